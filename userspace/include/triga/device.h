@@ -1,0 +1,202 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The contract between the library and a device, the built-in CPU included.
+ *
+ * A driver's objects are its own; the library only hands their pointers back:
+ *
+ *   runtime	an opened device, shared by sessions on any threads
+ *   backend	one session's queue on a runtime, used by one thread at a time
+ *   execution	a compiled static graph, run on the backend that compiled it
+ *
+ * The library destroys executions before their backend, and backends before
+ * their runtime, and none while a job of theirs is unfinished.
+ */
+#ifndef TRIGA_DEVICE_H
+#define TRIGA_DEVICE_H
+
+#include <triga/graph.h>
+#include <triga/session.h>
+#include <triga/tensor.h>
+
+#define TRIGA_DEVICE_ABI 1
+
+/* The alignment of scratch memory and packed weights. */
+#define TRIGA_ALIGNMENT 64
+
+struct triga_timeline;
+struct triga_weight_store;
+struct triga_weights;
+
+/** struct triga_fence - A point on a timeline. It is reached with or without an error. */
+struct triga_fence {
+	struct triga_timeline *timeline;
+	uint64_t point;
+};
+
+/**
+ * triga_fence_signal() - Reach @fence, and so every earlier point, from any thread.
+ * @error: 0, or a negative errno, which takes the calling thread's message along.
+ *	It sticks to this point and all later ones.
+ */
+TRIGA_API void triga_fence_signal(struct triga_fence fence, int error);
+
+/**
+ * triga_fence_wait() - Sleep until @fence is reached.
+ * @timeout_ns: negative for no limit.
+ *
+ * Return: 0, the fence's error with its message, or -ETIME.
+ */
+TRIGA_API int triga_fence_wait(struct triga_fence fence, int64_t timeout_ns);
+
+/**
+ * triga_weights_get() - Share packed weights among all plans and sessions of a model.
+ * @key: covers all that decides the content: see triga_value_id() and triga_hash().
+ * @fill: writes all @bytes. It is called only if nobody holds weights of this key and size.
+ *
+ * The weights live until their last holder calls triga_weights_put().
+ */
+TRIGA_API int triga_weights_get(struct triga_weight_store *store, uint64_t key, size_t bytes,
+				int (*fill)(void *user, void *data), void *user,
+				struct triga_weights **weights);
+TRIGA_API const void *triga_weights_data(const struct triga_weights *weights);
+TRIGA_API void triga_weights_put(struct triga_weights *weights);
+
+/** triga_hash() - Mix @bytes at @data into @seed. Not for secrets. */
+TRIGA_API uint64_t triga_hash(uint64_t seed, const void *data, size_t bytes);
+
+/** struct triga_block - Memory that is in use from step @first to step @last, both included. */
+struct triga_block {
+	uint64_t bytes;
+	uint64_t offset;
+	uint32_t first;
+	uint32_t last;
+};
+
+/**
+ * triga_blocks_place() - Plan memory for steps that run in order on one queue.
+ * @alignment: of each offset; a power of two.
+ * @total: receives the size of the arena.
+ *
+ * Sets each block's offset so that blocks in use at one time share no byte.
+ */
+TRIGA_API int triga_blocks_place(struct triga_block *blocks, size_t count, size_t alignment,
+				 uint64_t *total);
+
+/** triga_tensor_data() - The host address of a job's tensor; NULL if it has none. */
+TRIGA_API void *triga_tensor_data(const struct triga_tensor *tensor);
+
+/** struct triga_backend_options - A session's wishes; see &struct triga_session_options. */
+struct triga_backend_options {
+	size_t size;
+	uint32_t precision;
+	uint32_t memory;
+};
+
+/** struct triga_cost - A device's estimate for one node; 0 if it has none. */
+struct triga_cost {
+	size_t size;
+	double seconds;
+};
+
+/**
+ * struct triga_compile - A request to compile, and the driver's answer.
+ * @graph: static, and alive as long as the execution. The device has accepted
+ *	each node. Each output is written by a node, and no two are the same.
+ * @weights: the model's store, for triga_weights_get().
+ * @scratch_bytes: answer: working memory that each job needs.
+ * @table_bytes: answer: the execution's own memory, for reports.
+ * @step_count: answer: how many steps a job has.
+ */
+struct triga_compile {
+	size_t size;
+	const struct triga_graph *graph;
+	struct triga_weight_store *weights;
+	uint64_t scratch_bytes;
+	uint64_t table_bytes;
+	uint64_t step_count;
+};
+
+/**
+ * struct triga_step_info - One step of an execution.
+ * @node: what it computes. A node that costs no work needs no step.
+ * @kernel: how; alive as long as the execution.
+ */
+struct triga_step_info {
+	size_t size;
+	const struct triga_node *node;
+	const char *kernel;
+};
+
+/**
+ * struct triga_observer - Reports the steps of a job as they run.
+ * @show: tell where input (before) or output (after) @index of @step's node lies
+ *	in host memory, for the @report that follows. Constants need not be shown.
+ * @report: call it before and after each step. If it fails, end the job with that error.
+ */
+struct triga_observer {
+	size_t size;
+	void (*show)(struct triga_observer *observer, size_t step, bool after, size_t index,
+		     const void *data, const struct triga_view *view);
+	int (*report)(struct triga_observer *observer, size_t step, bool after);
+};
+
+/**
+ * struct triga_job - One run of an execution. All of it stays valid until @done.
+ * @inputs: a dense tensor for each input of the graph. They are not to be written.
+ * @outputs: one for each output.
+ * @scratch: holds nothing from job to job; NULL if none was asked for.
+ * @waits: start after these. If one has failed, signal @done with its error.
+ * @done: signal it exactly once, if and only if submit returns 0.
+ * @observer: NULL unless somebody watches.
+ */
+struct triga_job {
+	size_t size;
+	struct triga_tensor *const *inputs;
+	struct triga_tensor *const *outputs;
+	struct triga_tensor *scratch;
+	const struct triga_fence *waits;
+	size_t wait_count;
+	struct triga_fence done;
+	struct triga_observer *observer;
+};
+
+/**
+ * struct triga_device_ops - The table that a driver fills in.
+ * @abi: TRIGA_DEVICE_ABI.
+ * @name: for lists of devices.
+ * @probe: describe device @index, but for its name; -ENODEV past the last one.
+ * @open: make a runtime. @options->threads is worked out, and never 0.
+ * @backend_create: make a backend.
+ * @supports: 0 and a cost for a static node that it can run; else -EOPNOTSUPP,
+ *	with the reason as the message. It must decline ops and types that it does not know.
+ * @compile: make an execution. It may still refuse.
+ * @describe: fill in @info for step @index.
+ * @submit: start a job, after those submitted before. It may finish before it returns.
+ */
+struct triga_device_ops {
+	size_t size;
+	uint32_t abi;
+	uint32_t reserved;
+	const char *name;
+	int (*probe)(unsigned int index, struct triga_device_info *info);
+	int (*open)(unsigned int index, const struct triga_runtime_options *options,
+		    void **runtime);
+	void (*close)(void *runtime);
+	int (*backend_create)(void *runtime, const struct triga_backend_options *options,
+			      void **backend);
+	void (*backend_destroy)(void *backend);
+	int (*supports)(void *backend, const struct triga_node *node, struct triga_cost *cost);
+	int (*compile)(void *backend, struct triga_compile *request, void **execution);
+	void (*execution_destroy)(void *execution);
+	void (*describe)(void *execution, size_t index, struct triga_step_info *info);
+	int (*submit)(void *backend, void *execution, const struct triga_job *job);
+};
+
+/**
+ * triga_device_register() - Add a driver to this process, for its whole life.
+ *
+ * Return: -EEXIST if the name is taken; -EPROTO for another ABI.
+ */
+TRIGA_API int triga_device_register(const struct triga_device_ops *ops);
+
+#endif

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * An importer turns one file format into a graph. It is a shared object called
+ * import-NAME.so in the folder "triga" beside the library, or in a folder of
+ * TRIGA_PLUGIN_PATH, and exports triga_importer_entry() alone.
+ */
+#ifndef TRIGA_IMPORTER_H
+#define TRIGA_IMPORTER_H
+
+#include <triga/builder.h>
+
+#define TRIGA_IMPORTER_ABI 1
+
+/**
+ * struct triga_source - A model's file.
+ * @data: outlives the graph, so constants may borrow from it.
+ * @path: NULL for a model in memory.
+ */
+struct triga_source {
+	size_t size;
+	const void *data;
+	size_t bytes;
+	const char *path;
+};
+
+/**
+ * struct triga_importer - One format. Both functions run on any thread.
+ * @abi: TRIGA_IMPORTER_ABI.
+ * @recognise: whether the first bytes are this format's, even if the rest is damaged.
+ * @import: fill the empty @graph. The library puts the file's name before the message.
+ */
+struct triga_importer {
+	size_t size;
+	uint32_t abi;
+	uint32_t reserved;
+	const char *name;
+	bool (*recognise)(const struct triga_source *source);
+	int (*import)(const struct triga_source *source, struct triga_graph *graph);
+};
+
+TRIGA_API const struct triga_importer *triga_importer_entry(void);
+
+#endif

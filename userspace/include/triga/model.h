@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A model is an immutable graph with its weights. Any number of sessions, on
+ * any threads, share one, and through it their packed weights.
+ */
+#ifndef TRIGA_MODEL_H
+#define TRIGA_MODEL_H
+
+#include <triga/base.h>
+
+struct triga_graph;
+struct triga_model;
+
+/**
+ * struct triga_model_options - How to read a model.
+ * @name: what messages call a model in memory. Default: "model".
+ * @borrow: triga_model_load() makes no copy. The caller keeps the bytes
+ *	unchanged until the model and all its sessions are destroyed.
+ */
+struct triga_model_options {
+	size_t size;
+	const char *name;
+	uint32_t borrow;
+	uint32_t reserved;
+};
+
+/**
+ * triga_model_open() - Read a model from a file, whose content tells its format.
+ *
+ * The file is mapped. To replace it while the model is open, rename a new file
+ * over it; after a write in place, planning fails with -ESTALE.
+ */
+TRIGA_API int triga_model_open(const char *path, const struct triga_model_options *options,
+			       struct triga_model **model);
+
+/** triga_model_load() - Read a model from the bytes of its file. */
+TRIGA_API int triga_model_load(const void *data, size_t bytes,
+			       const struct triga_model_options *options,
+			       struct triga_model **model);
+
+/**
+ * triga_model_from_graph() - Make a model of a graph built with <triga/builder.h>.
+ * @graph: is consumed, also on failure.
+ */
+TRIGA_API int triga_model_from_graph(struct triga_graph *graph,
+				     const struct triga_model_options *options,
+				     struct triga_model **model);
+
+/** triga_model_destroy() - Let go of @model. It lives on until its last session ends. */
+TRIGA_API void triga_model_destroy(struct triga_model *model);
+
+/** triga_model_name() - The path, or the name from the options. */
+TRIGA_API const char *triga_model_name(const struct triga_model *model);
+
+/** triga_model_format() - The importer's name, such as "onnx"; "graph" if built in code. */
+TRIGA_API const char *triga_model_format(const struct triga_model *model);
+
+/** triga_model_graph() - Inputs, outputs, nodes and metadata, for <triga/graph.h>. */
+TRIGA_API const struct triga_graph *triga_model_graph(const struct triga_model *model);
+
+#endif

@@ -1,0 +1,373 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The ops of a graph and their attributes.
+ *
+ * Inputs in [brackets] are optional: pass NULL, or leave them off the end.
+ * Inputs marked * are integer vectors or scalars, unless stated, whose content
+ * decides a shape. "Broadcast" means NumPy's rule, and a negative axis counts
+ * from the end.
+ *
+ * A device sees static graphs only. There every shape is known, every * input
+ * is a constant, no axis is negative, and all padding is explicit.
+ *
+ * Attribute structs grow only at their end, hold no pointers and no padding,
+ * and take zero as the default of each field.
+ */
+#ifndef TRIGA_OPS_H
+#define TRIGA_OPS_H
+
+#include <triga/types.h>
+
+#define TRIGA_MAX_SPATIAL 3
+
+enum triga_op {
+	TRIGA_OP_NONE,
+
+	/* Movement */
+	TRIGA_OP_RESHAPE, /* x, [operand*] */
+	TRIGA_OP_TRANSPOSE, /* x */
+	TRIGA_OP_SLICE, /* x, starts*, ends*, [axes*], [steps*]: clamped as in ONNX */
+	TRIGA_OP_BROADCAST, /* x, shape*: either side's 1 gives way */
+	TRIGA_OP_CONCAT, /* x... */
+	TRIGA_OP_PAD, /* x, pads*, [scalar value], [axes*] */
+	TRIGA_OP_GATHER, /* x, indices */
+	TRIGA_OP_SCATTER, /* x, indices, updates */
+
+	/* Elementwise */
+	TRIGA_OP_UNARY, /* x */
+	TRIGA_OP_BINARY, /* a, b: broadcast */
+	TRIGA_OP_SELECT, /* bool condition, if true, if false: broadcast */
+	TRIGA_OP_CAST, /* x */
+
+	/* Generators */
+	TRIGA_OP_SHAPE, /* x: its dimensions as an int64 vector */
+	TRIGA_OP_IOTA, /* start*, limit*, step*: scalars of any one numeric type */
+
+	/* Reductions */
+	TRIGA_OP_REDUCE, /* x, [axes*]: all axes if absent, none if empty */
+	TRIGA_OP_CUMULATE, /* x, axis*: running sums */
+	TRIGA_OP_TOPK, /* x, k* -> values, int64 indices; sorted, ties by index */
+	TRIGA_OP_POOL, /* x [N, spatial..., C] */
+
+	/* Heavy */
+	TRIGA_OP_MATMUL, /* a [..., M, K], b [..., K, N], [bias [N]], [residual] */
+	TRIGA_OP_CONV, /* x [N, spatial..., C], w [O, kernel..., C/groups], [bias], [residual] */
+	TRIGA_OP_DECONV, /* x [N, spatial..., C], w [C, kernel..., O/groups], [bias] */
+	TRIGA_OP_RESIZE, /* x, [sizes*], [float32 scales*]: one of them, a number per axis */
+
+	/*
+	 * Ops that find a varying number of results fill the start of an output
+	 * of the largest possible size, zero the rest, and give their count as
+	 * an int64 vector of length 1. A slice by that count follows.
+	 */
+	TRIGA_OP_NONZERO, /* x -> int64 indices [rank, elements], count */
+	TRIGA_OP_HOST, /* see struct triga_host_attrs */
+
+	/* Composites, which become primitives on a device that declines them */
+	TRIGA_OP_SOFTMAX, /* x */
+	TRIGA_OP_NORM, /* x, [scale], [bias]: both broadcast to x */
+	TRIGA_OP_ATTENTION, /* q [..., M, D], k [..., S, D], v [..., S, E], [mask] */
+};
+
+/**
+ * enum triga_reshape_mode - What the operand of a reshape means.
+ * @TRIGA_RESHAPE_TO: the new shape, in which one -1 takes what is left.
+ * @TRIGA_RESHAPE_KEEP_ZEROS: the same, and a 0 keeps the input's dimension.
+ * @TRIGA_RESHAPE_SQUEEZE: axes of length 1 to drop; all such axes if absent.
+ * @TRIGA_RESHAPE_UNSQUEEZE: axes of the output that are new.
+ * @TRIGA_RESHAPE_FLATTEN: the axis at which the input is cut into a matrix.
+ *
+ * A device needs only the output's shape.
+ */
+enum triga_reshape_mode {
+	TRIGA_RESHAPE_TO,
+	TRIGA_RESHAPE_KEEP_ZEROS,
+	TRIGA_RESHAPE_SQUEEZE,
+	TRIGA_RESHAPE_UNSQUEEZE,
+	TRIGA_RESHAPE_FLATTEN,
+};
+
+struct triga_reshape_attrs {
+	uint32_t mode;
+};
+
+/* Output axis i is input axis perm[i]. A rank of 0 reverses the axes. */
+struct triga_transpose_attrs {
+	int32_t rank;
+	int32_t perm[TRIGA_MAX_RANK];
+};
+
+struct triga_concat_attrs {
+	int32_t axis;
+};
+
+enum triga_pad_mode {
+	TRIGA_PAD_CONSTANT,
+	TRIGA_PAD_REFLECT, /* without repeating the edge */
+	TRIGA_PAD_EDGE,
+	TRIGA_PAD_WRAP,
+};
+
+/* The pads are those before each axis, then those after each. Negative ones crop. */
+struct triga_pad_attrs {
+	uint32_t mode;
+};
+
+/* A negative index counts from the end. One out of range fails the run. */
+enum triga_index_mode {
+	TRIGA_INDEX_AXIS, /* each index picks a slice along the axis; gather only */
+	TRIGA_INDEX_ELEMENTS, /* each index replaces its own coordinate along the axis */
+	TRIGA_INDEX_ND, /* the last axis of the indices holds leading coordinates */
+};
+
+/* batch_axes: with TRIGA_INDEX_ND, leading axes that x and the indices share. */
+struct triga_gather_attrs {
+	uint32_t mode;
+	int32_t axis;
+	int32_t batch_axes;
+};
+
+/* combine: the enum triga_binary that joins an update to what is there; 0 replaces it. */
+struct triga_scatter_attrs {
+	uint32_t mode;
+	int32_t axis;
+	uint32_t combine;
+};
+
+enum triga_unary {
+	TRIGA_IDENTITY, /* any type */
+	TRIGA_CLIP, /* min(max(x, alpha), beta), keeping NaN; ReLU is (0, INFINITY) */
+	TRIGA_LEAKY_RELU, /* x < 0 ? alpha * x : x */
+	TRIGA_ELU, /* beta * (x < 0 ? alpha * expm1(x) : x) */
+	TRIGA_SIGMOID,
+	TRIGA_HARD_SIGMOID, /* clip(alpha * x + beta, 0, 1) */
+	TRIGA_SILU, /* x * sigmoid(x) */
+	TRIGA_HARD_SWISH, /* x * clip(alpha * x + beta, 0, 1) */
+	TRIGA_GELU,
+	TRIGA_GELU_TANH,
+	TRIGA_SOFTPLUS,
+	TRIGA_MISH,
+	TRIGA_TANH,
+	TRIGA_ERF,
+	TRIGA_EXP,
+	TRIGA_LOG,
+	TRIGA_SQRT,
+	TRIGA_RECIPROCAL,
+	TRIGA_SQUARE,
+	TRIGA_ABS,
+	TRIGA_NEG,
+	TRIGA_SIGN,
+	TRIGA_FLOOR,
+	TRIGA_CEIL,
+	TRIGA_ROUND, /* ties to even */
+	TRIGA_SIN,
+	TRIGA_COS,
+	TRIGA_TAN,
+	TRIGA_ATAN,
+	TRIGA_NOT, /* bool */
+	TRIGA_IS_NAN, /* gives bool */
+};
+
+/* kind: an enum triga_unary. Also the activation of an epilogue. */
+struct triga_unary_attrs {
+	uint32_t kind;
+	float alpha;
+	float beta;
+};
+
+/* Both inputs have one type. Integers wrap round; their division by zero fails the run. */
+enum triga_binary {
+	TRIGA_BINARY_NONE,
+	TRIGA_ADD,
+	TRIGA_SUB,
+	TRIGA_MUL,
+	TRIGA_DIV, /* integers: towards zero */
+	TRIGA_MIN, /* NaN wins */
+	TRIGA_MAX, /* NaN wins */
+	TRIGA_PRELU, /* a < 0 ? a * b : a */
+	TRIGA_POW, /* the exponent may have another type */
+	TRIGA_MOD, /* with the sign of b */
+	TRIGA_FMOD, /* with the sign of a */
+	TRIGA_EQUAL, /* comparisons give bool */
+	TRIGA_LESS,
+	TRIGA_LESS_EQUAL,
+	TRIGA_AND, /* logical on bool, bitwise on integers */
+	TRIGA_OR,
+	TRIGA_XOR,
+};
+
+struct triga_binary_attrs {
+	uint32_t kind;
+};
+
+/* Floats become integers towards zero, saturating, with NaN as 0. Integers wrap round. */
+struct triga_cast_attrs {
+	uint32_t type;
+};
+
+enum triga_reduce {
+	TRIGA_REDUCE_SUM,
+	TRIGA_REDUCE_MEAN,
+	TRIGA_REDUCE_MAX, /* NaN wins */
+	TRIGA_REDUCE_MIN, /* NaN wins */
+	TRIGA_REDUCE_PRODUCT,
+	TRIGA_REDUCE_ARGMAX, /* over one axis; gives int64 */
+	TRIGA_REDUCE_ARGMIN,
+};
+
+/* keep_axes: reduced axes stay, with length 1. last_index: ties go to the last index. */
+struct triga_reduce_attrs {
+	uint32_t kind;
+	uint32_t keep_axes;
+	uint32_t last_index;
+};
+
+struct triga_cumulate_attrs {
+	uint32_t exclusive;
+	uint32_t reverse;
+};
+
+struct triga_topk_attrs {
+	int32_t axis;
+	uint32_t smallest;
+};
+
+enum triga_padding {
+	TRIGA_PADDING_EXPLICIT,
+	TRIGA_PADDING_SAME_UPPER, /* ceil(in / stride) outputs; an odd pad goes after */
+	TRIGA_PADDING_SAME_LOWER, /* an odd pad goes before */
+};
+
+/* A window over 1 to 3 spatial axes. A stride or dilation of 0 means 1. */
+struct triga_window {
+	uint32_t padding;
+	int32_t strides[TRIGA_MAX_SPATIAL];
+	int32_t dilations[TRIGA_MAX_SPATIAL];
+	int32_t before[TRIGA_MAX_SPATIAL];
+	int32_t after[TRIGA_MAX_SPATIAL];
+};
+
+enum triga_pool_kind {
+	TRIGA_POOL_MAX, /* NaN wins; -INFINITY for a window that holds only padding */
+	TRIGA_POOL_MEAN, /* of the taps inside the input */
+	TRIGA_POOL_MEAN_PADDED, /* of the taps inside the input and its padding */
+};
+
+/*
+ * ceil: round the output's size up, but drop a window that would start after
+ * the input. The last window may then reach beyond the padding.
+ */
+struct triga_pool_attrs {
+	uint32_t kind;
+	uint32_t ceil;
+	int32_t kernel[TRIGA_MAX_SPATIAL];
+	struct triga_window window;
+};
+
+/*
+ * Matmul and conv end in an epilogue: activation(product + bias + residual).
+ * The residual has the output's shape.
+ *
+ * Both inputs of a matmul have rank 2 or more, and their leading axes broadcast.
+ * transpose_b: b is [..., N, K].
+ */
+struct triga_matmul_attrs {
+	uint32_t transpose_b;
+	struct triga_unary_attrs activation;
+};
+
+/* groups: 0 means 1. */
+struct triga_conv_attrs {
+	int32_t groups;
+	struct triga_window window;
+	struct triga_unary_attrs activation;
+};
+
+/*
+ * The output's size is (in - 1) * stride + (kernel - 1) * dilation + 1 + extra
+ * - before - after. With SAME padding it is in * stride, or size where that is
+ * not 0; the padding may then be negative.
+ */
+struct triga_deconv_attrs {
+	int32_t groups;
+	struct triga_window window;
+	int32_t extra[TRIGA_MAX_SPATIAL];
+	int32_t size[TRIGA_MAX_SPATIAL];
+};
+
+enum triga_resize_mode {
+	TRIGA_RESIZE_NEAREST,
+	TRIGA_RESIZE_LINEAR,
+	TRIGA_RESIZE_CUBIC,
+};
+
+/* From an output coordinate to the input's, as in ONNX's Resize. */
+enum triga_resize_grid {
+	TRIGA_GRID_HALF_PIXEL,
+	TRIGA_GRID_HALF_PIXEL_SYMMETRIC,
+	TRIGA_GRID_PYTORCH_HALF_PIXEL,
+	TRIGA_GRID_ALIGN_CORNERS,
+	TRIGA_GRID_ASYMMETRIC,
+	TRIGA_GRID_TF_HALF_PIXEL,
+};
+
+enum triga_resize_rounding {
+	TRIGA_ROUND_HALF_DOWN,
+	TRIGA_ROUND_HALF_UP,
+	TRIGA_ROUND_DOWN,
+	TRIGA_ROUND_UP,
+};
+
+/* With scales, each output dimension is floor(in * scale). */
+struct triga_resize_attrs {
+	uint32_t mode;
+	uint32_t grid;
+	uint32_t rounding;
+	uint32_t exclude_outside;
+	float cubic_a;
+};
+
+/*
+ * A named function on the CPU:
+ *
+ * "nms": boxes [B, N, 4], scores [B, C, N], [int64 most per class*],
+ *	[IoU threshold], [score threshold] -> int64 (batch, class, box) rows, count.
+ *	ints[0]: boxes are centre and size, not two corners.
+ * "roi_align": x [N, H, W, C], regions [R, 4], int64 batch indices [R]
+ *	-> [R, ints[0], ints[1], C]. ints[2]: samples per bin and axis, 0 to adapt;
+ *	ints[3]: maximum, not mean; ints[4]: shift by half a pixel. floats[0]: scale.
+ */
+struct triga_host_attrs {
+	char function[48];
+	int32_t ints[8];
+	float floats[8];
+};
+
+struct triga_softmax_attrs {
+	int32_t axis;
+	uint32_t log;
+};
+
+/*
+ * (x - mean) / sqrt(variance + epsilon) * scale + bias.
+ * axes: bit i is set if the statistics span the i-th axis from the END.
+ * rms: the mean is taken as zero.
+ */
+struct triga_norm_attrs {
+	uint32_t axes;
+	uint32_t rms;
+	float epsilon;
+};
+
+/*
+ * softmax(scale * q * k' + mask) * v. The leading axes of q, k and v are equal,
+ * and the mask broadcasts to [..., M, S].
+ */
+struct triga_attention_attrs {
+	float scale;
+};
+
+/** triga_op_name() - Such as "conv"; "unknown" for a number that this library lacks. */
+TRIGA_API const char *triga_op_name(enum triga_op op);
+
+#endif

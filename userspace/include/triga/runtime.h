@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A runtime holds opened devices and their threads. A session makes its own
+ * unless it is given one; sessions on any threads can share a runtime.
+ */
+#ifndef TRIGA_RUNTIME_H
+#define TRIGA_RUNTIME_H
+
+#include <triga/base.h>
+
+#define TRIGA_MAX_THREADS 256
+
+struct triga_runtime;
+
+enum triga_device_kind {
+	TRIGA_DEVICE_CPU,
+	TRIGA_DEVICE_GPU,
+	TRIGA_DEVICE_NPU,
+};
+
+/* A simulator or checker, which "auto" never picks. */
+#define TRIGA_DEVICE_SOFTWARE (1u << 0)
+
+/**
+ * struct triga_device_info - One device of this machine.
+ * @name: for a list of devices; "NAME:N" from the second device of a kind on.
+ * @description: the hardware, for people.
+ * @features: words divided by spaces, such as "avx2 fma".
+ * @kind: an &enum triga_device_kind.
+ * @units: the cores that it would use by default.
+ */
+struct triga_device_info {
+	size_t size;
+	char name[32];
+	char description[128];
+	char features[128];
+	uint32_t kind;
+	uint32_t flags;
+	uint32_t units;
+	uint32_t reserved;
+};
+
+/**
+ * triga_device_query() - Describe device @index, counted from 0.
+ * @info: the caller sets @info->size.
+ *
+ * Return: -ENODEV past the last device.
+ */
+TRIGA_API int triga_device_query(unsigned int index, struct triga_device_info *info);
+
+/**
+ * enum triga_cores - Which cores to use, of those that the process may use.
+ * @TRIGA_CORES_BIG: all but the slowest kind.
+ * @TRIGA_CORES_LITTLE: the slowest kind. Where all are alike, both mean all.
+ */
+enum triga_cores {
+	TRIGA_CORES_ALL,
+	TRIGA_CORES_BIG,
+	TRIGA_CORES_LITTLE,
+};
+
+/**
+ * enum triga_wait - How threads wait for work.
+ * @TRIGA_WAIT_ADAPTIVE: spin between the ops of a run; sleep soon after it.
+ * @TRIGA_WAIT_SLEEP: never spin. The least power.
+ * @TRIGA_WAIT_SPIN: also spin for 100 ms after a run. The least latency.
+ */
+enum triga_wait {
+	TRIGA_WAIT_ADAPTIVE,
+	TRIGA_WAIT_SLEEP,
+	TRIGA_WAIT_SPIN,
+};
+
+/**
+ * struct triga_runtime_options - Which devices to open, and how.
+ * @devices: names divided by commas, the preferred one first. Default: "auto".
+ * @cpus: the CPUs to run on, such as "0-3,6", in place of @cores.
+ * @threads: counting the caller's. Default: one per core that the affinity
+ *	mask, the cgroup's CPU quota, @cores and @cpus leave.
+ * @cores: an &enum triga_cores.
+ * @wait: an &enum triga_wait.
+ */
+struct triga_runtime_options {
+	size_t size;
+	const char *devices;
+	const char *cpus;
+	uint32_t threads;
+	uint32_t cores;
+	uint32_t wait;
+	uint32_t reserved;
+};
+
+TRIGA_API int triga_runtime_create(const struct triga_runtime_options *options,
+				   struct triga_runtime **runtime);
+
+/** triga_runtime_destroy() - Let go of @runtime. It lives on until its last session ends. */
+TRIGA_API void triga_runtime_destroy(struct triga_runtime *runtime);
+
+/** triga_runtime_threads() - The number of CPU threads, with the default worked out. */
+TRIGA_API unsigned int triga_runtime_threads(const struct triga_runtime *runtime);
+
+#endif

@@ -1,0 +1,180 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A session runs one model, from chosen inputs to wanted outputs. One thread at
+ * a time may use a session and its tensors; sessions run independently.
+ */
+#ifndef TRIGA_SESSION_H
+#define TRIGA_SESSION_H
+
+#include <triga/runtime.h>
+#include <triga/types.h>
+
+struct triga_model;
+struct triga_session;
+struct triga_step;
+struct triga_tensor;
+
+/**
+ * enum triga_precision - Which arithmetic a device may use.
+ * @TRIGA_PRECISION_NORMAL: fp32, with fast algorithms such as Winograd's.
+ * @TRIGA_PRECISION_HIGH: fp32, with the plainest arithmetic.
+ * @TRIGA_PRECISION_LOW: also allows fp16 and bf16.
+ */
+enum triga_precision {
+	TRIGA_PRECISION_NORMAL,
+	TRIGA_PRECISION_HIGH,
+	TRIGA_PRECISION_LOW,
+};
+
+/**
+ * enum triga_memory - Whether to spend memory on speed.
+ * @TRIGA_MEMORY_LOW: smaller packed weights and scratch, and fewer cached plans.
+ */
+enum triga_memory {
+	TRIGA_MEMORY_NORMAL,
+	TRIGA_MEMORY_LOW,
+};
+
+/**
+ * struct triga_session_options - What a session computes, and how.
+ * @runtime: a runtime to share. Default: one of its own.
+ * @runtime_options: for a runtime of its own; not together with @runtime.
+ * @inputs: NULL-terminated names of inner tensors that the caller supplies. They
+ *	become inputs, after the model's own, and nothing computes them.
+ * @outputs: NULL-terminated names of any tensors; only what they need is run.
+ *	Default: the model's outputs.
+ * @precision: an &enum triga_precision.
+ * @memory: an &enum triga_memory.
+ * @strict: fail rather than fall back to a device that is not listed.
+ * @cached_plans: how many plans to keep. Default: 16, or 2 at TRIGA_MEMORY_LOW.
+ */
+struct triga_session_options {
+	size_t size;
+	struct triga_runtime *runtime;
+	const struct triga_runtime_options *runtime_options;
+	const char *const *inputs;
+	const char *const *outputs;
+	uint32_t precision;
+	uint32_t memory;
+	uint32_t strict;
+	uint32_t cached_plans;
+};
+
+TRIGA_API int triga_session_create(struct triga_model *model,
+				   const struct triga_session_options *options,
+				   struct triga_session **session);
+
+TRIGA_API void triga_session_destroy(struct triga_session *session);
+
+/** triga_session_runtime() - The runtime in use, which other sessions may be given. */
+TRIGA_API struct triga_runtime *triga_session_runtime(struct triga_session *session);
+
+TRIGA_API size_t triga_session_input_count(const struct triga_session *session);
+TRIGA_API size_t triga_session_output_count(const struct triga_session *session);
+TRIGA_API struct triga_tensor *triga_session_input_at(struct triga_session *session, size_t index);
+TRIGA_API struct triga_tensor *triga_session_output_at(struct triga_session *session, size_t index);
+
+/** triga_session_input() - Find an input. A NULL @name means the only one that is needed. */
+TRIGA_API struct triga_tensor *triga_session_input(struct triga_session *session, const char *name);
+
+/** triga_session_output() - Find an output. A NULL @name means the only one. */
+TRIGA_API struct triga_tensor *triga_session_output(struct triga_session *session,
+						    const char *name);
+
+/** triga_session_needs_input() - Whether a wanted output depends on input @index. */
+TRIGA_API bool triga_session_needs_input(const struct triga_session *session, size_t index);
+
+/**
+ * triga_session_prepare() - Plan for the inputs' shapes now; a run does so by itself.
+ *
+ * Afterwards outputs have their shapes and the steps can be listed, except for
+ * those whose shapes depend on data, which are known after a run.
+ */
+TRIGA_API int triga_session_prepare(struct triga_session *session);
+
+/**
+ * triga_session_run() - Compute the outputs, and wait for them.
+ *
+ * Inputs keep their data from run to run. A run with the shapes of the one
+ * before it allocates nothing. After a failure the session is still usable.
+ *
+ * Return: -ENODATA if a needed input has not been written, mapped for writing
+ * or bound; -ECANCELED if a callback stopped the run.
+ */
+TRIGA_API int triga_session_run(struct triga_session *session);
+
+/*
+ * A step is one op as it runs: after folding and fusion, on one device. Steps
+ * are valid until the session's next prepare, run or trim.
+ */
+TRIGA_API size_t triga_session_step_count(const struct triga_session *session);
+TRIGA_API const struct triga_step *triga_session_step(const struct triga_session *session,
+						      size_t index);
+
+/** triga_step_index() - Its place among the session's steps. */
+TRIGA_API size_t triga_step_index(const struct triga_step *step);
+
+/** triga_step_name() - The name of the model's node that it comes from. */
+TRIGA_API const char *triga_step_name(const struct triga_step *step);
+
+/** triga_step_type() - What it computes, such as "conv", "add" or "softmax". */
+TRIGA_API const char *triga_step_type(const struct triga_step *step);
+
+/** triga_step_kernel() - How the device computes it, such as "winograd 4x4". */
+TRIGA_API const char *triga_step_kernel(const struct triga_step *step);
+
+TRIGA_API const char *triga_step_device(const struct triga_step *step);
+
+/** triga_step_reason() - Why it runs on that device. */
+TRIGA_API const char *triga_step_reason(const struct triga_step *step);
+
+/** triga_step_flops() - Operations by the plain algorithm; a multiply-add is two. */
+TRIGA_API uint64_t triga_step_flops(const struct triga_step *step);
+
+/*
+ * The tensors of a step, constants aside. Their names, types and shapes are
+ * always there. In a callback triga_tensor_read() gives the inputs before the
+ * step and the outputs after it, where the device can show them.
+ */
+TRIGA_API size_t triga_step_input_count(const struct triga_step *step);
+TRIGA_API size_t triga_step_output_count(const struct triga_step *step);
+TRIGA_API const struct triga_tensor *triga_step_input(const struct triga_step *step, size_t index);
+TRIGA_API const struct triga_tensor *triga_step_output(const struct triga_step *step, size_t index);
+
+/* Return 0 to go on; anything else stops the run. It must not change the session. */
+typedef int (*triga_step_fn)(void *user, const struct triga_step *step);
+
+/** triga_session_set_callbacks() - Be called round each step. Either may be NULL. */
+TRIGA_API void triga_session_set_callbacks(struct triga_session *session, triga_step_fn before,
+					   triga_step_fn after, void *user);
+
+/**
+ * struct triga_memory_use - Bytes held for a session.
+ * @weights: packed weights of the model, which all its sessions share.
+ * @scratch: inner tensors and the kernels' working memory.
+ * @tensors: inputs and outputs that are not bound.
+ * @plans: the cached plans' graphs and tables.
+ * @plan_count: how many plans are cached, the current one included.
+ */
+struct triga_memory_use {
+	size_t size;
+	uint64_t weights;
+	uint64_t scratch;
+	uint64_t tensors;
+	uint64_t plans;
+	uint64_t plan_count;
+};
+
+/** triga_session_memory() - Fill in @use, whose size the caller sets. */
+TRIGA_API int triga_session_memory(const struct triga_session *session,
+				   struct triga_memory_use *use);
+
+/**
+ * triga_session_trim() - Give cached memory back. Inputs and outputs keep their data.
+ * @level: 0 gives nothing. From 1, that percentage of the plans not in use, the
+ *	oldest first; from 50, scratch too; 100, also the current plan, and with it
+ *	the packed weights that no other session uses. The next run restores what it needs.
+ */
+TRIGA_API int triga_session_trim(struct triga_session *session, unsigned int level);
+
+#endif

@@ -1,0 +1,324 @@
+// SPDX-License-Identifier: MIT
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <triga/device.h>
+
+#include "ir/constant.h"
+#include "ir/element.h"
+#include "ir/op.h"
+
+/* Bounds the depth of a read, and the work that it can repeat. */
+#define MAX_RECIPE_NODES 24
+#define MAX_RECIPE_INPUTS 5
+
+/* A node on its own, outside any graph. Each input holds its constant. */
+struct recipe {
+	struct triga_node node;
+	size_t node_count;
+	const struct triga_value *input_list[MAX_RECIPE_INPUTS];
+	struct triga_value inputs[MAX_RECIPE_INPUTS];
+	struct triga_value output;
+};
+
+struct constant {
+	atomic_size_t holders;
+	uint64_t id;
+	size_t bytes;
+	enum constant_source source;
+	const void *data; /* NULL if there is a recipe */
+	struct recipe *recipe;
+	max_align_t storage[];
+};
+
+static struct constant *allocate(size_t bytes, size_t storage)
+{
+	struct constant *constant = malloc(sizeof(*constant) + storage);
+
+	if (!constant) {
+		out_of_memory();
+		return NULL;
+	}
+	atomic_init(&constant->holders, 1);
+	constant->bytes = bytes;
+	constant->source = CONSTANT_COPY;
+	constant->data = constant->storage;
+	constant->recipe = NULL;
+	return constant;
+}
+
+static bool is_small(size_t bytes)
+{
+	return bytes <= TRIGA_SMALL_CONSTANT_BYTES;
+}
+
+struct constant *constant_create(const void *data, size_t bytes, enum constant_source source)
+{
+	static atomic_size_t serial_numbers;
+	bool copy = source == CONSTANT_COPY || is_small(bytes);
+	struct constant *constant = allocate(bytes, copy ? bytes : 0);
+
+	if (!constant)
+		return NULL;
+	if (!copy) {
+		constant->source = source;
+		constant->data = data;
+	} else if (bytes) {
+		memcpy(constant->storage, data, bytes);
+	}
+	if (is_small(bytes))
+		constant->id = triga_hash(0, data, bytes);
+	else
+		constant->id = triga_hash(atomic_fetch_add(&serial_numbers, 1) + 1, NULL, 0);
+	return constant;
+}
+
+struct constant *constant_get(struct constant *constant)
+{
+	atomic_fetch_add_explicit(&constant->holders, 1, memory_order_relaxed);
+	return constant;
+}
+
+void constant_put(struct constant *constant)
+{
+	if (!constant || atomic_fetch_sub(&constant->holders, 1) != 1)
+		return;
+	for (size_t i = 0; constant->recipe && i < MAX_RECIPE_INPUTS; i++)
+		constant_put(constant->recipe->inputs[i].constant);
+	free(constant);
+}
+
+/* The file's pages would else count as ours, beside the packed copy, for the model's life. */
+static void drop_pages(const struct constant *constant)
+{
+	size_t page = sysconf(_SC_PAGESIZE);
+	size_t lead = (uintptr_t)constant->data % page;
+
+	if (constant->source == CONSTANT_MAPPED)
+		madvise((char *)constant->data - lead, lead + constant->bytes, MADV_DONTNEED);
+}
+
+static bool is_at_hand(const struct triga_value *value)
+{
+	const void *data = value->constant->data;
+
+	return data && (uintptr_t)data % (triga_type_bits(value->type) / 8) == 0;
+}
+
+static int fetch_input(const struct triga_value *value, const void **data)
+{
+	void *copy;
+
+	if (is_at_hand(value)) {
+		*data = value->constant->data;
+		return 0;
+	}
+	copy = malloc(value->constant->bytes);
+	*data = copy;
+	return copy ? triga_value_read(value, copy) : out_of_memory();
+}
+
+static int evaluate(const struct triga_node *node, void *const *outputs)
+{
+	const void **inputs = calloc(node->input_count + 1, sizeof(*inputs));
+	void *scratch = malloc(triga_node_scratch_bytes(node) + 1);
+	int err = inputs && scratch ? 0 : out_of_memory();
+
+	for (size_t i = 0; i < node->input_count && !err; i++) {
+		if (node->inputs[i])
+			err = fetch_input(node->inputs[i], &inputs[i]);
+	}
+	if (!err)
+		err = triga_node_evaluate(node, inputs, outputs, scratch);
+	for (size_t i = 0; inputs && i < node->input_count; i++) {
+		if (inputs[i] && is_at_hand(node->inputs[i]))
+			drop_pages(node->inputs[i]->constant);
+		else
+			free((void *)inputs[i]);
+	}
+	free(scratch);
+	free(inputs);
+	return err;
+}
+
+static uint64_t hash_description(uint64_t seed, const struct triga_value *value)
+{
+	return triga_hash(seed + value->type, value->shape.dims,
+			  value->shape.rank * sizeof(value->shape.dims[0]));
+}
+
+static uint64_t derived_id(const struct triga_node *node, size_t output)
+{
+	uint64_t id = triga_hash(node->op * MAX_NODE_OUTPUTS + output, &node->attrs,
+				 op_find(node->op)->attrs_bytes);
+
+	for (size_t i = 0; i < node->input_count; i++) {
+		uint64_t input = triga_value_id(node->inputs[i]);
+
+		id = triga_hash(id, &input, sizeof(input));
+	}
+	return id;
+}
+
+/* The nodes that a read would run; SIZE_MAX if @node cannot be a recipe. */
+static size_t recipe_size(const struct triga_node *node)
+{
+	size_t count = 1;
+
+	if (node->output_count != 1 || node->input_count > MAX_RECIPE_INPUTS)
+		return SIZE_MAX;
+	for (size_t i = 0; i < node->input_count; i++) {
+		if (node->inputs[i] && node->inputs[i]->constant->recipe)
+			count += node->inputs[i]->constant->recipe->node_count;
+	}
+	return count;
+}
+
+static struct triga_value detached(const struct triga_value *value)
+{
+	return (struct triga_value){ .type = value->type, .shape = value->shape };
+}
+
+static int fold_later(const struct triga_node *node)
+{
+	struct constant *constant =
+		allocate(triga_value_bytes(node->outputs[0]), sizeof(struct recipe));
+	struct recipe *recipe;
+
+	if (!constant)
+		return -ENOMEM;
+	recipe = (struct recipe *)constant->storage;
+	*recipe = (struct recipe){
+		.node = *node,
+		.node_count = recipe_size(node),
+		.output = detached(node->outputs[0]),
+	};
+	recipe->node.inputs = recipe->input_list;
+	recipe->node.outputs[0] = &recipe->output;
+	for (size_t i = 0; i < node->input_count; i++) {
+		if (!node->inputs[i])
+			continue;
+		recipe->inputs[i] = detached(node->inputs[i]);
+		recipe->inputs[i].constant = constant_get(node->inputs[i]->constant);
+		recipe->input_list[i] = &recipe->inputs[i];
+	}
+	constant->data = NULL;
+	constant->recipe = recipe;
+	constant->id = derived_id(node, 0);
+	node->outputs[0]->constant = constant;
+	return 0;
+}
+
+static int fold_now(const struct triga_node *node)
+{
+	void *outputs[MAX_NODE_OUTPUTS];
+	int err;
+
+	for (size_t i = 0; i < node->output_count; i++) {
+		size_t bytes = triga_value_bytes(node->outputs[i]);
+
+		node->outputs[i]->constant = allocate(bytes, bytes);
+		if (!node->outputs[i]->constant)
+			return -ENOMEM;
+		outputs[i] = node->outputs[i]->constant->storage;
+	}
+	err = evaluate(node, outputs);
+	for (size_t i = 0; i < node->output_count && !err; i++) {
+		struct constant *constant = node->outputs[i]->constant;
+
+		/* By content where that is cheap, so that equal constants are packed once. */
+		if (is_small(constant->bytes))
+			constant->id = triga_hash(0, constant->data, constant->bytes);
+		else
+			constant->id = derived_id(node, i);
+	}
+	return err;
+}
+
+/* Whether the output has the very bytes of the first input. */
+static bool keeps_bytes(const struct triga_node *node)
+{
+	const struct triga_shape *shape = &node->outputs[0]->shape;
+	struct triga_view input, output, dense;
+
+	if (!node->input_count ||
+	    triga_value_bytes(node->inputs[0]) != triga_value_bytes(node->outputs[0]))
+		return false;
+	triga_view_dense(&node->inputs[0]->shape, &input);
+	if (!triga_node_view(node, &input, &output) || output.offset)
+		return false;
+	triga_view_dense(shape, &dense);
+	for (int axis = 0; axis < shape->rank; axis++) {
+		if (shape->dims[axis] != 1 && output.strides[axis] != dense.strides[axis])
+			return false;
+	}
+	return true;
+}
+
+int constant_fold(const struct triga_node *node)
+{
+	if (keeps_bytes(node)) {
+		node->outputs[0]->constant = constant_get(node->inputs[0]->constant);
+		return 0;
+	}
+	if (is_small(triga_value_bytes(node->outputs[0])) || recipe_size(node) > MAX_RECIPE_NODES)
+		return fold_now(node);
+	return fold_later(node);
+}
+
+bool triga_value_is_constant(const struct triga_value *value)
+{
+	return value && value->constant;
+}
+
+uint64_t triga_value_id(const struct triga_value *value)
+{
+	return triga_value_is_constant(value) ? hash_description(value->constant->id, value) : 0;
+}
+
+const void *triga_value_peek(const struct triga_value *value)
+{
+	if (!triga_value_is_constant(value) || !is_small(value->constant->bytes))
+		return NULL;
+	return value->constant->data;
+}
+
+int triga_value_read(const struct triga_value *value, void *data)
+{
+	const struct constant *constant;
+
+	if (!triga_value_is_constant(value))
+		return triga_fail(-EINVAL, "\"%s\" is not a constant", triga_value_name(value));
+	constant = value->constant;
+	if (constant->recipe)
+		return evaluate(&constant->recipe->node, &data);
+	if (constant->bytes)
+		memcpy(data, constant->data, constant->bytes);
+	drop_pages(constant);
+	return 0;
+}
+
+int triga_value_ints(const struct triga_value *value, int64_t *ints, int room)
+{
+	const void *data = triga_value_peek(value);
+	int64_t count = data ? triga_shape_elements(&value->shape) : 0;
+
+	if (!data || triga_type_is_float(value->type) || count > room)
+		return -1;
+	for (int64_t i = 0; i < count; i++)
+		ints[i] = element_load_int(value->type, data, i);
+	return (int)count;
+}
+
+bool triga_value_scalar(const struct triga_value *value, double *number)
+{
+	const void *data = triga_value_peek(value);
+
+	if (!data || triga_shape_elements(&value->shape) != 1)
+		return false;
+	*number = element_load_float(value->type, data, 0);
+	return true;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The content of constants: immutable, counted, and shared among graphs.
+ *
+ * A large constant that is derived from others is kept as a recipe and computed
+ * only when somebody reads it. Transposed or batch-norm-folded weights thus take
+ * no memory, and a second plan, which finds their packed form by id, no time.
+ */
+#ifndef TRIGA_IR_CONSTANT_H
+#define TRIGA_IR_CONSTANT_H
+
+#include "ir/graph.h"
+
+enum constant_source {
+	CONSTANT_COPY,
+	CONSTANT_BORROW,
+	CONSTANT_MAPPED, /* borrowed from a file, whose pages can be dropped after a read */
+};
+
+/* These return NULL, with a message, when memory runs out. */
+struct constant *constant_create(const void *data, size_t bytes, enum constant_source source);
+struct constant *constant_get(struct constant *constant);
+void constant_put(struct constant *constant);
+
+/* Give the outputs of a static @node on constants their content. */
+int constant_fold(const struct triga_node *node);
+
+#endif

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+/* The files that a graph's constants borrow from. */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "ir/graph.h"
+
+struct mapped_file {
+	struct mapped_file *next;
+	int fd; /* stays open to notice a write in place */
+	void *data;
+	size_t bytes;
+	struct timespec modified;
+};
+
+static int system_failure(const char *action)
+{
+	int code = errno ? errno : EIO;
+	char text[128];
+
+	return triga_fail(-code, "cannot %s the file: %s", action,
+			  strerror_r(code, text, sizeof(text)));
+}
+
+static int map(struct mapped_file *file)
+{
+	struct stat status;
+
+	if (fstat(file->fd, &status))
+		return system_failure("examine");
+	if (S_ISDIR(status.st_mode))
+		return triga_fail(-EISDIR, "this is a folder, not a file");
+	if (!S_ISREG(status.st_mode))
+		return triga_fail(-EINVAL, "this is a pipe or a device, not a regular file");
+	if (!status.st_size)
+		return triga_fail(-EINVAL, "the file is empty");
+	if ((uint64_t)status.st_size > SIZE_MAX / 2)
+		return triga_fail(-EFBIG, "the file is too large for this process");
+	file->bytes = status.st_size;
+	file->modified = status.st_mtim;
+	file->data = mmap(NULL, file->bytes, PROT_READ, MAP_PRIVATE, file->fd, 0);
+	return file->data == MAP_FAILED ? system_failure("map") : 0;
+}
+
+int triga_graph_map_file(struct triga_graph *graph, const char *path, const void **data,
+			 size_t *bytes)
+{
+	struct mapped_file *file;
+	int err;
+
+	if (graph->status)
+		return graph->status;
+	file = arena_alloc(&graph->arena, 1, sizeof(*file));
+	if (!file)
+		return -ENOMEM;
+	/* O_NONBLOCK: opening a FIFO would wait for a writer. */
+	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (file->fd < 0)
+		return system_failure("open");
+	err = map(file);
+	if (err) {
+		close(file->fd);
+		return err;
+	}
+	file->next = graph->files;
+	graph->files = file;
+	*data = file->data;
+	*bytes = file->bytes;
+	return 0;
+}
+
+bool graph_maps(const struct triga_graph *graph, const void *data, size_t bytes)
+{
+	for (const struct mapped_file *file = graph->files; file; file = file->next) {
+		uintptr_t offset = (uintptr_t)data - (uintptr_t)file->data;
+
+		if (offset <= file->bytes && bytes <= file->bytes - offset)
+			return true;
+	}
+	return false;
+}
+
+int graph_check_files(const struct triga_graph *graph)
+{
+	for (const struct mapped_file *file = graph->files; file; file = file->next) {
+		struct stat status;
+
+		if (fstat(file->fd, &status))
+			return system_failure("examine");
+		if ((uint64_t)status.st_size != file->bytes ||
+		    status.st_mtim.tv_sec != file->modified.tv_sec ||
+		    status.st_mtim.tv_nsec != file->modified.tv_nsec)
+			return triga_fail(
+				-ESTALE, "the file has changed since it was opened; open it again");
+	}
+	return 0;
+}
+
+void graph_unmap_files(struct triga_graph *graph)
+{
+	for (struct mapped_file *file = graph->files; file; file = file->next) {
+		munmap(file->data, file->bytes);
+		close(file->fd);
+	}
+	graph->files = NULL;
+}

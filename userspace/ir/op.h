@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* What the core knows about an op: one descriptor each, in ir/ops. */
+#ifndef TRIGA_IR_OP_H
+#define TRIGA_IR_OP_H
+
+#include "ir/graph.h"
+
+#define ANY_INPUT_COUNT SIZE_MAX
+
+/**
+ * struct op_descriptor - One primitive or composite.
+ * @min_inputs: the builder sees to it that the first so many are present, and
+ *	all of them if @max_inputs is ANY_INPUT_COUNT.
+ * @shape_operands: bit i is set if the content of input i decides a shape or
+ *	must otherwise be a constant in a static graph.
+ * @infer: check the node and set each output's type and shape; outputs start with
+ *	an unknown rank. It makes the attributes canonical as far as the shapes
+ *	are known, and must give the same result on its own canonical form. With
+ *	static inputs and constant shape operands, the outputs are static.
+ * @type: the name of the node's kind; optional.
+ * @flops: optional, as is @scratch_bytes; called on static nodes only.
+ * @evaluate: the reference kernel. It is not called if all outputs are empty.
+ * @expand: composites only: build the same in @graph from simpler ops, on @inputs.
+ *
+ * Messages give the cause alone; callers add the node.
+ */
+struct op_descriptor {
+	const char *name;
+	size_t attrs_bytes;
+	size_t min_inputs;
+	size_t max_inputs;
+	size_t outputs;
+	uint32_t shape_operands;
+	int (*infer)(struct triga_node *node);
+	const char *(*type)(const struct triga_node *node);
+	uint64_t (*flops)(const struct triga_node *node);
+	size_t (*scratch_bytes)(const struct triga_node *node);
+	int (*evaluate)(const struct triga_node *node, const void *const *inputs,
+			void *const *outputs, void *scratch);
+	const struct triga_value *(*expand)(struct triga_graph *graph,
+					    const struct triga_node *node,
+					    const struct triga_value *const *inputs);
+};
+
+/* NULL for a number that is no op. */
+const struct op_descriptor *op_find(enum triga_op op);
+
+static inline bool node_input_decides_shape(const struct triga_node *node, size_t index)
+{
+	return index < 32 && (op_find(node->op)->shape_operands >> index & 1);
+}
+
+#endif

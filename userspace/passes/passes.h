@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Passes over static graphs. Each replaces *graph by a new graph with the same
+ * inputs and outputs, in the same order, and no dead nodes; on failure *graph
+ * stays. Afterwards an output may be an input, a constant or another output.
+ *
+ * The new graph borrows names from the model's graph, never from the old one.
+ */
+#ifndef TRIGA_PASSES_PASSES_H
+#define TRIGA_PASSES_PASSES_H
+
+#include "ir/graph.h"
+
+/* What holds for every device: simplify, recognise composites, choose layouts, fold scales. */
+int passes_optimise(struct triga_graph **graph);
+
+/* Returns 0 if the device in question takes the node, else a negative errno. */
+typedef int (*accepts_fn)(void *user, const struct triga_node *node);
+
+/* Expand each composite that is not accepted into primitives. */
+int passes_lower(struct triga_graph **graph, accepts_fn accepts, void *user);
+
+/* For the part of a graph on one device: fuse epilogues, where the result is accepted. */
+int passes_fuse(struct triga_graph **graph, accepts_fn accepts, void *user);
+
+#endif
