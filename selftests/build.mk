@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: MIT
+# The test programs.
+#
+#   unit/test_*.c      cmocka, against libtriga.so: the public interface only
+#   unit/internal_*.c  cmocka, with the library's objects and its private headers
+#   common/*.c         linked into both kinds
+#   backends/*.c       one TAP program without cmocka, so that it cross-builds
+
+TEST_COMMON_OBJECTS := $(call objects,$(sort $(wildcard selftests/common/*.c)))
+PUBLIC_TEST_SOURCES := $(sort $(wildcard selftests/unit/test_*.c))
+INTERNAL_TEST_SOURCES := $(sort $(wildcard selftests/unit/internal_*.c))
+PUBLIC_TEST_OBJECTS := $(call objects,$(PUBLIC_TEST_SOURCES))
+INTERNAL_TEST_OBJECTS := $(call objects,$(INTERNAL_TEST_SOURCES))
+KERNEL_TEST_OBJECTS := $(call objects,$(sort $(wildcard selftests/backends/*.c)))
+
+PUBLIC_TESTS := $(PUBLIC_TEST_SOURCES:selftests/%.c=$(O)/tests/%)
+INTERNAL_TESTS := $(INTERNAL_TEST_SOURCES:selftests/%.c=$(O)/tests/%)
+KERNEL_TEST := $(O)/tests/backends/kernels
+
+OBJECTS += $(TEST_COMMON_OBJECTS) $(PUBLIC_TEST_OBJECTS) $(INTERNAL_TEST_OBJECTS) \
+	$(KERNEL_TEST_OBJECTS)
+
+$(TEST_COMMON_OBJECTS) $(PUBLIC_TEST_OBJECTS): PART_CFLAGS := -Iselftests/common
+$(INTERNAL_TEST_OBJECTS): PART_CFLAGS := -Iselftests/common -Iuserspace
+
+# A program that needs more sets TEST_LDFLAGS on itself.
+link_test = $(call say,LD,$@) $(CC) $(BASE_LDFLAGS) $(LDFLAGS) $(TEST_LDFLAGS) \
+	$(filter %.o,$^) -L$(O)/lib -Wl,-rpath,'$$ORIGIN/../../lib' $(1) -lm -o $@
+
+$(PUBLIC_TESTS): $(O)/tests/%: $(O)/obj/selftests/%.o $(TEST_COMMON_OBJECTS) $(LIBRARY) | $(PLUGINS)
+	@mkdir -p $(@D)
+	$(call link_test,-ltriga -lcmocka)
+
+# -rdynamic: a plug-in must call this copy of the library, not the one that it links.
+$(INTERNAL_TESTS): $(O)/tests/%: $(O)/obj/selftests/%.o $(TEST_COMMON_OBJECTS) $(LIBRARY_OBJECTS) \
+		| $(LIBRARY) $(PLUGINS)
+	@mkdir -p $(@D)
+	$(call link_test,-rdynamic -lcmocka)
+
+$(KERNEL_TEST): $(KERNEL_TEST_OBJECTS) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(call link_test,-ltriga)
+
+.PHONY: tests
+tests: $(PUBLIC_TESTS) $(INTERNAL_TESTS) $(if $(KERNEL_TEST_OBJECTS),$(KERNEL_TEST))
