@@ -2,7 +2,7 @@
 /*
  * Passes over static graphs. Each replaces *graph by a new graph with the same
  * inputs and outputs, in the same order, and no dead nodes; on failure *graph
- * stays. Afterwards an output may be an input, a constant or another output.
+ * is still valid. Afterwards an output may be an input, a constant or another output.
  *
  * The new graph borrows names from the model's graph, never from the old one.
  */
