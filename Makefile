@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 #
-# O=DIR builds elsewhere than build/, and SANITIZE=LIST with those sanitizers.
+# `make help` lists the targets and variables: the lines that start with ## in all makefiles.
 
 O ?= build
 CFLAGS ?= -O2 -g
@@ -22,26 +22,60 @@ BASE_LDFLAGS := -pthread -Wl,--gc-sections,--as-needed,-z,relro,-z,now $(SANITIZ
 PRODUCTS :=
 OBJECTS :=
 
+# What the targets that install Debian packages need for `make` itself to work.
+BUILD_PACKAGES := gcc libc6-dev pkgconf libjansson-dev libjpeg-dev libpng-dev
+
+# For the targets that run make again, in parallel unless the user has chosen.
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+MAKEFLAGS += --no-print-directory
+
 objects = $(patsubst %.c,$(O)/obj/%.o,$(1))
 say = $(if $(V),,@printf '  %-6s %s\n' '$(1)' '$(2)';)
+quote = '$(subst ','\'',$(1))'
+differ = $(subst $(1),,$(2))$(subst $(2),,$(1))
+
+# A part sets PART_CFLAGS on its own objects. Each object's flags are recorded beside it,
+# those of the linker too, and it is made again when they change.
+compiler = $(CC) $(BASE_CPPFLAGS) $(CPPFLAGS) $(BASE_CFLAGS) $(CFLAGS) $(PART_CFLAGS)
+flags = $(strip $(compiler) $(BASE_LDFLAGS) $(LDFLAGS))
+flags_changed = $(and $(wildcard $@.flags),$(call differ,$(flags),$(strip $(file <$@.flags))))
+
+define compile
+@mkdir -p $(@D)
+$(call say,CC,$<) $(compiler) -MMD -MP -c $< -o $@
+@printf '%s\n' $(call quote,$(flags)) >$@.flags
+endef
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
+.SUFFIXES:
 
-# A part sets PART_CFLAGS on its own objects.
 $(O)/obj/%.o: %.c
-	@mkdir -p $(@D)
-	$(call say,CC,$<) $(CC) $(BASE_CPPFLAGS) $(CPPFLAGS) $(BASE_CFLAGS) $(CFLAGS) \
-		$(PART_CFLAGS) -MMD -MP -c $< -o $@
+	$(compile)
 
 include $(wildcard backends/*/build.mk)
 include userspace/build.mk
 include $(wildcard userspace/import/build.mk tools/build.mk selftests/build.mk)
 
-.PHONY: all clean
+.PHONY: all clean help FORCE
+
+## all: build the command, the library, its plug-ins and the examples (the default)
 all: $(PRODUCTS)
 
+## clean: remove the build folder
 clean:
 	rm -rf $(O)
+
+help:
+	@sed -n 's/^## //p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
+		awk -F': ' '{ printf "  %-18s %s\n", $$1, substr($$0, length($$1) + 3) }'
+
+## O=DIR: build elsewhere than build/
+## SANITIZE=LIST: build with those sanitizers
+## WERROR=1: make warnings errors
+## V=1: show whole commands
+
+.SECONDEXPANSION:
+$(OBJECTS): $(OBJECT_PREREQUISITES) $$(if $$(flags_changed),FORCE)
 
 -include $(OBJECTS:.o=.d)

@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: MIT
+"""The make targets that a newcomer runs."""
+
+import re
+
+
+def test_demo_sees_a_cat(make):
+    best = make("demo").partition("--labels")[2].splitlines()[1:3]
+    assert re.search(r"\b(Egyptian|tabby|tiger) cat\b", "\n".join(best))
+
+
+def test_bench_prints_ratios(make):
+    table = make("bench", "BENCH_FLAGS=--nets squeezenet --threads 1 --rounds 1 --runs 1")
+    (row,) = re.findall(r"^squeezenet +1 +onnxruntime .*", table, re.MULTILINE)
+    assert len(re.findall(r"\d\.\d\dx", row)) == 4
+
+
+def test_help_names_the_targets(make):
+    named = {line.split()[0] for line in make("help").splitlines()}
+    assert named >= {"all", "bench", "check", "clean", "demo", "install", "lint", "uninstall"}
+
+
+def test_objects_follow_their_flags(run, tmp_path):
+    def compiles(*settings):
+        target = tmp_path / "obj/userspace/base/hash.o"
+        return "hash.c" in run("make", f"O={tmp_path}", target, *settings)
+
+    assert compiles()
+    assert not compiles()
+    assert compiles("CPPFLAGS=-DWORDS='\"a, b\"'")
+    assert not compiles("CPPFLAGS=-DWORDS='\"a, b\"'")
+    assert compiles()
+    assert compiles("PART_CFLAGS=-Iuserspace -O0")

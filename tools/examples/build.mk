@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: MIT
+# The examples, one C file each, and `make demo`.
+
+EXAMPLE_SOURCES := $(sort $(wildcard tools/examples/*.c))
+EXAMPLES := $(EXAMPLE_SOURCES:tools/%.c=$(O)/%)
+
+OBJECTS += $(call objects,$(EXAMPLE_SOURCES))
+PRODUCTS += $(EXAMPLES)
+
+$(EXAMPLES): $(O)/%: $(O)/obj/tools/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(call say,LD,$@) $(CC) $(BASE_LDFLAGS) $(LDFLAGS) $< -L$(O)/lib \
+		-Wl,-rpath,'$$ORIGIN/../lib' -ltriga -lm -o $@
+
+DEMO := $(O)/demo
+DEMO_PHOTO = $(DOWNLOADS)/chelsea.png
+
+# The script writes the labels first, so they are there if the model is.
+$(DEMO)/resnet18.onnx: tools/examples/export_resnet18.py
+	$(call say,EXPORT,$@) $(PYTHON) $< $@ $(DEMO)/labels.txt
+
+.PHONY: demo
+## demo: install what is missing, build, get a trained classifier and name what a photo shows
+demo:
+	@$(call provide,,huggingface_hub numpy onnx)
+	@tools/scripts/package-file.sh python3-skimage \
+		/usr/lib/python3/dist-packages/skimage/data/chelsea.png "$(DEMO_PHOTO)"
+	@$(MAKE) $(JOBS) --silent all $(DEMO)/resnet18.onnx
+	$(O)/bin/triga run $(DEMO)/resnet18.onnx -i "$(DEMO_PHOTO)" --fit crop \
+		--mean 123.675,116.28,103.53 --std 58.395,57.12,57.375 --labels $(DEMO)/labels.txt

@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: MIT
+# What the demo, the tests, lint and the benchmark install, and where they keep it.
+#
+# These targets work on a system that has only make: they install first, and then run make
+# again, since this one has already asked the missing compiler and pkg-config.
+
+## DOWNLOADS=DIR: keep Python modules and fetched files elsewhere than ~/.cache/triga-build
+DOWNLOADS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/triga-build
+
+# Other versions get another environment.
+PYTHON_ENV = $(DOWNLOADS)/python-$(firstword $(shell cksum tools/scripts/constraints.txt))
+PYTHON = "$(PYTHON_ENV)/bin/python" -B
+
+# $(call provide,DEBIAN PACKAGES,PYTHON MODULES)
+provide = tools/scripts/install-packages.sh \
+		$(sort $(BUILD_PACKAGES) ca-certificates python3-venv $(1)) && \
+	tools/scripts/python-env.sh "$(PYTHON_ENV)" $(2)
+
+include tools/scripts/lint.mk
+
+CHECK_PACKAGES = $(LINT_PACKAGES) libonnx-testdata \
+	$(if $(filter aarch64,$(shell uname -m)),,gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
+
+.PHONY: check
+## check: install what is missing, then run lint and every test; SUITES=LIST picks some
+check:
+	@$(call provide,$(CHECK_PACKAGES),$(LINT_MODULES) pillow pytest)
+	@$(PYTHON) tools/scripts/check.py $(O) $(SUITES)

@@ -1,0 +1,157 @@
+# SPDX-License-Identifier: MIT
+"""Builds and runs the test suites for `make check`, from the top of the tree."""
+
+import argparse
+import os
+import platform
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from suites import Result, kill_running, run_pytest, run_tap
+
+JOBS = len(os.sched_getaffinity(0))
+KERNELS = "tests/backends/kernels"
+PYTEST_FOLDERS = ["models", "cli", "packaging", "scripts"]
+# Tests ask for more memory than there is, and expect an error.
+SANITIZER_ENV = {
+    "ASAN_OPTIONS": "detect_leaks=1:detect_stack_use_after_return=1:allocator_may_return_null=1",
+    "TSAN_OPTIONS": "halt_on_error=1:allocator_may_return_null=1",
+    "UBSAN_OPTIONS": "print_stacktrace=1",
+}
+
+Suites = dict[str, Callable[[], Result]]
+
+
+@dataclass
+class Group:
+    """Suites, and the arguments to make that build them."""
+
+    make: list[str]
+    suites: Suites
+
+
+def unit_tests(pattern: str) -> list[str]:
+    sources = sorted(Path("selftests/unit").glob(pattern))
+    return [f"tests/unit/{source.stem}" for source in sources]
+
+
+def without_aslr() -> list[str]:
+    """GCC 12's sanitizers crash under high ASLR entropy. Containers may forbid turning it off."""
+    prefix = ["setarch", "-R"]
+    if not shutil.which("setarch"):
+        return []
+    probe = subprocess.run([*prefix, "true"], capture_output=True)
+    return [] if probe.returncode else prefix
+
+
+def programs(build: Path, settings: list[str], prefix: list[str], names: list[str]) -> Group:
+    paths = [str(build / name) for name in names]
+    suites: Suites = {path: partial(run_tap, [*prefix, path], SANITIZER_ENV) for path in paths}
+    if not suites:
+        suites[str(build)] = lambda: Result(failed=1, log="there is no test program\n")
+    return Group([f"O={build}", *settings, *paths], suites)
+
+
+def lint(build: Path) -> Group:
+    return Group([f"O={build}", "--keep-going", "lint"], {})
+
+
+def asan(build: Path) -> Group:
+    names = [KERNELS, *unit_tests("test_*.c"), *unit_tests("internal_*.c")]
+    return programs(build / "asan", ["SANITIZE=address,undefined"], without_aslr(), names)
+
+
+def tsan(build: Path) -> Group:
+    names = unit_tests("test_threads*.c")
+    return programs(build / "tsan", ["SANITIZE=thread"], without_aslr(), names)
+
+
+def aarch64(build: Path) -> Group:
+    native = platform.machine() == "aarch64"
+    emulator = [] if native else ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
+    settings = ["CC=aarch64-linux-gnu-gcc", "WERROR=1"]
+    return programs(build / "aarch64", settings, emulator, [KERNELS])
+
+
+def pytest(name: str, build: Path) -> Group:
+    folder = Path("selftests", name)
+    env = {"TRIGA": str(build.absolute() / "bin/triga"), "TRIGA_BUILD": str(build.absolute())}
+    return Group([f"O={build}", "all"], {str(folder): partial(run_pytest, folder, env)})
+
+
+# The slow suites come early, so that none runs alone at the end.
+GROUPS: dict[str, Callable[[Path], Group]] = {
+    "lint": lint,
+    "aarch64": aarch64,
+    **{name: partial(pytest, name) for name in PYTEST_FOLDERS},
+    "asan": asan,
+    "tsan": tsan,
+}
+
+
+def run_make(name: str, group: Group) -> bool:
+    print(f"== make for {name}", flush=True)
+    command = ["make", f"-j{JOBS}", "--output-sync", "--silent", "V=1", *group.make]
+    return subprocess.run(command).returncode == 0
+
+
+def timed(suite: Callable[[], Result]) -> tuple[Result, float]:
+    start = time.monotonic()
+    return suite(), time.monotonic() - start
+
+
+def run_suites(suites: Suites, total: Result, failures: list[str]) -> None:
+    pool = ThreadPoolExecutor(JOBS)
+    try:
+        names = {pool.submit(timed, suite): name for name, suite in suites.items()}
+        for future in as_completed(names):
+            result, seconds = future.result()
+            if result.failed or result.skipped:
+                print(result.log.rstrip())
+            if result.failed:
+                failures.append(names[future])
+            verdict = "FAIL" if result.failed else "ok"
+            print(f"{verdict:4} {names[future]:48} {seconds:6.1f} s  ({result})", flush=True)
+            total.add(result)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        kill_running()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="the build folder")
+    parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; default: all")
+    options = parser.parse_args()
+    if unknown := [name for name in options.groups if name not in GROUPS]:
+        parser.error(f"no suite is called {unknown[0]}; there are {', '.join(GROUPS)}")
+
+    # The calling make's job server is not handed down, but its variables are.
+    _, separator, variables = os.environ.get("MAKEFLAGS", "").partition("-- ")
+    os.environ["MAKEFLAGS"] = separator + variables
+
+    suites: Suites = {}
+    failures = []
+    for name in options.groups or GROUPS:
+        group = GROUPS[name](options.build)
+        if run_make(name, group):
+            suites |= group.suites
+        else:
+            failures.append(f"make for {name}")
+    total = Result(failed=len(failures))
+    run_suites(suites, total, failures)
+    for name in failures:
+        print(f"failed: {name}")
+    print(total)
+    return int(total.failed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: MIT
+# `make lint`. Each check of a C file leaves a stamp in $(O)/lint, so only changes cost time.
+
+LINT_PACKAGES := clang-format clang-tidy g++ libcmocka-dev perl shellcheck sparse xz-utils
+LINT_MODULES := huggingface_hub mypy numpy onnx onnxruntime ruff
+
+LINT := $(O)/lint
+CHECKPATCH = $(DOWNLOADS)/checkpatch
+sources = $(sort $(shell find $(wildcard userspace backends tools selftests) -name '$(1)'))
+
+STYLE_STAMPS := $(patsubst %,$(LINT)/style/%.ok,$(call sources,*.[ch]))
+HEADER_STAMPS := $(patsubst %,$(LINT)/alone/%.ok,$(wildcard userspace/include/triga/*.h))
+LINTS := lint-includes lint-python lint-shell lint-headers lint-style lint-code
+
+.PHONY: lint $(LINTS)
+## lint: check style, static analysis and the direction of includes
+lint:
+	@$(call provide,$(LINT_PACKAGES),$(LINT_MODULES))
+	@tools/scripts/get-checkpatch.sh "$(CHECKPATCH)"
+	@$(MAKE) $(JOBS) --output-sync $(LINTS)
+
+lint-includes:
+	$(call say,LINT,includes) $(PYTHON) tools/scripts/check_includes.py .
+
+lint-python:
+	$(call say,LINT,ruff) $(PYTHON) -m ruff check --quiet --no-cache tools selftests
+	@$(PYTHON) -m ruff format --quiet --no-cache --diff tools selftests
+	$(call say,LINT,mypy) $(PYTHON) -m mypy --no-error-summary --cache-dir $(LINT)/mypy tools
+
+lint-shell:
+	$(call say,LINT,shellcheck) shellcheck .ci/run $(call sources,*.sh)
+
+lint-headers: $(HEADER_STAMPS)
+$(HEADER_STAMPS): $(LINT)/alone/%.ok: % $(wildcard userspace/include/triga/*.h)
+	@mkdir -p $(@D)
+	$(call say,ALONE,$<) $(CC) -x c -std=c11 $(STRICT_HEADER) $<
+	@$(CXX) -x c++ -std=c++11 $(STRICT_HEADER) $<
+	@touch $@
+STRICT_HEADER := -Iuserspace/include -pedantic -Wall -Wextra -Werror -fsyntax-only
+
+lint-style: $(STYLE_STAMPS)
+$(STYLE_STAMPS): $(LINT)/style/%.ok: % .clang-format .checkpatch.conf
+	@mkdir -p $(@D)
+	$(call say,STYLE,$<) clang-format --dry-run --Werror $<
+	@perl "$(CHECKPATCH)/checkpatch.pl" --file $<
+	@touch $@
+
+lint-code:
+	@$(MAKE) O=$(LINT) WERROR=1 CFLAGS=-O2 CC="tools/scripts/lint-cc.sh $(CC)" \
+		OBJECT_PREREQUISITES="tools/scripts/lint-cc.sh .clang-tidy" all tests
