@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: MIT
+# The triga command, and the tools that have a build.mk of their own.
+
+PKG_CONFIG ?= pkg-config
+CLI_PACKAGES := jansson libpng libjpeg
+CLI_OBJECTS := $(call objects,$(sort $(wildcard tools/cli/*.c)))
+CLI := $(O)/bin/triga
+
+OBJECTS += $(CLI_OBJECTS)
+PRODUCTS += $(CLI)
+
+# Expanded late, so that targets which do not need these packages build without them.
+$(CLI_OBJECTS): PART_CFLAGS = $(shell $(PKG_CONFIG) --cflags $(CLI_PACKAGES))
+
+$(CLI): $(CLI_OBJECTS) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(call say,LD,$@) $(CC) $(BASE_LDFLAGS) $(LDFLAGS) -Wl,-rpath,'$$ORIGIN/../lib' \
+		$(CLI_OBJECTS) -L$(O)/lib -ltriga $(shell $(PKG_CONFIG) --libs $(CLI_PACKAGES)) \
+		-lm -o $@
+
+-include $(wildcard tools/*/build.mk)

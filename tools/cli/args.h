@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: MIT */
+/* The command line: commands, their flags, and what the user gave. */
+#ifndef CLI_ARGS_H
+#define CLI_ARGS_H
+
+#include "image.h"
+
+/* Sets of flags that a command may take. */
+#define FLAGS_INPUT (1u << 0)
+#define FLAGS_RUN (1u << 1)
+#define FLAGS_BENCH (1u << 2)
+#define FLAGS_JSON (1u << 3)
+#define FLAGS_DOT (1u << 4)
+#define FLAGS_IMAGE (1u << 5)
+#define FLAGS_SESSION (1u << 6)
+#define FLAGS_GENERAL (1u << 7)
+
+/* The values of a flag that may repeat. @items is NULL, or NULL-terminated. */
+struct words {
+	const char **items;
+	size_t count;
+};
+
+/* All text is borrowed from argv. */
+struct args {
+	const char *model;
+	struct words inputs;
+	struct words outputs;
+	struct words shapes;
+	const char *folder;
+	const char *labels;
+	uint32_t top;
+	uint32_t runs;
+	uint32_t in_flight;
+	uint32_t ops;
+	uint32_t json;
+	uint32_t dot;
+	uint32_t verbose;
+	uint32_t help;
+	unsigned int given; /* the sets from which a flag was given */
+	struct image_options image;
+	struct triga_runtime_options runtime;
+	struct triga_session_options session;
+};
+
+struct command {
+	const char *name;
+	const char *synopsis;
+	const char *summary;
+	const char *details;
+	const char *examples;
+	unsigned int flags;
+	bool takes_model;
+	int (*run)(const struct args *args);
+};
+
+extern const struct command bench_command;
+extern const struct command devices_command;
+extern const struct command inspect_command;
+extern const struct command plan_command;
+extern const struct command run_command;
+
+/* @words is NULL-terminated. -EINVAL means wrong usage. Release @args even after a failure. */
+int args_parse(const struct command *command, char *const *words, struct args *args);
+void args_release(struct args *args);
+
+/* Split "[NAME=]1x3x8". @name_bytes is 0 without a name. Returns false if it is malformed. */
+bool args_split_shape(const char *text, size_t *name_bytes, struct triga_shape *shape);
+
+void args_print_help(const struct command *command);
+
+#endif

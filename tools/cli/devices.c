@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: MIT
+/* triga devices: what this machine can run a model on. */
+#include "args.h"
+#include "table.h"
+
+static json_t *describe_device(const struct triga_device_info *info)
+{
+	static const char *const kinds[] = {
+		[TRIGA_DEVICE_CPU] = "cpu",
+		[TRIGA_DEVICE_GPU] = "gpu",
+		[TRIGA_DEVICE_NPU] = "npu",
+	};
+	json_t *device = json_object();
+
+	report_set(&device, "name", report_text(info->name));
+	report_set(&device, "kind",
+		   report_text(info->kind < ARRAY_SIZE(kinds) ? kinds[info->kind] : "other"));
+	report_set(&device, "description", report_text(info->description));
+	report_set(&device, "features", report_text(info->features));
+	report_set(&device, "units", report_count(info->units));
+	report_set(&device, "auto", json_boolean(!(info->flags & TRIGA_DEVICE_SOFTWARE)));
+	return device;
+}
+
+static void print_devices(const json_t *report)
+{
+	static const struct column columns[] = {
+		{ "NAME", "name", CELL_TEXT },
+		{ "KIND", "kind", CELL_TEXT },
+		{ "UNITS", "units", CELL_INTEGER },
+		{ "AUTO", "auto", CELL_YES_NO },
+		{ "FEATURES", "features", CELL_TEXT },
+		{ "DESCRIPTION", "description", CELL_TEXT },
+		{ 0 },
+	};
+
+	table_print(json_object_get(report, "devices"), columns);
+}
+
+static int list_devices(const struct args *args)
+{
+	struct triga_device_info info = { .size = sizeof(info) };
+	json_t *devices = json_array();
+	json_t *report = json_object();
+	unsigned int index = 0;
+	int err;
+
+	while (!(err = triga_device_query(index++, &info)))
+		report_append(&devices, describe_device(&info));
+	report_set(&report, "devices", devices);
+	if (err == -ENODEV)
+		return report_print(report, args->json, print_devices);
+	json_decref(report);
+	return err;
+}
+
+const struct command devices_command = {
+	.name = "devices",
+	.synopsis = "[--json]",
+	.summary = "list the devices of this machine",
+	.details = "Lists the devices that --devices can name. One that is not marked AUTO is a\n"
+		   "simulator or a checker, which \"--devices auto\" does not choose.\n",
+	.examples = "  triga devices\n"
+		    "  triga devices --json\n",
+	.flags = FLAGS_JSON,
+	.run = list_devices,
+};

@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: MIT
+/* triga inspect: what a model takes, gives and is made of. */
+#include <stdlib.h>
+
+#include "dot.h"
+#include "table.h"
+#include "workload.h"
+
+/* What the outputs depend on. */
+struct census {
+	uint64_t parameters;
+	uint64_t parameter_bytes;
+	uint64_t flops;
+	bool flops_known;
+};
+
+static uint64_t add_saturating(uint64_t a, uint64_t b)
+{
+	return a > UINT64_MAX - b ? UINT64_MAX : a + b;
+}
+
+static void count_node(const struct triga_node *node, bool *live, struct census *census)
+{
+	for (size_t i = 0; i < triga_node_input_count(node); i++) {
+		const struct triga_value *value = triga_node_input(node, i);
+
+		if (!value || live[triga_value_index(value)])
+			continue;
+		live[triga_value_index(value)] = true;
+		if (triga_value_is_constant(value)) {
+			census->parameters += triga_shape_elements(triga_value_shape(value));
+			census->parameter_bytes += triga_value_bytes(value);
+		} else if (triga_shape_elements(triga_value_shape(value)) == TRIGA_UNKNOWN) {
+			census->flops_known = false;
+		}
+	}
+	census->flops = add_saturating(census->flops, triga_node_flops(node));
+}
+
+static bool is_live(const struct triga_node *node, const bool *live)
+{
+	for (size_t i = 0; i < triga_node_output_count(node); i++) {
+		if (live[triga_value_index(triga_node_output(node, i))])
+			return true;
+	}
+	return false;
+}
+
+static int take_census(const struct triga_graph *graph, struct census *census)
+{
+	bool *live = calloc(triga_graph_value_count(graph) + 1, sizeof(*live));
+
+	if (!live)
+		return fail_no_memory();
+	*census = (struct census){ .flops_known = true };
+	for (size_t i = 0; i < triga_graph_output_count(graph); i++) {
+		const struct triga_value *output = triga_graph_output(graph, i);
+
+		live[triga_value_index(output)] = true;
+		if (triga_shape_elements(triga_value_shape(output)) == TRIGA_UNKNOWN)
+			census->flops_known = false;
+	}
+	for (size_t i = triga_graph_node_count(graph); i-- > 0;) {
+		if (is_live(triga_graph_node(graph, i), live))
+			count_node(triga_graph_node(graph, i), live, census);
+	}
+	free(live);
+	return 0;
+}
+
+static void count_planned_flops(const struct workload *workload, struct census *census)
+{
+	census->flops = 0;
+	census->flops_known = workload_is_planned(workload);
+	for (size_t i = 0; i < triga_session_step_count(workload->session); i++)
+		census->flops = add_saturating(
+			census->flops, triga_step_flops(triga_session_step(workload->session, i)));
+}
+
+/* @tensor, unless NULL, has the shape that follows from --shape. */
+static json_t *describe_port(const struct triga_value *value, const struct triga_tensor *tensor)
+{
+	const struct triga_shape *shape = tensor ? triga_tensor_shape(tensor) :
+						   triga_value_shape(value);
+	json_t *dims = report_shape(shape);
+	json_t *port = json_object();
+	bool failed = false;
+
+	for (int axis = 0; axis < shape->rank; axis++) {
+		const char *name = triga_value_dim_name(value, axis);
+
+		if (name && shape->dims[axis] == TRIGA_UNKNOWN)
+			failed |= json_array_set_new(dims, axis, report_text(name)) != 0;
+	}
+	report_set(&port, "name", report_text(triga_value_name(value)));
+	report_set(&port, "type",
+		   failed ? NULL : report_text(triga_type_name(triga_value_type(value))));
+	report_set(&port, "shape", dims);
+	return port;
+}
+
+static void describe_ports(const struct workload *workload, json_t **report)
+{
+	const struct triga_graph *graph = triga_model_graph(workload->model);
+	struct triga_session *session = workload->session;
+	json_t *outputs = json_array();
+	json_t *inputs = json_array();
+
+	for (size_t i = 0; i < triga_graph_input_count(graph); i++)
+		report_append(&inputs,
+			      describe_port(triga_graph_input(graph, i),
+					    session ? triga_session_input_at(session, i) : NULL));
+	for (size_t i = 0; i < triga_graph_output_count(graph); i++)
+		report_append(&outputs,
+			      describe_port(triga_graph_output(graph, i),
+					    session ? triga_session_output_at(session, i) : NULL));
+	report_set(report, "inputs", inputs);
+	report_set(report, "outputs", outputs);
+}
+
+/* A list and not an object, since keys may repeat. */
+static json_t *describe_metadata(const struct triga_graph *graph)
+{
+	json_t *list = json_array();
+	const char *text;
+	const char *key;
+
+	for (size_t i = 0; triga_graph_metadata(graph, i, &key, &text); i++) {
+		json_t *pair = json_object();
+
+		report_set(&pair, "key", report_text(key));
+		report_set(&pair, "value", report_text(text));
+		report_append(&list, pair);
+	}
+	return list;
+}
+
+/* The nodes that come from one node of the file are neighbours, and count once. */
+static void describe_ops(const struct triga_graph *graph, json_t **report)
+{
+	static const char *const no_sums[] = { NULL };
+	json_t *rows = json_array();
+	size_t source = SIZE_MAX;
+
+	for (size_t i = 0; i < triga_graph_node_count(graph); i++) {
+		const struct triga_node *node = triga_graph_node(graph, i);
+		json_t *row;
+
+		if (triga_node_source_index(node) == source)
+			continue;
+		source = triga_node_source_index(node);
+		row = json_object();
+		report_set(&row, "type", report_text(triga_node_source_type(node)));
+		report_append(&rows, row);
+	}
+	report_set(report, "nodes", report_count(json_array_size(rows)));
+	report_set(report, "ops", report_totals(rows, "type", no_sums, "nodes"));
+	json_decref(rows);
+}
+
+static json_t *describe_model(const struct workload *workload, const struct census *census)
+{
+	const struct triga_graph *graph = triga_model_graph(workload->model);
+	json_t *report = json_object();
+
+	report_set(&report, "model", report_text(triga_model_name(workload->model)));
+	report_set(&report, "format", report_text(triga_model_format(workload->model)));
+	report_set(&report, "metadata", describe_metadata(graph));
+	describe_ports(workload, &report);
+	describe_ops(graph, &report);
+	report_set(&report, "parameters", report_count(census->parameters));
+	report_set(&report, "parameter_bytes", report_count(census->parameter_bytes));
+	report_set(&report, "flops",
+		   census->flops_known ? report_count(census->flops) : json_null());
+	return report;
+}
+
+static void print_ports(const json_t *report, const char *key, const char *title)
+{
+	const struct column columns[] = {
+		{ title, "name", CELL_TEXT },
+		{ "TYPE", "type", CELL_TEXT },
+		{ "SHAPE", "shape", CELL_SHAPE },
+		{ 0 },
+	};
+
+	table_print_section(report, key, columns);
+}
+
+static void print_model(const json_t *report)
+{
+	static const struct column fields[] = {
+		{ "model", "model", CELL_TEXT },
+		{ "format", "format", CELL_TEXT },
+		{ "nodes", "nodes", CELL_INTEGER },
+		{ "parameters", "parameters", CELL_COUNT },
+		{ "their size", "parameter_bytes", CELL_BYTES },
+		{ "FLOPs", "flops", CELL_COUNT },
+		{ 0 },
+	};
+	static const struct column ops[] = {
+		{ "OP", "name", CELL_TEXT },
+		{ "NODES", "nodes", CELL_INTEGER },
+		{ 0 },
+	};
+	static const struct column metadata[] = {
+		{ "METADATA", "key", CELL_TEXT },
+		{ "VALUE", "value", CELL_TEXT },
+		{ 0 },
+	};
+
+	table_print_fields(report, fields);
+	if (json_is_null(json_object_get(report, "flops")))
+		puts("FLOPs depend on dynamic dimensions, which --shape sets, or on data.");
+	print_ports(report, "inputs", "INPUT");
+	print_ports(report, "outputs", "OUTPUT");
+	table_print_section(report, "ops", ops);
+	table_print_section(report, "metadata", metadata);
+}
+
+static int report_model(struct workload *workload)
+{
+	struct census census;
+	int err = take_census(triga_model_graph(workload->model), &census);
+
+	if (!err && workload->session)
+		err = feeds_prepare(workload);
+	if (err)
+		return err;
+	if (workload->session)
+		count_planned_flops(workload, &census);
+	return report_print(describe_model(workload, &census), workload->args->json, print_model);
+}
+
+static int inspect(const struct args *args)
+{
+	struct workload workload = { .args = args };
+	int err;
+
+	/* Only --shape needs a session, and with it a device. */
+	if (args->shapes.count)
+		err = workload_open(&workload, args);
+	else
+		err = triga_model_open(args->model, NULL, &workload.model);
+	if (!err)
+		err = args->dot ? dot_print(triga_model_graph(workload.model)) :
+				  report_model(&workload);
+	workload_close(&workload);
+	return err;
+}
+
+const struct command inspect_command = {
+	.name = "inspect",
+	.synopsis = "MODEL [--json | --dot] [FLAG]...",
+	.summary = "show a model's inputs, outputs, ops and size",
+	.details = "Shows the inputs, outputs, ops, parameters, FLOPs and metadata of MODEL. With\n"
+		   "--shape it plans the model, to work out the shapes and FLOPs that follow.\n",
+	.examples = "  triga inspect net.onnx\n"
+		    "  triga inspect detector.onnx --shape 1x3x480x640 --json\n"
+		    "  triga inspect net.onnx --dot | dot -Tsvg > net.svg\n",
+	.flags = FLAGS_JSON | FLAGS_DOT | FLAGS_SESSION,
+	.takes_model = true,
+	.run = inspect,
+};

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: MIT
+/* triga plan: where and how each op would run, and in how much memory. */
+#include "table.h"
+#include "workload.h"
+
+static json_t *describe_memory(const struct triga_memory_use *use)
+{
+	json_t *memory = json_object();
+
+	report_set(&memory, "weights", report_count(use->weights));
+	report_set(&memory, "scratch", report_count(use->scratch));
+	report_set(&memory, "tensors", report_count(use->tensors));
+	report_set(&memory, "plans", report_count(use->plans));
+	return memory;
+}
+
+static json_t *describe_plan(const struct workload *workload, const struct triga_memory_use *use)
+{
+	static const char *const sums[] = { "flops", NULL };
+	json_t *report = json_object();
+	json_t *nodes = json_array();
+
+	for (size_t i = 0; i < triga_session_step_count(workload->session); i++)
+		report_append(&nodes, report_step(triga_session_step(workload->session, i)));
+	report_set(&report, "model", report_text(workload->args->model));
+	report_set(&report, "complete", json_boolean(workload_is_planned(workload)));
+	report_set(&report, "devices", report_totals(nodes, "device", sums, "flops"));
+	report_set(&report, "memory", describe_memory(use));
+	report_set(&report, "nodes", nodes);
+	return report;
+}
+
+static void print_plan(const json_t *report)
+{
+	static const struct column nodes[] = {
+		{ "NAME", "name", CELL_TEXT },
+		{ "TYPE", "type", CELL_TEXT },
+		{ "OUTPUT", "output_shapes", CELL_SHAPES },
+		{ "FLOPS", "flops", CELL_COUNT },
+		{ "DEVICE", "device", CELL_TEXT },
+		{ "KERNEL", "kernel", CELL_TEXT },
+		{ "REASON", "reason", CELL_TEXT },
+		{ 0 },
+	};
+	static const struct column devices[] = {
+		{ "DEVICE", "name", CELL_TEXT },
+		{ "NODES", "nodes", CELL_INTEGER },
+		{ "FLOPS", "flops", CELL_COUNT },
+		{ 0 },
+	};
+	static const struct column memory[] = {
+		{ "packed weights", "weights", CELL_BYTES },
+		{ "scratch", "scratch", CELL_BYTES },
+		{ "inputs and outputs", "tensors", CELL_BYTES },
+		{ "plan", "plans", CELL_BYTES },
+		{ 0 },
+	};
+
+	table_print(json_object_get(report, "nodes"), nodes);
+	if (!json_is_true(json_object_get(report, "complete")))
+		puts("The rest is planned during a run, since its shapes depend on data.");
+	table_print_section(report, "devices", devices);
+	putchar('\n');
+	table_print_fields(json_object_get(report, "memory"), memory);
+}
+
+static int plan(const struct args *args)
+{
+	struct triga_memory_use use = { .size = sizeof(use) };
+	struct workload workload;
+	int err = workload_open(&workload, args);
+
+	if (!err)
+		err = feeds_prepare(&workload);
+	if (!err)
+		err = triga_session_memory(workload.session, &use);
+	if (!err)
+		err = report_print(describe_plan(&workload, &use), args->json, print_plan);
+	workload_close(&workload);
+	return err;
+}
+
+const struct command plan_command = {
+	.name = "plan",
+	.synopsis = "MODEL [--json] [FLAG]...",
+	.summary = "show where and how each op would run",
+	.details = "Plans MODEL without running it. Lists the ops that are left after folding and\n"
+		   "fusion, each with its device, its kernel and the reason, then memory use.\n",
+	.examples = "  triga plan net.onnx\n"
+		    "  triga plan detector.onnx --shape 1x3x480x640 --memory low --json\n",
+	.flags = FLAGS_INPUT | FLAGS_JSON | FLAGS_IMAGE | FLAGS_SESSION,
+	.takes_model = true,
+	.run = plan,
+};
