@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* Timelines, on which the fences of <triga/device.h> are points. */
+#ifndef TRIGA_BASE_FENCE_H
+#define TRIGA_BASE_FENCE_H
+
+#include <pthread.h>
+
+#include <triga/device.h>
+
+#include "base/util.h"
+
+/* Points count from 1. @lock guards every field after it. */
+struct triga_timeline {
+	pthread_mutex_t lock;
+	pthread_cond_t advanced;
+	uint64_t reached;
+	uint64_t first_failed; /* valid if @error is set */
+	int error;
+	char message[ERROR_TEXT_BYTES];
+};
+
+void timeline_init(struct triga_timeline *timeline);
+void timeline_destroy(struct triga_timeline *timeline);
+
+/* Wait for @point whatever its outcome, leaving the thread's message alone. */
+void timeline_settle(struct triga_timeline *timeline, uint64_t point);
+
+/* Forget a failure. Nobody may still wait for a point, or be about to signal one. */
+void timeline_recover(struct triga_timeline *timeline);
+
+#endif

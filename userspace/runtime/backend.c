@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+/* The life of a backend, and its scratch. */
+#include "runtime/backend.h"
+
+void backend_init(struct backend *backend, struct triga_runtime *runtime, size_t index,
+		  const struct triga_backend_options *options, struct tensor_owner *owner)
+{
+	backend->runtime = runtime;
+	backend->index = index;
+	backend->device = &runtime->devices[index].device;
+	backend->options = *options;
+	timeline_init(&backend->timeline);
+	tensor_init(&backend->scratch, owner, TENSOR_INNER, NULL);
+	backend->scratch.type = TRIGA_UINT8;
+	backend->scratch.stored.element_bytes = 1;
+}
+
+int backend_fail(const struct backend *backend, int code)
+{
+	return triga_fail_in(code, "device %s", backend->device->name);
+}
+
+int backend_start(struct backend *backend)
+{
+	void *runtime;
+	int err;
+
+	if (backend->started)
+		return 0;
+	err = runtime_open(backend->runtime, backend->index, &runtime);
+	if (err)
+		return err;
+	err = backend->device->ops->backend_create(runtime, &backend->options, &backend->handle);
+	backend->started = !err;
+	return err ? backend_fail(backend, err) : 0;
+}
+
+void backend_destroy(struct backend *backend)
+{
+	if (backend->started)
+		backend->device->ops->backend_destroy(backend->handle);
+	tensor_release(&backend->scratch);
+	timeline_destroy(&backend->timeline);
+}
+
+int backend_accepts(void *user, const struct triga_node *node)
+{
+	struct triga_cost cost = { .size = sizeof(cost) };
+	struct backend *backend = user;
+	int err = backend_start(backend);
+
+	return err ? err : backend->device->ops->supports(backend->handle, node, &cost);
+}
+
+int backend_reserve_scratch(struct backend *backend, uint64_t bytes)
+{
+	if (bytes <= backend->scratch.pages.bytes)
+		return 0;
+	tensor_set_shape(&backend->scratch, TRIGA_SHAPE((int64_t)(bytes & INT64_MAX)));
+	return tensor_reserve(&backend->scratch);
+}

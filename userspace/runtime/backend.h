@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/* A backend: one session's queue and scratch memory on one device of its runtime. */
+#ifndef TRIGA_RUNTIME_BACKEND_H
+#define TRIGA_RUNTIME_BACKEND_H
+
+#include "base/fence.h"
+#include "runtime/runtime.h"
+#include "runtime/tensor.h"
+
+struct backend {
+	struct triga_runtime *runtime;
+	size_t index; /* among the runtime's devices */
+	const struct device *device;
+	struct triga_backend_options options;
+	bool started;
+	void *handle;
+	struct triga_timeline timeline;
+	uint64_t submitted; /* the point of the latest job */
+	struct triga_tensor scratch; /* shared by all plans and stages, since jobs run in order */
+};
+
+void backend_init(struct backend *backend, struct triga_runtime *runtime, size_t index,
+		  const struct triga_backend_options *options, struct tensor_owner *owner);
+
+/* Have the driver make its backend, unless it has. */
+int backend_start(struct backend *backend);
+void backend_destroy(struct backend *backend);
+
+/* An accepts_fn for a struct backend. It starts the backend. */
+int backend_accepts(void *backend, const struct triga_node *node);
+
+/* No job may be unfinished. */
+int backend_reserve_scratch(struct backend *backend, uint64_t bytes);
+
+/* Put the device's name in front of the message. Returns @code. */
+int backend_fail(const struct backend *backend, int code);
+
+#endif

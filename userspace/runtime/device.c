@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: MIT
+/* The registry of drivers. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/util.h"
+#include "runtime/device.h"
+
+#define MAX_REGISTERED 32
+#define MAX_DEVICES_EACH 1000
+#define MAX_DRIVER_NAME (DEVICE_NAME_BYTES - sizeof(":999"))
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-_"
+
+/* The first is the default device. */
+static const struct triga_device_ops *const built_in[] = {
+	&reference_device_ops,
+};
+
+/* Writers hold @lock. An entry below the count never changes, so readers need none. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct registered_driver {
+	struct triga_device_ops ops;
+	char name[DEVICE_NAME_BYTES];
+} registered[MAX_REGISTERED];
+static atomic_size_t registered_count;
+
+/* NULL past the end. */
+static const struct triga_device_ops *driver_at(size_t index)
+{
+	if (index < ARRAY_SIZE(built_in))
+		return built_in[index];
+	index -= ARRAY_SIZE(built_in);
+	return index < atomic_load(&registered_count) ? &registered[index].ops : NULL;
+}
+
+static const struct triga_device_ops *find_driver(const char *name, size_t length)
+{
+	const struct triga_device_ops *ops;
+
+	for (size_t i = 0; (ops = driver_at(i)); i++) {
+		if (strlen(ops->name) == length && !memcmp(ops->name, name, length))
+			break;
+	}
+	return ops;
+}
+
+static void identify(const struct triga_device_ops *ops, unsigned int index, struct device *device)
+{
+	*device = (struct device){ ops, index };
+	if (index)
+		snprintf(device->name, sizeof(device->name), "%s:%u", ops->name, index);
+	else
+		snprintf(device->name, sizeof(device->name), "%s", ops->name);
+}
+
+static int probe(const struct device *device, struct triga_device_info *info)
+{
+	int err = -ENODEV;
+
+	*info = (struct triga_device_info){ .size = sizeof(*info) };
+	if (device->index < MAX_DEVICES_EACH)
+		err = device->ops->probe(device->index, info);
+	if (err)
+		return err == -ENODEV ? err : triga_fail_in(err, "device %s", device->name);
+	memcpy(info->name, device->name, sizeof(info->name));
+	info->description[sizeof(info->description) - 1] = '\0';
+	info->features[sizeof(info->features) - 1] = '\0';
+	return 0;
+}
+
+int triga_device_query(unsigned int index, struct triga_device_info *theirs)
+{
+	const struct triga_device_ops *ops;
+	struct triga_device_info info;
+	unsigned int count = 0;
+	struct device device;
+
+	for (size_t i = 0; (ops = driver_at(i)); i++) {
+		int err = 0;
+
+		/* A driver that fails must not hide those after it. */
+		for (unsigned int unit = 0; !err; unit++) {
+			identify(ops, unit, &device);
+			err = probe(&device, &info);
+			if (!err && count++ == index)
+				return options_write(theirs, &info, sizeof(info), "device info");
+		}
+		if (err == -ENOMEM)
+			return err;
+		if (err != -ENODEV)
+			triga_log(TRIGA_LOG_WARNING, "%s", triga_error());
+	}
+	return triga_fail(-ENODEV, "there are only %u devices", count);
+}
+
+void device_default(struct device *device)
+{
+	identify(built_in[0], 0, device);
+}
+
+static int unknown_device(const char *name, size_t length)
+{
+	struct triga_device_info info = { .size = sizeof(info) };
+	struct text known = { 0 };
+
+	for (unsigned int i = 0; !triga_device_query(i, &info); i++)
+		text_add(&known, ", ", "%s", info.name);
+	return triga_fail(-ENODEV, "there is no device \"%.*s\"; the choices are auto, %s",
+			  (int)min64(length, 100), name, known.chars);
+}
+
+/* The N of the ":N" from @at to @end; past every device if it is no number. */
+static unsigned int parse_index(const char *at, const char *end)
+{
+	unsigned int index = 0;
+
+	if (++at == end)
+		return MAX_DEVICES_EACH;
+	for (; at < end; at++) {
+		if (*at < '0' || *at > '9' || index >= MAX_DEVICES_EACH)
+			return MAX_DEVICES_EACH;
+		index = 10 * index + (*at - '0');
+	}
+	return index;
+}
+
+int device_find(const char *name, size_t length, struct device *device)
+{
+	const char *colon = memchr(name, ':', length);
+	const struct triga_device_ops *ops;
+	struct triga_device_info info;
+	int err;
+
+	if (length == strlen("auto") && !memcmp(name, "auto", length)) {
+		device_default(device);
+		return 0;
+	}
+	ops = find_driver(name, colon ? (size_t)(colon - name) : length);
+	if (!ops)
+		return unknown_device(name, length);
+	identify(ops, colon ? parse_index(colon, name + length) : 0, device);
+	err = probe(device, &info);
+	return err == -ENODEV ? unknown_device(name, length) : err;
+}
+
+static int check_table(const struct triga_device_ops *ops)
+{
+	const struct {
+		const char *name;
+		bool present;
+	} entries[] = {
+		{ "name", ops->name },
+		{ "probe", ops->probe },
+		{ "open", ops->open },
+		{ "close", ops->close },
+		{ "backend_create", ops->backend_create },
+		{ "backend_destroy", ops->backend_destroy },
+		{ "supports", ops->supports },
+		{ "compile", ops->compile },
+		{ "execution_destroy", ops->execution_destroy },
+		{ "describe", ops->describe },
+		{ "submit", ops->submit },
+	};
+	size_t length;
+
+	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
+		if (!entries[i].present)
+			return triga_fail(-EINVAL, "the driver's table lacks \"%s\"",
+					  entries[i].name);
+	}
+	length = strspn(ops->name, NAME_CHARACTERS);
+	if (!length || length > MAX_DRIVER_NAME || ops->name[length])
+		return triga_fail(-EINVAL,
+				  "the name \"%.100s\" is not 1 to %zu of a-z, 0-9, - and _",
+				  ops->name, MAX_DRIVER_NAME);
+	return 0;
+}
+
+static int add_driver(const struct triga_device_ops *ops)
+{
+	size_t count = atomic_load(&registered_count);
+	struct registered_driver *driver;
+
+	if (find_driver(ops->name, strlen(ops->name)) || !strcmp(ops->name, "auto"))
+		return triga_fail(-EEXIST, "the device name \"%s\" is taken", ops->name);
+	if (count == MAX_REGISTERED)
+		return triga_fail(-E2BIG, "the limit is %d drivers", MAX_REGISTERED);
+	driver = &registered[count];
+	driver->ops = *ops;
+	driver->ops.name = memcpy(driver->name, ops->name, strlen(ops->name) + 1);
+	atomic_store(&registered_count, count + 1);
+	return 0;
+}
+
+int triga_device_register(const struct triga_device_ops *theirs)
+{
+	struct triga_device_ops ops;
+	int err;
+
+	if (theirs && theirs->size >= offsetof(struct triga_device_ops, reserved) &&
+	    theirs->abi != TRIGA_DEVICE_ABI)
+		return triga_fail(-EPROTO, "the driver is made for ABI %u, but this library has %u",
+				  theirs->abi, TRIGA_DEVICE_ABI);
+	err = options_read(&ops, sizeof(ops), theirs, "the driver's table");
+	if (!err)
+		err = check_table(&ops);
+	if (err)
+		return err;
+	pthread_mutex_lock(&lock);
+	err = add_driver(&ops);
+	pthread_mutex_unlock(&lock);
+	return err;
+}

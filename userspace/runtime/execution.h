@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+/* An execution: one partition, compiled by its device, with the tensors that it runs on. */
+#ifndef TRIGA_RUNTIME_EXECUTION_H
+#define TRIGA_RUNTIME_EXECUTION_H
+
+#include "runtime/backend.h"
+#include "runtime/step.h"
+
+struct execution {
+	struct backend *backend;
+	struct triga_graph *graph; /* owned */
+	struct triga_tensor **inputs;
+	struct triga_tensor **outputs;
+
+	bool compiled;
+	void *handle;
+	struct triga_compile answer;
+	struct triga_step *steps;
+
+	/* The latest job. The driver may use all of this until it signals job.done. */
+	struct triga_job job;
+	struct triga_fence wait;
+	struct triga_observer observer;
+	const struct step_callbacks *callbacks;
+};
+
+/* Fuse and compile the graph; the first four fields are set. */
+int execution_compile(struct execution *execution, struct triga_weight_store *weights);
+
+/* Also for one that is zeroed, or failed to compile. */
+void execution_destroy(struct execution *execution);
+
+/* Take answer.step_count @steps, and fill in their nodes, kernels and devices. */
+int execution_describe(struct execution *execution, struct triga_step *steps);
+
+/* Start a job after @wait, which may be NULL. On success job.done is its fence. */
+int execution_submit(struct execution *execution, const struct triga_fence *wait,
+		     const struct step_callbacks *callbacks);
+
+#endif

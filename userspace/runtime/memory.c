@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: MIT
+/* What a session holds, and giving it back. */
+#include <malloc.h>
+
+#include "runtime/session.h"
+
+#define TRIM_SCRATCH 50
+#define TRIM_ALL 100
+
+int triga_session_memory(const struct triga_session *session, struct triga_memory_use *theirs)
+{
+	const struct workspace *workspace = &session->workspace;
+	struct triga_memory_use use = {
+		.weights = weight_store_bytes(&workspace->model->weights),
+		.scratch = workspace->transfers.bytes,
+	};
+
+	for (size_t i = 0; i < workspace->candidates.count; i++)
+		use.scratch += workspace->backends[i].scratch.pages.bytes;
+	for (size_t i = 0; i < workspace->stages.link_count; i++) {
+		const struct triga_tensor *tensor = &workspace->tensors[i];
+
+		*(tensor->role == TENSOR_INNER ? &use.scratch : &use.tensors) +=
+			tensor->pages.bytes;
+	}
+	for (size_t i = 0; i < workspace->stages.part_count; i++) {
+		use.plan_count += session->caches[i].count;
+		for (const struct plan *plan = session->caches[i].newest; plan; plan = plan->older)
+			use.plans += plan_bytes(plan);
+	}
+	return model_result(workspace->model,
+			    options_write(theirs, &use, sizeof(use), "memory use"));
+}
+
+static void trim_plans(struct triga_session *session, unsigned int level)
+{
+	if (level == TRIM_ALL)
+		session->planned = 0;
+	for (size_t i = 0; i < session->workspace.stages.part_count; i++) {
+		struct plan_cache *cache = &session->caches[i];
+		size_t idle = cache->count - (i < session->planned);
+
+		cache_shrink(cache, cache->count - (idle * level + TRIM_ALL - 1) / TRIM_ALL);
+	}
+}
+
+static void trim_scratch(struct workspace *workspace)
+{
+	pages_release(&workspace->transfers);
+	for (size_t i = 0; i < workspace->candidates.count; i++)
+		tensor_release(&workspace->backends[i].scratch);
+	for (size_t i = 0; i < workspace->stages.link_count; i++) {
+		if (workspace->tensors[i].role == TENSOR_INNER)
+			tensor_release(&workspace->tensors[i]);
+	}
+}
+
+int triga_session_trim(struct triga_session *session, unsigned int level)
+{
+	int err = owner_check_idle(&session->workspace.owner);
+
+	if (!err && level > TRIM_ALL)
+		err = triga_fail(-EINVAL, "the trim level is %u, but must be from 0 to 100", level);
+	if (err)
+		return model_result(session->workspace.model, err);
+	trim_plans(session, level);
+	if (level >= TRIM_SCRATCH)
+		trim_scratch(&session->workspace);
+#ifdef __GLIBC__
+	/* Small weights come from the heap, which would keep their pages. */
+	if (level == TRIM_ALL)
+		malloc_trim(0);
+#endif
+	return 0;
+}

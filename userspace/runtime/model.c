@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: MIT
+/* Models from a file, from memory or from a graph. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "ir/graph.h"
+#include "runtime/importer.h"
+#include "runtime/model.h"
+
+/* Completes @options. A @path comes before the name in them. */
+static int create(const char *path, const struct triga_model_options *theirs,
+		  struct triga_model_options *options, struct triga_model **result)
+{
+	int err = options_read(options, sizeof(*options), theirs, "model options");
+	const char *name = options->name ? options->name : "model";
+	struct triga_model *model;
+
+	*result = NULL;
+	if (path)
+		name = path;
+	if (!err && options->reserved)
+		err = triga_fail(-E2BIG, "model options: a reserved field is set");
+	model = err ? NULL : calloc(1, sizeof(*model) + strlen(name) + 1);
+	if (!model) {
+		err = err ? err : out_of_memory();
+		triga_fail_in(err, "%s", name);
+		return err;
+	}
+	atomic_init(&model->holders, 1);
+	weight_store_init(&model->weights);
+	memcpy(model->name, name, strlen(name) + 1);
+	*result = model;
+	return 0;
+}
+
+static int finish(struct triga_model **model, int err)
+{
+	if (model_result(*model, err)) {
+		triga_model_destroy(*model);
+		*model = NULL;
+	}
+	return err;
+}
+
+static int import(struct triga_model *model, const struct triga_source *source)
+{
+	const struct triga_importer *importer;
+	int err = importer_find(source, &importer);
+
+	if (err)
+		return err;
+	model->format = importer->name;
+	err = importer->import(source, model->graph);
+	return err ? err : triga_graph_status(model->graph);
+}
+
+int triga_model_open(const char *path, const struct triga_model_options *theirs,
+		     struct triga_model **model)
+{
+	struct triga_source source = { .size = sizeof(source), .path = path };
+	struct triga_model_options options;
+	int err;
+
+	*model = NULL;
+	if (!path || !path[0])
+		return triga_fail(-EINVAL, "the model's path is empty");
+	err = create(path, theirs, &options, model);
+	if (err)
+		return err;
+	err = triga_graph_create(&(*model)->graph);
+	if (!err)
+		err = triga_graph_map_file((*model)->graph, path, &source.data, &source.bytes);
+	return finish(model, err ? err : import(*model, &source));
+}
+
+static int keep_copy(struct triga_model *model, struct triga_source *source)
+{
+	int err = pages_reserve(&model->copy, source->bytes);
+
+	if (!err)
+		source->data = memcpy(model->copy.data, source->data, source->bytes);
+	return err;
+}
+
+int triga_model_load(const void *data, size_t bytes, const struct triga_model_options *theirs,
+		     struct triga_model **model)
+{
+	struct triga_source source = { .size = sizeof(source), .data = data, .bytes = bytes };
+	struct triga_model_options options;
+	int err = create(NULL, theirs, &options, model);
+
+	if (err)
+		return err;
+	if (!data || !bytes)
+		return finish(model, triga_fail(-EINVAL, "the data is empty"));
+	err = triga_graph_create(&(*model)->graph);
+	if (!err && !options.borrow)
+		err = keep_copy(*model, &source);
+	return finish(model, err ? err : import(*model, &source));
+}
+
+int triga_model_from_graph(struct triga_graph *graph, const struct triga_model_options *theirs,
+			   struct triga_model **model)
+{
+	struct triga_model_options options;
+	int err = create(NULL, theirs, &options, model);
+
+	if (err) {
+		triga_graph_destroy(graph);
+		return err;
+	}
+	(*model)->graph = graph;
+	(*model)->format = "graph";
+	return finish(model, graph ? graph->status : triga_fail(-EINVAL, "the graph is NULL"));
+}
+
+struct triga_model *model_get(struct triga_model *model)
+{
+	atomic_fetch_add_explicit(&model->holders, 1, memory_order_relaxed);
+	return model;
+}
+
+void triga_model_destroy(struct triga_model *model)
+{
+	if (!model || atomic_fetch_sub(&model->holders, 1) != 1)
+		return;
+	weight_store_destroy(&model->weights);
+	triga_graph_destroy(model->graph);
+	pages_release(&model->copy);
+	free(model);
+}
+
+int model_result(const struct triga_model *model, int err)
+{
+	if (err)
+		triga_fail_in(err, "%s", model->name);
+	return err;
+}
+
+const char *triga_model_name(const struct triga_model *model)
+{
+	return model->name;
+}
+
+const char *triga_model_format(const struct triga_model *model)
+{
+	return model->format;
+}
+
+const struct triga_graph *triga_model_graph(const struct triga_model *model)
+{
+	return model->graph;
+}

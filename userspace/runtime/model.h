@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* A model, as sessions see it. */
+#ifndef TRIGA_RUNTIME_MODEL_H
+#define TRIGA_RUNTIME_MODEL_H
+
+#include <stdatomic.h>
+
+#include <triga/model.h>
+
+#include "base/pages.h"
+#include "runtime/weights.h"
+
+/* Only @holders and @weights change once it is made. */
+struct triga_model {
+	atomic_size_t holders;
+	struct triga_graph *graph;
+	const char *format;
+	struct pages copy; /* of a caller's bytes, from which constants borrow */
+	struct triga_weight_store weights;
+	char name[];
+};
+
+/* Hold @model until triga_model_destroy(). */
+struct triga_model *model_get(struct triga_model *model);
+
+/* Unless @err is 0, put the model's name in front of the message. Returns @err. */
+int model_result(const struct triga_model *model, int err);
+
+#endif

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: MIT */
+/* A plan: one stage of a session, compiled for certain shapes. */
+#ifndef TRIGA_RUNTIME_PLAN_H
+#define TRIGA_RUNTIME_PLAN_H
+
+#include "runtime/pipeline.h"
+#include "sched/place.h"
+#include "sched/stages.h"
+
+/* What all plans of a session work with. The session owns it. */
+struct workspace {
+	struct triga_model *model;
+	struct tensor_owner owner;
+	struct cut stages;
+	struct triga_tensor *tensors; /* for each link of @stages */
+	const struct triga_value **folded; /* for each folded link: its writer's current constant */
+	const struct triga_value **copies; /* for specialise() */
+	struct backend *backends; /* one for each of @candidates */
+	struct candidates candidates;
+	struct pages transfers; /* the values between the partitions of the plan that runs */
+	struct step_callbacks callbacks;
+};
+
+/* What a plan assumes of one input of its stage. */
+struct plan_input {
+	struct triga_shape shape;
+	uint64_t id; /* of a folded input */
+	void *content; /* of another one that decides a shape */
+};
+
+/* An output that no node writes is a copy of @data or of @source. */
+struct plan_output {
+	struct triga_shape shape;
+	const struct triga_value *constant;
+	struct pages data;
+	const struct triga_tensor *source;
+};
+
+struct plan {
+	struct plan *newer; /* in its cache */
+	struct plan *older;
+	struct workspace *workspace;
+	const struct subgraph *stage;
+	struct arena arena;
+	struct plan_input *inputs;
+	struct plan_output *outputs;
+	struct triga_graph *constants; /* holds those of @outputs */
+
+	struct pipeline *pipelines; /* one for each backend */
+	struct execution *executions; /* in the order of submission */
+	size_t execution_count;
+
+	struct triga_tensor *transfers;
+	struct triga_block *transfer_blocks;
+	size_t transfer_count;
+	uint64_t transfer_bytes;
+
+	struct triga_step *steps;
+	size_t step_count;
+	size_t first_step; /* among the session's, while it is current */
+};
+
+/* Plan @stage for its inputs as they are now. This is in planner.c. */
+int plan_create(struct workspace *workspace, const struct subgraph *stage, struct plan **plan);
+void plan_destroy(struct plan *plan);
+
+/* Whether plans are made for the content of this input, which is known only from data. */
+static inline bool port_is_keyed(const struct workspace *workspace, const struct port *port)
+{
+	return port->decides_shape && !workspace->stages.links[port->link].folded;
+}
+
+/* Whether an output needs no memory: later stages take it as a constant, and no user sees it. */
+static inline bool port_is_virtual(const struct workspace *workspace, const struct port *port)
+{
+	return workspace->stages.links[port->link].folded &&
+	       workspace->tensors[port->link].role == TENSOR_INNER;
+}
+
+/* Whether it was made for the inputs as they are now. */
+bool plan_fits(const struct plan *plan);
+
+/* Get all memory but that of the session's outputs. The stage's outputs have their shapes. */
+int plan_reserve(struct plan *plan);
+int plan_run(struct plan *plan);
+
+uint64_t plan_bytes(const struct plan *plan);
+
+#endif

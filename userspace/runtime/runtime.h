@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* A runtime, as backends see it. */
+#ifndef TRIGA_RUNTIME_RUNTIME_H
+#define TRIGA_RUNTIME_RUNTIME_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/arena.h"
+#include "runtime/device.h"
+
+struct runtime_device {
+	struct device device;
+	bool opened;
+	void *handle;
+};
+
+/* The @listed devices are open. A fallback after them is opened when a node first needs it. */
+struct triga_runtime {
+	atomic_size_t holders;
+	pthread_mutex_t lock; /* guards the opening of devices */
+	struct arena arena;
+	struct triga_runtime_options options;
+	struct runtime_device *devices;
+	size_t device_count;
+	size_t listed;
+};
+
+/* Hold @runtime until triga_runtime_destroy(). */
+struct triga_runtime *runtime_get(struct triga_runtime *runtime);
+
+/* Get the driver's runtime for device @index. */
+int runtime_open(struct triga_runtime *runtime, size_t index, void **handle);
+
+#endif
