@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: MIT
+/* A GraphProto: its initializers, inputs, nodes and outputs. */
+#include "onnx/import.h"
+
+static struct wire_span tensor_type(struct wire_span info)
+{
+	return wire_bytes(wire_bytes(info, INFO_TYPE), TYPE_TENSOR);
+}
+
+static struct wire_span declared_dims(struct wire_span info)
+{
+	return wire_bytes(tensor_type(info), TYPE_SHAPE);
+}
+
+static void read_shape(struct triga_graph *graph, struct wire_span dims, struct triga_shape *shape)
+{
+	size_t rank = wire_count(dims, SHAPE_DIM);
+	struct wire_field dim;
+
+	*shape = (struct triga_shape){ .rank = dims.data ? 0 : TRIGA_UNKNOWN };
+	if (rank > TRIGA_MAX_RANK) {
+		triga_graph_fail(graph, -E2BIG, "its rank is %zu, but the limit is %d", rank,
+				 TRIGA_MAX_RANK);
+		return;
+	}
+	while (wire_next(&dims, SHAPE_DIM, &dim)) {
+		int64_t length = wire_int(dim.span, DIM_VALUE, TRIGA_UNKNOWN);
+
+		/* Paddle writes a dynamic dimension as -1. */
+		shape->dims[shape->rank++] = length < 0 ? TRIGA_UNKNOWN : length;
+	}
+}
+
+static void name_dims(struct onnx_import *import, const struct triga_value *value,
+		      struct wire_span dims)
+{
+	int rank = triga_value_shape(value)->rank;
+	struct wire_field dim;
+
+	if (rank != TRIGA_UNKNOWN && wire_count(dims, SHAPE_DIM) != (size_t)rank)
+		return;
+	for (int axis = 0; axis < TRIGA_MAX_RANK && wire_next(&dims, SHAPE_DIM, &dim); axis++) {
+		const char *name = onnx_text(&import->scratch, wire_bytes(dim.span, DIM_PARAM));
+
+		if (name[0] && !triga_value_dim_name(value, axis))
+			triga_graph_name_dim(import->graph, value, axis, name);
+	}
+}
+
+static void add_initializer(struct onnx_import *import, struct wire_span tensor, const char *name)
+{
+	triga_graph_name(import->graph, onnx_tensor(import, tensor), name);
+}
+
+static void add_input(struct onnx_import *import, struct wire_span info, const char *name)
+{
+	struct triga_graph *graph = import->graph;
+	struct triga_shape shape;
+	enum triga_type type;
+
+	if (triga_value_is_constant(triga_graph_find(graph, name)))
+		return;
+	if (!tensor_type(info).data)
+		triga_graph_fail(
+			graph, -EOPNOTSUPP,
+			"it is not declared as a dense tensor; sequences, maps and optional values are not supported");
+	type = onnx_type(graph, wire_int(tensor_type(info), TYPE_ELEMENT, 0));
+	read_shape(graph, declared_dims(info), &shape);
+	name_dims(import, triga_graph_add_input(graph, name, type, &shape), declared_dims(info));
+}
+
+/* The type and shape are those that the nodes give, whatever is declared. */
+static void add_output(struct onnx_import *import, struct wire_span info, const char *name)
+{
+	const struct triga_value *value = triga_graph_find(import->graph, name);
+
+	if (!value)
+		triga_graph_fail(import->graph, -EINVAL, "no node computes it");
+	triga_graph_add_output(import->graph, value);
+	name_dims(import, value, declared_dims(info));
+}
+
+struct named_list {
+	const char *word;
+	uint32_t number;
+	uint32_t name_number;
+	void (*add)(struct onnx_import *import, struct wire_span message, const char *name);
+};
+
+static const struct named_list initializers = { "initializer", GRAPH_INITIALIZER, TENSOR_NAME,
+						add_initializer };
+static const struct named_list inputs = { "input", GRAPH_INPUT, INFO_NAME, add_input };
+static const struct named_list outputs = { "output", GRAPH_OUTPUT, INFO_NAME, add_output };
+
+static void add_list(struct onnx_import *import, struct wire_span graph,
+		     const struct named_list *list)
+{
+	int err = triga_graph_status(import->graph);
+	struct wire_field field;
+
+	while (!err && wire_next(&graph, list->number, &field)) {
+		struct wire_span name = wire_bytes(field.span, list->name_number);
+
+		list->add(import, field.span, onnx_text(&import->scratch, name));
+		onnx_pool_empty(&import->scratch);
+		err = triga_graph_status(import->graph);
+		if (err)
+			triga_fail_in(err, "%s \"%.*s\"", list->word, NAME_ARGS(name));
+	}
+}
+
+static void add_nodes(struct onnx_import *import, struct wire_span graph)
+{
+	size_t count;
+	const struct wire_span *nodes = onnx_sort_nodes(import, graph, &count);
+
+	for (size_t i = 0; nodes && i < count && !triga_graph_status(import->graph); i++) {
+		onnx_add_node(import, nodes[i]);
+		onnx_pool_empty(&import->scratch);
+	}
+	triga_graph_set_origin(import->graph, NULL, NULL);
+}
+
+void onnx_add_graph(struct onnx_import *import, struct wire_span graph)
+{
+	if (!wire_count(graph, GRAPH_OUTPUT))
+		triga_graph_fail(import->graph, -EINVAL, "the graph has no outputs");
+	if (wire_count(graph, GRAPH_SPARSE_INITIALIZER))
+		triga_graph_fail(import->graph, -EOPNOTSUPP,
+				 "sparse initializers are not supported");
+	add_list(import, graph, &initializers);
+	add_list(import, graph, &inputs);
+	add_nodes(import, graph);
+	add_list(import, graph, &outputs);
+	if (!triga_graph_status(import->graph))
+		onnx_mark_layouts(import->graph);
+}

@@ -1,0 +1,114 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What a lowering sees of a NodeProto. The node remembers what was asked of it:
+ * an input or attribute that its lowering never reads is refused, and so is an
+ * output that it does not give.
+ */
+#ifndef TRIGA_ONNX_NODE_H
+#define TRIGA_ONNX_NODE_H
+
+#include "onnx/emit.h"
+#include "onnx/import.h"
+
+/* outputs: a lowering returns the first and stores the others here. */
+struct onnx_node {
+	struct onnx_import *import;
+	struct triga_graph *graph;
+	const struct onnx_op *op;
+	int opset;
+	const struct triga_value **inputs;
+	size_t input_count;
+	size_t inputs_read;
+	const struct triga_value **outputs;
+	struct wire_span *output_names;
+	size_t output_count;
+	struct onnx_attribute *attributes;
+	size_t attribute_count;
+};
+
+/**
+ * struct onnx_op - One row of a family's table, which ends with an empty one.
+ * @kind: for a lowering that several ops share.
+ * @since: where older opsets mean something else by the same inputs and attributes.
+ */
+struct onnx_op {
+	const char *name;
+	const struct triga_value *(*lower)(struct onnx_node *node);
+	int kind;
+	int since;
+};
+
+extern const struct onnx_op onnx_activation_ops[];
+extern const struct onnx_op onnx_arithmetic_ops[];
+extern const struct onnx_op onnx_detection_ops[];
+extern const struct onnx_op onnx_einsum_ops[];
+extern const struct onnx_op onnx_generator_ops[];
+extern const struct onnx_op onnx_index_ops[];
+extern const struct onnx_op onnx_matrix_ops[];
+extern const struct onnx_op onnx_movement_ops[];
+extern const struct onnx_op onnx_norm_ops[];
+extern const struct onnx_op onnx_reduce_ops[];
+extern const struct onnx_op onnx_resize_ops[];
+extern const struct onnx_op onnx_trigonometry_ops[];
+extern const struct onnx_op onnx_window_ops[];
+
+const struct onnx_op *onnx_find_op(struct wire_span node);
+
+/* Fail because the node breaks ONNX's rules, or because Triga lacks something. Both give NULL. */
+#define node_invalid(node, ...) node_fail(node, -EINVAL, __VA_ARGS__)
+#define node_refuse(node, ...) node_fail(node, -EOPNOTSUPP, __VA_ARGS__)
+void *node_fail(struct onnx_node *node, int code, const char *format, ...) TRIGA_PRINTF(3, 4);
+
+const struct triga_value *node_input(struct onnx_node *node, size_t index);
+const struct triga_value *node_optional(struct onnx_node *node, size_t index);
+bool node_wants(const struct onnx_node *node, size_t output);
+
+/* The rank of @x, which must be known and at least @least; @least on failure. */
+int node_rank(struct onnx_node *node, const struct triga_value *x, int least);
+
+/* @axis counted from the start; 0 on failure. */
+int node_axis(struct onnx_node *node, int64_t axis, int rank);
+
+/* Attributes, in attribute.c */
+void node_read_attributes(struct onnx_node *node, struct wire_span message);
+void node_refuse_unread_attributes(struct onnx_node *node);
+
+bool node_has(struct onnx_node *node, const char *name);
+void node_require(struct onnx_node *node, const char *name);
+
+/* Accept an attribute that cannot change the result. */
+void node_skip(struct onnx_node *node, const char *name);
+
+int64_t node_int64(struct onnx_node *node, const char *name, int64_t fallback);
+int32_t node_int(struct onnx_node *node, const char *name, int32_t fallback);
+bool node_flag(struct onnx_node *node, const char *name, bool fallback);
+float node_float(struct onnx_node *node, const char *name, float fallback);
+struct wire_span node_string(struct onnx_node *node, const char *name);
+
+/* A required integer of at least 1; 1 on failure. */
+int32_t node_count(struct onnx_node *node, const char *name);
+
+/* Refuse any value of an integer attribute but its default, @only. */
+void node_only(struct onnx_node *node, const char *name, int64_t only);
+
+/* Up to @room integers of at least @least. Returns their number: 0 if there are none. */
+int node_ints(struct onnx_node *node, const char *name, int32_t least, int32_t *ints, int room);
+
+/* Attributes as constants; NULL if absent. */
+const struct triga_value *node_int_vector(struct onnx_node *node, const char *name);
+const struct triga_value *node_float_vector(struct onnx_node *node, const char *name);
+const struct triga_value *node_tensor(struct onnx_node *node, const char *name);
+
+/* An optional list of integers that is the attribute @name until opset @since, then an input. */
+const struct triga_value *node_operand(struct onnx_node *node, const char *name, size_t index,
+				       int since);
+
+/* The words that a string attribute may be, the default first, up to an empty row. */
+struct onnx_choice {
+	const char *word;
+	int value;
+};
+
+int node_choice(struct onnx_node *node, const char *name, const struct onnx_choice *choices);
+
+#endif

@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: MIT
+/* Activations, and the other functions of one element. */
+#include <math.h>
+
+#include "onnx/node.h"
+
+static const struct triga_value *activate(struct triga_graph *graph, enum triga_unary kind,
+					  const struct triga_value *x, float alpha, float beta)
+{
+	struct triga_unary_attrs attrs = { kind, alpha, beta };
+
+	return TRIGA_ADD_NODE(graph, TRIGA_OP_UNARY, &attrs, x);
+}
+
+static const struct triga_value *lower_unary(struct onnx_node *node)
+{
+	return emit_unary(node->graph, node->op->kind, node_input(node, 0));
+}
+
+static const struct triga_value *lower_relu(struct onnx_node *node)
+{
+	const struct triga_value *x = node_input(node, 0);
+
+	if (!triga_type_is_float(triga_value_type(x)))
+		return emit_with(node->graph, TRIGA_MAX, x, 0);
+	return activate(node->graph, TRIGA_CLIP, x, 0, INFINITY);
+}
+
+/* Whether @bound is absent, or a constant that an attribute can hold. */
+static bool fits_attribute(const struct triga_value *bound, float *attribute)
+{
+	double number;
+
+	if (!bound)
+		return true;
+	if (!triga_value_scalar(bound, &number))
+		return false;
+	*attribute = (float)number;
+	return *attribute == number;
+}
+
+static const struct triga_value *lower_clip(struct onnx_node *node)
+{
+	const struct triga_value *x = node_input(node, 0);
+	const struct triga_value *low, *high;
+	float alpha = -INFINITY, beta = INFINITY;
+
+	if (node->opset < 11)
+		return activate(node->graph, TRIGA_CLIP, x, node_float(node, "min", alpha),
+				node_float(node, "max", beta));
+	low = emit_scalar(node->graph, node_optional(node, 1));
+	high = emit_scalar(node->graph, node_optional(node, 2));
+	if (triga_type_is_float(triga_value_type(x)) && fits_attribute(low, &alpha) &&
+	    fits_attribute(high, &beta))
+		return activate(node->graph, TRIGA_CLIP, x, alpha, beta);
+	if (low)
+		x = emit_binary(node->graph, TRIGA_MAX, x, low);
+	return high ? emit_binary(node->graph, TRIGA_MIN, x, high) : x;
+}
+
+static const struct triga_value *lower_leaky_relu(struct onnx_node *node)
+{
+	return activate(node->graph, TRIGA_LEAKY_RELU, node_input(node, 0),
+			node_float(node, "alpha", 0.01f), 0);
+}
+
+static const struct triga_value *lower_elu(struct onnx_node *node)
+{
+	return activate(node->graph, TRIGA_ELU, node_input(node, 0), node_float(node, "alpha", 1),
+			1);
+}
+
+static const struct triga_value *lower_selu(struct onnx_node *node)
+{
+	return activate(node->graph, TRIGA_ELU, node_input(node, 0),
+			node_float(node, "alpha", 1.67326319f),
+			node_float(node, "gamma", 1.05070102f));
+}
+
+static const struct triga_value *lower_celu(struct onnx_node *node)
+{
+	const struct triga_value *x = node_input(node, 0);
+	float alpha = node_float(node, "alpha", 1);
+
+	if (!(alpha > 0))
+		return node_refuse(node, "alpha = %g is not supported", alpha);
+	return activate(node->graph, TRIGA_ELU, emit_with(node->graph, TRIGA_DIV, x, alpha), 1,
+			alpha);
+}
+
+static const struct triga_value *lower_hard_sigmoid(struct onnx_node *node)
+{
+	return activate(node->graph, TRIGA_HARD_SIGMOID, node_input(node, 0),
+			node_float(node, "alpha", 0.2f), node_float(node, "beta", 0.5f));
+}
+
+static const struct triga_value *lower_hard_swish(struct onnx_node *node)
+{
+	return activate(node->graph, TRIGA_HARD_SWISH, node_input(node, 0), 1.0f / 6, 0.5f);
+}
+
+static const struct triga_value *lower_swish(struct onnx_node *node)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *x = node_input(node, 0);
+	const struct triga_value *gate;
+	float alpha = node_float(node, "alpha", 1);
+
+	if (alpha == 1)
+		return emit_unary(graph, TRIGA_SILU, x);
+	gate = emit_unary(graph, TRIGA_SIGMOID, emit_with(graph, TRIGA_MUL, x, alpha));
+	return emit_binary(graph, TRIGA_MUL, x, gate);
+}
+
+static const struct triga_value *lower_gelu(struct onnx_node *node)
+{
+	static const struct onnx_choice forms[] = {
+		{ "none", TRIGA_GELU },
+		{ "tanh", TRIGA_GELU_TANH },
+		{ 0 },
+	};
+
+	return emit_unary(node->graph, node_choice(node, "approximate", forms),
+			  node_input(node, 0));
+}
+
+static const struct triga_value *lower_softsign(struct onnx_node *node)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *x = node_input(node, 0);
+	const struct triga_value *size = emit_unary(graph, TRIGA_ABS, x);
+
+	return emit_binary(graph, TRIGA_DIV, x, emit_with(graph, TRIGA_ADD, size, 1));
+}
+
+static const struct triga_value *is_above(struct triga_graph *graph, const struct triga_value *x,
+					  double bound)
+{
+	return emit_binary(graph, TRIGA_LESS, emit_like(graph, x, bound), x);
+}
+
+static const struct triga_value *lower_thresholded_relu(struct onnx_node *node)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *x = node_input(node, 0);
+	const struct triga_value *passes =
+		is_above(graph, emit_real(graph, x), node_float(node, "alpha", 1));
+
+	return emit_select(graph, passes, x, emit_like(graph, x, 0));
+}
+
+static const struct triga_value *lower_shrink(struct onnx_node *node)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *input = node_input(node, 0);
+	const struct triga_value *x = emit_real(graph, input);
+	const struct triga_value *y = emit_like(graph, x, 0);
+	const struct triga_value *outside;
+	float bias = node_float(node, "bias", 0);
+	float bound = node_float(node, "lambd", 0.5f);
+
+	outside = is_above(graph, x, bound);
+	y = emit_select(graph, outside, emit_with(graph, TRIGA_SUB, x, bias), y);
+	outside = emit_with(graph, TRIGA_LESS, x, -bound);
+	y = emit_select(graph, outside, emit_with(graph, TRIGA_ADD, x, bias), y);
+	return emit_cast_like(graph, y, input);
+}
+
+static const struct triga_value *lower_is_inf(struct onnx_node *node)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *x = node_input(node, 0);
+	bool negative = node_flag(node, "detect_negative", true);
+	bool positive = node_flag(node, "detect_positive", true);
+
+	if (negative && positive)
+		return emit_with(graph, TRIGA_EQUAL, emit_unary(graph, TRIGA_ABS, x), INFINITY);
+	if (negative || positive)
+		return emit_with(graph, TRIGA_EQUAL, x, positive ? INFINITY : -INFINITY);
+	return emit_with(graph, TRIGA_LESS, x, -INFINITY);
+}
+
+static const struct triga_value *lower_dropout(struct onnx_node *node)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *x = node_input(node, 0);
+	const struct triga_value *training = node_optional(node, 2);
+	enum triga_type mask_type = node->opset < 10 ? triga_value_type(x) : TRIGA_BOOL;
+	double is_training;
+
+	node_skip(node, "ratio");
+	node_skip(node, "seed");
+	if (training && (!triga_value_scalar(training, &is_training) || is_training))
+		return node_refuse(node, "training mode is not supported");
+	if (node_wants(node, 1))
+		node->outputs[1] = emit_broadcast(
+			graph, triga_graph_add_scalar(graph, mask_type, 1), emit_shape(graph, x));
+	return x;
+}
+
+const struct onnx_op onnx_activation_ops[] = {
+	{ "Abs", lower_unary, TRIGA_ABS },
+	{ "Atan", lower_unary, TRIGA_ATAN },
+	{ "Ceil", lower_unary, TRIGA_CEIL },
+	{ "Celu", lower_celu },
+	{ "Clip", lower_clip },
+	{ "Cos", lower_unary, TRIGA_COS },
+	{ "Dropout", lower_dropout, .since = 7 },
+	{ "Elu", lower_elu },
+	{ "Erf", lower_unary, TRIGA_ERF },
+	{ "Exp", lower_unary, TRIGA_EXP },
+	{ "Floor", lower_unary, TRIGA_FLOOR },
+	{ "Gelu", lower_gelu },
+	{ "HardSigmoid", lower_hard_sigmoid },
+	{ "HardSwish", lower_hard_swish },
+	{ "Identity", lower_unary, TRIGA_IDENTITY },
+	{ "IsInf", lower_is_inf },
+	{ "IsNaN", lower_unary, TRIGA_IS_NAN },
+	{ "LeakyRelu", lower_leaky_relu },
+	{ "Log", lower_unary, TRIGA_LOG },
+	{ "Mish", lower_unary, TRIGA_MISH },
+	{ "Neg", lower_unary, TRIGA_NEG },
+	{ "Not", lower_unary, TRIGA_NOT },
+	{ "Reciprocal", lower_unary, TRIGA_RECIPROCAL },
+	{ "Relu", lower_relu },
+	{ "Round", lower_unary, TRIGA_ROUND },
+	{ "Selu", lower_selu, .since = 6 },
+	{ "Shrink", lower_shrink },
+	{ "Sigmoid", lower_unary, TRIGA_SIGMOID },
+	{ "Sign", lower_unary, TRIGA_SIGN },
+	{ "Sin", lower_unary, TRIGA_SIN },
+	{ "Softplus", lower_unary, TRIGA_SOFTPLUS },
+	{ "Softsign", lower_softsign },
+	{ "Sqrt", lower_unary, TRIGA_SQRT },
+	{ "Swish", lower_swish },
+	{ "Tan", lower_unary, TRIGA_TAN },
+	{ "Tanh", lower_unary, TRIGA_TANH },
+	{ "ThresholdedRelu", lower_thresholded_relu },
+	{ 0 },
+};

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: MIT
+/* Elementwise ops of several inputs, and casts. */
+#include "onnx/node.h"
+
+static const struct triga_value *combine(struct onnx_node *node, enum triga_binary kind)
+{
+	const struct triga_value *a = node_input(node, 0);
+
+	return emit_binary(node->graph, kind, a, node_input(node, 1));
+}
+
+static const struct triga_value *lower_binary(struct onnx_node *node)
+{
+	return combine(node, node->op->kind);
+}
+
+static const struct triga_value *lower_swapped(struct onnx_node *node)
+{
+	const struct triga_value *a = node_input(node, 0);
+
+	return emit_binary(node->graph, node->op->kind, node_input(node, 1), a);
+}
+
+static const struct triga_value *lower_mod(struct onnx_node *node)
+{
+	return combine(node, node_flag(node, "fmod", false) ? TRIGA_FMOD : TRIGA_MOD);
+}
+
+static const struct triga_value *lower_variadic(struct onnx_node *node)
+{
+	const struct triga_value *y = node_input(node, 0);
+
+	for (size_t i = 1; i < node->input_count; i++)
+		y = emit_binary(node->graph, node->op->kind, y, node_input(node, i));
+	return y;
+}
+
+static const struct triga_value *lower_mean(struct onnx_node *node)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *first = node_input(node, 0);
+	const struct triga_value *y = emit_real(graph, first);
+
+	for (size_t i = 1; i < node->input_count; i++)
+		y = emit_binary(graph, TRIGA_ADD, y, emit_real(graph, node_input(node, i)));
+	y = emit_with(graph, TRIGA_DIV, y, (double)node->input_count);
+	return emit_cast_like(graph, y, first);
+}
+
+static const struct triga_value *lower_bitwise_not(struct onnx_node *node)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *x = node_input(node, 0);
+	const struct triga_value *ones = triga_graph_add_scalar(graph, TRIGA_INT64, -1);
+
+	return emit_binary(graph, TRIGA_XOR, x, emit_cast_like(graph, ones, x));
+}
+
+/* A shift by the width or more gives 0. */
+static const struct triga_value *lower_bit_shift(struct onnx_node *node)
+{
+	static const struct onnx_choice directions[] = {
+		{ "LEFT", TRIGA_MUL },
+		{ "RIGHT", TRIGA_DIV },
+		{ 0 },
+	};
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *x = node_input(node, 0);
+	const struct triga_value *count = node_input(node, 1);
+	const struct triga_value *factor, *y;
+	double width = triga_type_bits(triga_value_type(x));
+
+	node_require(node, "direction");
+	if (triga_type_is_signed(triga_value_type(x)))
+		return node_invalid(node, "its inputs must be unsigned");
+	factor = emit_with(graph, TRIGA_MIN, count, width - 1);
+	factor = emit_binary(graph, TRIGA_POW, emit_like(graph, x, 2), factor);
+	y = emit_binary(graph, node_choice(node, "direction", directions), x, factor);
+	return emit_select(graph, emit_with(graph, TRIGA_LESS, count, width), y,
+			   emit_like(graph, x, 0));
+}
+
+static const struct triga_value *lower_where(struct onnx_node *node)
+{
+	const struct triga_value *condition = node_input(node, 0);
+	const struct triga_value *yes = node_input(node, 1);
+
+	return emit_select(node->graph, condition, yes, node_input(node, 2));
+}
+
+static const struct triga_value *cast(struct onnx_node *node, enum triga_type type)
+{
+	/* Both are for 8-bit floats alone. */
+	node_skip(node, "saturate");
+	node_skip(node, "round_mode");
+	return emit_cast(node->graph, node_input(node, 0), type);
+}
+
+static const struct triga_value *lower_cast(struct onnx_node *node)
+{
+	return cast(node, onnx_type(node->graph, node_count(node, "to")));
+}
+
+static const struct triga_value *lower_cast_like(struct onnx_node *node)
+{
+	return cast(node, triga_value_type(node_input(node, 1)));
+}
+
+const struct onnx_op onnx_arithmetic_ops[] = {
+	{ "Add", lower_binary, TRIGA_ADD },
+	{ "And", lower_binary, TRIGA_AND },
+	{ "BitShift", lower_bit_shift },
+	{ "BitwiseAnd", lower_binary, TRIGA_AND },
+	{ "BitwiseNot", lower_bitwise_not },
+	{ "BitwiseOr", lower_binary, TRIGA_OR },
+	{ "BitwiseXor", lower_binary, TRIGA_XOR },
+	{ "Cast", lower_cast },
+	{ "CastLike", lower_cast_like },
+	{ "Div", lower_binary, TRIGA_DIV },
+	{ "Equal", lower_binary, TRIGA_EQUAL },
+	{ "Greater", lower_swapped, TRIGA_LESS },
+	{ "GreaterOrEqual", lower_swapped, TRIGA_LESS_EQUAL },
+	{ "Less", lower_binary, TRIGA_LESS },
+	{ "LessOrEqual", lower_binary, TRIGA_LESS_EQUAL },
+	{ "Max", lower_variadic, TRIGA_MAX },
+	{ "Mean", lower_mean },
+	{ "Min", lower_variadic, TRIGA_MIN },
+	{ "Mod", lower_mod },
+	{ "Mul", lower_binary, TRIGA_MUL },
+	{ "Or", lower_binary, TRIGA_OR },
+	{ "PRelu", lower_binary, TRIGA_PRELU, .since = 7 },
+	{ "Pow", lower_binary, TRIGA_POW },
+	{ "Sub", lower_binary, TRIGA_SUB },
+	{ "Sum", lower_variadic, TRIGA_ADD },
+	{ "Where", lower_where },
+	{ "Xor", lower_binary, TRIGA_XOR },
+	{ 0 },
+};

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+/* Matrix products. */
+#include <math.h>
+
+#include "onnx/node.h"
+
+static const struct triga_value *lower_matmul(struct onnx_node *node)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *a = node_input(node, 0);
+	const struct triga_value *b = node_input(node, 1);
+	const struct triga_value *y;
+	int64_t added[2];
+	size_t count = 0;
+
+	if (rank_of(a) == 1) {
+		a = emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, a, EMIT_INTS(graph, 0));
+		added[count++] = -2;
+	}
+	if (rank_of(b) == 1) {
+		b = emit_column(graph, b, 1);
+		added[count++] = -1;
+	}
+	y = triga_graph_add_node(graph, TRIGA_OP_MATMUL, NULL, 0, TRIGA_INPUTS(a, b), NULL);
+	if (!count)
+		return y;
+	return emit_reshape(graph, TRIGA_RESHAPE_SQUEEZE, y,
+			    triga_graph_add_ints(graph, added, count));
+}
+
+static const struct triga_value *scaled(struct onnx_node *node, const struct triga_value *x,
+					float factor)
+{
+	struct triga_graph *graph = node->graph;
+
+	if (!x || factor == 1)
+		return x;
+	if (!triga_type_is_float(triga_value_type(x)) && (factor != truncf(factor) || factor < 0))
+		return node_refuse(node, "a factor of %g on integers is not supported", factor);
+	return emit_with(graph, TRIGA_MUL, x, factor);
+}
+
+/* Whether @c is a constant with one number for each of the product's @columns. */
+static bool is_bias(const struct triga_value *c, int64_t columns)
+{
+	return triga_value_is_constant(c) && rank_of(c) >= 1 && dim_of(c, -1) == columns &&
+	       elements_of(c) == columns;
+}
+
+static const struct triga_value *lower_gemm(struct onnx_node *node)
+{
+	struct triga_graph *graph = node->graph;
+	struct triga_matmul_attrs attrs = { .transpose_b = node_flag(node, "transB", false) };
+	const struct triga_value *a = node_input(node, 0);
+	const struct triga_value *b = node_input(node, 1);
+	const struct triga_value *c = node_optional(node, 2);
+	const struct triga_value *y;
+	int64_t columns = dim_of(b, attrs.transpose_b ? 0 : 1);
+	float alpha = node_float(node, "alpha", 1);
+	float beta = node_float(node, "beta", 1);
+
+	if (rank_of(a) > 2 || rank_of(b) > 2 || rank_of(c) > 2)
+		return node_invalid(node, "its inputs must be matrices");
+	if (node_flag(node, "transA", false))
+		a = triga_graph_add_transpose(graph, a, (const int32_t[]){ 1, 0 }, 2);
+	c = beta ? scaled(node, c, beta) : NULL;
+	if (alpha == 1 && is_bias(c, columns)) {
+		if (rank_of(c) != 1)
+			c = triga_graph_add_reshape(graph, c, TRIGA_SHAPE(columns));
+		return TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, &attrs, a, b, c);
+	}
+	y = scaled(node, TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, &attrs, a, b), alpha);
+	return c ? emit_binary(graph, TRIGA_ADD, y, c) : y;
+}
+
+const struct onnx_op onnx_matrix_ops[] = {
+	{ "Gemm", lower_gemm },
+	{ "MatMul", lower_matmul },
+	{ 0 },
+};

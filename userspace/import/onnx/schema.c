@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+/* The types of the fields that the importer reads. */
+#include "onnx/schema.h"
+
+static const struct wire_rule graph_schema[6];
+
+static const struct wire_rule pair_schema[] = {
+	{ PAIR_KEY, WIRE_BYTES, "a key", WIRE_TEXT },
+	{ PAIR_VALUE, WIRE_BYTES, "a key's value" },
+	{ 0 },
+};
+
+const struct wire_rule onnx_tensor_schema[] = {
+	{ TENSOR_DIMS, WIRE_VARINT, "a tensor's shape", WIRE_REPEATED },
+	{ TENSOR_DATA_TYPE, WIRE_VARINT, "a tensor's type" },
+	{ TENSOR_SEGMENT, WIRE_BYTES, "a tensor's segment" },
+	{ TENSOR_FLOAT_DATA, WIRE_FIXED32, "a tensor's data", WIRE_REPEATED },
+	{ TENSOR_INT32_DATA, WIRE_VARINT, "a tensor's data", WIRE_REPEATED },
+	{ TENSOR_STRING_DATA, WIRE_BYTES, "a tensor's data", WIRE_REPEATED },
+	{ TENSOR_INT64_DATA, WIRE_VARINT, "a tensor's data", WIRE_REPEATED },
+	{ TENSOR_NAME, WIRE_BYTES, "a tensor's name", WIRE_TEXT },
+	{ TENSOR_RAW_DATA, WIRE_BYTES, "a tensor's data" },
+	{ TENSOR_DOUBLE_DATA, WIRE_FIXED64, "a tensor's data", WIRE_REPEATED },
+	{ TENSOR_UINT64_DATA, WIRE_VARINT, "a tensor's data", WIRE_REPEATED },
+	{ TENSOR_DOC, WIRE_BYTES, "a tensor's description" },
+	{ TENSOR_EXTERNAL_DATA, WIRE_BYTES, "a tensor's location", WIRE_REPEATED, pair_schema },
+	{ TENSOR_DATA_LOCATION, WIRE_VARINT, "a tensor's location" },
+	{ 0 },
+};
+
+static const struct wire_rule dim_schema[] = {
+	{ DIM_VALUE, WIRE_VARINT, "a dimension" },
+	{ DIM_PARAM, WIRE_BYTES, "a dimension's name", WIRE_TEXT },
+	{ 0 },
+};
+
+static const struct wire_rule shape_schema[] = {
+	{ SHAPE_DIM, WIRE_BYTES, "a dimension", WIRE_REPEATED, dim_schema },
+	{ 0 },
+};
+
+static const struct wire_rule tensor_type_schema[] = {
+	{ TYPE_ELEMENT, WIRE_VARINT, "an element type" },
+	{ TYPE_SHAPE, WIRE_BYTES, "a shape", 0, shape_schema },
+	{ 0 },
+};
+
+static const struct wire_rule type_schema[] = {
+	{ TYPE_TENSOR, WIRE_BYTES, "a tensor's type", 0, tensor_type_schema },
+	{ 0 },
+};
+
+static const struct wire_rule info_schema[] = {
+	{ INFO_NAME, WIRE_BYTES, "a tensor's name", WIRE_TEXT },
+	{ INFO_TYPE, WIRE_BYTES, "a type", 0, type_schema },
+	{ 0 },
+};
+
+static const struct wire_rule attribute_schema[] = {
+	{ ATTRIBUTE_NAME, WIRE_BYTES, "an attribute's name", WIRE_TEXT },
+	{ ATTRIBUTE_FLOAT, WIRE_FIXED32, "an attribute's value" },
+	{ ATTRIBUTE_INT, WIRE_VARINT, "an attribute's value" },
+	{ ATTRIBUTE_STRING, WIRE_BYTES, "an attribute's value" },
+	{ ATTRIBUTE_TENSOR, WIRE_BYTES, "an attribute's tensor", 0, onnx_tensor_schema },
+	{ ATTRIBUTE_GRAPH, WIRE_BYTES, "a subgraph", 0, graph_schema },
+	{ ATTRIBUTE_FLOATS, WIRE_FIXED32, "an attribute's list", WIRE_REPEATED },
+	{ ATTRIBUTE_INTS, WIRE_VARINT, "an attribute's list", WIRE_REPEATED },
+	{ ATTRIBUTE_TYPE, WIRE_VARINT, "an attribute's type" },
+	{ ATTRIBUTE_REFERENCE, WIRE_BYTES, "an attribute's reference" },
+	{ 0 },
+};
+
+static const struct wire_rule node_schema[] = {
+	{ NODE_INPUT, WIRE_BYTES, "a tensor's name", WIRE_REPEATED | WIRE_TEXT },
+	{ NODE_OUTPUT, WIRE_BYTES, "a tensor's name", WIRE_REPEATED | WIRE_TEXT },
+	{ NODE_NAME, WIRE_BYTES, "a node's name", WIRE_TEXT },
+	{ NODE_OP_TYPE, WIRE_BYTES, "a node's op", WIRE_TEXT },
+	{ NODE_ATTRIBUTE, WIRE_BYTES, "an attribute", WIRE_REPEATED, attribute_schema },
+	{ NODE_DOMAIN, WIRE_BYTES, "a node's domain", WIRE_TEXT },
+	{ 0 },
+};
+
+static const struct wire_rule graph_schema[] = {
+	{ GRAPH_NODE, WIRE_BYTES, "a node", WIRE_REPEATED, node_schema },
+	{ GRAPH_INITIALIZER, WIRE_BYTES, "an initializer", WIRE_REPEATED, onnx_tensor_schema },
+	{ GRAPH_INPUT, WIRE_BYTES, "an input", WIRE_REPEATED, info_schema },
+	{ GRAPH_OUTPUT, WIRE_BYTES, "an output", WIRE_REPEATED, info_schema },
+	{ GRAPH_SPARSE_INITIALIZER, WIRE_BYTES, "a sparse initializer", WIRE_REPEATED },
+	{ 0 },
+};
+
+static const struct wire_rule opset_schema[] = {
+	{ OPSET_DOMAIN, WIRE_BYTES, "an opset's domain", WIRE_TEXT },
+	{ OPSET_VERSION, WIRE_VARINT, "an opset's version" },
+	{ 0 },
+};
+
+const struct wire_rule onnx_model_schema[] = {
+	{ MODEL_IR_VERSION, WIRE_VARINT, "the IR version" },
+	{ MODEL_PRODUCER_NAME, WIRE_BYTES, "the producer's name", WIRE_TEXT },
+	{ MODEL_PRODUCER_VERSION, WIRE_BYTES, "the producer's version", WIRE_TEXT },
+	{ MODEL_DOMAIN, WIRE_BYTES, "the model's domain", WIRE_TEXT },
+	{ MODEL_VERSION, WIRE_VARINT, "the model's version" },
+	{ MODEL_DOC, WIRE_BYTES, "the model's description" },
+	{ MODEL_GRAPH, WIRE_BYTES, "the graph", 0, graph_schema },
+	{ MODEL_OPSET, WIRE_BYTES, "an opset", WIRE_REPEATED, opset_schema },
+	{ MODEL_METADATA, WIRE_BYTES, "the metadata", WIRE_REPEATED, pair_schema },
+	{ 0 },
+};
