@@ -107,7 +107,7 @@ const struct triga_value *triga_graph_add_scalar(struct triga_graph *graph, enum
 
 static int check_inputs(const struct triga_graph *graph, const struct triga_node *node)
 {
-	const struct op_descriptor *op = op_find(node->op);
+	const struct op_descriptor *op = op_of(node);
 	size_t required = op->max_inputs == ANY_INPUT_COUNT ? node->input_count : 0;
 
 	if (node->input_count > op->max_inputs)
@@ -130,7 +130,7 @@ static int infer(const struct triga_graph *graph, struct triga_node *node)
 	int err = check_inputs(graph, node);
 
 	if (!err)
-		err = op_find(node->op)->infer(node);
+		err = op_of(node)->infer(node);
 	for (size_t i = 0; i < node->output_count && !err; i++)
 		err = tensor_check(node->outputs[i]->type, &node->outputs[i]->shape);
 	return err;
@@ -193,9 +193,11 @@ static bool link_node(struct triga_graph *graph, const struct triga_node *draft)
 static const struct triga_value *add(struct triga_graph *graph, struct triga_node *draft,
 				     const struct triga_value **outputs, bool keep)
 {
-	const struct op_descriptor *op = op_find(draft->op);
+	const struct op_descriptor *op = op_of(draft);
 	int err;
 
+	for (size_t i = 0; outputs && i < op->outputs; i++)
+		outputs[i] = NULL;
 	if (graph->node_count >= TRIGA_MAX_NODES)
 		triga_graph_fail(graph, -E2BIG, "the graph is past the limit of %d nodes",
 				 TRIGA_MAX_NODES);
@@ -239,8 +241,6 @@ const struct triga_value *triga_graph_add_node(struct triga_graph *graph, enum t
 				 triga_version(), (int)op);
 		return NULL;
 	}
-	for (size_t i = 0; outputs && i < descriptor->outputs; i++)
-		outputs[i] = NULL;
 	if (attrs && attrs_bytes > descriptor->attrs_bytes) {
 		if (!bytes_are_zero((const char *)attrs + descriptor->attrs_bytes,
 				    attrs_bytes - descriptor->attrs_bytes))
@@ -263,8 +263,6 @@ const struct triga_value *graph_copy_node(struct triga_graph *graph, const struc
 {
 	struct triga_node draft = *like;
 
-	for (size_t i = 0; outputs && i < like->output_count; i++)
-		outputs[i] = NULL;
 	draft.inputs = (const struct triga_value **)inputs;
 	graph->origin = like->origin;
 	return add(graph, &draft, outputs, keep);

@@ -127,7 +127,7 @@ enum triga_op triga_node_op(const struct triga_node *node)
 
 const char *triga_node_type(const struct triga_node *node)
 {
-	const struct op_descriptor *op = op_find(node->op);
+	const struct op_descriptor *op = op_of(node);
 
 	return op->type ? op->type(node) : op->name;
 }
@@ -194,7 +194,7 @@ bool node_is_static(const struct triga_node *node)
 
 uint64_t triga_node_flops(const struct triga_node *node)
 {
-	const struct op_descriptor *op = op_find(node->op);
+	const struct op_descriptor *op = op_of(node);
 
 	return op->flops && node_is_static(node) ? op->flops(node) : 0;
 }

@@ -20,6 +20,7 @@
  * @type: the name of the node's kind; optional.
  * @flops: optional, as is @scratch_bytes; called on static nodes only.
  * @evaluate: the reference kernel. It is not called if all outputs are empty.
+ * @view: ops that only move elements: what triga_node_view() does. @output is not @input.
  * @expand: composites only: build the same in @graph from simpler ops, on @inputs.
  *
  * Messages give the cause alone; callers add the node.
@@ -37,6 +38,8 @@ struct op_descriptor {
 	size_t (*scratch_bytes)(const struct triga_node *node);
 	int (*evaluate)(const struct triga_node *node, const void *const *inputs,
 			void *const *outputs, void *scratch);
+	bool (*view)(const struct triga_node *node, const struct triga_view *input,
+		     struct triga_view *output);
 	const struct triga_value *(*expand)(struct triga_graph *graph,
 					    const struct triga_node *node,
 					    const struct triga_value *const *inputs);
@@ -45,9 +48,12 @@ struct op_descriptor {
 /* NULL for a number that is no op. */
 const struct op_descriptor *op_find(enum triga_op op);
 
+/* The descriptor of a node with its attributes: each host function has its own. */
+const struct op_descriptor *op_of(const struct triga_node *node);
+
 static inline bool node_input_decides_shape(const struct triga_node *node, size_t index)
 {
-	return index < 32 && (op_find(node->op)->shape_operands >> index & 1);
+	return index < 32 && (op_of(node)->shape_operands >> index & 1);
 }
 
 #endif
