@@ -122,6 +122,12 @@ static double unscale(struct stretch stretch, double distance)
 	return distance * stretch.input / stretch.output;
 }
 
+/* ONNX aligns corners by the length before it is cut to a whole number. */
+static double target_length(struct stretch stretch)
+{
+	return stretch.scale ? snap(stretch.input * stretch.scale) : stretch.output;
+}
+
 static double source_coordinate(uint32_t grid, struct stretch stretch, double position)
 {
 	switch (grid) {
@@ -131,8 +137,7 @@ static double source_coordinate(uint32_t grid, struct stretch stretch, double po
 	case TRIGA_GRID_PYTORCH_HALF_PIXEL:
 		return stretch.output > 1 ? unscale(stretch, position + 0.5) - 0.5 : 0;
 	case TRIGA_GRID_ALIGN_CORNERS:
-		return stretch.output > 1 ? position * (stretch.input - 1) / (stretch.output - 1) :
-					    0;
+		return position ? position * (stretch.input - 1) / (target_length(stretch) - 1) : 0;
 	case TRIGA_GRID_ASYMMETRIC:
 		return unscale(stretch, position);
 	case TRIGA_GRID_TF_HALF_PIXEL:
