@@ -172,6 +172,7 @@ static int parse_divisors(const struct flag *flag, const char *text, void *field
 /* The library checks a list against the machine. */
 static int parse_cores(const struct flag *flag, const char *text, void *field)
 {
+	static const struct flag kinds = { .value = "all|big|little" };
 	struct triga_runtime_options *runtime = field;
 	bool is_list = isdigit((unsigned char)*text) && !text[strspn(text, "0123456789,-")];
 
@@ -179,7 +180,7 @@ static int parse_cores(const struct flag *flag, const char *text, void *field)
 	runtime->cores = TRIGA_CORES_ALL;
 	if (is_list)
 		return 0;
-	if (parse_choice(&(struct flag){ .value = "all|big|little" }, text, &runtime->cores))
+	if (parse_choice(&kinds, text, &runtime->cores))
 		return fail_more(", or a list such as 0-3,6");
 	return 0;
 }

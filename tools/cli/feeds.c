@@ -34,15 +34,17 @@ static int read_tensor_file(const struct file *file, struct array *array)
 {
 	const struct triga_graph *graph;
 	struct triga_model *model;
-	int err = triga_model_load(
-		file->data, file->bytes,
-		TRIGA_OPTIONS(triga_model_options, .name = "as a tensor", .borrow = 1), &model);
+	int err = triga_model_load(file->data, file->bytes,
+				   TRIGA_OPTIONS(triga_model_options,
+						 .name = "read as an ONNX tensor", .borrow = 1),
+				   &model);
 
 	if (err == -ENOMEM)
 		return fail_no_memory();
+	if (err == -ENOEXEC)
+		return triga_fail(err, "this is not a .npy, PNG, JPEG or ONNX tensor file");
 	if (err)
-		return triga_fail(err, "not a valid .npy, PNG, JPEG or ONNX tensor file (read %s)",
-				  triga_error());
+		return err;
 	graph = triga_model_graph(model);
 	if (triga_graph_input_count(graph) || triga_graph_output_count(graph) != 1 ||
 	    !triga_value_is_constant(triga_graph_output(graph, 0)))
@@ -240,8 +242,7 @@ int feeds_load(struct workload *workload, enum missing_input missing)
 			err = load_feed(feed, &args->image, &image_count);
 	}
 	if (!err && !image_count && (args->given & FLAGS_IMAGE))
-		return triga_fail(-EINVAL, "image flags such as --size and --mean are given, "
-					   "but no input is a PNG or JPEG file");
+		return triga_fail(-EINVAL, "image flags are given, but no input is a PNG or JPEG");
 	return err ? err : fill_missing(workload, missing);
 }
 

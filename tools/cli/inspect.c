@@ -19,25 +19,17 @@ static uint64_t add_saturating(uint64_t a, uint64_t b)
 	return a > UINT64_MAX - b ? UINT64_MAX : a + b;
 }
 
-static void count_node(const struct triga_node *node, bool *live, struct census *census)
+static void mark_live(const struct triga_value *value, const struct triga_value **live,
+		      struct census *census)
 {
-	for (size_t i = 0; i < triga_node_input_count(node); i++) {
-		const struct triga_value *value = triga_node_input(node, i);
-
-		if (!value || live[triga_value_index(value)])
-			continue;
-		live[triga_value_index(value)] = true;
-		if (triga_value_is_constant(value)) {
-			census->parameters += triga_shape_elements(triga_value_shape(value));
-			census->parameter_bytes += triga_value_bytes(value);
-		} else if (triga_shape_elements(triga_value_shape(value)) == TRIGA_UNKNOWN) {
-			census->flops_known = false;
-		}
-	}
-	census->flops = add_saturating(census->flops, triga_node_flops(node));
+	if (!value)
+		return;
+	live[triga_value_index(value)] = value;
+	if (triga_shape_elements(triga_value_shape(value)) == TRIGA_UNKNOWN)
+		census->flops_known = false;
 }
 
-static bool is_live(const struct triga_node *node, const bool *live)
+static bool is_live(const struct triga_node *node, const struct triga_value *const *live)
 {
 	for (size_t i = 0; i < triga_node_output_count(node); i++) {
 		if (live[triga_value_index(triga_node_output(node, i))])
@@ -46,24 +38,57 @@ static bool is_live(const struct triga_node *node, const bool *live)
 	return false;
 }
 
+/*
+ * Weights that two nodes share may have been rearranged for each, and then only their
+ * ids match. Small constants have the id of their content, which proves no sharing.
+ */
+static uint64_t identity_of(const struct triga_value *value)
+{
+	if (triga_value_is_constant(value) && !triga_value_peek(value))
+		return triga_value_id(value);
+	return value ? triga_value_index(value) + 1 : 0;
+}
+
+static int compare_values(const void *left, const void *right)
+{
+	uint64_t a = identity_of(*(const struct triga_value *const *)left);
+	uint64_t b = identity_of(*(const struct triga_value *const *)right);
+
+	return (a > b) - (a < b);
+}
+
+static void count_parameters(const struct triga_value **values, size_t count, struct census *census)
+{
+	qsort(values, count, sizeof(void *), compare_values);
+	for (size_t i = 0; i < count; i++) {
+		if (!triga_value_is_constant(values[i]) ||
+		    (i && !compare_values(&values[i - 1], &values[i])))
+			continue;
+		census->parameters += triga_shape_elements(triga_value_shape(values[i]));
+		census->parameter_bytes += triga_value_bytes(values[i]);
+	}
+}
+
 static int take_census(const struct triga_graph *graph, struct census *census)
 {
-	bool *live = calloc(triga_graph_value_count(graph) + 1, sizeof(*live));
+	size_t count = triga_graph_value_count(graph);
+	const struct triga_value **live = calloc(count + 1, sizeof(void *));
 
 	if (!live)
 		return fail_no_memory();
 	*census = (struct census){ .flops_known = true };
-	for (size_t i = 0; i < triga_graph_output_count(graph); i++) {
-		const struct triga_value *output = triga_graph_output(graph, i);
-
-		live[triga_value_index(output)] = true;
-		if (triga_shape_elements(triga_value_shape(output)) == TRIGA_UNKNOWN)
-			census->flops_known = false;
-	}
+	for (size_t i = 0; i < triga_graph_output_count(graph); i++)
+		mark_live(triga_graph_output(graph, i), live, census);
 	for (size_t i = triga_graph_node_count(graph); i-- > 0;) {
-		if (is_live(triga_graph_node(graph, i), live))
-			count_node(triga_graph_node(graph, i), live, census);
+		const struct triga_node *node = triga_graph_node(graph, i);
+
+		if (!is_live(node, live))
+			continue;
+		for (size_t input = 0; input < triga_node_input_count(node); input++)
+			mark_live(triga_node_input(node, input), live, census);
+		census->flops = add_saturating(census->flops, triga_node_flops(node));
 	}
+	count_parameters(live, count, census);
 	free(live);
 	return 0;
 }

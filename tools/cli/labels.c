@@ -113,9 +113,11 @@ static bool starts_with_background(const struct labels *labels)
 /* The names of @classes classes; NULL if the labels do not fit. */
 static const char *const *names_for(const struct labels *labels, size_t classes)
 {
+	if (!classes)
+		return NULL;
 	if (classes == labels->count)
 		return labels->names;
-	if (!classes || classes + 1 != labels->count || !starts_with_background(labels))
+	if (classes + 1 != labels->count || !starts_with_background(labels))
 		return NULL;
 	triga_log(TRIGA_LOG_WARNING,
 		  "%s: skipping \"%s\", the first of %zu labels, for %zu classes", labels->path,
@@ -213,9 +215,8 @@ static int fail_mismatch(const struct labels *labels, struct triga_session *sess
 	char text[TRIGA_SHAPE_TEXT];
 
 	triga_fail(-EINVAL,
-		   "%s: the file has %zu labels, one per line, but no output has as many "
-		   "float scores:",
-		   labels->path, labels->count);
+		   "%s: no output has one float score for each of its %zu labels:", labels->path,
+		   labels->count);
 	for (size_t i = 0; i < triga_session_output_count(session); i++) {
 		const struct triga_tensor *output = triga_session_output_at(session, i);
 

@@ -3,13 +3,29 @@
 #include "table.h"
 #include "workload.h"
 
-static json_t *describe_memory(const struct triga_memory_use *use)
+/* Not from struct triga_memory_use, since inputs and outputs get memory only once used. */
+static uint64_t count_tensor_bytes(struct triga_session *session)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < triga_session_input_count(session); i++) {
+		if (triga_session_needs_input(session, i))
+			bytes += triga_tensor_bytes(triga_session_input_at(session, i),
+						    TRIGA_LAYOUT_DECLARED);
+	}
+	for (size_t i = 0; i < triga_session_output_count(session); i++)
+		bytes += triga_tensor_bytes(triga_session_output_at(session, i),
+					    TRIGA_LAYOUT_DECLARED);
+	return bytes;
+}
+
+static json_t *describe_memory(struct triga_session *session, const struct triga_memory_use *use)
 {
 	json_t *memory = json_object();
 
 	report_set(&memory, "weights", report_count(use->weights));
 	report_set(&memory, "scratch", report_count(use->scratch));
-	report_set(&memory, "tensors", report_count(use->tensors));
+	report_set(&memory, "tensors", report_count(count_tensor_bytes(session)));
 	report_set(&memory, "plans", report_count(use->plans));
 	return memory;
 }
@@ -25,7 +41,7 @@ static json_t *describe_plan(const struct workload *workload, const struct triga
 	report_set(&report, "model", report_text(workload->args->model));
 	report_set(&report, "complete", json_boolean(workload_is_planned(workload)));
 	report_set(&report, "devices", report_totals(nodes, "device", sums, "flops"));
-	report_set(&report, "memory", describe_memory(use));
+	report_set(&report, "memory", describe_memory(workload->session, use));
 	report_set(&report, "nodes", nodes);
 	return report;
 }

@@ -150,11 +150,11 @@ static int make_parents(char *path)
 	return err;
 }
 
-static volatile sig_atomic_t held_signal;
+static int held_signal; /* atomic */
 
 static void hold_signal(int number)
 {
-	held_signal = number;
+	__atomic_store_n(&held_signal, number, __ATOMIC_RELAXED);
 }
 
 int outputs_save(struct triga_session *session, const char *folder)
@@ -164,6 +164,7 @@ int outputs_save(struct triga_session *session, const char *folder)
 	struct save save = { .session = session, .folder = folder };
 	struct sigaction before[ARRAY_SIZE(signals)];
 	char *staging;
+	int held;
 	int err;
 
 	if (asprintf(&staging, "%s/.triga-XXXXXX", folder) < 0)
@@ -178,7 +179,8 @@ int outputs_save(struct triga_session *session, const char *folder)
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
 		sigaction(signals[i], &before[i], NULL);
 	free(staging);
-	if (held_signal)
-		raise(held_signal);
+	held = __atomic_load_n(&held_signal, __ATOMIC_RELAXED);
+	if (held)
+		raise(held);
 	return err;
 }
