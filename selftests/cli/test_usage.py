@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: MIT
+"""Help, flags and exit status."""
+
+import re
+import shlex
+
+import pytest
+
+from command import assert_mentions, call, fail, floats, identity, report, succeed
+
+COMMANDS = ["run", "bench", "inspect", "plan", "devices"]
+
+
+def test_version():
+    assert re.fullmatch(r"triga \d+\.\d+\.\d+\n", succeed("--version"))
+
+
+def test_overview_is_an_error_only_when_not_asked_for():
+    assert_mentions(succeed("help"), *COMMANDS)
+    bare = call()
+    assert (bare.returncode, bare.stderr.decode()) == (2, succeed("--help"))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_examples_that_parse(command):
+    text = succeed(command, "--help")
+    assert text == succeed("help", command)
+    assert max(map(len, text.splitlines())) <= 80
+    examples = text.partition("Examples:\n")[2].replace("\\\n", "").splitlines()
+    assert len(examples) >= 2
+    for example in examples:
+        assert call(*shlex.split(example.partition("|")[0])[1:]).returncode in (0, 1)
+
+
+def test_manual_names_every_flag(pytestconfig):
+    manual = (pytestconfig.rootpath / "Documentation/command.md").read_text()
+    for command in COMMANDS:
+        assert_mentions(manual, *re.findall(r"--[a-z-]+", succeed(command, "--help")))
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("walk", 'unknown command "walk"'),
+        ("help walk", 'unknown command "walk"'),
+        ("run", "needs a MODEL"),
+        ("run m photo.png", "inputs follow -i"),
+        ("devices m", 'unexpected argument "m"'),
+        ("run m --thread 1", "unknown flag --thread"),
+        ("run m --runs 1", "run does not take --runs"),
+        ("run m -i", "-i needs a value"),
+        ("run m -o ''", "-o needs a value"),
+        ("run m -o --strict", "-o needs a value"),
+        ("run m --strict=no", "takes no value"),
+        ("run m --top 3", "needs --labels"),
+        ("run m --scale 2 --std 2", "not both"),
+        ("inspect m --json --dot", "not both"),
+        ("inspect m --dot --shape 1", "no --shape"),
+    ],
+)
+def test_wrong_usage(line, cause):
+    assert_mentions(fail(*shlex.split(line), status=2), cause, "triga help")
+
+
+BAD_VALUES = {
+    "--threads": ["0", "-1", "+1", " 1", "1.5", "2x", "0x2", "257", "4294967297", "9" * 30],
+    "--runs": ["0", "1e3"],
+    "--in-flight": ["0"],
+    "--precision": ["fast", "hig", "high|low"],
+    "--cores": ["fast", "-1"],
+    "--shape": ["1x", "x3", "1x-1", "1,3", "=1", "a=", "1x" * 8 + "1", "9" * 20],
+    "--size": ["224", "0x4", "1x2x3", "100000x100000"],
+    "--mean": ["1,2", "1,2,3,4", "1,", "nan", "inf", "1e999", "0x10", "1/255"],
+    "--std": ["0", "1,0,1"],
+}
+
+
+@pytest.mark.parametrize("flag", BAD_VALUES)
+def test_values_are_parsed_strictly(flag):
+    for value in BAD_VALUES[flag]:
+        assert_mentions(fail("bench", "m", flag, value, status=2), flag, f'not "{value}"')
+
+
+def test_flags_stand_anywhere_in_any_form():
+    model, x = identity([2]), floats("x.npy", [1, 2])
+    expected = "y: float32 [2]\n  1 2\n"
+    assert succeed("run", "-i", x, "--threads", 1, model) == expected
+    assert succeed("run", model, f"-i{x}", "--threads=1") == expected
+    assert succeed("run", f"--input=x={x}", "--", model) == expected
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["--precision high", "--precision low --memory low", "--cores big --wait sleep", "-v"],
+)
+def test_session_flags_keep_the_result(flags):
+    assert "1 2" in succeed("run", identity([2]), "-i", floats("x.npy", [1, 2]), *flags.split())
+
+
+def test_devices():
+    devices = {device["name"]: device for device in report("devices")["devices"]}
+    assert (devices["cpu"]["kind"], devices["cpu"]["auto"]) == ("cpu", True)
+    assert not devices["reference"]["auto"]
+    assert [line.split()[0] for line in succeed("devices").splitlines()] == ["NAME", *devices]
+
+
+def test_unknown_device_is_named():
+    assert "abacus" in fail("plan", identity([2]), "--devices", "abacus")
+
+
+@pytest.mark.parametrize(
+    "line", ["--version", "devices --json", "inspect net.onnx --dot", "run net.onnx -i x.npy"]
+)
+def test_full_disk_under_standard_output(line):
+    identity([2])
+    floats("x.npy", [1, 2])
+    with open("/dev/full", "wb") as full:
+        assert_mentions(fail(*line.split(), stdout=full), "standard output", "No space left")
