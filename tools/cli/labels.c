@@ -110,19 +110,15 @@ static bool starts_with_background(const struct labels *labels)
 	return false;
 }
 
-/* The names of @classes classes; NULL if the labels do not fit. */
-static const char *const *names_for(const struct labels *labels, size_t classes)
+/* If the labels fit, the last @classes of them are the names. */
+static bool fits(const struct labels *labels, size_t classes)
 {
-	if (!classes)
-		return NULL;
-	if (classes == labels->count)
-		return labels->names;
 	if (classes + 1 != labels->count || !starts_with_background(labels))
-		return NULL;
+		return classes == labels->count;
 	triga_log(TRIGA_LOG_WARNING,
 		  "%s: skipping \"%s\", the first of %zu labels, for %zu classes", labels->path,
 		  labels->names[0], labels->count, classes);
-	return labels->names + 1;
+	return true;
 }
 
 /* Apply softmax, unless the scores add up to 1 within @tolerance. False if they give none. */
@@ -187,11 +183,10 @@ static int print_item(double *scores, size_t classes, const char *const *names, 
 	return 0;
 }
 
-static int print_output(const struct triga_tensor *tensor, const char *const *names, size_t top,
-			bool titled)
+static int print_output(const struct triga_tensor *tensor, size_t classes, const char *const *names,
+			size_t top, bool titled)
 {
 	double tolerance = triga_type_bits(triga_tensor_type(tensor)) < 32 ? 1e-2 : 1e-3;
-	size_t classes = count_classes(tensor);
 	struct array array = { 0 };
 	int err = array_from_tensor(&array, tensor);
 	size_t items = array_count(&array) / classes;
@@ -237,11 +232,12 @@ int labels_print_top(const struct labels *labels, struct triga_session *session,
 
 	for (size_t i = 0; !err && i < count; i++) {
 		const struct triga_tensor *output = triga_session_output_at(session, i);
-		const char *const *names = names_for(labels, count_classes(output));
+		size_t classes = count_classes(output);
 
-		if (!names)
+		if (!classes || !fits(labels, classes))
 			continue;
-		err = print_output(output, names, top, count > 1);
+		err = print_output(output, classes, labels->names + labels->count - classes, top,
+				   count > 1);
 		printed = true;
 	}
 	return printed ? err : fail_mismatch(labels, session);
