@@ -14,9 +14,9 @@ $(CORE_OBJECTS): PART_CFLAGS := -Iuserspace
 # nodelete: a thread's exit runs a destructor of ours, even after dlclose().
 $(LIBRARY).$(VERSION): $(LIBRARY_OBJECTS) userspace/libtriga.map
 	@mkdir -p $(@D)
-	$(call say,LD,$@) $(CC) -shared $(BASE_LDFLAGS) $(LDFLAGS) \
+	$(call say,LD,$@) $(CC) -shared $(BASE_LDFLAGS) \
 		-Wl,-soname,$(SONAME),--version-script,userspace/libtriga.map \
-		-Wl,-z,defs,-z,nodelete,-Bsymbolic-functions $(LIBRARY_OBJECTS) -lm -o $@
+		-Wl,-z,defs,-z,nodelete,-Bsymbolic-functions $(LDFLAGS) $(LIBRARY_OBJECTS) -lm -o $@
 
 $(LIBRARY): $(LIBRARY).$(VERSION)
 	@ln -sf $(<F) $(@D)/$(SONAME)
