@@ -22,6 +22,11 @@ static inline int64_t elements_of(const struct triga_value *x)
 	return triga_shape_elements(triga_value_shape(x));
 }
 
+static inline bool dims_differ(int64_t a, int64_t b)
+{
+	return a != b && a != TRIGA_UNKNOWN && b != TRIGA_UNKNOWN;
+}
+
 /* TRIGA_UNKNOWN also if @x has no such axis. */
 int64_t dim_of(const struct triga_value *x, int axis);
 

@@ -2,28 +2,29 @@
 /* Elementwise ops of several inputs, and casts. */
 #include "onnx/node.h"
 
-static const struct triga_value *combine(struct onnx_node *node, enum triga_binary kind)
+static const struct triga_value *combine(struct onnx_node *node, enum triga_binary kind,
+					 size_t first, size_t second)
 {
-	const struct triga_value *a = node_input(node, 0);
+	const struct triga_value *a = node_input(node, first);
 
-	return emit_binary(node->graph, kind, a, node_input(node, 1));
+	/* Opsets before 7 have another kind of broadcasting. */
+	node_only(node, "broadcast", 0);
+	return emit_binary(node->graph, kind, a, node_input(node, second));
 }
 
 static const struct triga_value *lower_binary(struct onnx_node *node)
 {
-	return combine(node, node->op->kind);
+	return combine(node, node->op->kind, 0, 1);
 }
 
 static const struct triga_value *lower_swapped(struct onnx_node *node)
 {
-	const struct triga_value *a = node_input(node, 0);
-
-	return emit_binary(node->graph, node->op->kind, node_input(node, 1), a);
+	return combine(node, node->op->kind, 1, 0);
 }
 
 static const struct triga_value *lower_mod(struct onnx_node *node)
 {
-	return combine(node, node_flag(node, "fmod", false) ? TRIGA_FMOD : TRIGA_MOD);
+	return combine(node, node_flag(node, "fmod", false) ? TRIGA_FMOD : TRIGA_MOD, 0, 1);
 }
 
 static const struct triga_value *lower_variadic(struct onnx_node *node)

@@ -180,20 +180,24 @@ static void sum_axes(struct triga_graph *graph, struct term *term, uint64_t axes
 					  triga_graph_add_ints(graph, list, count), false);
 }
 
-/* Zero all but the diagonal of two axes. Both count to one length, so they must have it. */
-static void mask_diagonal(struct triga_graph *graph, struct term *term, int first, int second)
+/* Zero all but the diagonal of two axes. */
+static void mask_diagonal(struct onnx_node *node, struct term *term, int first, int second)
 {
+	struct triga_graph *graph = node->graph;
 	const struct triga_value *x = term->value;
 	const struct triga_value *length = emit_dim(graph, x, first);
 	const struct triga_value *rows = emit_positions(graph, length, term->rank - 1 - first);
 	const struct triga_value *columns = emit_positions(graph, length, term->rank - 1 - second);
 	const struct triga_value *on = emit_binary(graph, TRIGA_EQUAL, rows, columns);
 
+	if (dims_differ(dim_of(x, first), dim_of(x, second)))
+		node_invalid(node, "axes %d and %d have one letter, but differ in length", first,
+			     second);
 	term->value = emit_select(graph, on, x, emit_like(graph, x, 0));
 }
 
 /* Leave @term with one axis for each of its labels that is @needed. */
-static void simplify(struct triga_graph *graph, struct term *term, uint64_t needed)
+static void simplify(struct onnx_node *node, struct term *term, uint64_t needed)
 {
 	uint64_t dropped = 0;
 
@@ -201,11 +205,11 @@ static void simplify(struct triga_graph *graph, struct term *term, uint64_t need
 		int first = find_axis(term, term->labels[axis]);
 
 		if (first != axis)
-			mask_diagonal(graph, term, first, axis);
+			mask_diagonal(node, term, first, axis);
 		if (first != axis || !(needed & BIT(term->labels[axis])))
 			dropped |= BIT(axis);
 	}
-	sum_axes(graph, term, dropped);
+	sum_axes(node->graph, term, dropped);
 }
 
 /* The value of @term with its axes in the order of @order, which has the same labels. */
@@ -296,7 +300,7 @@ static const struct triga_value *lower_einsum(struct onnx_node *node)
 
 		for (size_t later = i + 1; later < node->input_count; later++)
 			needed |= labels_of(&operands[later]);
-		simplify(node->graph, &operands[i], needed | labels_of(&product));
+		simplify(node, &operands[i], needed | labels_of(&product));
 		product = i ? multiply(node, &product, &operands[i], needed) : operands[0];
 	}
 	return arrange(node->graph, &product, &result);

@@ -22,7 +22,7 @@ static const struct triga_value *per_channel(struct onnx_node *node, size_t inde
 		return node_invalid(node, "\"%.600s\" is %s, but must be a vector",
 				    triga_value_name(input),
 				    triga_shape_text(triga_value_shape(input), text));
-	if (length != count && length != TRIGA_UNKNOWN && count != TRIGA_UNKNOWN)
+	if (dims_differ(length, count))
 		return node_invalid(node, "\"%.600s\" has %" PRId64 " values, but needs %" PRId64,
 				    triga_value_name(input), length, count);
 	return input;

@@ -68,7 +68,7 @@ static int spatial_axes(struct onnx_node *node)
 	for (int axis = 0; axis < spatial; axis++) {
 		int64_t length = dim_of(weights, axis + 2);
 
-		if (length != TRIGA_UNKNOWN && length != kernel[axis])
+		if (dims_differ(length, kernel[axis]))
 			node_invalid(node,
 				     "\"kernel_shape\" has %d where the weights have %" PRId64,
 				     kernel[axis], length);
