@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: MIT
+"""libtriga through ctypes, for what one run of the command cannot show."""
+
+import ctypes
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from ctypes import byref, c_char_p, c_int, c_int32, c_int64, c_size_t, c_void_p
+from pathlib import Path
+
+import numpy as np
+
+from harness import BUILD
+
+DECLARED, NCHW, NHWC = range(3)
+
+
+class Shape(ctypes.Structure):
+    _fields_ = [("rank", c_int32), ("reserved", c_int32), ("dims", c_int64 * 8)]
+
+
+SIGNATURES = {
+    "error": [c_char_p],
+    "type_name": [c_char_p, c_int],
+    "model_open": [c_int, c_char_p, c_void_p, c_void_p],
+    "model_load": [c_int, c_char_p, c_size_t, c_void_p, c_void_p],
+    "model_destroy": [None, c_void_p],
+    "model_graph": [c_void_p, c_void_p],
+    "graph_find": [c_void_p, c_void_p, c_char_p],
+    "value_layout": [c_int, c_void_p],
+    "session_create": [c_int, c_void_p, c_void_p, c_void_p],
+    "session_destroy": [None, c_void_p],
+    "session_input": [c_void_p, c_void_p, c_char_p],
+    "session_output_count": [c_size_t, c_void_p],
+    "session_output_at": [c_void_p, c_void_p, c_size_t],
+    "session_run": [c_int, c_void_p],
+    "tensor_type": [c_int, c_void_p],
+    "tensor_shape": [ctypes.POINTER(Shape), c_void_p],
+    "tensor_resize": [c_int, c_void_p, c_void_p],
+    "tensor_write": [c_int, c_void_p, c_void_p, c_size_t, c_int],
+    "tensor_read": [c_int, c_void_p, c_void_p, c_size_t, c_int],
+}
+
+lib = ctypes.CDLL(str(BUILD / "lib/libtriga.so"))
+for name, types in SIGNATURES.items():
+    function = getattr(lib, f"triga_{name}")
+    function.restype, function.argtypes = types[0], types[1:]
+
+
+class TrigaError(Exception):
+    pass
+
+
+def succeed(code: int) -> None:
+    if code:
+        raise TrigaError(lib.triga_error().decode(errors="replace"))
+
+
+@contextmanager
+def model_of(source: Path | bytes) -> Iterator[c_void_p]:
+    model = c_void_p()
+    if isinstance(source, Path):
+        succeed(lib.triga_model_open(bytes(source), None, byref(model)))
+    else:
+        succeed(lib.triga_model_load(source, len(source), None, byref(model)))
+    try:
+        yield model
+    finally:
+        lib.triga_model_destroy(model)
+
+
+@contextmanager
+def session_of(source: Path | bytes) -> Iterator[c_void_p]:
+    session = c_void_p()
+    with model_of(source) as model:
+        succeed(lib.triga_session_create(model, None, byref(session)))
+    try:
+        yield session
+    finally:
+        lib.triga_session_destroy(session)
+
+
+def read(tensor: int) -> np.ndarray:
+    shape = lib.triga_tensor_shape(tensor).contents
+    dtype = lib.triga_type_name(lib.triga_tensor_type(tensor)).decode()
+    array = np.empty(shape.dims[: shape.rank], dtype)
+    succeed(lib.triga_tensor_read(tensor, array.ctypes.data, array.nbytes, DECLARED))
+    return array
+
+
+def infer(session: c_void_p, inputs: Mapping[str, np.ndarray]) -> list[np.ndarray]:
+    for name, array in inputs.items():
+        tensor = lib.triga_session_input(session, name.encode())
+        succeed(lib.triga_tensor_resize(tensor, byref(Shape(array.ndim, 0, array.shape))))
+        succeed(lib.triga_tensor_write(tensor, array.tobytes(), array.nbytes, DECLARED))
+    succeed(lib.triga_session_run(session))
+    count = lib.triga_session_output_count(session)
+    return [read(lib.triga_session_output_at(session, index)) for index in range(count)]
