@@ -1,0 +1,359 @@
+// SPDX-License-Identifier: MIT
+/*
+ * What allocates, and what happens when that fails. This program defines the
+ * allocating functions itself, so the library, its plug-ins and libc all call them.
+ */
+#include <dirent.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
+#include "sessions.h"
+#include "tiny_onnx.h"
+
+/* The sanitizer allocates while it starts, before instrumented code can run. */
+#define UNCHECKED __attribute__((no_sanitize("address", "undefined")))
+#define INTERPOSED UNCHECKED __attribute__((visibility("default")))
+
+#define NEXT(function)                                      \
+	({                                                  \
+		static void *next;                          \
+                                                            \
+		if (!next)                                  \
+			next = dlsym(RTLD_NEXT, #function); \
+		(typeof(function) *)next;                   \
+	})
+
+#define MAX_WIDTH 6
+
+static atomic_bool watching;
+static atomic_long allocations;
+static atomic_long first_failure; /* counted from 1; 0 for none */
+static atomic_bool failure_lasts;
+static atomic_long mapped_pages;
+
+static UNCHECKED bool must_fail(void)
+{
+	long number = watching ? ++allocations : 0;
+
+	if (!first_failure || number < first_failure || (number > first_failure && !failure_lasts))
+		return false;
+	errno = ENOMEM;
+	return true;
+}
+
+static long pages_of(size_t bytes)
+{
+	return ((long)bytes + getpagesize() - 1) / getpagesize();
+}
+
+INTERPOSED void *malloc(size_t bytes)
+{
+	return must_fail() ? NULL : NEXT(malloc)(bytes);
+}
+
+INTERPOSED void *calloc(size_t count, size_t bytes)
+{
+	return must_fail() ? NULL : NEXT(calloc)(count, bytes);
+}
+
+INTERPOSED void *realloc(void *old, size_t bytes)
+{
+	return must_fail() ? NULL : NEXT(realloc)(old, bytes);
+}
+
+INTERPOSED void *aligned_alloc(size_t alignment, size_t bytes)
+{
+	return must_fail() ? NULL : NEXT(aligned_alloc)(alignment, bytes);
+}
+
+INTERPOSED int posix_memalign(void **data, size_t alignment, size_t bytes)
+{
+	return must_fail() ? ENOMEM : NEXT(posix_memalign)(data, alignment, bytes);
+}
+
+/* With 64-bit file offsets, this is what mmap() calls. */
+INTERPOSED void *mmap64(void *hint, size_t bytes, int access, int flags, int fd, off64_t offset)
+{
+	void *data = must_fail() ? MAP_FAILED :
+				   NEXT(mmap64)(hint, bytes, access, flags, fd, offset);
+
+	if (data != MAP_FAILED)
+		mapped_pages += pages_of(bytes);
+	return data;
+}
+
+INTERPOSED int munmap(void *data, size_t bytes)
+{
+	mapped_pages -= pages_of(bytes);
+	return NEXT(munmap)(data, bytes);
+}
+
+/* It fails as a whole: the sanitizer does not survive a failure inside it. */
+INTERPOSED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+			      void *(*start)(void *), void *argument)
+{
+	bool watched;
+	int err;
+
+	if (must_fail())
+		return EAGAIN;
+	watched = atomic_exchange(&watching, false);
+	err = NEXT(pthread_create)(thread, attributes, start, argument);
+	watching = watched;
+	return err;
+}
+
+static void watch(long failing, bool lasting)
+{
+	allocations = 0;
+	first_failure = failing;
+	failure_lasts = lasting;
+	watching = true;
+}
+
+/* Returns the number of allocations since watch(). */
+static long stop_watching(void)
+{
+	watching = false;
+	return allocations;
+}
+
+static int open_files(void)
+{
+	DIR *folder = opendir("/proc/self/fd");
+	int count = 0;
+
+	assert_non_null(folder);
+	while (readdir(folder))
+		count++;
+	closedir(folder);
+	return count;
+}
+
+struct trial {
+	char path[TINY_PATH_BYTES];
+	void *file;
+	size_t file_bytes;
+	float *x;
+	struct triga_model *model;
+	struct triga_session *session;
+};
+
+static int set_up(void **state)
+{
+	static struct trial trial;
+
+	trial.file = tiny_onnx_bytes(&trial.file_bytes);
+	write_temporary_file(trial.path, trial.file, trial.file_bytes);
+	trial.x = seeded_floats((size_t)TINY_IN * MAX_WIDTH, 1);
+	*state = &trial;
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	struct trial *trial = *state;
+
+	free(trial->file);
+	free(trial->x);
+	return unlink(trial->path);
+}
+
+static int run_tiny(struct trial *trial, int width)
+{
+	struct triga_tensor *x = triga_session_input(trial->session, "x");
+	float y[TINY_OUT * MAX_WIDTH], expected[TINY_OUT * MAX_WIDTH];
+	int err = triga_tensor_resize(x, TRIGA_SHAPE(1, TINY_IN, 1, width));
+
+	if (!err)
+		err = triga_tensor_write(x, trial->x, sizeof(float) * TINY_IN * width, TRIGA_NCHW);
+	if (!err)
+		err = triga_session_run(trial->session);
+	if (!err)
+		err = triga_tensor_read(triga_session_output(trial->session, "y"), y, sizeof(y),
+					TRIGA_NCHW);
+	tiny_onnx_compute(trial->x, width, expected);
+	if (!err && !floats_are_close(y, expected, (size_t)TINY_OUT * width))
+		err = -EDOM;
+	return err;
+}
+
+static int run_nonzero(struct trial *trial, int count)
+{
+	struct triga_tensor *input = triga_session_input(trial->session, "x");
+	struct triga_tensor *output = triga_session_output(trial->session, "picked");
+	float x[MAX_WIDTH] = { 0 }, picked[MAX_WIDTH] = { 0 };
+	int err = triga_tensor_resize(input, TRIGA_SHAPE(MAX_WIDTH));
+
+	for (int i = 0; i < count; i++)
+		x[i] = (float)i + 1;
+	if (!err)
+		err = triga_tensor_write(input, x, sizeof(x), TRIGA_NCHW);
+	if (!err)
+		err = triga_session_run(trial->session);
+	if (!err)
+		err = triga_tensor_read(output, picked, sizeof(picked), TRIGA_NCHW);
+	return err || floats_are_close(picked, x, MAX_WIDTH) ? err : -EDOM;
+}
+
+static int open_tiny(struct trial *trial)
+{
+	return triga_model_open(trial->path, NULL, &trial->model);
+}
+
+static int load_tiny(struct trial *trial)
+{
+	return triga_model_load(trial->file, trial->file_bytes, NULL, &trial->model);
+}
+
+static int build_nonzero(struct trial *trial)
+{
+	bool watched = atomic_exchange(&watching, false);
+
+	trial->model = nonzero_model();
+	watching = watched;
+	return 0;
+}
+
+struct scenario {
+	int (*make_model)(struct trial *trial);
+	int (*run)(struct trial *trial, int size);
+	const char *devices;
+};
+
+static const struct scenario scenarios[] = {
+	{ open_tiny, run_tiny, "auto" },
+	{ load_tiny, run_tiny, "reference" },
+	{ build_nonzero, run_nonzero, "auto" },
+};
+
+static int start(struct trial *trial, const struct scenario *scenario)
+{
+	struct triga_runtime_options runtime = { sizeof(runtime), scenario->devices, .threads = 2 };
+	int err = scenario->make_model(trial);
+
+	trial->session = NULL;
+	return err ? err :
+		     triga_session_create(trial->model,
+					  SESSION_OPTIONS(.runtime_options = &runtime),
+					  &trial->session);
+}
+
+static void finish(struct trial *trial)
+{
+	triga_session_destroy(trial->session);
+	triga_model_destroy(trial->model);
+}
+
+static int ignore_step(void *user, const struct triga_step *step)
+{
+	return 0;
+}
+
+static void steady_runs_allocate_nothing(void **state)
+{
+	struct trial *trial = *state;
+
+	for (const struct scenario *it = scenarios; it < scenarios + LENGTH(scenarios); it++) {
+		int err = 0;
+
+		expect_success(start(trial, it));
+		watch(0, false);
+		for (int size = 1; size <= MAX_WIDTH; size++)
+			expect_success(it->run(trial, size));
+		assert_true(stop_watching() > 0);
+
+		watch(0, false);
+		for (int run = 0; run < 4 * MAX_WIDTH && !err; run++) {
+			triga_session_set_callbacks(trial->session, run % 3 ? NULL : ignore_step,
+						    NULL, NULL);
+			err = it->run(trial, 1 + run / 2 % MAX_WIDTH);
+		}
+		assert_int_equal(stop_watching(), 0);
+		expect_success(err);
+		finish(trial);
+	}
+}
+
+static int live(struct trial *trial, const struct scenario *scenario)
+{
+	int err = start(trial, scenario);
+
+	if (!err)
+		err = scenario->run(trial, 2);
+	if (!err)
+		err = scenario->run(trial, MAX_WIDTH);
+	if (!err)
+		err = triga_session_trim(trial->session, 100);
+	return err ? err : scenario->run(trial, 3);
+}
+
+/* Returns whether the allocation was reached. Callers such as qsort() may do without it. */
+static bool survive(struct trial *trial, const struct scenario *scenario, long failing,
+		    bool lasting)
+{
+	long pages = mapped_pages, count;
+	int files = open_files();
+	int err;
+
+	triga_fail(0, "no message");
+	watch(failing, lasting);
+	err = live(trial, scenario);
+	count = stop_watching();
+	if (err == -EAGAIN)
+		expect_failure(err, -EAGAIN, "threads");
+	else if (err)
+		expect_failure(err, -ENOMEM, "memory");
+	assert_true(!err || count >= failing);
+	if (trial->session)
+		expect_success(scenario->run(trial, 4));
+	finish(trial);
+	assert_int_equal(mapped_pages, pages);
+	assert_int_equal(open_files(), files);
+	return count >= failing;
+}
+
+static void fail_each_allocation(struct trial *trial, bool lasting)
+{
+	for (const struct scenario *it = scenarios; it < scenarios + LENGTH(scenarios); it++) {
+		long failing = 1;
+
+		/* Once without a fault, so that the importer is loaded. */
+		expect_success(live(trial, it));
+		finish(trial);
+		while (survive(trial, it, failing, lasting))
+			failing++;
+		assert_true(failing > 50);
+	}
+#ifdef __SANITIZE_ADDRESS__
+	assert_int_equal(__lsan_do_recoverable_leak_check(), 0);
+#endif
+}
+
+static void any_one_allocation_may_fail(void **state)
+{
+	fail_each_allocation(*state, false);
+}
+
+static void memory_may_run_out_at_any_point(void **state)
+{
+	fail_each_allocation(*state, true);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(steady_runs_allocate_nothing),
+		cmocka_unit_test(any_one_allocation_may_fail),
+		cmocka_unit_test(memory_may_run_out_at_any_point),
+	};
+
+	return cmocka_run_group_tests(tests, set_up, tear_down);
+}
