@@ -295,6 +295,12 @@ static int live(struct trial *trial, const struct scenario *scenario)
 	return err ? err : scenario->run(trial, 3);
 }
 
+static bool starts_with_model(const struct trial *trial, const char *message)
+{
+	return !strncmp(message, trial->path, strlen(trial->path)) ||
+	       !strncmp(message, "model: ", 7) || !strncmp(message, "net: ", 5);
+}
+
 /* Returns whether the allocation was reached. Callers such as qsort() may do without it. */
 static bool survive(struct trial *trial, const struct scenario *scenario, long failing,
 		    bool lasting)
@@ -311,7 +317,7 @@ static bool survive(struct trial *trial, const struct scenario *scenario, long f
 		expect_failure(err, -EAGAIN, "threads");
 	else if (err)
 		expect_failure(err, -ENOMEM, "memory");
-	assert_true(!err || count >= failing);
+	assert_true(!err || (count >= failing && starts_with_model(trial, triga_error())));
 	if (trial->session)
 		expect_success(scenario->run(trial, 4));
 	finish(trial);
