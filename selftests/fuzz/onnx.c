@@ -8,6 +8,7 @@
 /* Planning packs weights, so a larger tensor would only be reported as memory or time used. */
 #define MAX_PLANNED_BYTES (1 << 20)
 
+int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes);
 
 static bool is_small(const struct triga_graph *graph)
@@ -59,4 +60,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 		plan(model);
 	triga_model_destroy(model);
 	return 0;
+}
+
+/* Any load brings in the importer, which must be there when the fuzzer counts its modules. */
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+	return LLVMFuzzerTestOneInput((const uint8_t *)"?", 1);
 }

@@ -5,6 +5,7 @@
  * likewise an output on its way from one.
  */
 #include "onnx/emit.h"
+#include "onnx/import.h"
 
 #define MAX_STEPS 16
 
