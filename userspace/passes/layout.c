@@ -148,6 +148,10 @@ static struct order best_order(struct rewrite *rewrite, const struct triga_node 
 
 		if (input->constant || !held->stored || input->shape.rank != rank)
 			continue;
+		/* Left where it is, the result of a product can also take this op as its epilogue. */
+		if (made_by(held->stored->value, TRIGA_OP_CONV) ||
+		    made_by(held->stored->value, TRIGA_OP_MATMUL))
+			bytes += bytes / 2;
 		lead += same_order(&held->order, &best) ? bytes : -bytes;
 		if (lead < 0 || (lead == 0 && same_order(&best, &plain))) {
 			best = held->order;

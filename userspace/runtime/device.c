@@ -16,6 +16,7 @@
 
 /* The first is the default device. */
 static const struct triga_device_ops *const built_in[] = {
+	&cpu_device_ops,
 	&reference_device_ops,
 };
 

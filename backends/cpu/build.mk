@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: MIT
+# The CPU backend. Each file in kernels/ is compiled once per instruction set.
+
+CPU_SETS_x86_64 := avx2
+CPU_SETS_aarch64 := neon
+CPU_SETS := $(CPU_SETS_$(ARCH)) portable
+CPU_FLAGS_avx2 := -mavx2 -mfma
+
+CPU_KERNEL_SOURCES := $(sort $(wildcard backends/cpu/kernels/*.c))
+CPU_OBJECTS := $(call objects,$(sort $(wildcard backends/cpu/*.c backends/cpu/ops/*.c)))
+
+cpu_set_flags = -Ibackends/cpu $(CPU_FLAGS_$(1)) -DSIMD_SET=$(1) -DSIMD_HEADER='"simd_$(1).h"'
+
+$(CPU_OBJECTS): PART_CFLAGS := -Ibackends/cpu
+
+define cpu_set_rules
+CPU_OBJECTS += $(CPU_KERNEL_SOURCES:%.c=$(O)/obj/%.$(1).o)
+$(O)/obj/%.$(1).o: PART_CFLAGS := $(call cpu_set_flags,$(1))
+$(O)/obj/%.$(1).o: %.c
+	$$(compile)
+endef
+$(foreach set,$(CPU_SETS),$(eval $(call cpu_set_rules,$(set))))
+
+BUILTIN_OBJECTS += $(CPU_OBJECTS)
+OBJECTS += $(CPU_OBJECTS)

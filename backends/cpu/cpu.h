@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The CPU backend.
+ *
+ * A graph is compiled in three moves: each node gets an operator (ops/), each
+ * value gets a place (places.c), and each operator prepares a step for the
+ * strides that it was given. A job then only runs the steps in order.
+ */
+#ifndef TRIGA_CPU_CPU_H
+#define TRIGA_CPU_CPU_H
+
+#include <errno.h>
+
+#include <triga/device.h>
+#include <triga/pool.h>
+
+#include "kernels.h"
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+#define OUTPUT_PORT SIZE_MAX
+#define KERNEL_NAME_BYTES 40
+
+struct cpu_runtime {
+	struct triga_pool *pool;
+	const struct kernels *kernels;
+	size_t threads;
+	size_t cache_bytes; /* of a core's second level */
+};
+
+struct cpu_backend {
+	const struct cpu_runtime *runtime;
+	enum triga_precision precision;
+	enum triga_memory memory;
+};
+
+enum area {
+	AREA_NONE, /* absent, or packed */
+	AREA_INPUT,
+	AREA_OUTPUT,
+	AREA_SCRATCH,
+	AREA_CONSTANT,
+};
+
+/* An input or output of a step. The address that it gets has the view's offset in it. */
+struct operand {
+	const struct triga_value *value;
+	struct triga_view view;
+	enum area area;
+	size_t index; /* of the job's tensor, or of the block of scratch */
+	size_t offset; /* in bytes */
+	const void *constant;
+};
+
+/**
+ * struct step - One node, ready to run.
+ * @state: the operator's, from compiler_alloc().
+ * @shared_bytes, @thread_bytes: the working memory that it asks for, once and per thread.
+ */
+struct step {
+	const struct triga_node *node;
+	const struct cpu_op *op;
+	char kernel[KERNEL_NAME_BYTES];
+	size_t input_count;
+	size_t output_count;
+	struct operand *inputs;
+	struct operand *outputs;
+	void *state;
+	size_t shared_bytes;
+	size_t thread_bytes;
+	size_t workspace;
+};
+
+/* One run of a step. */
+struct call {
+	const struct step *step;
+	const struct kernels *kernels;
+	struct triga_pool *pool;
+	const void **inputs;
+	void **outputs;
+	char *shared;
+};
+
+/* What an execution owns, and what operators need while it is compiled. */
+struct compiler {
+	const struct cpu_backend *backend;
+	const struct cpu_runtime *runtime;
+	const struct kernels *kernels;
+	struct triga_weight_store *store;
+	struct holding *holdings;
+	size_t held_bytes;
+};
+
+/**
+ * struct cpu_op - One way to compute nodes.
+ * @name: the steps' kernel, unless @prepare says more.
+ * @takes: whether it computes @node, in which no tensor is empty.
+ * @fits: whether it can use @view, which is not dense, for input @port or
+ *	OUTPUT_PORT. NULL if it needs dense tensors.
+ * @overwrites: bit i is set if the output may lie exactly on input i.
+ */
+struct cpu_op {
+	const char *name;
+	bool (*takes)(const struct cpu_backend *backend, const struct triga_node *node);
+	bool (*fits)(const struct triga_node *node, size_t port, const struct triga_shape *shape,
+		     const struct triga_view *view);
+	uint32_t overwrites;
+	int (*prepare)(struct compiler *compiler, struct step *step);
+	int (*run)(const struct call *call);
+};
+
+/* Never NULL: the reference kernels take what is left. */
+const struct cpu_op *op_choose(const struct cpu_backend *backend, const struct triga_node *node);
+extern const struct cpu_op reference_op;
+
+/* Zeroed memory that lives as long as the execution; on failure NULL, with a message. */
+void *compiler_alloc(struct compiler *compiler, size_t count, size_t bytes_each);
+
+/* Turns the dense data of a constant into all @bytes of its packed form. */
+typedef void (*pack_fn)(const void *recipe, const void *data, void *packed);
+
+/*
+ * Get the packed form of @constant, which sessions share. @recipe starts with a
+ * name for the form, holds all else that @pack reads, and has no padding or pointer.
+ */
+int compiler_pack(struct compiler *compiler, struct operand *constant, pack_fn pack,
+		  const void *recipe, size_t recipe_bytes, size_t bytes, const void **packed);
+
+/* Make @constant readable as it is. */
+int compiler_load(struct compiler *compiler, struct operand *constant);
+void compiler_release(struct compiler *compiler);
+
+int cpu_execution_create(void *backend, struct triga_compile *request, void **execution);
+void cpu_execution_destroy(void *execution);
+void cpu_execution_describe(void *execution, size_t index, struct triga_step_info *info);
+int cpu_execution_run(void *execution, const struct triga_job *job);
+
+static inline int out_of_memory(void)
+{
+	triga_fail(-ENOMEM, "out of memory");
+	return -ENOMEM;
+}
+
+static inline int64_t min64(int64_t a, int64_t b)
+{
+	return a < b ? a : b;
+}
+
+static inline int64_t max64(int64_t a, int64_t b)
+{
+	return a > b ? a : b;
+}
+
+static inline size_t divide_up(size_t number, size_t divisor)
+{
+	return (number + divisor - 1) / divisor;
+}
+
+static inline size_t round_up(size_t number, size_t multiple)
+{
+	return divide_up(number, multiple) * multiple;
+}
+
+/* Where part @index starts when @total is cut into @parts that differ by one at most. */
+static inline size_t part_start(size_t total, size_t parts, size_t index)
+{
+	return total / parts * index + total % parts * index / parts;
+}
+
+static inline const struct triga_shape *input_shape(const struct triga_node *node, size_t index)
+{
+	return triga_value_shape(triga_node_input(node, index));
+}
+
+static inline const struct triga_shape *output_shape(const struct triga_node *node)
+{
+	return triga_value_shape(triga_node_output(node, 0));
+}
+
+static inline const struct triga_shape *shape_of(const struct operand *operand)
+{
+	return triga_value_shape(operand->value);
+}
+
+static inline size_t element_bytes(const struct triga_value *value)
+{
+	return triga_type_bits(triga_value_type(value)) / 8;
+}
+
+static inline const void *call_input(const struct call *call, size_t index)
+{
+	return index < call->step->input_count ? call->inputs[index] : NULL;
+}
+
+static inline void *call_thread_memory(const struct call *call, unsigned int thread)
+{
+	return call->shared + call->step->shared_bytes + thread * call->step->thread_bytes;
+}
+
+#endif

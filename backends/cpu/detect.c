@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: MIT
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
+
+#include "cpu.h"
+#include "detect.h"
+
+#define USUAL_CACHE_BYTES (512 << 10)
+#define MIN_CACHE_BYTES (128 << 10)
+#define MAX_CACHE_BYTES (2 << 20)
+
+static const struct kernels *best_kernels(void)
+{
+#if defined(__x86_64__)
+	/* This also asks whether the kernel saves the wide registers. */
+	__builtin_cpu_init();
+	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+		return &kernels_avx2;
+#elif defined(__aarch64__)
+	return &kernels_neon;
+#endif
+	return &kernels_portable;
+}
+
+int detect_kernels(const struct kernels **kernels)
+{
+	const char *wanted = secure_getenv("TRIGA_CPU_KERNELS");
+
+	*kernels = best_kernels();
+	if (!wanted || !wanted[0] || !strcmp(wanted, (*kernels)->name))
+		return 0;
+	if (strcmp(wanted, kernels_portable.name) != 0)
+		return triga_fail(-EINVAL,
+				  "TRIGA_CPU_KERNELS is \"%s\", but the best set here is \"%s\"",
+				  wanted, (*kernels)->name);
+	*kernels = &kernels_portable;
+	return 0;
+}
+
+size_t detect_cache_bytes(void)
+{
+	long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+
+	return bytes > 0 ? min64(max64(bytes, MIN_CACHE_BYTES), MAX_CACHE_BYTES) :
+			   USUAL_CACHE_BYTES;
+}
+
+static bool read_brand(char *name, size_t room)
+{
+#ifdef __x86_64__
+	unsigned int words[13] = { 0 };
+	char *text = (char *)words;
+
+	for (size_t i = 0; i < 3; i++) {
+		unsigned int *at = &words[4 * i];
+
+		if (!__get_cpuid(0x80000002 + i, &at[0], &at[1], &at[2], &at[3]))
+			return false;
+	}
+	for (size_t length = strlen(text); length && text[length - 1] == ' '; length--)
+		text[length - 1] = '\0';
+	return snprintf(name, room, "%s", text + strspn(text, " ")) > 0;
+#else
+	return false;
+#endif
+}
+
+void detect_name(char *name, size_t room)
+{
+	struct utsname system;
+
+	if (!read_brand(name, room))
+		snprintf(name, room, "%s processor", uname(&system) ? "unknown" : system.machine);
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* What this CPU is and can do. */
+#ifndef TRIGA_CPU_DETECT_H
+#define TRIGA_CPU_DETECT_H
+
+#include "kernels.h"
+
+/* The best instruction set, or the one that the variable TRIGA_CPU_KERNELS names. */
+int detect_kernels(const struct kernels **kernels);
+size_t detect_cache_bytes(void);
+void detect_name(char *name, size_t room);
+
+#endif

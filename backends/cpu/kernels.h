@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The float kernels of one instruction set. They run on one thread, allocate
+ * nothing and touch no byte outside what their arguments describe. All strides
+ * count elements.
+ */
+#ifndef TRIGA_CPU_KERNELS_H
+#define TRIGA_CPU_KERNELS_H
+
+#include <triga/ops.h>
+
+#define MAX_WINOGRAD_SIZE 8
+
+/* What ends a product: clamp(sum + bias + residual). Either pointer may be NULL. */
+struct epilogue {
+	const float *bias;
+	const float *residual;
+	ptrdiff_t residual_stride;
+	bool clamps;
+	float low;
+	float high;
+};
+
+/**
+ * struct gemm_args - out = epilogue(A * B), with A read where it lies and B packed.
+ * @a: the first row. Rows come in lines of @line_rows, @a_stride apart, of which
+ *	the first lacks @line_start; from one line's end to the next is @line_gap
+ *	more. For a convolution a row is a window, and a line a row of the image.
+ * @segments: a row is that many runs of @depth elements, at @segment_offsets.
+ * @b: panels of &struct kernels.panel columns, @panel_stride apart; each holds
+ *	@segments * @depth rows.
+ * @b_next: the panel that the next call starts on, to be fetched meanwhile.
+ *
+ * @out may be the residual.
+ */
+struct gemm_args {
+	size_t rows;
+	size_t columns;
+	size_t depth;
+	size_t segments;
+	const ptrdiff_t *segment_offsets;
+	const float *a;
+	ptrdiff_t a_stride;
+	size_t line_rows;
+	size_t line_start;
+	ptrdiff_t line_gap;
+	const float *b;
+	size_t panel_stride;
+	const float *b_next;
+	float *out;
+	ptrdiff_t out_stride;
+	struct epilogue epilogue;
+};
+
+/**
+ * struct depthwise_args - One row of a depthwise convolution's output.
+ * @in: the first row of the input that the window meets.
+ * @first_row, @end_row: the window's rows that lie inside the input.
+ * @weights: for each vector of channels, a vector for each tap of the window.
+ */
+struct depthwise_args {
+	size_t channels;
+	ptrdiff_t in_width;
+	ptrdiff_t out_width;
+	int window_width;
+	int window_height;
+	int first_row;
+	int end_row;
+	ptrdiff_t stride;
+	ptrdiff_t dilation;
+	ptrdiff_t pad;
+	const float *in;
+	ptrdiff_t in_stride;
+	ptrdiff_t in_row_stride;
+	const float *weights;
+	float *out;
+	ptrdiff_t out_stride;
+	struct epilogue epilogue;
+};
+
+/**
+ * struct winograd_input_args - Transform one tile of @size by @size pixels.
+ * @pixels: row by row; those in the padding point at zeros.
+ * @out: receives @channels, rounded up to whole vectors, for each point.
+ */
+struct winograd_input_args {
+	int size;
+	size_t channels;
+	const float *pixels[MAX_WINOGRAD_SIZE * MAX_WINOGRAD_SIZE];
+	float *out;
+	ptrdiff_t point_stride;
+};
+
+/**
+ * struct winograd_output_args - Turn a tile's products into @tile by @tile pixels.
+ * @height, @width: how many of them lie inside the image.
+ */
+struct winograd_output_args {
+	int size;
+	int tile;
+	int height;
+	int width;
+	size_t channels;
+	const float *in;
+	ptrdiff_t point_stride;
+	float *out;
+	ptrdiff_t out_stride;
+	ptrdiff_t image_width;
+	struct epilogue epilogue;
+};
+
+/* @rows rows of @length elements. Those of a binary op's input may be one element each. */
+struct rows_args {
+	size_t rows;
+	size_t length;
+	const float *in;
+	ptrdiff_t in_stride;
+	float *out;
+	ptrdiff_t out_stride;
+};
+
+/* An input that is broadcast along rows (@step is 0), across them (@stride is 0), or neither. */
+struct row_operand {
+	const float *data;
+	ptrdiff_t stride;
+	ptrdiff_t step;
+};
+
+/* The weighted sum of @taps runs of @length elements. */
+struct blend_args {
+	size_t length;
+	unsigned int taps;
+	const float *in[4];
+	float weights[4];
+	float *out;
+};
+
+/**
+ * struct kernels - One instruction set.
+ * @lanes: floats in a vector.
+ * @panel: columns in a panel of packed weights.
+ * @tile_rows: rows that the GEMM holds in registers.
+ * @unary: any kind from float to float; @out may be @in.
+ * @binary: kinds from TRIGA_ADD to TRIGA_PRELU; it ignores @args->in.
+ * @reduce_across: out = @scale * the sum, maximum or minimum of @taps rows, @tap_stride apart.
+ * @reduce_along: the same of each row's elements, into one element.
+ * @softmax: of @scale * in + @mask, which may be NULL; @out may be @in.
+ * @norm: @scale and @bias may have NULL data; @out may be @in.
+ */
+struct kernels {
+	const char *name;
+	size_t lanes;
+	size_t panel;
+	size_t tile_rows;
+	void (*gemm)(const struct gemm_args *args);
+	void (*depthwise)(const struct depthwise_args *args);
+	void (*winograd_input)(const struct winograd_input_args *args);
+	void (*winograd_output)(const struct winograd_output_args *args);
+	void (*unary)(const struct rows_args *args, const struct triga_unary_attrs *function);
+	void (*binary)(const struct rows_args *args, enum triga_binary kind,
+		       const struct row_operand *a, const struct row_operand *b);
+	void (*reduce_across)(const struct rows_args *args, enum triga_reduce kind, size_t taps,
+			      ptrdiff_t tap_stride, float scale);
+	void (*reduce_along)(const struct rows_args *args, enum triga_reduce kind, float scale);
+	void (*blend)(const struct blend_args *args);
+	void (*softmax)(const struct rows_args *args, float scale, const struct row_operand *mask,
+			bool log);
+	void (*norm)(const struct rows_args *args, const struct triga_norm_attrs *attrs,
+		     const struct row_operand *scale, const struct row_operand *bias);
+};
+
+extern const struct kernels kernels_avx2;
+extern const struct kernels kernels_neon;
+extern const struct kernels kernels_portable;
+
+#endif

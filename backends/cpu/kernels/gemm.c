@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The matrix product behind convolutions, matmuls and attention.
+ *
+ * A tile of the output stays in registers while one panel of B and a few rows
+ * of A stream past. A is not packed: broadcasting from six rows costs no more
+ * than from one. While a panel is in use the next is fetched, a share in each
+ * tile, so weights that come from memory arrive behind the arithmetic.
+ */
+#include "simd.h"
+
+#define CACHE_LINE 64
+#define STEPS_PER_FETCH 2
+
+/* Where the walk down the rows of one panel stands. */
+struct walk {
+	const float *a;
+	size_t line_left;
+	const float *b;
+	size_t columns; /* of this panel */
+	const float *bias;
+	const float *residual;
+	float *out;
+	uintptr_t fetch;
+	size_t fetch_step;
+};
+
+SIMD_INLINE void multiply_step(vec sums[TILE_ROWS][PANEL_VECTORS], const float *const *a, size_t k,
+			       const float *b, int rows, int vectors)
+{
+	vec weights[PANEL_VECTORS];
+
+	UNROLL
+	for (int v = 0; v < vectors; v++)
+		weights[v] = vec_load(b + (size_t)v * LANES);
+	UNROLL
+	for (int row = 0; row < rows; row++) {
+		vec factor = vec_splat(a[row][k]);
+
+		UNROLL
+		for (int v = 0; v < vectors; v++)
+			sums[row][v] = vec_fma(factor, weights[v], sums[row][v]);
+	}
+}
+
+/* @last: how many lanes of the last vector are columns. */
+SIMD_INLINE void finish_tile(const struct gemm_args *args, struct walk *walk,
+			     vec sums[TILE_ROWS][PANEL_VECTORS], int rows, int vectors, size_t last)
+{
+	const struct epilogue *epilogue = &args->epilogue;
+	ptrdiff_t out_stride = args->out_stride;
+	float *out = walk->out;
+
+	if (walk->residual) {
+		UNROLL
+		for (int row = 0; row < rows; row++) {
+			const float *residual = walk->residual + row * epilogue->residual_stride;
+
+			UNROLL
+			for (int v = 0; v < vectors; v++)
+				sums[row][v] += vec_load_some(residual + (size_t)v * LANES,
+							      v == vectors - 1 ? last : LANES);
+		}
+		walk->residual += rows * epilogue->residual_stride;
+	}
+	if (epilogue->clamps) {
+		UNROLL
+		for (int row = 0; row < rows; row++) {
+			UNROLL
+			for (int v = 0; v < vectors; v++)
+				sums[row][v] =
+					vec_clamp(sums[row][v], epilogue->low, epilogue->high);
+		}
+	}
+	UNROLL
+	for (int row = 0; row < rows; row++, out += out_stride) {
+		UNROLL
+		for (int v = 0; v < vectors; v++)
+			vec_store_some(out + (size_t)v * LANES, sums[row][v],
+				       v == vectors - 1 ? last : LANES);
+	}
+	walk->out = out;
+}
+
+SIMD_INLINE void next_rows(const struct gemm_args *args, struct walk *walk, const float **starts,
+			   int rows)
+{
+	const float *a = walk->a;
+	size_t left = walk->line_left;
+
+	if (left > (size_t)rows) {
+		UNROLL
+		for (int row = 0; row < rows; row++, a += args->a_stride)
+			starts[row] = a;
+		left -= rows;
+	} else {
+		UNROLL
+		for (int row = 0; row < rows; row++) {
+			starts[row] = a;
+			a += args->a_stride;
+			if (!--left) {
+				a += args->line_gap;
+				left = args->line_rows;
+			}
+		}
+	}
+	walk->a = a;
+	walk->line_left = left;
+}
+
+SIMD_INLINE void multiply_tile(const struct gemm_args *args, struct walk *walk, int rows,
+			       int vectors)
+{
+	size_t last = walk->columns - (size_t)(vectors - 1) * LANES;
+	size_t depth = args->depth, fetch_step = walk->fetch_step;
+	vec sums[TILE_ROWS][PANEL_VECTORS];
+	const float *a[TILE_ROWS];
+	uintptr_t fetch = walk->fetch;
+	const float *b = walk->b;
+
+	next_rows(args, walk, a, rows);
+	UNROLL
+	for (int row = 0; row < rows; row++) {
+		__builtin_prefetch(walk->out + row * args->out_stride, 1);
+		if (walk->residual)
+			__builtin_prefetch(walk->residual + row * args->epilogue.residual_stride);
+		UNROLL
+		for (int v = 0; v < vectors; v++)
+			sums[row][v] = vec_load(walk->bias + (size_t)v * LANES);
+	}
+	for (size_t segment = 0; segment < args->segments; segment++) {
+		size_t k = args->segment_offsets[segment];
+		size_t end = k + depth;
+
+		if (depth % STEPS_PER_FETCH) {
+			multiply_step(sums, a, k++, b, rows, vectors);
+			b += PANEL;
+		}
+		for (; k != end; k += STEPS_PER_FETCH, b += STEPS_PER_FETCH * PANEL) {
+			__builtin_prefetch((const void *)fetch, 0, 2);
+			fetch += fetch_step;
+			multiply_step(sums, a, k, b, rows, vectors);
+			multiply_step(sums, a, k + 1, b + PANEL, rows, vectors);
+		}
+	}
+	walk->fetch = fetch;
+	if (last == LANES)
+		finish_tile(args, walk, sums, rows, vectors, LANES);
+	else
+		finish_tile(args, walk, sums, rows, vectors, last);
+}
+
+SIMD_INLINE void multiply_tiles(const struct gemm_args *args, struct walk *shared, size_t count,
+				int rows, int vectors)
+{
+	struct walk walk = *shared;
+
+	if (rows > TILE_ROWS || vectors > PANEL_VECTORS)
+		return;
+	for (; count; count--)
+		multiply_tile(args, &walk, rows, vectors);
+	*shared = walk;
+}
+
+typedef void (*tiles_fn)(const struct gemm_args *args, struct walk *walk, size_t count);
+
+#define DEFINE_TILES(rows, vectors)                                                           \
+	static void tiles_##rows##x##vectors(const struct gemm_args *args, struct walk *walk, \
+					     size_t count)                                    \
+	{                                                                                     \
+		multiply_tiles(args, walk, count, rows, vectors);                             \
+	}
+#define DEFINE_ROW(rows) \
+	DEFINE_TILES(rows, 1) DEFINE_TILES(rows, 2) DEFINE_TILES(rows, 3) DEFINE_TILES(rows, 4)
+#define TABLE_ROW(rows)                                                                \
+	{                                                                              \
+		tiles_##rows##x1, tiles_##rows##x2, tiles_##rows##x3, tiles_##rows##x4 \
+	}
+
+DEFINE_ROW(1)
+DEFINE_ROW(2)
+DEFINE_ROW(3)
+DEFINE_ROW(4)
+DEFINE_ROW(5)
+DEFINE_ROW(6)
+
+/* By rows and vectors, less one. Those beyond this set's tile are empty. */
+static const tiles_fn tile_functions[6][4] = {
+	TABLE_ROW(1), TABLE_ROW(2), TABLE_ROW(3), TABLE_ROW(4), TABLE_ROW(5), TABLE_ROW(6),
+};
+
+_Static_assert(TILE_ROWS <= 6 && PANEL_VECTORS <= 4, "the table lacks this set's tile");
+
+/* A whole panel's bias, so that tiles need not look where it ends or whether there is one. */
+SIMD_INLINE const float *panel_bias(const float *bias, size_t column, size_t columns,
+				    float spare[PANEL])
+{
+	static const float zeros[PANEL];
+
+	if (!bias)
+		return zeros;
+	if (columns == PANEL)
+		return bias + column;
+	memset(spare, 0, PANEL * sizeof(float));
+	return memcpy(spare, bias + column, columns * sizeof(float));
+}
+
+void KERNEL(gemm)(const struct gemm_args *args)
+{
+	/* Rows are dealt evenly: 49 are 4 * 6 + 5 * 5, and no tile is too small to fill the pipes. */
+	size_t tiles = (args->rows + TILE_ROWS - 1) / TILE_ROWS;
+	size_t short_rows = args->rows / tiles;
+	size_t tall_tiles = args->rows % tiles;
+	size_t fetch_step = (STEPS_PER_FETCH * PANEL * sizeof(float) + tiles - 1) / tiles;
+	const float *residual = args->epilogue.residual;
+	const float *b = args->b;
+	float spare[PANEL];
+
+	for (size_t column = 0; column < args->columns; column += PANEL, b += args->panel_stride) {
+		bool is_last = column + PANEL >= args->columns;
+		size_t columns = is_last ? args->columns - column : PANEL;
+		size_t vectors = (columns + LANES - 1) / LANES;
+		struct walk walk = {
+			.a = args->a,
+			.line_left = args->line_rows - args->line_start,
+			.b = b,
+			.columns = columns,
+			.bias = panel_bias(args->epilogue.bias, column, columns, spare),
+			.residual = residual ? residual + column : NULL,
+			.out = args->out + column,
+			.fetch = (uintptr_t)(is_last ? args->b_next : b + args->panel_stride),
+			.fetch_step = fetch_step < CACHE_LINE ? fetch_step : CACHE_LINE,
+		};
+
+		if (tall_tiles)
+			tile_functions[short_rows][vectors - 1](args, &walk, tall_tiles);
+		tile_functions[short_rows - 1][vectors - 1](args, &walk, tiles - tall_tiles);
+	}
+}

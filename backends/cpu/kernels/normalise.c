@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: MIT
+/* Softmax and norms along rows. */
+#include "functions.h"
+
+/* Sums leave single precision after this many elements, so long rows stay accurate. */
+#define BATCH ((size_t)128 * LANES)
+
+SIMD_INLINE size_t batch_end(size_t start, size_t length)
+{
+	return length - start < BATCH ? length : start + BATCH;
+}
+
+/* Write the scores to @out, and return the greatest. A NaN among them spoils the sum later. */
+SIMD_INLINE float write_scores(const float *in, float *out, size_t length, float scale,
+			       const struct row_operand *mask, size_t row)
+{
+	vec top = vec_splat(-INFINITY);
+
+	for (size_t at = 0; at < length; at += LANES) {
+		vec score = vec_load_some(in + at, length - at) * scale;
+
+		if (mask)
+			score += vec_load_operand(mask, row, at, length - at);
+		vec_store_some(out + at, score, length - at);
+		top = vec_at_least(vec_keep_first(score, length - at, -INFINITY), top);
+	}
+	return vec_reduce(TRIGA_REDUCE_MAX, top);
+}
+
+/* The sum of e^(score - top). The scores become those terms, or with @log their exponents. */
+SIMD_INLINE double exponentiate(float *scores, size_t length, float top, bool log)
+{
+	double total = 0;
+
+	for (size_t start = 0; start < length; start += BATCH) {
+		size_t end = batch_end(start, length);
+		vec sum = vec_splat(0);
+
+		for (size_t at = start; at < end; at += LANES) {
+			vec exponent = vec_load_some(scores + at, end - at) - top;
+			vec term = vec_exp_negative(exponent);
+
+			vec_store_some(scores + at, log ? exponent : term, end - at);
+			sum += vec_keep_first(term, end - at, 0);
+		}
+		total += vec_reduce(TRIGA_REDUCE_SUM, sum);
+	}
+	return total;
+}
+
+SIMD_INLINE void rescale(float *row, size_t length, float factor, float offset)
+{
+	for (size_t at = 0; at < length; at += LANES) {
+		vec x = vec_load_some(row + at, length - at);
+
+		vec_store_some(row + at, vec_fma(x, vec_splat(factor), vec_splat(offset)),
+			       length - at);
+	}
+}
+
+void KERNEL(softmax)(const struct rows_args *args, float scale, const struct row_operand *mask,
+		     bool log)
+{
+	size_t length = args->length;
+
+	for (size_t row = 0; row < args->rows; row++) {
+		const float *in = args->in + (ptrdiff_t)row * args->in_stride;
+		float *out = args->out + (ptrdiff_t)row * args->out_stride;
+		float top = write_scores(in, out, length, scale, mask, row);
+
+		if (log)
+			rescale(out, length, 1, -logf((float)exponentiate(out, length, top, true)));
+		else
+			rescale(out, length, 1 / (float)exponentiate(out, length, top, false), 0);
+	}
+}
+
+/* The means of x - @centre and of its square. */
+SIMD_INLINE void moments(const float *in, size_t length, float centre, double *mean, double *square)
+{
+	double sum = 0, squares = 0;
+
+	for (size_t start = 0; start < length; start += BATCH) {
+		size_t end = batch_end(start, length);
+		vec part = vec_splat(0), square_part = vec_splat(0);
+
+		for (size_t at = start; at < end; at += LANES) {
+			vec x = vec_keep_first(vec_load_some(in + at, end - at) - centre, end - at,
+					       0);
+
+			part += x;
+			square_part += x * x;
+		}
+		sum += vec_reduce(TRIGA_REDUCE_SUM, part);
+		squares += vec_reduce(TRIGA_REDUCE_SUM, square_part);
+	}
+	*mean = sum / (double)length;
+	*square = squares / (double)length;
+}
+
+void KERNEL(norm)(const struct rows_args *args, const struct triga_norm_attrs *attrs,
+		  const struct row_operand *scale, const struct row_operand *bias)
+{
+	const struct row_operand scales = *scale, biases = *bias; /* cannot alias the output */
+	size_t length = args->length;
+
+	for (size_t row = 0; row < args->rows; row++) {
+		const float *in = args->in + (ptrdiff_t)row * args->in_stride;
+		float *out = args->out + (ptrdiff_t)row * args->out_stride;
+		float centre = 0, drift = 0, factor;
+		double mean, variance;
+
+		moments(in, length, 0, &mean, &variance);
+		/* Round the first mean nothing cancels, and what it got wrong shows as drift. */
+		if (!attrs->rms) {
+			centre = (float)mean;
+			moments(in, length, centre, &mean, &variance);
+			drift = (float)mean;
+			variance = variance < mean * mean ? 0 : variance - mean * mean;
+		}
+		factor = (float)(1 / sqrt(variance + attrs->epsilon));
+		for (size_t at = 0; at < length; at += LANES) {
+			size_t count = length - at;
+			vec x = (vec_load_some(in + at, count) - centre - drift) * factor;
+
+			if (scales.data)
+				x *= vec_load_operand(&scales, row, at, count);
+			if (biases.data)
+				x += vec_load_operand(&biases, row, at, count);
+			vec_store_some(out + at, x, count);
+		}
+	}
+}

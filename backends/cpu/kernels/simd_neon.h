@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/* AArch64 NEON: 32 registers of 4 floats. See simd.h for what each function does. */
+#include <arm_neon.h>
+
+#define LANES 4
+#define TILE_ROWS 5
+#define PANEL_VECTORS 4
+
+typedef float vec __attribute__((vector_size(16)));
+
+SIMD_INLINE vec vec_splat(float number)
+{
+	return vdupq_n_f32(number);
+}
+
+SIMD_INLINE vec vec_fma(vec a, vec b, vec addend)
+{
+	return vfmaq_f32(addend, a, b);
+}
+
+SIMD_INLINE vec vec_max(vec a, vec b)
+{
+	return vmaxq_f32(a, b);
+}
+
+SIMD_INLINE vec vec_min(vec a, vec b)
+{
+	return vminq_f32(a, b);
+}
+
+SIMD_INLINE vec vec_at_least(vec x, vec low)
+{
+	return vec_max(x, low);
+}
+
+SIMD_INLINE vec vec_at_most(vec x, vec high)
+{
+	return vec_min(x, high);
+}
+
+SIMD_INLINE vec vec_sqrt(vec x)
+{
+	return vsqrtq_f32(x);
+}
+
+#include "simd_four_lanes.h"

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Any CPU: the compiler's own vectors of 4 floats, which become SSE2 on x86-64
+ * and scalar code where there is nothing better. See simd.h for what each function does.
+ */
+#include <math.h>
+
+#define LANES 4
+#define TILE_ROWS 4
+#define PANEL_VECTORS 2
+
+typedef float vec __attribute__((vector_size(16)));
+
+SIMD_INLINE vec vec_splat(float number)
+{
+	return (vec){ number, number, number, number };
+}
+
+SIMD_INLINE vec vec_fma(vec a, vec b, vec addend)
+{
+	return a * b + addend;
+}
+
+SIMD_INLINE vec vec_at_least(vec x, vec low)
+{
+	for (int lane = 0; lane < LANES; lane++)
+		x[lane] = x[lane] < low[lane] ? low[lane] : x[lane];
+	return x;
+}
+
+SIMD_INLINE vec vec_at_most(vec x, vec high)
+{
+	for (int lane = 0; lane < LANES; lane++)
+		x[lane] = x[lane] > high[lane] ? high[lane] : x[lane];
+	return x;
+}
+
+SIMD_INLINE vec vec_max(vec a, vec b)
+{
+	for (int lane = 0; lane < LANES; lane++)
+		a[lane] = a[lane] < b[lane] || isnan(b[lane]) ? b[lane] : a[lane];
+	return a;
+}
+
+SIMD_INLINE vec vec_min(vec a, vec b)
+{
+	return -vec_max(-a, -b);
+}
+
+SIMD_INLINE vec vec_sqrt(vec x)
+{
+	for (int lane = 0; lane < LANES; lane++)
+		x[lane] = sqrtf(x[lane]);
+	return x;
+}
+
+#include "simd_four_lanes.h"

@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: MIT
+/* One instruction set's table. */
+#include "simd.h"
+
+#define QUOTE(word) #word
+#define TEXT_OF(set) QUOTE(set)
+
+const struct kernels KERNEL(kernels) = {
+	.name = TEXT_OF(SIMD_SET),
+	.lanes = LANES,
+	.panel = PANEL,
+	.tile_rows = TILE_ROWS,
+	.gemm = KERNEL(gemm),
+	.depthwise = KERNEL(depthwise),
+	.winograd_input = KERNEL(winograd_input),
+	.winograd_output = KERNEL(winograd_output),
+	.unary = KERNEL(unary),
+	.binary = KERNEL(binary),
+	.reduce_across = KERNEL(reduce_across),
+	.reduce_along = KERNEL(reduce_along),
+	.blend = KERNEL(blend),
+	.softmax = KERNEL(softmax),
+	.norm = KERNEL(norm),
+};

@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: MIT
+#include "geometry.h"
+
+static bool read_extent(const struct triga_node *node, int axis, struct extent *extent)
+{
+	const struct triga_conv_attrs *conv = triga_node_attrs(node);
+	const struct triga_pool_attrs *pool = triga_node_attrs(node);
+	bool is_pool = triga_node_op(node) == TRIGA_OP_POOL;
+	const struct triga_window *window = is_pool ? &pool->window : &conv->window;
+
+	*extent = (struct extent){ .in = 1, .out = 1, .window = 1, .stride = 1, .dilation = 1 };
+	if (axis < 0)
+		return true;
+	extent->in = input_shape(node, PORT_DATA)->dims[1 + axis];
+	extent->out = output_shape(node)->dims[1 + axis];
+	extent->window = is_pool ? pool->kernel[axis] :
+				   input_shape(node, PORT_WEIGHTS)->dims[1 + axis];
+	/* Where they have no effect, they must not overflow a stride either. */
+	extent->stride = extent->out > 1 ? window->strides[axis] : 1;
+	extent->dilation = extent->window > 1 ? window->dilations[axis] : 1;
+	extent->before = window->before[axis];
+	extent->after = window->after[axis];
+	return extent->before >= 0 && extent->after >= 0;
+}
+
+bool geometry_read(const struct triga_node *node, struct geometry *geometry)
+{
+	const struct triga_shape *in = input_shape(node, PORT_DATA);
+	const struct triga_conv_attrs *conv = triga_node_attrs(node);
+	int spatial = in->rank - 2;
+
+	if (spatial > 2 || !is_float32(node, triga_node_input_count(node)))
+		return false;
+	geometry->images = in->dims[0];
+	geometry->in_channels = in->dims[in->rank - 1];
+	geometry->out_channels = output_shape(node)->dims[in->rank - 1];
+	geometry->groups = triga_node_op(node) == TRIGA_OP_POOL ? 1 : conv->groups;
+	return read_extent(node, spatial - 2, &geometry->height) &&
+	       read_extent(node, spatial - 1, &geometry->width);
+}
+
+void extent_taps(const struct extent *extent, int64_t position, int64_t *first, int64_t *end)
+{
+	int64_t start = extent_at(extent, position, 0);
+	int64_t low = max64(-start, 0), high = max64(extent->in - start, 0);
+
+	if (extent->dilation > 1) {
+		low = (low + extent->dilation - 1) / extent->dilation;
+		high = (high + extent->dilation - 1) / extent->dilation;
+	}
+	*end = min64(high, extent->window);
+	*first = min64(low, *end);
+}

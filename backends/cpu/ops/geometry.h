@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/* A conv or pool over one or two spatial axes, as one over images. */
+#ifndef TRIGA_CPU_OPS_GEOMETRY_H
+#define TRIGA_CPU_OPS_GEOMETRY_H
+
+#include "ops.h"
+
+struct extent {
+	int64_t in;
+	int64_t out;
+	int64_t window;
+	int64_t stride;
+	int64_t dilation;
+	int64_t before;
+	int64_t after;
+};
+
+struct geometry {
+	int64_t images;
+	int64_t in_channels;
+	int64_t out_channels;
+	int64_t groups;
+	struct extent height;
+	struct extent width;
+};
+
+/* False unless the node is float32, over one or two axes, with no negative padding. */
+bool geometry_read(const struct triga_node *node, struct geometry *geometry);
+
+/* Taps from *first to *end of the window for output @position lie inside the input. */
+void extent_taps(const struct extent *extent, int64_t position, int64_t *first, int64_t *end);
+
+/* The input coordinate of a tap. */
+static inline int64_t extent_at(const struct extent *extent, int64_t position, int64_t tap)
+{
+	return position * extent->stride - extent->before + tap * extent->dilation;
+}
+
+#endif

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Which tile, if any. A larger tile multiplies less, but wastes more at the
+ * image's edge, costs more to transform, and has larger weights, which decide
+ * the late layers: there few tiles share them and they come from memory.
+ *
+ * Costs are in cycles of a core that starts two vector multiply-adds in each.
+ * The thread count has no say, so that all sessions share one set of weights.
+ */
+#include <math.h>
+
+#include "winograd.h"
+#include "tune.h"
+
+#define MEMORY_BYTES_PER_CYCLE (TUNE(BW, 50) / 10.0)
+
+/* Starting and ending a tile of the GEMM, in steps of its sum. */
+#define TILE_OVERHEAD 8
+
+/* For one vector of channels, per point of a tile. */
+#define INPUT_CYCLES (TUNE(WIN, 40) / 10.0)
+#define OUTPUT_CYCLES (TUNE(WOUT, 40) / 10.0)
+
+/* Fetching overlaps with arithmetic, though not fully. */
+static double product_cycles(const struct kernels *kernels, double rows, double depth,
+			     double columns)
+{
+	double arithmetic =
+		fmax(rows, 4) * (depth + TILE_OVERHEAD) * columns / (2.0 * (double)kernels->lanes);
+	double fetching = depth * columns * sizeof(float) / MEMORY_BYTES_PER_CYCLE;
+
+	return hypot(arithmetic, fetching);
+}
+
+int winograd_choose(const struct cpu_runtime *runtime, const struct geometry *geometry)
+{
+	const struct kernels *kernels = runtime->kernels;
+	double in_vectors = (double)divide_up(geometry->in_channels, kernels->lanes);
+	double out_vectors = (double)divide_up(geometry->out_channels, kernels->lanes);
+	double columns = out_vectors * (double)kernels->lanes,
+	       depth = (double)geometry->in_channels;
+	int64_t window = geometry->width.window;
+	double best = product_cycles(
+		kernels, (double)(geometry->images * geometry->height.out * geometry->width.out),
+		depth * (double)(window * window), columns);
+	int best_size = 0;
+
+	if (TUNE(FORCE, 1) != 1)
+		return TUNE(FORCE, 1) > window ? TUNE(FORCE, 1) : 0;
+	for (int size = (int)window + 1; size <= MAX_WINOGRAD_SIZE; size += 2) {
+		int64_t tile = size - window + 1;
+		double tiles = (double)(geometry->images * divide_up(geometry->height.out, tile) *
+					divide_up(geometry->width.out, tile));
+		double cycles = product_cycles(kernels, tiles, depth, columns) +
+				tiles * (in_vectors * INPUT_CYCLES + out_vectors * OUTPUT_CYCLES);
+
+		if (cycles * size * size < best) {
+			best = cycles * size * size;
+			best_size = size;
+		}
+	}
+	return best_size;
+}

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: MIT
+#include <stdlib.h>
+
+#include "scratch.h"
+#include "strides.h"
+
+struct layout {
+	const struct triga_graph *graph;
+	struct triga_block *blocks;
+	size_t block_count;
+	size_t *block_of; /* by root, from 1 */
+	size_t *last_use; /* by root */
+};
+
+/* A step's inputs are followed by its outputs. */
+static size_t operand_count(const struct step *step)
+{
+	return step->input_count + step->output_count;
+}
+
+static size_t root_bytes(const struct layout *layout, const struct operand *operand)
+{
+	return triga_value_bytes(triga_graph_value(layout->graph, operand->index));
+}
+
+static bool fills_its_root(const struct layout *layout, const struct operand *operand)
+{
+	return operand->area == AREA_SCRATCH && is_dense(shape_of(operand), &operand->view) &&
+	       triga_value_bytes(operand->value) == root_bytes(layout, operand);
+}
+
+/* An output written over an input that dies here finds its memory in the cache. */
+static size_t block_to_overwrite(const struct layout *layout, const struct step *step, size_t at)
+{
+	const struct operand *output = step->outputs;
+
+	for (size_t i = 0; i < step->input_count && i < 32; i++) {
+		const struct operand *input = &step->inputs[i];
+		size_t sharers = 0;
+
+		if (!(step->op->overwrites >> i & 1) || !fills_its_root(layout, input) ||
+		    !fills_its_root(layout, output) || layout->last_use[input->index] != at ||
+		    !triga_shape_equal(shape_of(input), shape_of(output)))
+			continue;
+		for (size_t other = 0; other < step->input_count; other++)
+			sharers += step->inputs[other].area == AREA_SCRATCH &&
+				   step->inputs[other].index == input->index;
+		if (sharers == 1)
+			return layout->block_of[input->index];
+	}
+	return 0;
+}
+
+static size_t add_block(struct layout *layout, uint64_t bytes, size_t at)
+{
+	layout->blocks[layout->block_count] = (struct triga_block){
+		.bytes = bytes,
+		.first = at,
+		.last = at,
+	};
+	return ++layout->block_count;
+}
+
+static void add_blocks(struct layout *layout, struct step *step, size_t at, size_t threads)
+{
+	for (size_t i = 0; i < operand_count(step); i++) {
+		const struct operand *operand = &step->inputs[i];
+		size_t *block =
+			&layout->block_of[operand->area == AREA_SCRATCH ? operand->index : 0];
+
+		if (operand->area != AREA_SCRATCH || *block)
+			continue;
+		if (operand == step->outputs)
+			*block = block_to_overwrite(layout, step, at);
+		if (!*block)
+			*block = add_block(layout, root_bytes(layout, operand), at);
+		layout->blocks[*block - 1].last = layout->last_use[operand->index];
+	}
+	step->shared_bytes = round_up(step->shared_bytes, TRIGA_ALIGNMENT);
+	step->thread_bytes = round_up(step->thread_bytes, TRIGA_ALIGNMENT);
+	if (step->shared_bytes || step->thread_bytes)
+		step->workspace =
+			add_block(layout, step->shared_bytes + threads * step->thread_bytes, at);
+}
+
+static void apply_offsets(const struct layout *layout, struct step *step)
+{
+	if (step->workspace)
+		step->workspace = layout->blocks[step->workspace - 1].offset;
+	for (size_t i = 0; i < operand_count(step); i++) {
+		struct operand *operand = &step->inputs[i];
+
+		if (operand->area == AREA_SCRATCH)
+			operand->offset +=
+				layout->blocks[layout->block_of[operand->index] - 1].offset;
+	}
+}
+
+static int lay_out(struct layout *layout, struct step *steps, size_t step_count, size_t threads,
+		   uint64_t *bytes)
+{
+	int err;
+
+	for (size_t at = 0; at < step_count; at++) {
+		for (size_t i = 0; i < operand_count(&steps[at]); i++) {
+			if (steps[at].inputs[i].area == AREA_SCRATCH)
+				layout->last_use[steps[at].inputs[i].index] = at;
+		}
+	}
+	for (size_t at = 0; at < step_count; at++)
+		add_blocks(layout, &steps[at], at, threads);
+	err = triga_blocks_place(layout->blocks, layout->block_count, TRIGA_ALIGNMENT, bytes);
+	for (size_t at = 0; at < step_count && !err; at++)
+		apply_offsets(layout, &steps[at]);
+	return err;
+}
+
+int scratch_plan(const struct triga_graph *graph, struct step *steps, size_t step_count,
+		 size_t threads, uint64_t *bytes)
+{
+	size_t values = triga_graph_value_count(graph) + 1;
+	struct layout layout = {
+		.graph = graph,
+		.blocks = calloc(values + step_count, sizeof(*layout.blocks)),
+		.block_of = calloc(values, sizeof(size_t)),
+		.last_use = calloc(values, sizeof(size_t)),
+	};
+	int err;
+
+	if (layout.blocks && layout.block_of && layout.last_use)
+		err = lay_out(&layout, steps, step_count, threads, bytes);
+	else
+		err = out_of_memory();
+	free(layout.blocks);
+	free(layout.block_of);
+	free(layout.last_use);
+	return err;
+}

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Tests every property with each instruction set of this machine, and prints TAP.
+ * Usage: kernels [PART-OF-A-NAME [TIMES-THE-USUAL-TRIALS]]
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "trial.h"
+
+static int tests, failures;
+
+static void test_set(const char *set, const char *match, int repeats)
+{
+	const struct property *lists[] = { product_properties, row_properties, graph_properties };
+
+	setenv("TRIGA_CPU_KERNELS", set, 1);
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		for (const struct property *property = lists[i]; property->name; property++) {
+			bool holds;
+
+			if (!strstr(property->name, match))
+				continue;
+			holds = property_holds(property, repeats);
+			failures += !holds;
+			printf("%s %d %s: %s\n", holds ? "ok" : "not ok", ++tests, set,
+			       property->name);
+			fflush(stdout);
+		}
+	}
+}
+
+int main(int argc, char **argv)
+{
+	struct triga_device_info cpu = { .size = sizeof(cpu) };
+	const char *match = argc > 1 ? argv[1] : "";
+	int repeats = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 1;
+
+	unsetenv("TRIGA_CPU_KERNELS");
+	if (triga_device_query(0, &cpu)) {
+		printf("Bail out! %s\n", triga_error());
+		return EXIT_FAILURE;
+	}
+	test_set(cpu.features, match, repeats);
+	if (strcmp(cpu.features, "portable") != 0)
+		test_set("portable", match, repeats);
+	printf("1..%d\n", tests);
+	return failures ? EXIT_FAILURE : EXIT_SUCCESS;
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Seeded property tests of the CPU backend. A trial builds a random graph, which
+ * the reference kernels evaluate as it stands, with no pass and no plan. A
+ * session must then give the same, on a random number of threads.
+ */
+#ifndef SELFTESTS_BACKENDS_TRIAL_H
+#define SELFTESTS_BACKENDS_TRIAL_H
+
+#include <triga/builder.h>
+#include <triga/triga.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+#define MAX_TRIAL_TENSORS 64
+#define MAX_EXPECTED_STEPS 8
+
+typedef const struct triga_value *value;
+
+/**
+ * struct trial - One graph and its inputs.
+ * @tolerance: as a share of an output's largest magnitude.
+ * @relative: and as a share of each element's own.
+ * @special: inputs also hold NaN, infinities and magnitudes of every size.
+ * @centre: what inputs scatter round.
+ * @plain: use TRIGA_PRECISION_HIGH.
+ */
+struct trial {
+	uint64_t state;
+	struct triga_graph *graph;
+	double tolerance;
+	double relative;
+	bool special;
+	bool plain;
+	float centre;
+};
+
+/**
+ * struct property - A family of trials.
+ * @steps: each of these "type kernel" must run in some trial, so that the
+ *	property does test the kernels that it is meant for.
+ * @absent: no step may be of this type, since a pass has to remove it.
+ */
+struct property {
+	const char *name;
+	void (*build)(struct trial *trial);
+	int trials;
+	const char *steps[MAX_EXPECTED_STEPS];
+	const char *absent[MAX_EXPECTED_STEPS];
+};
+
+/* Each list ends with a NULL name. */
+extern const struct property product_properties[];
+extern const struct property row_properties[];
+extern const struct property graph_properties[];
+
+/* Prints what went wrong as TAP comments. */
+bool property_holds(const struct property *property, int repeats);
+
+/* From @low to @high, both included. */
+int64_t pick(struct trial *trial, int64_t low, int64_t high);
+bool one_in(struct trial *trial, int chances);
+float pick_float(struct trial *trial);
+#define PICK_OF(trial, array) ((array)[pick(trial, 0, ARRAY_SIZE(array) - 1)])
+
+/* Mostly small, and on either side of the vector widths. */
+int64_t pick_length(struct trial *trial, int64_t most);
+struct triga_shape pick_shape(struct trial *trial, int least_rank, int most_rank);
+void pick_perm(struct trial *trial, int rank, int32_t *perm);
+struct triga_unary_attrs pick_activation(struct trial *trial);
+
+value add_input(struct trial *trial, const struct triga_shape *shape);
+value add_constant(struct trial *trial, const struct triga_shape *shape, float scale);
+value add_slice(struct trial *trial, value x, int64_t axis, int64_t start, int64_t end,
+		int64_t step);
+value add_concat(struct trial *trial, int axis, value a, value b);
+value add_number(struct trial *trial, enum triga_binary kind, value x, double number);
+value add_reduce(struct trial *trial, value x, enum triga_reduce kind, uint32_t axes, bool keep);
+
+/* An input as kernels meet them: dense, in scratch memory, or a view of another tensor. */
+value add_source(struct trial *trial, const struct triga_shape *shape);
+
+/* Make @x an output: as it is, through scratch memory, or as a part of a larger one. */
+void add_sink(struct trial *trial, value x);
+
+#endif
