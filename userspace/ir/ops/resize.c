@@ -11,12 +11,14 @@ enum {
 };
 
 /*
- * A float32 scale such as 0.7 is a little off the ratio that was meant. Rounding what
- * is computed from it to float32 undoes that, so that 10 * 0.7 is 7 and not 6.99...
+ * A float32 scale such as 0.7 is a little off the ratio that was meant. So a result that
+ * float32 cannot tell from a whole or half number is that number: 10 * 0.7 is 7, not 6.99...
  */
 static double snap(double number)
 {
-	return fabs(number) < 0x1p22 ? (float)number : number;
+	double half_steps = nearbyint(2 * number) / 2;
+
+	return fabs(number) < 0x1p22 && (float)number == half_steps ? half_steps : number;
 }
 
 static int infer_from_scales(const struct triga_node *node, struct triga_shape *shape)
