@@ -30,7 +30,8 @@ JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 MAKEFLAGS += --no-print-directory
 
 objects = $(patsubst %.c,$(O)/obj/%.o,$(1))
-say = $(if $(V),,@printf '  %-6s %s\n' '$(1)' '$(2)';)
+silent = $(findstring s,$(firstword -$(MAKEFLAGS)))
+say = $(if $(V)$(silent),,@printf '  %-6s %s\n' '$(1)' '$(2)';)
 quote = '$(subst ','\'',$(1))'
 differ = $(subst $(1),,$(2))$(subst $(2),,$(1))
 

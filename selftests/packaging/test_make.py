@@ -5,8 +5,9 @@ import re
 
 
 def test_demo_sees_a_cat(make):
-    best = make("demo").partition("--labels")[2].splitlines()[1:3]
-    assert re.search(r"\b(Egyptian|tabby|tiger) cat\b", "\n".join(best))
+    best = re.findall(r"^ *([\d.]+)% +\d+ +(.*)", make("demo"), re.MULTILINE)[0]
+    assert best[1] == "Egyptian cat"
+    assert float(best[0]) > 90  # 96 by ONNX Runtime, on the photo as Pillow scales it
 
 
 def test_bench_prints_ratios(make):

@@ -25,6 +25,7 @@ demo:
 	@$(call provide,,huggingface_hub numpy onnx)
 	@tools/scripts/package-file.sh python3-skimage \
 		/usr/lib/python3/dist-packages/skimage/data/chelsea.png "$(DEMO_PHOTO)"
+	@echo "Building Triga in $(O)"
 	@$(MAKE) $(JOBS) --silent all $(DEMO)/resnet18.onnx
 	$(O)/bin/triga run $(DEMO)/resnet18.onnx -i "$(DEMO_PHOTO)" --fit crop \
 		--mean 123.675,116.28,103.53 --std 58.395,57.12,57.375 --labels $(DEMO)/labels.txt

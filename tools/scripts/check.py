@@ -98,7 +98,7 @@ GROUPS: dict[str, Callable[[Path], Group]] = {
 
 def run_make(name: str, group: Group) -> bool:
     print(f"== make for {name}", flush=True)
-    command = ["make", f"-j{JOBS}", "--output-sync", "--silent", "V=1", *group.make]
+    command = ["make", f"-j{JOBS}", "--output-sync", "--silent", *group.make]
     return subprocess.run(command).returncode == 0
 
 

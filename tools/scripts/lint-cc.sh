@@ -22,12 +22,16 @@ while [ $# -gt 0 ]; do
 done
 [ -n "$source" ] || exit 0
 
-# glibc's PTHREAD_MUTEX_INITIALIZER writes null pointers as 0.
-sparse -Wsparse-error -Wno-non-pointer-null -D__GCC_ATOMIC_TEST_AND_SET_TRUEVAL=1 \
-	-gcc-base-dir "$("$compiler" -print-file-name=)" "${flags[@]}" "$source"
+# Sparse lacks two of GCC's macros, and glibc's PTHREAD_MUTEX_INITIALIZER has 0 for NULL.
+sparse -D__FLT_EVAL_METHOD__=0 -D__GCC_ATOMIC_TEST_AND_SET_TRUEVAL=1 -Wno-non-pointer-null \
+	-Wsparse-error -gcc-base-dir "$("$compiler" -print-file-name=)" "${flags[@]}" "$source"
+
+# The analyser's default budget for a function would take four times as long.
+flags+=(-Xclang -analyzer-config -Xclang max-nodes=40000 -Wno-unknown-warning-option)
+[ "$source" = userspace/base/error.c ] || flags+=(-include tools/scripts/analyser.h)
 
 # It counts the warnings that it hides, even with --quiet.
-if ! report=$(clang-tidy --quiet "$source" -- "${flags[@]}" -Wno-unknown-warning-option 2>&1); then
+if ! report=$(clang-tidy --quiet "$source" -- "${flags[@]}" 2>&1); then
 	grep -v ' generated\.$' <<<"$report" >&2
 	exit 1
 fi

@@ -47,4 +47,5 @@ $(STYLE_STAMPS): $(LINT)/style/%.ok: % .clang-format .checkpatch.conf
 
 lint-code:
 	@$(MAKE) O=$(LINT) WERROR=1 CFLAGS=-O2 CC="tools/scripts/lint-cc.sh $(CC)" \
-		OBJECT_PREREQUISITES="tools/scripts/lint-cc.sh .clang-tidy" all tests
+		OBJECT_PREREQUISITES="$(LINT_CODE_SETTINGS)" all tests
+LINT_CODE_SETTINGS := .clang-tidy tools/scripts/analyser.h tools/scripts/lint-cc.sh
