@@ -12,13 +12,15 @@ INTERNAL_TEST_SOURCES := $(sort $(wildcard selftests/unit/internal_*.c))
 PUBLIC_TEST_OBJECTS := $(call objects,$(PUBLIC_TEST_SOURCES))
 INTERNAL_TEST_OBJECTS := $(call objects,$(INTERNAL_TEST_SOURCES))
 KERNEL_TEST_OBJECTS := $(call objects,$(sort $(wildcard selftests/backends/*.c)))
+# Only compiled, so that lint sees them; linking takes clang and libFuzzer.
+FUZZ_OBJECTS := $(call objects,$(sort $(wildcard selftests/fuzz/*.c)))
 
 PUBLIC_TESTS := $(PUBLIC_TEST_SOURCES:selftests/%.c=$(O)/tests/%)
 INTERNAL_TESTS := $(INTERNAL_TEST_SOURCES:selftests/%.c=$(O)/tests/%)
 KERNEL_TEST := $(O)/tests/backends/kernels
 
 OBJECTS += $(TEST_COMMON_OBJECTS) $(PUBLIC_TEST_OBJECTS) $(INTERNAL_TEST_OBJECTS) \
-	$(KERNEL_TEST_OBJECTS)
+	$(KERNEL_TEST_OBJECTS) $(FUZZ_OBJECTS)
 
 $(TEST_COMMON_OBJECTS) $(PUBLIC_TEST_OBJECTS): PART_CFLAGS := -Iselftests/common
 $(INTERNAL_TEST_OBJECTS): PART_CFLAGS := -Iselftests/common -Iuserspace
@@ -42,4 +44,4 @@ $(KERNEL_TEST): $(KERNEL_TEST_OBJECTS) $(LIBRARY)
 	$(call link_test,-ltriga)
 
 .PHONY: tests
-tests: $(PUBLIC_TESTS) $(INTERNAL_TESTS) $(if $(KERNEL_TEST_OBJECTS),$(KERNEL_TEST))
+tests: $(PUBLIC_TESTS) $(INTERNAL_TESTS) $(KERNEL_TEST) $(FUZZ_OBJECTS)

@@ -16,12 +16,12 @@ enum toy_fault {
 };
 
 struct toy_state {
-	_Atomic(enum toy_fault) fault;
+	_Atomic enum toy_fault fault;
 	atomic_int runtimes; /* these three count what is alive */
 	atomic_int backends;
 	atomic_int executions;
 	atomic_int jobs; /* ever submitted */
-	_Atomic(struct triga_weight_store *) store; /* of the last compile */
+	struct triga_weight_store *_Atomic store; /* of the last compile */
 	atomic_uint threads; /* the last options that it was given */
 	atomic_uint precision;
 	atomic_uint memory;

@@ -3,13 +3,12 @@
 #include <triga/graph.h>
 #include <triga/triga.h>
 
+#include "fuzzer.h"
+
 #define SMALL_DIM 4
 
 /* Planning packs weights, so a larger tensor would only be reported as memory or time used. */
 #define MAX_PLANNED_BYTES (1 << 20)
-
-int LLVMFuzzerInitialize(int *argc, char ***argv);
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes);
 
 static bool is_small(const struct triga_graph *graph)
 {
@@ -50,11 +49,11 @@ static void plan(struct triga_model *model)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 {
+	/* Borrowed, so that a read past the end meets the sanitizer. */
+	struct triga_model_options options = { .size = sizeof(options), .borrow = true };
 	struct triga_model *model;
 
-	/* Borrowed, so that a read past the end meets the sanitizer. */
-	if (triga_model_load(data, bytes, TRIGA_OPTIONS(triga_model_options, .borrow = true),
-			     &model))
+	if (triga_model_load(data, bytes, &options, &model))
 		return 0;
 	if (is_small(triga_model_graph(model)))
 		plan(model);

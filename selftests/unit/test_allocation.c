@@ -99,13 +99,10 @@ INTERPOSED int munmap(void *data, size_t bytes)
 INTERPOSED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
 			      void *(*start)(void *), void *argument)
 {
-	bool watched;
-	int err;
+	bool fails = must_fail();
+	bool watched = atomic_exchange(&watching, false);
+	int err = fails ? EAGAIN : NEXT(pthread_create)(thread, attributes, start, argument);
 
-	if (must_fail())
-		return EAGAIN;
-	watched = atomic_exchange(&watching, false);
-	err = NEXT(pthread_create)(thread, attributes, start, argument);
 	watching = watched;
 	return err;
 }

@@ -77,9 +77,9 @@ static void shows_inputs_before_and_outputs_after(void **state)
 
 	triga_session_set_callbacks(session, note_tensors, note_tensors, &notes);
 	expect_success(triga_session_run(session));
-	assert_string_equal(notes.text, "x=3 negated=nan x=nan negated=-3 "
-					"negated=-3 sum=nan negated=nan sum=-2 "
-					"sum=-2 y=nan sum=nan y=-6 ");
+	assert_string_equal(notes.text, "x=3 negated=nan x=nan negated=-3 " /* negated */
+					"negated=-3 sum=nan negated=nan sum=-2 " /* sum */
+					"sum=-2 y=nan sum=nan y=-6 "); /* y */
 	expect_failure(triga_tensor_read(triga_step_output(triga_session_step(session, 2), 0),
 					 &number, sizeof(number), TRIGA_NCHW),
 		       -ENODATA, "net: tensor \"y\": ");

@@ -16,7 +16,7 @@ static pthread_key_t key;
 static bool have_key;
 
 /* Stands in a thread's slot while there is no memory for its buffer. */
-static char no_buffer[] = "out of memory";
+static const char no_buffer[] = "out of memory";
 
 static void free_buffer(void *buffer)
 {

@@ -286,7 +286,7 @@ int triga_pool_create(const struct triga_runtime_options *options, struct triga_
 {
 	struct triga_runtime_options full;
 	struct triga_pool *pool;
-	struct cpu_choice cpus;
+	struct cpu_choice cpus = { 0 };
 	int threads = resolve(options, &full, &cpus);
 	size_t bytes;
 	int err;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Reading arithmetic that exporters spell in many ways. All of it takes NULL and then finds nothing. */
+/* Reading arithmetic that exporters spell in many ways. All of it finds nothing in NULL. */
 #ifndef TRIGA_PASSES_PATTERN_H
 #define TRIGA_PASSES_PATTERN_H
 

@@ -36,7 +36,7 @@ static void replace(struct rewrite *rewrite, const struct triga_value *old,
 
 static void visit(struct rewrite *rewrite, const struct pass *pass, const struct triga_node *node)
 {
-	const struct triga_value *outputs[MAX_NODE_OUTPUTS];
+	const struct triga_value *outputs[MAX_NODE_OUTPUTS] = { NULL };
 
 	rewrite->graph->origin = node->origin;
 	outputs[0] = pass->visit(rewrite, node);

@@ -40,7 +40,7 @@ int cache_select(struct plan_cache *cache, struct workspace *workspace,
 
 void cache_shrink(struct plan_cache *cache, size_t count)
 {
-	while (cache->count > count) {
+	while (cache->oldest && cache->count > count) {
 		struct plan *plan = cache->oldest;
 
 		take_out(cache, plan);

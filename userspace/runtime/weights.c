@@ -86,7 +86,7 @@ static int hold_or_claim(struct triga_weight_store *store, uint64_t key, size_t 
 	struct triga_weights **link;
 	int err = make_room(store);
 
-	if (err)
+	if (err < 0)
 		return err;
 	for (link = find(store, key, bytes); *link && !(*link)->holders;
 	     link = find(store, key, bytes))

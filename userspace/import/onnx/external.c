@@ -171,8 +171,8 @@ static int find_data(struct onnx_import *import, const struct place *place, uint
 	if (place->offset > file->bytes || bytes > file->bytes - place->offset)
 		return triga_fail(
 			-EINVAL,
-			"the file is truncated: it has %zu bytes, but the tensor ends at byte %" PRIu64,
-			file->bytes, place->offset + bytes);
+			"the file is truncated: it has %zu bytes, but the tensor ends at byte %ju",
+			file->bytes, (uintmax_t)(place->offset + bytes));
 	*data = (const char *)file->data + place->offset;
 	return 0;
 }

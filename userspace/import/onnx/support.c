@@ -25,7 +25,7 @@ const struct onnx_op *onnx_find_op(struct wire_span node)
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
 		for (const struct onnx_op *op = families[i]; op->name; op++) {
-			if (op->name[0] == type.data[0] && wire_equals(type, op->name))
+			if ((uint8_t)op->name[0] == type.data[0] && wire_equals(type, op->name))
 				return op;
 		}
 	}

@@ -213,7 +213,8 @@ static const char *find_fault(const struct wire_rule *schema, const struct wire_
 		return "has the wrong type";
 	if (rule->type != field->type && !is_whole_pack(field->span, rule->type))
 		return "holds a broken number";
-	if ((rule->flags & WIRE_TEXT) && memchr(field->span.data, 0, field->span.bytes))
+	if ((rule->flags & WIRE_TEXT) && field->span.bytes &&
+	    memchr(field->span.data, 0, field->span.bytes))
 		return "holds a NUL character";
 	/* Protobuf would merge the two, which takes a copy. No writer splits a message. */
 	bit = UINT64_C(1) << (rule - schema);
