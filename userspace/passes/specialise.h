@@ -40,6 +40,6 @@ struct input_facts {
  *	The caller keeps it, so that the cost is that of the part and not of the whole.
  */
 int specialise(const struct subgraph *part, const struct input_facts *facts,
-	       const struct triga_value **copies, struct triga_graph **graph);
+	       const struct triga_value **copies, struct triga_graph **result);
 
 #endif

@@ -26,8 +26,8 @@ void backend_init(struct backend *backend, struct triga_runtime *runtime, size_t
 int backend_start(struct backend *backend);
 void backend_destroy(struct backend *backend);
 
-/* An accepts_fn for a struct backend. It starts the backend. */
-int backend_accepts(void *backend, const struct triga_node *node);
+/* An accepts_fn whose @user is a backend. It starts the backend. */
+int backend_accepts(void *user, const struct triga_node *node);
 
 /* No job may be unfinished. */
 int backend_reserve_scratch(struct backend *backend, uint64_t bytes);

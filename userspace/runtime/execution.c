@@ -62,7 +62,7 @@ static int report(struct triga_observer *observer, size_t step, bool after)
 
 	if (step >= execution->answer.step_count)
 		return backend_fail(execution->backend,
-				    triga_fail(-EPROTO, "there is no step %zu to report", step));
+				    triga_fail(-EPROTO, "it has no step %zu", step));
 	return step_report(&execution->steps[step], after, execution->callbacks);
 }
 

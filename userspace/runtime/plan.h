@@ -61,7 +61,7 @@ struct plan {
 };
 
 /* Plan @stage for its inputs as they are now. This is in planner.c. */
-int plan_create(struct workspace *workspace, const struct subgraph *stage, struct plan **plan);
+int plan_create(struct workspace *workspace, const struct subgraph *stage, struct plan **result);
 void plan_destroy(struct plan *plan);
 
 /* Whether plans are made for the content of this input, which is known only from data. */

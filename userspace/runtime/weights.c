@@ -52,7 +52,7 @@ static struct triga_weights **find(struct triga_weight_store *store, uint64_t ke
 	return link;
 }
 
-static int make_room(struct triga_weight_store *store)
+static bool make_room(struct triga_weight_store *store)
 {
 	struct triga_weights **old = store->buckets;
 	size_t old_count = store->bucket_count;
@@ -60,10 +60,10 @@ static int make_room(struct triga_weight_store *store)
 	struct triga_weights **buckets;
 
 	if (store->count < old_count)
-		return 0;
+		return true;
 	buckets = calloc(count, sizeof(void *));
 	if (!buckets)
-		return out_of_memory();
+		return false;
 	store->buckets = buckets;
 	store->bucket_count = count;
 	for (size_t i = 0; old && i < old_count; i++) {
@@ -76,34 +76,29 @@ static int make_room(struct triga_weight_store *store)
 		}
 	}
 	free(old);
-	return 0;
+	return true;
 }
 
-/* Returns 0 for packed weights, now held; 1 for a new entry that the caller must pack. */
-static int hold_or_claim(struct triga_weight_store *store, uint64_t key, size_t bytes,
-			 struct triga_weights **weights)
+/* The packed entry, or a new one that the caller must pack; NULL if memory runs out. */
+static struct triga_weights *find_or_add(struct triga_weight_store *store, uint64_t key,
+					 size_t bytes)
 {
 	struct triga_weights **link;
-	int err = make_room(store);
 
-	if (err < 0)
-		return err;
+	if (!make_room(store))
+		return NULL;
 	for (link = find(store, key, bytes); *link && !(*link)->holders;
 	     link = find(store, key, bytes))
 		pthread_cond_wait(&store->packed, &store->lock);
-	if (*link) {
-		(*link)->holders++;
-		*weights = *link;
-		return 0;
-	}
-	*link = calloc(1, sizeof(**link));
+	if (*link)
+		return *link;
+	*link = malloc(sizeof(**link));
 	if (!*link)
-		return out_of_memory();
+		return NULL;
 	**link = (struct triga_weights){ .store = store, .key = key, .bytes = bytes };
 	store->count++;
 	store->bytes += bytes;
-	*weights = *link;
-	return 1;
+	return *link;
 }
 
 static void unlink_entry(struct triga_weights *weights)
@@ -121,26 +116,14 @@ static void free_entry(struct triga_weights *weights)
 	free(weights);
 }
 
-int triga_weights_get(struct triga_weight_store *store, uint64_t key, size_t bytes,
-		      int (*fill)(void *user, void *data), void *user,
-		      struct triga_weights **result)
+/* After a failure the entry is gone, and the next who waits for its key tries for itself. */
+static int pack(struct triga_weights *weights, int (*fill)(void *user, void *data), void *user)
 {
-	struct triga_weights *weights;
-	int err;
+	struct triga_weight_store *store = weights->store;
+	int err = pages_reserve(&weights->pages, weights->bytes);
 
-	*result = NULL;
-	pthread_mutex_lock(&store->lock);
-	err = hold_or_claim(store, key, bytes, result);
-	pthread_mutex_unlock(&store->lock);
-	if (err <= 0)
-		return err;
-
-	weights = *result;
-	err = pages_reserve(&weights->pages, bytes);
 	if (!err)
 		err = fill(user, weights->pages.data);
-
-	/* After a failure, the next who waits for this key tries for itself. */
 	pthread_mutex_lock(&store->lock);
 	if (err)
 		unlink_entry(weights);
@@ -148,10 +131,28 @@ int triga_weights_get(struct triga_weight_store *store, uint64_t key, size_t byt
 		weights->holders = 1;
 	pthread_cond_broadcast(&store->packed);
 	pthread_mutex_unlock(&store->lock);
-	if (err) {
+	if (err)
 		free_entry(weights);
-		*result = NULL;
-	}
+	return err;
+}
+
+int triga_weights_get(struct triga_weight_store *store, uint64_t key, size_t bytes,
+		      int (*fill)(void *user, void *data), void *user,
+		      struct triga_weights **result)
+{
+	struct triga_weights *weights;
+	bool packed;
+	int err = 0;
+
+	pthread_mutex_lock(&store->lock);
+	weights = find_or_add(store, key, bytes);
+	packed = weights && weights->holders;
+	if (packed)
+		weights->holders++;
+	pthread_mutex_unlock(&store->lock);
+	if (!packed)
+		err = weights ? pack(weights, fill, user) : out_of_memory();
+	*result = err ? NULL : weights;
 	return err;
 }
 
