@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -21,13 +22,11 @@
 #define UNCHECKED __attribute__((no_sanitize("address", "undefined")))
 #define INTERPOSED UNCHECKED __attribute__((visibility("default")))
 
-#define NEXT(function)                                      \
-	({                                                  \
-		static void *next;                          \
-                                                            \
-		if (!next)                                  \
-			next = dlsym(RTLD_NEXT, #function); \
-		(typeof(function) *)next;                   \
+/* The definition that ours hides: the sanitizer's, or libc's. */
+#define NEXT(function)                                         \
+	({                                                     \
+		static void *next;                             \
+		(typeof(function) *)look_up(&next, #function); \
 	})
 
 #define MAX_WIDTH 6
@@ -37,6 +36,13 @@ static atomic_long allocations;
 static atomic_long first_failure; /* counted from 1; 0 for none */
 static atomic_bool failure_lasts;
 static atomic_long mapped_pages;
+
+static UNCHECKED void *look_up(void **function, const char *name)
+{
+	if (!*function)
+		*function = dlsym(RTLD_NEXT, name);
+	return *function;
+}
 
 static UNCHECKED bool must_fail(void)
 {
@@ -53,6 +59,23 @@ static long pages_of(size_t bytes)
 	return ((long)bytes + getpagesize() - 1) / getpagesize();
 }
 
+struct launch {
+	void *(*work)(void *argument);
+	void *argument;
+	atomic_bool started;
+};
+
+static void *start_thread(void *user)
+{
+	struct launch *launch = user;
+	void *(*work)(void *) = launch->work;
+	void *argument = launch->argument;
+
+	launch->started = true;
+	return work(argument);
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's are reserved. */
 INTERPOSED void *malloc(size_t bytes)
 {
 	return must_fail() ? NULL : NEXT(malloc)(bytes);
@@ -95,17 +118,23 @@ INTERPOSED int munmap(void *data, size_t bytes)
 	return NEXT(munmap)(data, bytes);
 }
 
-/* It fails as a whole: the sanitizer does not survive a failure inside it. */
+/* It fails as a whole: the sanitizer does not survive a failure while a thread starts. */
 INTERPOSED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-			      void *(*start)(void *), void *argument)
+			      void *(*work)(void *), void *argument)
 {
-	bool fails = must_fail();
+	struct launch launch = { work, argument };
+	int err = must_fail() ? EAGAIN : 0;
 	bool watched = atomic_exchange(&watching, false);
-	int err = fails ? EAGAIN : NEXT(pthread_create)(thread, attributes, start, argument);
 
+	if (!err)
+		err = NEXT(pthread_create)(thread, attributes, start_thread, &launch);
+	while (!err && !launch.started)
+		sched_yield();
 	watching = watched;
 	return err;
 }
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 static void watch(long failing, bool lasting)
 {

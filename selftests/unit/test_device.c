@@ -36,16 +36,14 @@ static void expect_chain_result(struct triga_session *session)
 static void falls_back_and_says_why(void **state)
 {
 	struct triga_session *session = chain_session(ON("toy"));
-	struct triga_device_info first = { .size = sizeof(first) };
 	int jobs = toy.jobs;
 
 	expect_chain_result(session);
 	assert_int_equal(toy.jobs, jobs + 2);
 	assert_int_equal(toy.executions, 2);
-	expect_success(triga_device_query(0, &first));
 	assert_string_equal(triga_step_device(triga_session_step(session, 0)), "toy");
 	assert_string_equal(triga_step_kernel(triga_session_step(session, 0)), "clockwork");
-	assert_string_equal(triga_step_device(triga_session_step(session, 1)), first.name);
+	assert_string_equal(triga_step_device(triga_session_step(session, 1)), "cpu");
 	assert_string_equal(triga_step_reason(triga_session_step(session, 1)),
 			    "fallback; toy declines it: it has no add");
 	assert_string_equal(triga_step_reason(triga_session_step(session, 2)), "preferred device");

@@ -6,17 +6,13 @@
 static void lists_devices(void **state)
 {
 	struct triga_device_info info = { .size = sizeof(info) };
-	const char *const last[] = { "reference", "toy", "toy:1" };
-	unsigned int count = 0;
+	static const char *const names[] = { "cpu", "reference", "toy", "toy:1" };
 
-	while (!triga_device_query(count, &info))
-		count++;
-	expect_failure(triga_device_query(count, &info), -ENODEV, "there are only");
-	assert_true(count >= LENGTH(last));
-	for (unsigned int i = 0; i < LENGTH(last); i++) {
-		expect_success(triga_device_query(count - LENGTH(last) + i, &info));
-		assert_string_equal(info.name, last[i]);
-		assert_true(info.flags & TRIGA_DEVICE_SOFTWARE);
+	expect_failure(triga_device_query(LENGTH(names), &info), -ENODEV, "there are only 4");
+	for (unsigned int i = 0; i < LENGTH(names); i++) {
+		expect_success(triga_device_query(i, &info));
+		assert_string_equal(info.name, names[i]);
+		assert_int_equal(info.flags, i ? TRIGA_DEVICE_SOFTWARE : 0);
 	}
 	assert_string_equal(info.description, "toy number 1");
 	assert_int_equal(info.kind, TRIGA_DEVICE_NPU);
@@ -44,7 +40,7 @@ static void an_unknown_device_gets_a_list(void **state)
 
 	for (size_t i = 0; i < LENGTH(lists); i++) {
 		expect_failure(triga_runtime_create(RUNTIME_OPTIONS(.devices = lists[i]), &runtime),
-			       -ENODEV, "reference, toy, toy:1");
+			       -ENODEV, "auto, cpu, reference, toy, toy:1");
 		assert_null(runtime);
 	}
 	assert_int_equal(toy.runtimes, 0);

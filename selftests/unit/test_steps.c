@@ -55,11 +55,13 @@ static void describes_each_step(void **state)
 static void note_tensor(struct notes *notes, const struct triga_tensor *tensor)
 {
 	size_t length = strlen(notes->text);
-	float number = NAN;
+	char content[16] = "?";
+	float number;
 
-	triga_tensor_read(tensor, &number, sizeof(number), TRIGA_LAYOUT_DECLARED);
-	snprintf(notes->text + length, sizeof(notes->text) - length, "%s=%g ",
-		 triga_tensor_name(tensor), number);
+	if (!triga_tensor_read(tensor, &number, sizeof(number), TRIGA_LAYOUT_DECLARED))
+		snprintf(content, sizeof(content), "%g", number);
+	snprintf(notes->text + length, sizeof(notes->text) - length, "%s=%s ",
+		 triga_tensor_name(tensor), content);
 }
 
 static int note_tensors(void *user, const struct triga_step *step)
@@ -77,9 +79,9 @@ static void shows_inputs_before_and_outputs_after(void **state)
 
 	triga_session_set_callbacks(session, note_tensors, note_tensors, &notes);
 	expect_success(triga_session_run(session));
-	assert_string_equal(notes.text, "x=3 negated=nan x=nan negated=-3 " /* negated */
-					"negated=-3 sum=nan negated=nan sum=-2 " /* sum */
-					"sum=-2 y=nan sum=nan y=-6 "); /* y */
+	assert_string_equal(
+		notes.text,
+		"x=3 negated=? x=? negated=-3 negated=-3 sum=? negated=? sum=-2 sum=-2 y=? sum=? y=-6 ");
 	expect_failure(triga_tensor_read(triga_step_output(triga_session_step(session, 2), 0),
 					 &number, sizeof(number), TRIGA_NCHW),
 		       -ENODATA, "net: tensor \"y\": ");
