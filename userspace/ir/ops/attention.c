@@ -44,16 +44,19 @@ static int attention_infer(struct triga_node *node)
 	int err = check_class(node->inputs[QUERIES], FLOATS, names[QUERIES]);
 
 	for (int i = QUERIES; i <= VALUES && !err; i++) {
-		err = check_type(node->inputs[i], output->type, names[i]) ?:
-			      check_rank(node->inputs[i], 2, TRIGA_MAX_RANK, names[i]);
+		err = check_type(node->inputs[i], output->type, names[i]);
+		if (!err)
+			err = check_rank(node->inputs[i], 2, TRIGA_MAX_RANK, names[i]);
 		if (shape->rank < 0)
 			*shape = node->inputs[i]->shape;
 	}
 	if (err || shape->rank < 0)
 		return err ?: check_type(node_input(node, MASK), output->type, names[MASK]);
-	err = match(node, QUERIES, shape, &queries, &depth)   ?:
-		      match(node, KEYS, shape, &keys, &depth) ?:
-		      match(node, VALUES, shape, &keys, &width);
+	err = match(node, QUERIES, shape, &queries, &depth);
+	if (!err)
+		err = match(node, KEYS, shape, &keys, &depth);
+	if (!err)
+		err = match(node, VALUES, shape, &keys, &width);
 	shape->dims[shape->rank - 2] = queries;
 	scores = *shape;
 	scores.dims[scores.rank - 1] = keys;

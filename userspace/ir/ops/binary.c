@@ -206,8 +206,9 @@ union wide binary_neutral(uint32_t kind, enum triga_type type)
 
 static int check_kind(uint32_t kind, const struct triga_value *value)
 {
-	return check_range(kind, 1, ARRAY_SIZE(kinds) - 1, "the binary function's number") ?:
-		       check_class(value, kinds[kind].types, "the first input");
+	int err = check_range(kind, 1, ARRAY_SIZE(kinds) - 1, "the binary function's number");
+
+	return err ?: check_class(value, kinds[kind].types, "the first input");
 }
 
 int binary_check_combiner(uint32_t kind, const struct triga_value *value)
@@ -261,7 +262,7 @@ static int binary_evaluate(const struct triga_node *node, const void *const *inp
 	struct walk walk;
 	int err = 0;
 
-	/* The types differ only in a power. That is of floats if either is, else as its exponent. */
+	/* Only a power's types differ. Between integers, the exponent's sign is what matters. */
 	if (triga_type_is_float(node->inputs[0]->type) || triga_type_is_float(work))
 		work = TRIGA_FLOAT64;
 	walk_output(node, &walk);

@@ -2,7 +2,7 @@
 /* Concat. */
 #include "ir/ops/ops.h"
 
-static int join(struct triga_shape *shape, int along, const struct triga_value *input)
+static int append_part(struct triga_shape *shape, int along, const struct triga_value *input)
 {
 	struct triga_shape part = shape_at_rank(input, shape->rank);
 	struct triga_shape joined = *shape;
@@ -38,9 +38,11 @@ static int concat_infer(struct triga_node *node)
 	output->type = node->inputs[0]->type;
 	output->shape = shape_at_rank(node->inputs[0], rank);
 	err = axis_resolve(axis, rank);
-	for (size_t i = 1; i < node->input_count && !err; i++)
-		err = check_type(node->inputs[i], output->type, "the input") ?:
-			      join(&output->shape, *axis, node->inputs[i]);
+	for (size_t i = 1; i < node->input_count && !err; i++) {
+		err = check_type(node->inputs[i], output->type, "the input");
+		if (!err)
+			err = append_part(&output->shape, *axis, node->inputs[i]);
+	}
 	return err;
 }
 

@@ -64,8 +64,10 @@ static int conv_infer(struct triga_node *node)
 	int err = start_infer(node, &attrs->window, &attrs->groups, &weights);
 
 	if (!err && shape->rank >= 0) {
-		err = check_channels(node, all_groups(last_dim(&weights), attrs->groups), attrs->groups) ?:
-			      check_groups(weights.dims[0], attrs->groups, "output");
+		err = check_channels(node, all_groups(last_dim(&weights), attrs->groups),
+				     attrs->groups);
+		if (!err)
+			err = check_groups(weights.dims[0], attrs->groups, "output");
 		shape->dims[shape->rank - 1] = weights.dims[0];
 	}
 	if (!err)
@@ -184,11 +186,12 @@ static int deconv_window(struct triga_deconv_attrs *attrs, const int64_t *kernel
 
 	for (int axis = 0; axis < shape->rank - 2; axis++) {
 		int64_t span;
-		int err =
-			check_range(attrs->extra[axis], 0, INT32_MAX, "the extra output")	  ?:
-				check_range(attrs->size[axis], 0, INT32_MAX, "the output's size") ?:
-				window_span(&attrs->window, axis, kernel[axis], &span);
+		int err = check_range(attrs->extra[axis], 0, INT32_MAX, "the extra output");
 
+		if (!err)
+			err = check_range(attrs->size[axis], 0, INT32_MAX, "the output's size");
+		if (!err)
+			err = window_span(&attrs->window, axis, kernel[axis], &span);
 		known &= shape->dims[1 + axis] >= 0 && kernel[axis] >= 0;
 		if (!err)
 			err = deconv_axis(&explicit, axis, span, &shape->dims[1 + axis]);
@@ -210,8 +213,9 @@ static int deconv_infer(struct triga_node *node)
 	int err = start_infer(node, &attrs->window, &attrs->groups, &weights);
 
 	if (!err && shape->rank >= 0) {
-		err = check_channels(node, weights.dims[0], attrs->groups) ?:
-			      deconv_window(attrs, weights.dims + 1, shape);
+		err = check_channels(node, weights.dims[0], attrs->groups);
+		if (!err)
+			err = deconv_window(attrs, weights.dims + 1, shape);
 		shape->dims[shape->rank - 1] = all_groups(last_dim(&weights), attrs->groups);
 	}
 	return err ?: product_check(node, &no_activation);

@@ -78,8 +78,9 @@ static int iota_infer(struct triga_node *node)
 	for (int i = 0; i < IOTA_INPUTS && !err; i++) {
 		struct entry entry = operand_entry(node->inputs[i], 0);
 
-		err = check_type(node->inputs[i], output->type, names[i]) ?:
-			      check_single(node->inputs[i], names[i]);
+		err = check_type(node->inputs[i], output->type, names[i]);
+		if (!err)
+			err = check_single(node->inputs[i], names[i]);
 		range[i] = entry.number;
 		known &= entry.known;
 		if (!err && i == STEP && entry.known &&

@@ -24,8 +24,8 @@ static int infer_axis(const struct triga_node *node, int32_t *axis, struct triga
 		return err;
 	picked->rank = 0;
 	append_dims(picked, x, 0, *axis);
-	return append_dims(picked, indices, 0, indices->rank) ?:
-		       append_dims(picked, x, *axis + 1, x->rank);
+	err = append_dims(picked, indices, 0, indices->rank);
+	return err ?: append_dims(picked, x, *axis + 1, x->rank);
 }
 
 static int indices_do_not_fit(const struct triga_node *node)
@@ -58,10 +58,11 @@ static int infer_nd(const struct triga_node *node, int batch_axes, struct triga_
 	const struct triga_shape *x = &node->inputs[0]->shape;
 	struct triga_shape indices = node->inputs[1]->shape;
 	int64_t depth;
-	int err = check_range(batch_axes, 0, TRIGA_MAX_RANK - 1, "the number of batch axes") ?:
-			  check_rank(node->inputs[1], batch_axes + 1, TRIGA_MAX_RANK,
-				     "the index tensor");
+	int err = check_range(batch_axes, 0, TRIGA_MAX_RANK - 1, "the number of batch axes");
 
+	if (!err)
+		err = check_rank(node->inputs[1], batch_axes + 1, TRIGA_MAX_RANK,
+				 "the index tensor");
 	if (err || x->rank < 0 || indices.rank < 0)
 		return err;
 	depth = indices.dims[indices.rank - 1];
@@ -99,9 +100,11 @@ static int infer_picked(const struct triga_node *node, uint32_t mode, int32_t *a
 static int gather_infer(struct triga_node *node)
 {
 	struct triga_gather_attrs *attrs = &node->attrs.gather;
+	int err;
 
 	node->outputs[0]->type = node->inputs[0]->type;
-	return check_range(attrs->mode, 0, TRIGA_INDEX_ND, "the mode") ?:
+	err = check_range(attrs->mode, 0, TRIGA_INDEX_ND, "the mode");
+	return err   ?:
 		       infer_picked(node, attrs->mode, &attrs->axis, attrs->batch_axes,
 				    &node->outputs[0]->shape);
 }
@@ -111,17 +114,18 @@ static int scatter_infer(struct triga_node *node)
 	struct triga_scatter_attrs *attrs = &node->attrs.scatter;
 	struct triga_value *output = output_like_input(node);
 	struct triga_shape picked;
-	int err = check_range(attrs->mode, TRIGA_INDEX_ELEMENTS, TRIGA_INDEX_ND, "the mode") ?:
-			  infer_picked(node, attrs->mode, &attrs->axis, 0, &picked);
+	int err = check_range(attrs->mode, TRIGA_INDEX_ELEMENTS, TRIGA_INDEX_ND, "the mode");
 
+	if (!err)
+		err = infer_picked(node, attrs->mode, &attrs->axis, 0, &picked);
 	if (!err && attrs->combine)
 		err = binary_check_combiner(attrs->combine, node->inputs[0]);
 	if (err)
 		return err;
 	if (attrs->mode == TRIGA_INDEX_ELEMENTS)
 		output->shape = shape_at_rank(node->inputs[0], picked.rank);
-	return check_type(node->inputs[2], output->type, "the update tensor") ?:
-		       check_shape(node->inputs[2], &picked, "the update tensor");
+	err = check_type(node->inputs[2], output->type, "the update tensor");
+	return err ?: check_shape(node->inputs[2], &picked, "the update tensor");
 }
 
 enum {

@@ -25,10 +25,11 @@ static int matmul_infer(struct triga_node *node)
 	struct triga_matmul_attrs *attrs = &node->attrs.matmul;
 	struct triga_shape *shape = &node->outputs[0]->shape;
 	struct triga_shape b_leading = leading_shape(b);
-	int err = check_rank(a, 2, TRIGA_MAX_RANK, "the first input") ?:
-			  check_rank(b, 2, TRIGA_MAX_RANK, "the second input");
+	int err = check_rank(a, 2, TRIGA_MAX_RANK, "the first input");
 	int64_t depth;
 
+	if (!err)
+		err = check_rank(b, 2, TRIGA_MAX_RANK, "the second input");
 	if (err)
 		return err;
 	attrs->transpose_b = !!attrs->transpose_b;

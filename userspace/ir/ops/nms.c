@@ -32,12 +32,13 @@ static int check_inputs(const struct triga_node *node)
 		[SCORE_THRESHOLD] = "the score threshold",
 	};
 	struct triga_shape boxes = shape_at_rank(node->inputs[BOXES], 3);
-	int err =
-		check_shape(node->inputs[BOXES], TRIGA_SHAPE(TRIGA_UNKNOWN, TRIGA_UNKNOWN, 4), names[BOXES]) ?:
-			check_shape(node->inputs[SCORES],
-				    TRIGA_SHAPE(boxes.dims[0], TRIGA_UNKNOWN, boxes.dims[1]),
-				    names[SCORES]);
+	int err = check_shape(node->inputs[BOXES], TRIGA_SHAPE(TRIGA_UNKNOWN, TRIGA_UNKNOWN, 4),
+			      names[BOXES]);
 
+	if (!err)
+		err = check_shape(node->inputs[SCORES],
+				  TRIGA_SHAPE(boxes.dims[0], TRIGA_UNKNOWN, boxes.dims[1]),
+				  names[SCORES]);
 	for (int i = 0; i < NMS_INPUTS && !err; i++) {
 		if (i != MOST)
 			err = check_class(node_input(node, i), FLOATS, names[i]);

@@ -36,7 +36,8 @@ static int norm_infer(struct triga_node *node)
 	if (!isfinite(attrs->epsilon) || attrs->epsilon < 0)
 		return triga_fail(-EINVAL, "epsilon is %g, but must be finite and not negative",
 				  attrs->epsilon);
-	return check_broadcasts(node_input(node, INPUT_SCALE), x->type, &x->shape, "the scale") ?:
+	err = check_broadcasts(node_input(node, INPUT_SCALE), x->type, &x->shape, "the scale");
+	return err   ?:
 		       check_broadcasts(node_input(node, INPUT_BIAS), x->type, &x->shape,
 					"the bias");
 }

@@ -192,9 +192,11 @@ int operand_resolve_axes(struct operand *axes, int rank, uint32_t *mask)
 int operand_read_axes(const struct triga_value *value, int rank, struct operand *axes,
 		      uint32_t *mask)
 {
+	int err;
+
 	*mask = 0;
-	return operand_read(value, TRIGA_MAX_RANK, "the list of axes", axes) ?:
-		       operand_resolve_axes(axes, rank, mask);
+	err = operand_read(value, TRIGA_MAX_RANK, "the list of axes", axes);
+	return err ?: operand_resolve_axes(axes, rank, mask);
 }
 
 void operand_fill(struct operand *operand, int length, int64_t first, int64_t step)

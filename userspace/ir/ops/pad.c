@@ -15,9 +15,10 @@ static int read_lists(const struct triga_node *node, struct operand *amounts, st
 {
 	int rank = node->inputs[0]->shape.rank;
 	uint32_t mask;
-	int err = operand_read(node->inputs[1], MAX_OPERAND_LENGTH, "the list of pads", amounts) ?:
-			  operand_read_axes(node_input(node, 3), rank, axes, &mask);
+	int err = operand_read(node->inputs[1], MAX_OPERAND_LENGTH, "the list of pads", amounts);
 
+	if (!err)
+		err = operand_read_axes(node_input(node, 3), rank, axes, &mask);
 	for (int i = 0; i < amounts->length && !err; i++) {
 		if (operand_knows(amounts, i))
 			err = check_range(amounts->ints[i], -TRIGA_MAX_TENSOR_BYTES,
@@ -91,11 +92,14 @@ static int pad_infer(struct triga_node *node)
 	struct triga_value *output = output_like_input(node);
 	uint32_t mode = node->attrs.pad.mode;
 	struct pads pads;
-	int err = check_range(mode, 0, TRIGA_PAD_WRAP, "the mode")			     ?:
-			  check_type(node_input(node, 2), output->type, "the padding value") ?:
-			  check_single(node_input(node, 2), "the padding value")	     ?:
-			  read_pads(node, &pads);
+	int err = check_range(mode, 0, TRIGA_PAD_WRAP, "the mode");
 
+	if (!err)
+		err = check_type(node_input(node, 2), output->type, "the padding value");
+	if (!err)
+		err = check_single(node_input(node, 2), "the padding value");
+	if (!err)
+		err = read_pads(node, &pads);
 	if (err)
 		return err;
 	output->shape = shape_at_rank(node->inputs[0], pads.rank);

@@ -15,11 +15,14 @@ static int pool_infer(struct triga_node *node)
 	struct triga_value *output = output_like_input(node);
 	enum type_class types = attrs->kind == TRIGA_POOL_MAX ? NUMBERS : FLOATS;
 	int64_t kernel[TRIGA_MAX_SPATIAL];
-	int err = check_range(attrs->kind, 0, TRIGA_POOL_MEAN_PADDED, "the kind of pooling") ?:
-			  check_class(node->inputs[0], types, "the input")		     ?:
-			  window_check_rank(node->inputs[0], "the input")		     ?:
-			  window_check(&attrs->window);
+	int err = check_range(attrs->kind, 0, TRIGA_POOL_MEAN_PADDED, "the kind of pooling");
 
+	if (!err)
+		err = check_class(node->inputs[0], types, "the input");
+	if (!err)
+		err = window_check_rank(node->inputs[0], "the input");
+	if (!err)
+		err = window_check(&attrs->window);
 	read_kernel(node, kernel);
 	for (int axis = 0; axis < output->shape.rank - 2 && !err; axis++)
 		err = check_range(kernel[axis], 1, INT32_MAX, "the kernel's size");

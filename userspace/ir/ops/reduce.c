@@ -75,10 +75,12 @@ static int reduce_infer(struct triga_node *node)
 	struct triga_value *output = output_like_input(node);
 	struct operand axes;
 	uint32_t mask;
-	int err = check_range(attrs->kind, 0, ARRAY_SIZE(kinds) - 1, "the reduction's number") ?:
-			  check_class(node->inputs[0], kinds[attrs->kind].types, "the input")  ?:
-			  read_axes(node, &axes, &mask);
+	int err = check_range(attrs->kind, 0, ARRAY_SIZE(kinds) - 1, "the reduction's number");
 
+	if (!err)
+		err = check_class(node->inputs[0], kinds[attrs->kind].types, "the input");
+	if (!err)
+		err = read_axes(node, &axes, &mask);
 	if (err)
 		return err;
 	attrs->keep_axes = !!attrs->keep_axes;
@@ -180,11 +182,13 @@ static int cumulate_infer(struct triga_node *node)
 {
 	struct operand axes;
 	uint32_t mask;
+	int err;
 
 	output_like_input(node);
-	return check_class(node->inputs[0], NUMBERS, "the input") ?:
-		       check_single(node->inputs[1], "the axis")  ?:
-								    read_axes(node, &axes, &mask);
+	err = check_class(node->inputs[0], NUMBERS, "the input");
+	if (!err)
+		err = check_single(node->inputs[1], "the axis");
+	return err ?: read_axes(node, &axes, &mask);
 }
 
 static int cumulate_evaluate(const struct triga_node *node, const void *const *inputs,

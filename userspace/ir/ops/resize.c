@@ -25,9 +25,10 @@ static int infer_from_scales(const struct triga_node *node, struct triga_shape *
 {
 	const struct triga_value *scales = node->inputs[INPUT_SCALES];
 	int64_t length = value_elements(scales);
-	int err = check_type(scales, TRIGA_FLOAT32, "the list of scales") ?:
-			  check_rank(scales, 0, 1, "the list of scales");
+	int err = check_type(scales, TRIGA_FLOAT32, "the list of scales");
 
+	if (!err)
+		err = check_rank(scales, 0, 1, "the list of scales");
 	if (!err && length >= 0)
 		err = check_range(length, 0, TRIGA_MAX_RANK, "the number of scales");
 	if (err)
@@ -52,18 +53,22 @@ static int infer_from_scales(const struct triga_node *node, struct triga_shape *
 static int infer_from_sizes(const struct triga_node *node, struct triga_shape *shape)
 {
 	struct operand sizes;
+	int err;
 
-	return operand_read(node->inputs[INPUT_SIZES], TRIGA_MAX_RANK, "the list of sizes", &sizes) ?:
-		       operand_to_shape(&sizes, shape);
+	err = operand_read(node->inputs[INPUT_SIZES], TRIGA_MAX_RANK, "the list of sizes", &sizes);
+	return err ?: operand_to_shape(&sizes, shape);
 }
 
 static int check_attrs(const struct triga_resize_attrs *attrs)
 {
+	int err;
+
 	if (attrs->mode == TRIGA_RESIZE_CUBIC && !isfinite(attrs->cubic_a))
 		return triga_fail(-EINVAL, "the cubic coefficient is %g", attrs->cubic_a);
-	return check_range(attrs->mode, 0, TRIGA_RESIZE_CUBIC, "the mode")		 ?:
-		       check_range(attrs->grid, 0, TRIGA_GRID_TF_HALF_PIXEL, "the grid") ?:
-		       check_range(attrs->rounding, 0, TRIGA_ROUND_UP, "the rounding");
+	err = check_range(attrs->mode, 0, TRIGA_RESIZE_CUBIC, "the mode");
+	if (!err)
+		err = check_range(attrs->grid, 0, TRIGA_GRID_TF_HALF_PIXEL, "the grid");
+	return err ?: check_range(attrs->rounding, 0, TRIGA_ROUND_UP, "the rounding");
 }
 
 static int resize_infer(struct triga_node *node)

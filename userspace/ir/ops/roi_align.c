@@ -26,11 +26,14 @@ enum {
 
 static int check_attrs(const struct triga_host_attrs *attrs)
 {
+	int err;
+
 	if (!isfinite(attrs->floats[0]))
 		return triga_fail(-EINVAL, "the scale is %g", attrs->floats[0]);
-	return check_range(attrs->ints[HEIGHT], 1, INT32_MAX, "the output's height")	   ?:
-		       check_range(attrs->ints[WIDTH], 1, INT32_MAX, "the output's width") ?:
-		       check_range(attrs->ints[SAMPLES], 0, MAX_SAMPLES, "the number of samples");
+	err = check_range(attrs->ints[HEIGHT], 1, INT32_MAX, "the output's height");
+	if (!err)
+		err = check_range(attrs->ints[WIDTH], 1, INT32_MAX, "the output's width");
+	return err ?: check_range(attrs->ints[SAMPLES], 0, MAX_SAMPLES, "the number of samples");
 }
 
 static int roi_align_infer(struct triga_node *node)
@@ -39,17 +42,20 @@ static int roi_align_infer(struct triga_node *node)
 	const struct triga_value *indices = node->inputs[BATCH_INDICES];
 	const int32_t *ints = node->attrs.host.ints;
 	int64_t count = shape_at_rank(regions, 2).dims[0];
-	int err = check_attrs(&node->attrs.host)				 ?:
-			  check_class(node->inputs[IMAGES], FLOATS, "the input") ?:
-			  check_rank(node->inputs[IMAGES], 4, 4, "the input");
+	int err = check_attrs(&node->attrs.host);
 
 	if (!err)
-		err = check_class(regions, FLOATS, "the region tensor") ?:
-			      check_shape(regions, TRIGA_SHAPE(TRIGA_UNKNOWN, 4),
-					  "the region tensor");
+		err = check_class(node->inputs[IMAGES], FLOATS, "the input");
 	if (!err)
-		err = check_class(indices, INTEGERS, "the list of batch indices") ?:
-			      check_shape(indices, TRIGA_SHAPE(count), "the list of batch indices");
+		err = check_rank(node->inputs[IMAGES], 4, 4, "the input");
+	if (!err)
+		err = check_class(regions, FLOATS, "the region tensor");
+	if (!err)
+		err = check_shape(regions, TRIGA_SHAPE(TRIGA_UNKNOWN, 4), "the region tensor");
+	if (!err)
+		err = check_class(indices, INTEGERS, "the list of batch indices");
+	if (!err)
+		err = check_shape(indices, TRIGA_SHAPE(count), "the list of batch indices");
 	dim_merge(&count, value_elements(indices));
 	output_like_input(node)->shape = *TRIGA_SHAPE(
 		count, ints[HEIGHT], ints[WIDTH], shape_at_rank(node->inputs[IMAGES], 4).dims[3]);

@@ -7,9 +7,10 @@
 static int softmax_infer(struct triga_node *node)
 {
 	const struct triga_value *output = output_like_input(node);
+	int err;
 
-	return check_class(node->inputs[0], FLOATS, "the input") ?:
-		       axis_resolve(&node->attrs.softmax.axis, output->shape.rank);
+	err = check_class(node->inputs[0], FLOATS, "the input");
+	return err ?: axis_resolve(&node->attrs.softmax.axis, output->shape.rank);
 }
 
 static const char *softmax_type(const struct triga_node *node)

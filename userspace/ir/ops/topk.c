@@ -9,9 +9,10 @@ static int topk_infer(struct triga_node *node)
 	int32_t *axis = &node->attrs.topk.axis;
 	int64_t length = TRIGA_UNKNOWN, k;
 	bool known;
-	int err = operand_read_single(node->inputs[1], "k", &k, &known) ?:
-			  axis_resolve(axis, shape->rank);
+	int err = operand_read_single(node->inputs[1], "k", &k, &known);
 
+	if (!err)
+		err = axis_resolve(axis, shape->rank);
 	if (err)
 		return err;
 	if (shape->rank >= 0) {

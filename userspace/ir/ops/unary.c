@@ -182,8 +182,9 @@ void unary_apply(const struct triga_unary_attrs *attrs, enum triga_type type, un
 
 static int check_kind(uint32_t kind, const struct triga_value *value)
 {
-	return check_range(kind, 0, ARRAY_SIZE(kinds) - 1, "the unary function's number") ?:
-		       check_class(value, kinds[kind].types, "the input");
+	int err = check_range(kind, 0, ARRAY_SIZE(kinds) - 1, "the unary function's number");
+
+	return err ?: check_class(value, kinds[kind].types, "the input");
 }
 
 int unary_check_activation(const struct triga_unary_attrs *attrs, const struct triga_value *value)

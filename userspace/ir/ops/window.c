@@ -14,8 +14,9 @@ int window_check(struct triga_window *window)
 	for (int axis = 0; axis < TRIGA_MAX_SPATIAL && !err; axis++) {
 		window->strides[axis] = window->strides[axis] ?: 1;
 		window->dilations[axis] = window->dilations[axis] ?: 1;
-		err = check_range(window->strides[axis], 1, INT32_MAX, "a stride") ?:
-			      check_range(window->dilations[axis], 1, INT32_MAX, "a dilation");
+		err = check_range(window->strides[axis], 1, INT32_MAX, "a stride");
+		if (!err)
+			err = check_range(window->dilations[axis], 1, INT32_MAX, "a dilation");
 	}
 	return err;
 }
