@@ -32,6 +32,14 @@ def test_lrn_of_even_size_reaches_further_up(tmp_path):
     check(form.model(), form.inputs, tmp_path, [expected])
 
 
+def test_same_deconvolution_with_a_kernel_shorter_than_its_stride(tmp_path):
+    x = reals(1, 2, 3).reshape(1, 1, 3)
+    weights = reals(10).reshape(1, 1, 1)
+    form = Form("ConvTranspose", 11, x, weights, reals(1), strides=[3], auto_pad="SAME_UPPER")
+    expected = reals(1, 11, 1, 1, 21, 1, 1, 31, 1).reshape(1, 1, 9)
+    check(form.model(), form.inputs, tmp_path, [expected])
+
+
 def test_one_hot_9_has_no_negative_indices(tmp_path):
     form = Form("OneHot", 9, ints(1, -1), np.int64(2), reals(0, 1))
     check(form.model(), form.inputs, tmp_path, [reals(0, 1, 0, 0).reshape(2, 2)])
@@ -83,19 +91,20 @@ REFUSED = [
     (Form("Split", 13, IMAGE, axis=2, outputs="a b"), "axis 2 has length 5"),
     (Form("Split", 18, IMAGE, num_outputs=3, outputs="a b"), "num_outputs = 2"),
     (Form("Tile", 13, IMAGE, ints(2)), "each of the 4 axes"),
+    (Form("ReduceMax", 11, IMAGE, keepdims=2), '"keepdims" has 2'),
     (Form("Softmax", 11, IMAGE, axis=4), "axis 4 is out of range"),
     (Form("BatchNormalization", 9, IMAGE, *statistics(1)), "has 1 values, but needs 4"),
     (Form("BatchNormalization", 9, IMAGE, *statistics(4), outputs="y a b c d"), "output 1"),
     (Form("GroupNormalization", 21, IMAGE, *statistics(4)[:2], num_groups=3), "3 equal groups"),
     (Form("LayerNormalization", 17, IMAGE, floats(6), stash_type=16), "stash_type = 16"),
-    (Form("Gemm", 13, CUBE, floats(5, 2)), "must be matrices"),
+    (Form("Gemm", 13, CUBE, floats(5, 2)), "has shape [3, 4, 5], but needs rank 2"),
     (Form("Gemm", 13, WHOLE[0], WHOLE[0].T, alpha=0.5), "0.5 on integers"),
     (Form("Conv", 11, IMAGE, floats(2, 4, 3, 3), strides=[0, 1]), '"strides" has 0'),
     (Form("Conv", 11, IMAGE, floats(2, 4, 3, 3), pads=[1, 1]), "has 2 values, but needs 4"),
     (Form("Conv", 11, IMAGE, floats(2, 4, 3, 3), kernel_shape=[3, 2]), "weights have 3"),
     (Form("Conv", 11, IMAGE, floats(2, 4, 3, 3), group=0), '"group" has 0'),
     (Form("Conv", 11, IMAGE, floats(2, 4, 3, 3), auto_pad="VALID", pads=[1] * 4), "both"),
-    (Form("Conv", 11, MATRIX, floats(2, 4, 3, 3)), "the kernel needs rank 4"),
+    (Form("Conv", 11, MATRIX, floats(2, 4, 3, 3)), "needs rank 4"),
     (Form("Conv", 11, IMAGE, floats(2, 3, 3, 3)), "channels"),
     (Form("MaxPool", 11, IMAGE), '"kernel_shape" is missing'),
     (Form("LpPool", 18, IMAGE, kernel_shape=[2, 2], ceil_mode=1), "ceil_mode = 1"),

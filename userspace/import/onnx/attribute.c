@@ -123,7 +123,7 @@ int32_t node_int(struct onnx_node *node, const char *name, int32_t fallback)
 
 bool node_flag(struct onnx_node *node, const char *name, bool fallback)
 {
-	return node_int64(node, name, fallback);
+	return in_range(node, name, node_int64(node, name, fallback), 0, 1);
 }
 
 int32_t node_count(struct onnx_node *node, const char *name)

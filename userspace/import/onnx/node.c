@@ -50,6 +50,18 @@ int node_rank(struct onnx_node *node, const struct triga_value *x, int least)
 	return rank < least ? least : rank;
 }
 
+const struct triga_value *node_input_of_rank(struct onnx_node *node, size_t index, int rank)
+{
+	const struct triga_value *x = node_input(node, index);
+	char text[TRIGA_SHAPE_TEXT];
+
+	if (!dims_differ(rank_of(x), rank))
+		return x;
+	return node_invalid(node, "input \"%.600s\" has shape %s, but needs rank %d",
+			    triga_value_name(x), triga_shape_text(triga_value_shape(x), text),
+			    rank);
+}
+
 int node_axis(struct onnx_node *node, int64_t axis, int rank)
 {
 	if (axis >= -rank && axis < rank)

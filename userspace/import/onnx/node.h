@@ -66,6 +66,9 @@ bool node_wants(const struct onnx_node *node, size_t output);
 /* The rank of @x, which must be known and at least @least; @least on failure. */
 int node_rank(struct onnx_node *node, const struct triga_value *x, int least);
 
+/* Input @index, which must not be known to have a rank other than @rank. */
+const struct triga_value *node_input_of_rank(struct onnx_node *node, size_t index, int rank);
+
 /* @axis counted from the start; 0 on failure. */
 int node_axis(struct onnx_node *node, int64_t axis, int rank);
 
@@ -81,9 +84,11 @@ void node_skip(struct onnx_node *node, const char *name);
 
 int64_t node_int64(struct onnx_node *node, const char *name, int64_t fallback);
 int32_t node_int(struct onnx_node *node, const char *name, int32_t fallback);
-bool node_flag(struct onnx_node *node, const char *name, bool fallback);
 float node_float(struct onnx_node *node, const char *name, float fallback);
 struct wire_span node_string(struct onnx_node *node, const char *name);
+
+/* 0 or 1. Runtimes disagree on what other numbers mean. */
+bool node_flag(struct onnx_node *node, const char *name, bool fallback);
 
 /* A required integer of at least 1; 1 on failure. */
 int32_t node_count(struct onnx_node *node, const char *name);

@@ -32,7 +32,8 @@ static const struct triga_value *lower_roi_align(struct onnx_node *node)
 		{ 0 },
 	};
 	struct triga_host_attrs attrs = { .function = "roi_align" };
-	const struct triga_value *x = emit_layout(node->graph, TRIGA_NHWC, node_input(node, 0), 4);
+	const struct triga_value *x =
+		emit_layout(node->graph, TRIGA_NHWC, node_input_of_rank(node, 0, 4), 4);
 	const struct triga_value *regions = node_input(node, 1);
 	const struct triga_value *batches = node_input(node, 2);
 

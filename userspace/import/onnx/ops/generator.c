@@ -66,12 +66,10 @@ static const struct triga_value *diagonals(struct triga_graph *graph, const stru
 static const struct triga_value *lower_eye_like(struct onnx_node *node)
 {
 	struct triga_graph *graph = node->graph;
-	const struct triga_value *x = node_input(node, 0);
+	const struct triga_value *x = node_input_of_rank(node, 0, 2);
 	const struct triga_value *k = EMIT_INTS(graph, node_int64(node, "k", 0));
 	enum triga_type type = triga_value_type(x);
 
-	if (node_rank(node, x, 2) != 2)
-		return node_invalid(node, "its input must have rank 2");
 	if (node_has(node, "dtype"))
 		type = onnx_type(graph, node_count(node, "dtype"));
 	return emit_cast(graph, emit_binary(graph, TRIGA_EQUAL, diagonals(graph, x), k), type);

@@ -51,12 +51,8 @@ static const struct triga_value *lower_compress(struct onnx_node *node)
 {
 	struct triga_graph *graph = node->graph;
 	const struct triga_value *x = node_input(node, 0);
-	const struct triga_value *condition = node_input(node, 1);
-	const struct triga_value *indices;
+	const struct triga_value *indices = nonzero(graph, node_input_of_rank(node, 1, 1));
 
-	if (node_rank(node, condition, 1) != 1)
-		return node_invalid(node, "its condition must have rank 1");
-	indices = nonzero(graph, condition);
 	indices = emit_reshape(graph, TRIGA_RESHAPE_SQUEEZE, indices, EMIT_INTS(graph, 0));
 	if (!node_has(node, "axis"))
 		x = triga_graph_add_reshape(graph, x, TRIGA_SHAPE(-1));

@@ -51,16 +51,16 @@ static const struct triga_value *lower_gemm(struct onnx_node *node)
 {
 	struct triga_graph *graph = node->graph;
 	struct triga_matmul_attrs attrs = { .transpose_b = node_flag(node, "transB", false) };
-	const struct triga_value *a = node_input(node, 0);
-	const struct triga_value *b = node_input(node, 1);
+	const struct triga_value *a = node_input_of_rank(node, 0, 2);
+	const struct triga_value *b = node_input_of_rank(node, 1, 2);
 	const struct triga_value *c = node_optional(node, 2);
 	const struct triga_value *y;
 	int64_t columns = dim_of(b, attrs.transpose_b ? 0 : 1);
 	float alpha = node_float(node, "alpha", 1);
 	float beta = node_float(node, "beta", 1);
 
-	if (rank_of(a) > 2 || rank_of(b) > 2 || rank_of(c) > 2)
-		return node_invalid(node, "its inputs must be matrices");
+	if (rank_of(c) > 2)
+		return node_invalid(node, "its addend has rank %d, but the most is 2", rank_of(c));
 	if (node_flag(node, "transA", false))
 		a = triga_graph_add_transpose(graph, a, (const int32_t[]){ 1, 0 }, 2);
 	c = beta ? scaled(node, c, beta) : NULL;

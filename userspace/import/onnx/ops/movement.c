@@ -265,14 +265,12 @@ static const struct triga_value *move_blocks(struct onnx_node *node, enum block_
 {
 	const struct block_form *form = &block_forms[order];
 	struct triga_graph *graph = node->graph;
-	const struct triga_value *x = node_input(node, 0);
+	const struct triga_value *x = node_input_of_rank(node, 0, 4);
 	const struct triga_value *dims[B + 1], *parts[6], *shape, *fewer, *more;
 	int64_t side = node_count(node, "blocksize");
 	const struct triga_value *depth = EMIT_INTS(graph, 1, side * side, 1, 1);
 	const struct triga_value *space = EMIT_INTS(graph, 1, 1, side, side);
 
-	if (node_rank(node, x, 4) != 4)
-		return node_invalid(node, "its input must have rank 4");
 	fewer = order == SPACE_TO_DEPTH ? space : depth;
 	more = order == SPACE_TO_DEPTH ? depth : space;
 	shape = emit_binary(graph, TRIGA_DIV, emit_shape(graph, x), fewer);

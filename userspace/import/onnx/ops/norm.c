@@ -14,14 +14,9 @@ static uint32_t last_axes(int count)
 /* Input @index, which has a number for each of @count channels or groups. */
 static const struct triga_value *per_channel(struct onnx_node *node, size_t index, int64_t count)
 {
-	const struct triga_value *input = node_input(node, index);
+	const struct triga_value *input = node_input_of_rank(node, index, 1);
 	int64_t length = dim_of(input, 0);
-	char text[TRIGA_SHAPE_TEXT];
 
-	if (rank_of(input) != 1 && rank_of(input) != TRIGA_UNKNOWN)
-		return node_invalid(node, "\"%.600s\" is %s, but must be a vector",
-				    triga_value_name(input),
-				    triga_shape_text(triga_value_shape(input), text));
 	if (dims_differ(length, count))
 		return node_invalid(node, "\"%.600s\" has %" PRId64 " values, but needs %" PRId64,
 				    triga_value_name(input), length, count);

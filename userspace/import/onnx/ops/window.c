@@ -79,14 +79,8 @@ static int spatial_axes(struct onnx_node *node)
 /* Input 0, which must have @spatial axes after its channels, as channels-last. */
 static const struct triga_value *read_image(struct onnx_node *node, int spatial)
 {
-	const struct triga_value *x = node_input(node, 0);
-	char text[TRIGA_SHAPE_TEXT];
-
-	if (rank_of(x) != TRIGA_UNKNOWN && rank_of(x) != spatial + 2)
-		return node_invalid(node, "input \"%.600s\" is %s, but the kernel needs rank %d",
-				    triga_value_name(x),
-				    triga_shape_text(triga_value_shape(x), text), spatial + 2);
-	return emit_layout(node->graph, TRIGA_NHWC, x, spatial + 2);
+	return emit_layout(node->graph, TRIGA_NHWC, node_input_of_rank(node, 0, spatial + 2),
+			   spatial + 2);
 }
 
 static const struct triga_value *convolve(struct onnx_node *node, enum triga_op op,
