@@ -36,7 +36,7 @@ def test_same_deconvolution_with_a_kernel_shorter_than_its_stride(tmp_path):
     x = reals(1, 2, 3).reshape(1, 1, 3)
     weights = reals(10).reshape(1, 1, 1)
     form = Form("ConvTranspose", 11, x, weights, reals(1), strides=[3], auto_pad="SAME_UPPER")
-    expected = reals(1, 11, 1, 1, 21, 1, 1, 31, 1).reshape(1, 1, 9)
+    expected = reals(11, 1, 1, 21, 1, 1, 31, 1, 1).reshape(1, 1, 9)
     check(form.model(), form.inputs, tmp_path, [expected])
 
 
