@@ -39,7 +39,7 @@ SIMD_INLINE void multiply_step(vec sums[TILE_ROWS][PANEL_VECTORS], const float *
 
 		UNROLL
 		for (int v = 0; v < vectors; v++)
-			sums[row][v] = vec_fma(factor, weights[v], sums[row][v]);
+			sums[row][v] = vec_accumulate(sums[row][v], factor, weights[v]);
 	}
 }
 

@@ -4,6 +4,7 @@
  * header gives the type vec, with C's arithmetic operators, the GEMM's tile, and:
  *
  *   vec_splat, vec_fma, vec_sqrt
+ *   vec_accumulate			sum + a * b, in the sum's own register
  *   vec_max, vec_min			a NaN on either side wins
  *   vec_at_least, vec_at_most		cheaper, for a bound that is no NaN; x's NaN stays
  *   vec_load_first, vec_store_first	from 1 to LANES - 1 elements; other lanes load as 0

@@ -18,6 +18,13 @@ SIMD_INLINE vec vec_fma(vec a, vec b, vec addend)
 	return _mm256_fmadd_ps(a, b, addend);
 }
 
+/* Left to choose the instruction's form, GCC moves a full tile's sums between registers. */
+SIMD_INLINE vec vec_accumulate(vec sum, vec a, vec b)
+{
+	__asm__("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+	return sum;
+}
+
 SIMD_INLINE vec vec_at_least(vec x, vec low)
 {
 	return _mm256_max_ps(low, x);

@@ -28,6 +28,11 @@ SIMD_INLINE vec vec_min(vec a, vec b)
 	return vminq_f32(a, b);
 }
 
+SIMD_INLINE vec vec_accumulate(vec sum, vec a, vec b)
+{
+	return vec_fma(a, b, sum);
+}
+
 SIMD_INLINE vec vec_at_least(vec x, vec low)
 {
 	return vec_max(x, low);

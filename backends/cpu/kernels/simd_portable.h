@@ -21,6 +21,11 @@ SIMD_INLINE vec vec_fma(vec a, vec b, vec addend)
 	return a * b + addend;
 }
 
+SIMD_INLINE vec vec_accumulate(vec sum, vec a, vec b)
+{
+	return vec_fma(a, b, sum);
+}
+
 SIMD_INLINE vec vec_at_least(vec x, vec low)
 {
 	for (int lane = 0; lane < LANES; lane++)

@@ -76,6 +76,21 @@ static void transpose_words(uint32_t *to, const uint32_t *from, const struct axi
 	}
 }
 
+/* Three planes into packed pixels: how most images arrive. */
+static void interleave_planes(uint32_t *to, const uint32_t *from, int64_t pixels, int64_t plane)
+{
+	for (int64_t next = 0; next < pixels; next += SQUARE) {
+		int64_t at = min64(next, pixels - SQUARE);
+		words a = *(const words *)(from + at), b = *(const words *)(from + plane + at);
+		words c = *(const words *)(from + 2 * plane + at);
+		words *out = (words *)(to + 3 * at);
+
+		out[0] = (words){ a[0], b[0], c[0], a[1] };
+		out[1] = (words){ b[1], c[1], a[2], b[2] };
+		out[2] = (words){ c[2], a[3], b[3], c[3] };
+	}
+}
+
 static bool is_zero(const char *element, size_t bytes)
 {
 	static const char zeros[sizeof(uint64_t)];
@@ -88,6 +103,8 @@ void copy_block(size_t bytes_each, void *to, const void *from, const struct axis
 {
 	int64_t bytes = (int64_t)bytes_each, run = along->length * bytes;
 	bool long_runs = along->strides[COPY_TO] == 1 && run >= SHORT_RUN_BYTES;
+	bool transposes = bytes == 4 && along->strides[COPY_TO] == 1 &&
+			  rows->strides[COPY_FROM] == 1 && rows->length >= SQUARE;
 
 	if (long_runs && along->strides[COPY_FROM] == 1) {
 		for (int64_t row = 0; row < rows->length; row++)
@@ -97,9 +114,10 @@ void copy_block(size_t bytes_each, void *to, const void *from, const struct axis
 		   is_zero(from, bytes)) {
 		for (int64_t row = 0; row < rows->length; row++)
 			memset((char *)to + row * rows->strides[COPY_TO] * bytes, 0, run);
-	} else if (bytes == 4 && along->strides[COPY_TO] == 1 && rows->strides[COPY_FROM] == 1 &&
-		   rows->length >= SQUARE && along->length >= SQUARE) {
+	} else if (transposes && along->length >= SQUARE) {
 		transpose_words(to, from, rows, along);
+	} else if (transposes && along->length == 3 && rows->strides[COPY_TO] == 3) {
+		interleave_planes(to, from, rows->length, along->strides[COPY_FROM]);
 	} else {
 		copy_elements(bytes, to, from, rows, along);
 	}

@@ -3,16 +3,15 @@
 
 #include "copy.h"
 #include "product.h"
-#include "tune.h"
 
 /* A long sum is cut into passes, so that a block of A stays in the second-level cache. */
-#define MAX_PASS_DEPTH TUNE(KC, 512)
+#define MAX_PASS_DEPTH 512
 
 /* More rows than this gain nothing from sharing a panel, and scatter the output. */
-#define MAX_BLOCK_ROWS TUNE(MC, 192)
+#define MAX_BLOCK_ROWS 192
 
 /* Columns that go through all passes and the activation while their output is in the cache. */
-#define STRIP_COLUMNS TUNE(NC, 256)
+#define STRIP_COLUMNS 256
 
 /* Multiply-adds that take as long as copying an element. */
 #define PRODUCTS_PER_COPY 6
@@ -81,8 +80,7 @@ static void plan_blocks(struct product *product, const struct cpu_runtime *runti
 {
 	size_t rows = product->rows.length, columns = product->matrix.columns;
 	size_t pass_bytes = product->pass_depth * product->pass_segments * sizeof(float);
-	size_t block_rows =
-		min64(MAX_BLOCK_ROWS, runtime->cache_bytes * TUNE(L2P, 50) / 100 / pass_bytes);
+	size_t block_rows = min64(MAX_BLOCK_ROWS, runtime->cache_bytes / 2 / pass_bytes);
 	size_t tile_rows = runtime->kernels->tile_rows;
 	size_t panels = divide_up(columns, product->matrix.panel);
 	size_t batches = nest_count(&product->batches);
@@ -95,8 +93,14 @@ static void plan_blocks(struct product *product, const struct cpu_runtime *runti
 	product->row_blocks = divide_up(rows, max64(block_rows, tile_rows));
 	product->column_blocks = 1;
 	/* Threads share the smaller operand, and each reads only its part of the larger. */
-	if (parts > 1 && columns * TUNE(COLBIAS, 100) / 100 > rows) {
+	if (parts > 1 && columns > rows) {
+		size_t busy = batches * min64(panels, parts);
+
 		product->column_blocks = min64(panels, parts);
+		/* With fewer panels than threads, the rows are cut as well. */
+		product->row_blocks =
+			max64(product->row_blocks, min64(min64(tasks, runtime->threads) / busy,
+							 divide_up(rows, tile_rows)));
 	} else if (parts > 1) {
 		size_t wanted = max64(product->row_blocks, min64(parts, rows / (4 * tile_rows)));
 

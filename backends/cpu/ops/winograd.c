@@ -10,13 +10,12 @@
 #include <stdio.h>
 
 #include "winograd.h"
-#include "tune.h"
 
-#define STRIP_PANELS TUNE(STRIP, 2)
+#define STRIP_PANELS 2
 
 /* Fewer tiles than this do not pay for fetching the weights once more. */
-#define MIN_BLOCK_TILES TUNE(WMIN, 24)
-#define MAX_BLOCK_TILES TUNE(WMAX, 72)
+#define MIN_BLOCK_TILES 16
+#define MAX_BLOCK_TILES 72
 
 /* Points lie a cache line more than their size apart, and so in different sets of the cache. */
 #define SKEW 16
@@ -80,14 +79,13 @@ static void plan_blocks(struct winograd *winograd, const struct cpu_runtime *run
 	const struct geometry *geometry = &winograd->geometry;
 	size_t points = (size_t)winograd->size * winograd->size, threads = runtime->threads;
 	size_t tile_bytes = points * (winograd->spread_stride + winograd->strip) * sizeof(float);
-	size_t fitting = runtime->cache_bytes * TUNE(WL2, 60) / 100 / tile_bytes;
+	size_t fitting = runtime->cache_bytes * 3 / 5 / tile_bytes;
 	size_t block_tiles = min64(max64(fitting, MIN_BLOCK_TILES), MAX_BLOCK_TILES);
 	size_t spread_bytes;
 
 	winograd->blocks = max64(winograd->tiles / block_tiles, 1);
 	if (threads > 1 && winograd->blocks < threads &&
-	    winograd->tiles < (size_t)geometry->out_channels * TUNE(WSHARE, 100) / 100 &&
-	    winograd->strips > 1)
+	    winograd->tiles < (size_t)geometry->out_channels && winograd->strips > 1)
 		winograd->parts = threads;
 	else
 		winograd->blocks = min64(round_up(winograd->blocks, threads), winograd->tiles);

@@ -10,16 +10,15 @@
 #include <math.h>
 
 #include "winograd.h"
-#include "tune.h"
 
-#define MEMORY_BYTES_PER_CYCLE (TUNE(BW, 50) / 10.0)
+#define MEMORY_BYTES_PER_CYCLE 5.0
 
 /* Starting and ending a tile of the GEMM, in steps of its sum. */
 #define TILE_OVERHEAD 8
 
 /* For one vector of channels, per point of a tile. */
-#define INPUT_CYCLES (TUNE(WIN, 40) / 10.0)
-#define OUTPUT_CYCLES (TUNE(WOUT, 40) / 10.0)
+#define INPUT_CYCLES 4.0
+#define OUTPUT_CYCLES 4.0
 
 /* Fetching overlaps with arithmetic, though not fully. */
 static double product_cycles(const struct kernels *kernels, double rows, double depth,
@@ -45,8 +44,6 @@ int winograd_choose(const struct cpu_runtime *runtime, const struct geometry *ge
 		depth * (double)(window * window), columns);
 	int best_size = 0;
 
-	if (TUNE(FORCE, 1) != 1)
-		return TUNE(FORCE, 1) > window ? TUNE(FORCE, 1) : 0;
 	for (int size = (int)window + 1; size <= MAX_WINOGRAD_SIZE; size += 2) {
 		int64_t tile = size - window + 1;
 		double tiles = (double)(geometry->images * divide_up(geometry->height.out, tile) *
