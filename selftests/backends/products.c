@@ -147,6 +147,35 @@ static void winograd_conv(struct trial *trial)
 	add_layer(trial, &layer);
 }
 
+/* The transpose of a layer: its input has the shape of that layer's output. */
+static void deconv(struct trial *trial)
+{
+	int64_t groups = one_in(trial, 3) ? pick(trial, 2, 9) : 1;
+	int64_t in_group = pick_length(trial, 40 / groups);
+	int64_t out_group = pick_length(trial, 24 / groups);
+	struct triga_deconv_attrs attrs = { .groups = (int32_t)groups };
+	struct layer layer;
+	value x, weights;
+
+	pick_layer(trial, &layer, groups, out_group, in_group, 4, 12);
+	attrs.window = layer.attrs.window;
+	for (int axis = 0; axis < layer.in.rank - 2; axis++) {
+		int64_t span =
+			(layer.weights.dims[1 + axis] - 1) * attrs.window.dilations[axis] + 1;
+		int64_t room = layer.in.dims[1 + axis] + attrs.window.before[axis] +
+			       attrs.window.after[axis] - span;
+
+		layer.in.dims[1 + axis] = room / attrs.window.strides[axis] + 1;
+		attrs.extra[axis] = (int32_t)(room % attrs.window.strides[axis]);
+	}
+	layer.in.dims[layer.in.rank - 1] = groups * in_group;
+	x = add_source(trial, &layer.in);
+	weights = one_in(trial, 6) ? add_source(trial, &layer.weights) :
+				     add_constant(trial, &layer.weights, 1);
+	add_sink(trial, TRIGA_ADD_NODE(trial->graph, TRIGA_OP_DECONV, &attrs, x, weights,
+				       pick_bias(trial, groups * out_group)));
+}
+
 static void pool(struct trial *trial)
 {
 	struct triga_pool_attrs attrs = { .kind = pick(trial, 0, TRIGA_POOL_MEAN_PADDED) };
@@ -242,6 +271,7 @@ const struct property product_properties[] = {
 	  80,
 	  { "conv winograd F(2,3)", "conv winograd F(4,3)", "conv winograd F(6,3)",
 	    "conv winograd F(2,5)", "conv winograd F(4,5)", "conv winograd F(2,7)" } },
+	{ "deconv", deconv, 150, { "deconv gemm" } },
 	{ "pool", pool, 200, { "max_pool vector", "mean_pool vector" } },
 	{ "matmul", matmul, 200, { "matmul gemm" }, { "add", "silu" } },
 	{ "attention", attention, 80, { "attention fused" } },

@@ -1,18 +1,40 @@
 // SPDX-License-Identifier: MIT
 #include "geometry.h"
 
-static bool read_extent(const struct triga_node *node, int axis, struct extent *extent)
+static const struct triga_window *window_of(const struct triga_node *node)
 {
+	const struct triga_deconv_attrs *deconv = triga_node_attrs(node);
 	const struct triga_conv_attrs *conv = triga_node_attrs(node);
 	const struct triga_pool_attrs *pool = triga_node_attrs(node);
+
+	if (triga_node_op(node) == TRIGA_OP_POOL)
+		return &pool->window;
+	return triga_node_op(node) == TRIGA_OP_DECONV ? &deconv->window : &conv->window;
+}
+
+static int64_t groups_of(const struct triga_node *node)
+{
+	const struct triga_deconv_attrs *deconv = triga_node_attrs(node);
+	const struct triga_conv_attrs *conv = triga_node_attrs(node);
+
+	if (triga_node_op(node) == TRIGA_OP_POOL)
+		return 1;
+	return triga_node_op(node) == TRIGA_OP_DECONV ? deconv->groups : conv->groups;
+}
+
+static bool read_extent(const struct triga_node *node, int axis, struct extent *extent)
+{
+	const struct triga_shape *in = input_shape(node, PORT_DATA), *out = output_shape(node);
+	const struct triga_pool_attrs *pool = triga_node_attrs(node);
+	const struct triga_window *window = window_of(node);
+	bool is_deconv = triga_node_op(node) == TRIGA_OP_DECONV;
 	bool is_pool = triga_node_op(node) == TRIGA_OP_POOL;
-	const struct triga_window *window = is_pool ? &pool->window : &conv->window;
 
 	*extent = (struct extent){ .in = 1, .out = 1, .window = 1, .stride = 1, .dilation = 1 };
 	if (axis < 0)
 		return true;
-	extent->in = input_shape(node, PORT_DATA)->dims[1 + axis];
-	extent->out = output_shape(node)->dims[1 + axis];
+	extent->in = (is_deconv ? out : in)->dims[1 + axis];
+	extent->out = (is_deconv ? in : out)->dims[1 + axis];
 	extent->window = is_pool ? pool->kernel[axis] :
 				   input_shape(node, PORT_WEIGHTS)->dims[1 + axis];
 	/* Where they have no effect, they must not overflow a stride either. */
@@ -26,7 +48,6 @@ static bool read_extent(const struct triga_node *node, int axis, struct extent *
 bool geometry_read(const struct triga_node *node, struct geometry *geometry)
 {
 	const struct triga_shape *in = input_shape(node, PORT_DATA);
-	const struct triga_conv_attrs *conv = triga_node_attrs(node);
 	int spatial = in->rank - 2;
 
 	if (spatial > 2 || !is_float32(node, triga_node_input_count(node)))
@@ -34,7 +55,7 @@ bool geometry_read(const struct triga_node *node, struct geometry *geometry)
 	geometry->images = in->dims[0];
 	geometry->in_channels = in->dims[in->rank - 1];
 	geometry->out_channels = output_shape(node)->dims[in->rank - 1];
-	geometry->groups = triga_node_op(node) == TRIGA_OP_POOL ? 1 : conv->groups;
+	geometry->groups = groups_of(node);
 	return read_extent(node, spatial - 2, &geometry->height) &&
 	       read_extent(node, spatial - 1, &geometry->width);
 }

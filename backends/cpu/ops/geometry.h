@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* A conv or pool over one or two spatial axes, as one over images. */
+/* A conv, deconv or pool over one or two spatial axes, as one over images. */
 #ifndef TRIGA_CPU_OPS_GEOMETRY_H
 #define TRIGA_CPU_OPS_GEOMETRY_H
 
 #include "ops.h"
 
+/* A deconv has the extents of the conv that it is the transpose of: @in is its output. */
 struct extent {
 	int64_t in;
 	int64_t out;

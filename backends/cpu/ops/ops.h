@@ -9,6 +9,7 @@ extern const struct cpu_op attention_op;
 extern const struct cpu_op binary_op;
 extern const struct cpu_op concat_op;
 extern const struct cpu_op conv_op;
+extern const struct cpu_op deconv_op;
 extern const struct cpu_op depthwise_op;
 extern const struct cpu_op matmul_op;
 extern const struct cpu_op norm_op;

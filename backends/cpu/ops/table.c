@@ -18,6 +18,7 @@ static const struct cpu_op *const candidates[][MAX_CANDIDATES] = {
 	[TRIGA_OP_POOL] = { &pool_op },
 	[TRIGA_OP_MATMUL] = { &matmul_op },
 	[TRIGA_OP_CONV] = { &depthwise_op, &winograd_op, &conv_op },
+	[TRIGA_OP_DECONV] = { &deconv_op },
 	[TRIGA_OP_RESIZE] = { &resize_op },
 	[TRIGA_OP_SOFTMAX] = { &softmax_op },
 	[TRIGA_OP_NORM] = { &norm_op },
