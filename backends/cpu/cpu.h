@@ -16,8 +16,6 @@
 
 #include "kernels.h"
 
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
-
 #define OUTPUT_PORT SIZE_MAX
 #define KERNEL_NAME_BYTES 40
 

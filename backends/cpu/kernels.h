@@ -9,6 +9,8 @@
 
 #include <triga/ops.h>
 
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
 #define MAX_WINOGRAD_SIZE 8
 
 /* What ends a product: clamp(sum + bias + residual). Either pointer may be NULL. */
@@ -143,7 +145,7 @@ struct blend_args {
  * @unary: any kind from float to float; @out may be @in.
  * @binary: kinds from TRIGA_ADD to TRIGA_PRELU; it ignores @args->in.
  * @reduce_across: out = @scale * the sum, maximum or minimum of @taps rows, @tap_stride apart.
- * @reduce_along: the same of each row's elements, into one element.
+ * @reduce_within: the same of each row's elements, into one element.
  * @softmax: of @scale * in + @mask, which may be NULL; @out may be @in.
  * @norm: @scale and @bias may have NULL data; @out may be @in.
  */
@@ -161,7 +163,7 @@ struct kernels {
 		       const struct row_operand *a, const struct row_operand *b);
 	void (*reduce_across)(const struct rows_args *args, enum triga_reduce kind, size_t taps,
 			      ptrdiff_t tap_stride, float scale);
-	void (*reduce_along)(const struct rows_args *args, enum triga_reduce kind, float scale);
+	void (*reduce_within)(const struct rows_args *args, enum triga_reduce kind, float scale);
 	void (*blend)(const struct blend_args *args);
 	void (*softmax)(const struct rows_args *args, float scale, const struct row_operand *mask,
 			bool log);

@@ -10,44 +10,44 @@
 struct growth {
 	struct trial *trial;
 	struct triga_graph *graph;
-	value values[MAX_VALUES];
+	trial_value values[MAX_VALUES];
 	int count;
 };
 
-static int rank_of(value x)
+static int rank_of(trial_value x)
 {
 	return triga_value_shape(x)->rank;
 }
 
-static int64_t dim_of(value x, int64_t axis)
+static int64_t dim_of(trial_value x, int64_t axis)
 {
 	return triga_value_shape(x)->dims[axis];
 }
 
-static value unary(struct trial *trial, enum triga_unary kind, value x)
+static trial_value unary(struct trial *trial, enum triga_unary kind, trial_value x)
 {
 	return triga_graph_add_unary(trial->graph, kind, x);
 }
 
-static value binary(struct trial *trial, enum triga_binary kind, value a, value b)
+static trial_value binary(struct trial *trial, enum triga_binary kind, trial_value a, trial_value b)
 {
 	bool swap = (kind == TRIGA_ADD || kind == TRIGA_MUL) && one_in(trial, 2);
 
 	return triga_graph_add_binary(trial->graph, kind, swap ? b : a, swap ? a : b);
 }
 
-static value permuted(struct trial *trial, value x, const int32_t *perm)
+static trial_value permuted(struct trial *trial, trial_value x, const int32_t *perm)
 {
 	return triga_graph_add_transpose(trial->graph, x, perm, rank_of(x));
 }
 
-static value product(struct trial *trial, value a, value b)
+static trial_value product(struct trial *trial, trial_value a, trial_value b)
 {
 	return triga_graph_add_node(trial->graph, TRIGA_OP_MATMUL, NULL, 0, TRIGA_INPUTS(a, b),
 				    NULL);
 }
 
-static value softmax_along(struct trial *trial, value x, int axis)
+static trial_value softmax_along(struct trial *trial, trial_value x, int axis)
 {
 	struct triga_softmax_attrs attrs = { axis };
 
@@ -55,12 +55,14 @@ static value softmax_along(struct trial *trial, value x, int axis)
 }
 
 /* As an importer of a channels-first format writes it. */
-static value conv_channels_first(struct trial *trial, value x, int64_t channels, int32_t window)
+static trial_value conv_channels_first(struct trial *trial, trial_value x, int64_t channels,
+				       int32_t window)
 {
 	struct triga_conv_attrs attrs = { .window.before = { window / 2, window / 2 },
 					  .window.after = { window / 2, window / 2 } };
-	value weights = add_constant(trial, TRIGA_SHAPE(channels, window, window, dim_of(x, 1)),
-				     1 / sqrtf((float)(dim_of(x, 1) * window * window)));
+	trial_value weights = add_constant(trial,
+					   TRIGA_SHAPE(channels, window, window, dim_of(x, 1)),
+					   1 / sqrtf((float)(dim_of(x, 1) * window * window)));
 
 	x = permuted(trial, x, (int32_t[]){ 0, 2, 3, 1 });
 	x = TRIGA_ADD_NODE(trial->graph, TRIGA_OP_CONV, &attrs, x, weights);
@@ -68,10 +70,10 @@ static value conv_channels_first(struct trial *trial, value x, int64_t channels,
 }
 
 /* An earlier value that has the shape of @x, but along @free_axis; @x if there is none. */
-static value partner_of(struct growth *growth, value x, int64_t free_axis)
+static trial_value partner_of(struct growth *growth, trial_value x, int64_t free_axis)
 {
 	for (int tries = 0; tries < 20; tries++) {
-		value other = growth->values[pick(growth->trial, 0, growth->count - 1)];
+		trial_value other = growth->values[pick(growth->trial, 0, growth->count - 1)];
 		bool same = other != x && rank_of(other) == rank_of(x);
 
 		for (int axis = 0; same && axis < rank_of(x); axis++)
@@ -82,7 +84,7 @@ static value partner_of(struct growth *growth, value x, int64_t free_axis)
 	return x;
 }
 
-static value grow_conv(struct growth *growth, value x, int64_t axis)
+static trial_value grow_conv(struct growth *growth, trial_value x, int64_t axis)
 {
 	struct trial *trial = growth->trial;
 	int64_t channels;
@@ -93,7 +95,7 @@ static value grow_conv(struct growth *growth, value x, int64_t axis)
 	return conv_channels_first(trial, x, channels, one_in(trial, 2) ? 1 : 3);
 }
 
-static value grow_matmul(struct growth *growth, value x, int64_t axis)
+static trial_value grow_matmul(struct growth *growth, trial_value x, int64_t axis)
 {
 	int64_t depth = dim_of(x, rank_of(x) - 1);
 	int64_t columns = depth < 20 ? depth : 5;
@@ -105,13 +107,13 @@ static value grow_matmul(struct growth *growth, value x, int64_t axis)
 				    1 / sqrtf((float)depth)));
 }
 
-static value grow_constant(struct growth *growth, value x, int64_t axis)
+static trial_value grow_constant(struct growth *growth, trial_value x, int64_t axis)
 {
 	static const enum triga_binary kinds[] = { TRIGA_ADD, TRIGA_SUB, TRIGA_MUL, TRIGA_MAX,
 						   TRIGA_MIN };
 	struct trial *trial = growth->trial;
 	struct triga_shape shape = { .rank = rank_of(x) - (int32_t)axis };
-	value constant;
+	trial_value constant;
 
 	for (int i = 0; i < shape.rank; i++)
 		shape.dims[i] = one_in(trial, i ? 5 : 1) ? dim_of(x, axis + i) : 1;
@@ -123,24 +125,24 @@ static value grow_constant(struct growth *growth, value x, int64_t axis)
 	return binary(trial, PICK_OF(trial, kinds), x, constant);
 }
 
-static value grow_sum(struct growth *growth, value x, int64_t axis)
+static trial_value grow_sum(struct growth *growth, trial_value x, int64_t axis)
 {
 	return binary(growth->trial, TRIGA_ADD, x, partner_of(growth, x, -1));
 }
 
-static value grow_activation(struct growth *growth, value x, int64_t axis)
+static trial_value grow_activation(struct growth *growth, trial_value x, int64_t axis)
 {
 	struct triga_unary_attrs attrs = pick_activation(growth->trial);
 
 	return TRIGA_ADD_NODE(growth->graph, TRIGA_OP_UNARY, &attrs, x);
 }
 
-static value grow_concat(struct growth *growth, value x, int64_t axis)
+static trial_value grow_concat(struct growth *growth, trial_value x, int64_t axis)
 {
 	return add_concat(growth->trial, (int)axis, x, partner_of(growth, x, axis));
 }
 
-static value grow_slice(struct growth *growth, value x, int64_t axis)
+static trial_value grow_slice(struct growth *growth, trial_value x, int64_t axis)
 {
 	int64_t start = pick(growth->trial, 0, dim_of(x, axis) / 2);
 
@@ -150,7 +152,7 @@ static value grow_slice(struct growth *growth, value x, int64_t axis)
 			 one_in(growth->trial, 4) ? 2 : 1);
 }
 
-static value grow_gather(struct growth *growth, value x, int64_t axis)
+static trial_value grow_gather(struct growth *growth, trial_value x, int64_t axis)
 {
 	struct triga_gather_attrs attrs = { TRIGA_INDEX_AXIS, (int32_t)axis };
 	int64_t index = pick(growth->trial, -dim_of(x, axis), dim_of(x, axis) - 1);
@@ -159,7 +161,7 @@ static value grow_gather(struct growth *growth, value x, int64_t axis)
 			      triga_graph_add_scalar(growth->graph, TRIGA_INT64, (double)index));
 }
 
-static value grow_transpose(struct growth *growth, value x, int64_t axis)
+static trial_value grow_transpose(struct growth *growth, trial_value x, int64_t axis)
 {
 	int32_t perm[TRIGA_MAX_RANK];
 
@@ -168,7 +170,7 @@ static value grow_transpose(struct growth *growth, value x, int64_t axis)
 }
 
 /* Join @axis with the next, or split it. */
-static value grow_reshape(struct growth *growth, value x, int64_t axis)
+static trial_value grow_reshape(struct growth *growth, trial_value x, int64_t axis)
 {
 	bool joins = axis + 1 < rank_of(x) && (rank_of(x) > 4 || one_in(growth->trial, 2));
 	struct triga_shape shape = { 0 };
@@ -187,13 +189,13 @@ static value grow_reshape(struct growth *growth, value x, int64_t axis)
 	return triga_graph_add_reshape(growth->graph, x, &shape);
 }
 
-static value grow_pad(struct growth *growth, value x, int64_t axis)
+static trial_value grow_pad(struct growth *growth, trial_value x, int64_t axis)
 {
 	struct triga_pad_attrs attrs = { one_in(growth->trial, 3) ? TRIGA_PAD_EDGE :
 								    TRIGA_PAD_CONSTANT };
-	value filler = one_in(growth->trial, 3) ?
-			       add_constant(growth->trial, &(struct triga_shape){ 0 }, 1) :
-			       NULL;
+	trial_value filler = one_in(growth->trial, 3) ?
+				     add_constant(growth->trial, &(struct triga_shape){ 0 }, 1) :
+				     NULL;
 	int64_t pads[2 * TRIGA_MAX_RANK] = { 0 };
 
 	pads[axis] = pick(growth->trial, dim_of(x, axis) > 1 ? -1 : 0, 2);
@@ -203,28 +205,28 @@ static value grow_pad(struct growth *growth, value x, int64_t axis)
 			      filler);
 }
 
-static value grow_reduce(struct growth *growth, value x, int64_t axis)
+static trial_value grow_reduce(struct growth *growth, trial_value x, int64_t axis)
 {
 	uint32_t axes = 1u << axis | 1u << pick(growth->trial, 0, rank_of(x) - 1);
-	value mean =
+	trial_value mean =
 		add_reduce(growth->trial, x, TRIGA_REDUCE_MEAN, axes, one_in(growth->trial, 2));
 
 	return rank_of(mean) == rank_of(x) ? binary(growth->trial, TRIGA_SUB, x, mean) : mean;
 }
 
-static value grow_softmax(struct growth *growth, value x, int64_t axis)
+static trial_value grow_softmax(struct growth *growth, trial_value x, int64_t axis)
 {
 	return softmax_along(growth->trial, x, (int)axis);
 }
 
-static value grow_norm(struct growth *growth, value x, int64_t axis)
+static trial_value grow_norm(struct growth *growth, trial_value x, int64_t axis)
 {
 	struct triga_norm_attrs attrs = { .axes = 1u << axis, .epsilon = 0.1f };
 
 	return TRIGA_ADD_NODE(growth->graph, TRIGA_OP_NORM, &attrs, x);
 }
 
-static value grow_resize(struct growth *growth, value x, int64_t axis)
+static trial_value grow_resize(struct growth *growth, trial_value x, int64_t axis)
 {
 	struct triga_resize_attrs attrs = { .mode = TRIGA_RESIZE_LINEAR };
 	struct triga_shape sizes = *triga_value_shape(x);
@@ -234,7 +236,7 @@ static value grow_resize(struct growth *growth, value x, int64_t axis)
 			      triga_graph_add_ints(growth->graph, sizes.dims, sizes.rank));
 }
 
-static value (*const growers[])(struct growth *growth, value x, int64_t axis) = {
+static trial_value (*const growers[])(struct growth *growth, trial_value x, int64_t axis) = {
 	grow_conv,   grow_conv,	  grow_conv,	   grow_matmul,	   grow_constant, grow_constant,
 	grow_sum,    grow_sum,	  grow_activation, grow_concat,	   grow_concat,	  grow_slice,
 	grow_gather, grow_reduce, grow_transpose,  grow_transpose, grow_reshape,  grow_reshape,
@@ -251,10 +253,10 @@ static void random_graph(struct trial *trial)
 		shape.dims[axis] = pick(trial, 1, axis ? 8 : 2);
 	growth.values[growth.count++] = add_input(trial, &shape);
 	while (growth.count < size && !triga_graph_status(trial->graph)) {
-		value x = growth.values[one_in(trial, 4) ? pick(trial, 0, growth.count - 1) :
-							   growth.count - 1];
+		trial_value x = growth.values[one_in(trial, 4) ? pick(trial, 0, growth.count - 1) :
+								 growth.count - 1];
 		int64_t axis = pick(trial, 0, rank_of(x) - 1);
-		value y = PICK_OF(trial, growers)(&growth, x, axis);
+		trial_value y = PICK_OF(trial, growers)(&growth, x, axis);
 
 		if (rank_of(y) > 0 && triga_shape_elements(triga_value_shape(y)) <= MAX_ELEMENTS)
 			growth.values[growth.count++] = y;
@@ -272,11 +274,11 @@ static void residual_blocks(struct trial *trial)
 {
 	struct triga_unary_attrs relu = { TRIGA_CLIP, 0, INFINITY };
 	int64_t channels = pick(trial, 2, 12);
-	value x = add_input(trial, TRIGA_SHAPE(2, 6, 5, channels));
+	trial_value x = add_input(trial, TRIGA_SHAPE(2, 6, 5, channels));
 
 	x = permuted(trial, x, (int32_t[]){ 0, 3, 1, 2 });
 	for (int block = 0; block < 3; block++) {
-		value y = conv_channels_first(trial, x, channels, 3);
+		trial_value y = conv_channels_first(trial, x, channels, 3);
 
 		y = binary(trial, TRIGA_MUL, y,
 			   add_constant(trial, TRIGA_SHAPE(channels, 1, 1), 2));
@@ -290,9 +292,9 @@ static void residual_blocks(struct trial *trial)
 }
 
 /* 0.5 * x * (1 + @step), in any of its orders. */
-static value half_gate(struct trial *trial, value x, value step)
+static trial_value half_gate(struct trial *trial, trial_value x, trial_value step)
 {
-	value gate = add_number(trial, TRIGA_ADD, step, 1);
+	trial_value gate = add_number(trial, TRIGA_ADD, step, 1);
 
 	if (one_in(trial, 3))
 		return add_number(trial, TRIGA_MUL, binary(trial, TRIGA_MUL, x, gate), 0.5);
@@ -302,10 +304,10 @@ static value half_gate(struct trial *trial, value x, value step)
 }
 
 /* With an @error in a constant it is another function, which no pass may take for this one. */
-static value spelled_activation(struct trial *trial, value x, double error)
+static trial_value spelled_activation(struct trial *trial, trial_value x, double error)
 {
 	struct triga_unary_attrs clip = { TRIGA_CLIP, 0, 6 };
-	value y;
+	trial_value y;
 
 	switch (pick(trial, 0, 4)) {
 	case 0:
@@ -345,10 +347,10 @@ static void near_activations(struct trial *trial)
 						  0.01));
 }
 
-static value spelled_norm(struct trial *trial, value x, uint32_t axes)
+static trial_value spelled_norm(struct trial *trial, trial_value x, uint32_t axes)
 {
 	struct triga_shape shape = *TRIGA_SHAPE(dim_of(x, rank_of(x) - 1));
-	value spread;
+	trial_value spread;
 
 	if (!one_in(trial, 4))
 		x = binary(trial, TRIGA_SUB, x,
@@ -363,7 +365,7 @@ static value spelled_norm(struct trial *trial, value x, uint32_t axes)
 	return binary(trial, TRIGA_ADD, x, add_constant(trial, &shape, 1));
 }
 
-static value spelled_softmax(struct trial *trial, value x, uint32_t axes)
+static trial_value spelled_softmax(struct trial *trial, trial_value x, uint32_t axes)
 {
 	x = binary(trial, TRIGA_SUB, x, add_reduce(trial, x, TRIGA_REDUCE_MAX, axes, true));
 	x = unary(trial, TRIGA_EXP, x);
@@ -372,7 +374,7 @@ static value spelled_softmax(struct trial *trial, value x, uint32_t axes)
 
 static void norms(struct trial *trial)
 {
-	value x = add_input(trial, TRIGA_SHAPE(3, 5, 11));
+	trial_value x = add_input(trial, TRIGA_SHAPE(3, 5, 11));
 
 	x = spelled_softmax(trial, x, 1u << pick(trial, 0, 2));
 	triga_graph_add_output(trial->graph, spelled_norm(trial, x, pick(trial, 1, 7)));
@@ -384,7 +386,7 @@ static void encoder(struct trial *trial)
 	static const int32_t by_head[] = { 0, 2, 1, 3 }, by_column[] = { 0, 2, 3, 1 };
 	int64_t batch = pick(trial, 1, 2), tokens = pick(trial, 2, 20), heads = pick(trial, 1, 3);
 	int64_t width = heads * pick(trial, 2, 9);
-	value x = add_input(trial, TRIGA_SHAPE(batch, tokens, width)), parts[3], y;
+	trial_value x = add_input(trial, TRIGA_SHAPE(batch, tokens, width)), parts[3], y;
 	bool scales_first = one_in(trial, 2);
 
 	for (int i = 0; i < 3; i++) {

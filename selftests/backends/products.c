@@ -44,7 +44,7 @@ static void pick_layer(struct trial *trial, struct layer *layer, int64_t groups,
 	}
 }
 
-static value pick_bias(struct trial *trial, int64_t length)
+static trial_value pick_bias(struct trial *trial, int64_t length)
 {
 	if (one_in(trial, 4))
 		return NULL;
@@ -53,7 +53,7 @@ static value pick_bias(struct trial *trial, int64_t length)
 }
 
 /* Residual and activation as nodes of their own, for the passes to fuse. */
-static void finish_product(struct trial *trial, value y)
+static void finish_product(struct trial *trial, trial_value y)
 {
 	struct triga_unary_attrs activation = pick_activation(trial);
 
@@ -66,11 +66,11 @@ static void finish_product(struct trial *trial, value y)
 static void add_layer(struct trial *trial, const struct layer *layer)
 {
 	int64_t depth = triga_shape_elements(&layer->weights) / layer->weights.dims[0];
-	value x = add_source(trial, &layer->in);
-	value weights = layer->late_weights ?
-				add_source(trial, &layer->weights) :
-				add_constant(trial, &layer->weights, 1 / sqrtf((float)depth));
-	value bias = pick_bias(trial, layer->weights.dims[0]);
+	trial_value x = add_source(trial, &layer->in);
+	trial_value weights = layer->late_weights ?
+				      add_source(trial, &layer->weights) :
+				      add_constant(trial, &layer->weights, 1 / sqrtf((float)depth));
+	trial_value bias = pick_bias(trial, layer->weights.dims[0]);
 
 	/* Run-time weights are not scaled, so the sums, and their errors, are larger. */
 	if (layer->late_weights)
@@ -155,7 +155,7 @@ static void deconv(struct trial *trial)
 	int64_t out_group = pick_length(trial, 24 / groups);
 	struct triga_deconv_attrs attrs = { .groups = (int32_t)groups };
 	struct layer layer;
-	value x, weights;
+	trial_value x, weights;
 
 	pick_layer(trial, &layer, groups, out_group, in_group, 4, 12);
 	attrs.window = layer.attrs.window;
@@ -223,7 +223,7 @@ static void matmul(struct trial *trial)
 	int64_t rows = pick_length(trial, longest == 0 ? 450 : 20);
 	int64_t depth = pick_length(trial, longest == 1 ? 1300 : 40);
 	int64_t columns = pick_length(trial, longest == 2 ? 600 : 40);
-	value x, weights;
+	trial_value x, weights;
 
 	a = batched(trial, &batch, one_in(trial, 2), rows, depth);
 	b = batched(trial, &batch, true, attrs.transpose_b ? columns : depth,
@@ -246,7 +246,7 @@ static void attention(struct trial *trial)
 	int64_t depth = pick_length(trial, 24), width = pick_length(trial, 24);
 	struct triga_attention_attrs attrs = { 1 / sqrtf((float)depth) };
 	int64_t sizes[3][2] = { { queries, depth }, { keys, depth }, { keys, width } };
-	value inputs[4] = { NULL };
+	trial_value inputs[4] = { NULL };
 
 	for (int i = 0; i < 3; i++) {
 		shape = batched(trial, &batch, false, sizes[i][0], sizes[i][1]);

@@ -75,7 +75,7 @@ struct triga_unary_attrs pick_activation(struct trial *trial)
 	return PICK_OF(trial, activations);
 }
 
-value add_input(struct trial *trial, const struct triga_shape *shape)
+trial_value add_input(struct trial *trial, const struct triga_shape *shape)
 {
 	char name[32];
 
@@ -83,11 +83,11 @@ value add_input(struct trial *trial, const struct triga_shape *shape)
 	return triga_graph_add_input(trial->graph, name, TRIGA_FLOAT32, shape);
 }
 
-value add_constant(struct trial *trial, const struct triga_shape *shape, float scale)
+trial_value add_constant(struct trial *trial, const struct triga_shape *shape, float scale)
 {
 	int64_t count = triga_shape_elements(shape);
 	float *data = malloc((count + 1) * sizeof(float));
-	value constant;
+	trial_value constant;
 
 	for (int64_t i = 0; i < count; i++)
 		data[i] = pick_float(trial) * scale;
@@ -96,8 +96,8 @@ value add_constant(struct trial *trial, const struct triga_shape *shape, float s
 	return constant;
 }
 
-value add_slice(struct trial *trial, value x, int64_t axis, int64_t start, int64_t end,
-		int64_t step)
+trial_value add_slice(struct trial *trial, trial_value x, int64_t axis, int64_t start, int64_t end,
+		      int64_t step)
 {
 	struct triga_graph *graph = trial->graph;
 
@@ -109,20 +109,21 @@ value add_slice(struct trial *trial, value x, int64_t axis, int64_t start, int64
 				    NULL);
 }
 
-value add_concat(struct trial *trial, int axis, value a, value b)
+trial_value add_concat(struct trial *trial, int axis, trial_value a, trial_value b)
 {
 	struct triga_concat_attrs attrs = { axis };
 
 	return TRIGA_ADD_NODE(trial->graph, TRIGA_OP_CONCAT, &attrs, a, b);
 }
 
-value add_number(struct trial *trial, enum triga_binary kind, value x, double number)
+trial_value add_number(struct trial *trial, enum triga_binary kind, trial_value x, double number)
 {
 	return triga_graph_add_binary(trial->graph, kind, x,
 				      triga_graph_add_scalar(trial->graph, TRIGA_FLOAT32, number));
 }
 
-value add_reduce(struct trial *trial, value x, enum triga_reduce kind, uint32_t axes, bool keep)
+trial_value add_reduce(struct trial *trial, trial_value x, enum triga_reduce kind, uint32_t axes,
+		       bool keep)
 {
 	struct triga_reduce_attrs attrs = { kind, keep };
 	int64_t listed[TRIGA_MAX_RANK];
@@ -141,7 +142,7 @@ static int pick_axis(struct trial *trial, int rank)
 	return one_in(trial, 3) ? (int)pick(trial, 0, rank - 1) : rank - 1;
 }
 
-value add_source(struct trial *trial, const struct triga_shape *shape)
+trial_value add_source(struct trial *trial, const struct triga_shape *shape)
 {
 	int64_t way = pick(trial, 0, shape->rank ? 7 : 1), start = pick(trial, 0, 3);
 	int axis = shape->rank ? pick_axis(trial, shape->rank) : 0;
@@ -179,7 +180,7 @@ value add_source(struct trial *trial, const struct triga_shape *shape)
 	}
 }
 
-void add_sink(struct trial *trial, value x)
+void add_sink(struct trial *trial, trial_value x)
 {
 	struct triga_shape other = *triga_value_shape(x);
 	int64_t way = pick(trial, 0, other.rank > 0 ? 4 : 1);
@@ -189,7 +190,7 @@ void add_sink(struct trial *trial, value x)
 		x = add_reduce(trial, x, TRIGA_REDUCE_SUM, 0, true);
 	} else if (way == 2 || way == 3) {
 		int axis = pick_axis(trial, other.rank);
-		value filler;
+		trial_value filler;
 
 		other.dims[axis] = pick(trial, 1, 3);
 		filler = add_constant(trial, &other, 1e-3f);

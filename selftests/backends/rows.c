@@ -21,7 +21,7 @@ static void unary(struct trial *trial)
 		 TRIGA_ADD_NODE(trial->graph, TRIGA_OP_UNARY, &attrs, add_source(trial, &shape)));
 }
 
-static value pick_broadcast(struct trial *trial, const struct triga_shape *full, int chances)
+static trial_value pick_broadcast(struct trial *trial, const struct triga_shape *full, int chances)
 {
 	struct triga_shape shape = { 0 };
 
@@ -36,8 +36,8 @@ static void binary(struct trial *trial)
 {
 	enum triga_binary kind = pick(trial, TRIGA_ADD, TRIGA_PRELU);
 	struct triga_shape shape = pick_shape(trial, 0, 5);
-	value a = pick_broadcast(trial, &shape, 6);
-	value b = one_in(trial, 10) ? a : pick_broadcast(trial, &shape, 3);
+	trial_value a = pick_broadcast(trial, &shape, 6);
+	trial_value b = one_in(trial, 10) ? a : pick_broadcast(trial, &shape, 3);
 
 	trial->special = true;
 	trial->tolerance = 0;
@@ -69,9 +69,9 @@ static void norm(struct trial *trial)
 {
 	struct triga_shape shape = pick_rows(trial);
 	struct triga_norm_attrs attrs = { .axes = 1, .rms = one_in(trial, 4), .epsilon = 1e-3f };
-	value x = add_source(trial, &shape);
-	value scale = one_in(trial, 4) ? NULL : pick_broadcast(trial, &shape, 2);
-	value bias = one_in(trial, 4) ? NULL : pick_broadcast(trial, &shape, 2);
+	trial_value x = add_source(trial, &shape);
+	trial_value scale = one_in(trial, 4) ? NULL : pick_broadcast(trial, &shape, 2);
+	trial_value bias = one_in(trial, 4) ? NULL : pick_broadcast(trial, &shape, 2);
 
 	if (one_in(trial, 2))
 		attrs.axes = pick(trial, 1, (1 << shape.rank) - 1);
@@ -85,7 +85,7 @@ static void reduce(struct trial *trial)
 	enum triga_reduce kind = pick(trial, TRIGA_REDUCE_SUM, TRIGA_REDUCE_MIN);
 	struct triga_shape shape = pick_rows(trial);
 	uint32_t axes = pick(trial, 1, (1 << shape.rank) - 1);
-	value x = add_source(trial, &shape);
+	trial_value x = add_source(trial, &shape);
 
 	trial->special = kind >= TRIGA_REDUCE_MAX;
 	trial->centre = 1;
@@ -115,8 +115,9 @@ static void pad(struct trial *trial)
 {
 	struct triga_pad_attrs attrs = { TRIGA_PAD_CONSTANT };
 	struct triga_shape shape = pick_shape(trial, 1, 4);
-	value x = add_source(trial, &shape);
-	value filler = one_in(trial, 2) ? NULL : add_constant(trial, &(struct triga_shape){ 0 }, 1);
+	trial_value x = add_source(trial, &shape);
+	trial_value filler = one_in(trial, 2) ? NULL :
+						add_constant(trial, &(struct triga_shape){ 0 }, 1);
 	int64_t pads[2 * TRIGA_MAX_RANK];
 
 	for (int i = 0; i < 2 * shape.rank; i++)
@@ -134,7 +135,7 @@ static void transpose(struct trial *trial)
 	static const enum triga_type types[] = { TRIGA_FLOAT32, TRIGA_FLOAT32, TRIGA_INT8,
 						 TRIGA_FLOAT16, TRIGA_FLOAT64 };
 	struct triga_shape shape = pick_shape(trial, 2, 5);
-	value x = add_number(trial, TRIGA_MUL, add_source(trial, &shape), 60);
+	trial_value x = add_number(trial, TRIGA_MUL, add_source(trial, &shape), 60);
 	int32_t perm[TRIGA_MAX_RANK];
 
 	pick_perm(trial, shape.rank, perm);

@@ -21,7 +21,7 @@ struct tensors {
 };
 
 static void allocate(struct tensors *tensors, const struct triga_graph *graph,
-		     value (*get)(const struct triga_graph *, size_t))
+		     trial_value (*get)(const struct triga_graph *, size_t))
 {
 	for (tensors->count = 0; get(graph, tensors->count); tensors->count++) {
 		size_t bytes = triga_value_bytes(get(graph, tensors->count));

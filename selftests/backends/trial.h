@@ -15,7 +15,7 @@
 #define MAX_TRIAL_TENSORS 64
 #define MAX_EXPECTED_STEPS 8
 
-typedef const struct triga_value *value;
+typedef const struct triga_value *trial_value;
 
 /**
  * struct trial - One graph and its inputs.
@@ -69,18 +69,19 @@ struct triga_shape pick_shape(struct trial *trial, int least_rank, int most_rank
 void pick_perm(struct trial *trial, int rank, int32_t *perm);
 struct triga_unary_attrs pick_activation(struct trial *trial);
 
-value add_input(struct trial *trial, const struct triga_shape *shape);
-value add_constant(struct trial *trial, const struct triga_shape *shape, float scale);
-value add_slice(struct trial *trial, value x, int64_t axis, int64_t start, int64_t end,
-		int64_t step);
-value add_concat(struct trial *trial, int axis, value a, value b);
-value add_number(struct trial *trial, enum triga_binary kind, value x, double number);
-value add_reduce(struct trial *trial, value x, enum triga_reduce kind, uint32_t axes, bool keep);
+trial_value add_input(struct trial *trial, const struct triga_shape *shape);
+trial_value add_constant(struct trial *trial, const struct triga_shape *shape, float scale);
+trial_value add_slice(struct trial *trial, trial_value x, int64_t axis, int64_t start, int64_t end,
+		      int64_t step);
+trial_value add_concat(struct trial *trial, int axis, trial_value a, trial_value b);
+trial_value add_number(struct trial *trial, enum triga_binary kind, trial_value x, double number);
+trial_value add_reduce(struct trial *trial, trial_value x, enum triga_reduce kind, uint32_t axes,
+		       bool keep);
 
 /* An input as kernels meet them: dense, in scratch memory, or a view of another tensor. */
-value add_source(struct trial *trial, const struct triga_shape *shape);
+trial_value add_source(struct trial *trial, const struct triga_shape *shape);
 
 /* Make @x an output: as it is, through scratch memory, or as a part of a larger one. */
-void add_sink(struct trial *trial, value x);
+void add_sink(struct trial *trial, trial_value x);
 
 #endif

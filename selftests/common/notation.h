@@ -18,6 +18,8 @@
 
 #include <triga/builder.h>
 
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
 #define NOTATION_ELEMENTS 1024
 
 struct notated {

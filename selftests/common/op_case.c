@@ -120,7 +120,7 @@ static void try_extremes(const struct trial *full)
 	static const int64_t longs[] = { INT64_MIN, -(INT64_C(1) << 35), -1, 0, INT64_MAX };
 	struct trial trial;
 
-	for (size_t extreme = 0; extreme < sizeof(words) / sizeof(words[0]); extreme++) {
+	for (size_t extreme = 0; extreme < ARRAY_SIZE(words); extreme++) {
 		for (size_t word = 0; word < full->attrs_bytes / sizeof(int32_t); word++) {
 			trial = *full;
 			trial.attrs[word] = words[extreme];

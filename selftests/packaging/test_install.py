@@ -43,7 +43,7 @@ def test_program_builds_by_pkg_config(run, prefix, model, tmp_path):
         "pkg-config", "--cflags", "--libs", "triga", PKG_CONFIG_PATH=prefix / "lib/pkgconfig"
     )
     run("cc", "-Werror", "tools/examples/minimal.c", *shlex.split(flags), "-o", tmp_path / "app")
-    assert run(tmp_path / "app", model, LD_LIBRARY_PATH=prefix / "lib") == "1x3\n"
+    assert run(tmp_path / "app", model, LD_LIBRARY_PATH=prefix / "lib") == "[1, 3]\n"
 
 
 def test_pkg_config_has_the_version_of_the_library(run, prefix):

@@ -48,7 +48,7 @@ static void unary_on_floats(void **state)
 		{ { TRIGA_IS_NAN }, "bool[3] = 0 0 1" },
 	};
 
-	for (size_t i = 0; i < sizeof(cases) / sizeof(cases[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		struct case_op op = { TRIGA_OP_UNARY, &cases[i].attrs, sizeof(cases[i].attrs) };
 
 		assert_gives(op, cases[i].expected, "float32[3] = -2 0.5 nan");

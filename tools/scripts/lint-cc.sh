@@ -22,9 +22,18 @@ while [ $# -gt 0 ]; do
 done
 [ -n "$source" ] || exit 0
 
-# Sparse lacks two of GCC's macros, and glibc's PTHREAD_MUTEX_INITIALIZER has 0 for NULL.
-sparse -D__FLT_EVAL_METHOD__=0 -D__GCC_ATOMIC_TEST_AND_SET_TRUEVAL=1 -Wno-non-pointer-null \
-	-Wsparse-error -gcc-base-dir "$("$compiler" -print-file-name=)" "${flags[@]}" "$source"
+case $source in
+backends/cpu/kernels/* | backends/cpu/ops/copy.c | backends/cpu/ops/winograd_weights.c)
+	# These index and initialise GCC's vectors, which sparse takes for scalars.
+	;;
+*)
+	# Sparse lacks four of GCC's names, and glibc's PTHREAD_MUTEX_INITIALIZER has 0 for NULL.
+	sparse -D__FLT_EVAL_METHOD__=0 -D__GCC_ATOMIC_TEST_AND_SET_TRUEVAL=1 \
+		'-D__builtin_cpu_init()=' '-D__builtin_cpu_supports(feature)=1' \
+		-Wno-non-pointer-null -Wsparse-error \
+		-gcc-base-dir "$("$compiler" -print-file-name=)" "${flags[@]}" "$source"
+	;;
+esac
 
 # The analyser's default budget for a function would take four times as long.
 flags+=(-Xclang -analyzer-config -Xclang max-nodes=40000 -Wno-unknown-warning-option)

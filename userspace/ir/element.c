@@ -87,17 +87,23 @@ static uint16_t to_bfloat16(double number)
 	X(TRIGA_UINT64, uint64_t, integer, (int64_t), (uint64_t))     \
 	X(TRIGA_BOOL, uint8_t, integer, (bool), (bool))
 
-#define LOAD_CASE(name, storage, member, widen, narrow)                                    \
-	case name:                                                                         \
-		for (int64_t i = 0; i < count; i++)                                        \
-			wide[i].member = widen(((const storage *)data)[first + i * step]); \
-		break;
+#define LOAD_CASE(name, storage, member, widen, narrow)                  \
+	case name: {                                                     \
+		const typeof(storage) *items = data;                     \
+                                                                         \
+		for (int64_t i = 0; i < count; i++)                      \
+			wide[i].member = widen(items[first + i * step]); \
+		break;                                                   \
+	}
 
-#define STORE_CASE(name, storage, member, widen, narrow)                              \
-	case name:                                                                    \
-		for (int64_t i = 0; i < count; i++)                                   \
-			((storage *)data)[first + i * step] = narrow(wide[i].member); \
-		break;
+#define STORE_CASE(name, storage, member, widen, narrow)                  \
+	case name: {                                                      \
+		typeof(storage) *items = data;                            \
+                                                                          \
+		for (int64_t i = 0; i < count; i++)                       \
+			items[first + i * step] = narrow(wide[i].member); \
+		break;                                                    \
+	}
 
 void elements_load(enum triga_type type, const void *data, int64_t first, int64_t step,
 		   int64_t count, union wide *wide)

@@ -148,7 +148,7 @@ static struct order best_order(struct rewrite *rewrite, const struct triga_node 
 
 		if (input->constant || !held->stored || input->shape.rank != rank)
 			continue;
-		/* Left where it is, the result of a product can also take this op as its epilogue. */
+		/* Left where it is, a product's result can also take this op as its epilogue. */
 		if (made_by(held->stored->value, TRIGA_OP_CONV) ||
 		    made_by(held->stored->value, TRIGA_OP_MATMUL))
 			bytes += bytes / 2;

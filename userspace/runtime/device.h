@@ -7,7 +7,6 @@
 
 /* The built-in drivers, from backends/. */
 extern const struct triga_device_ops cpu_device_ops;
-extern const struct triga_device_ops cpu_device_ops;
 extern const struct triga_device_ops reference_device_ops;
 
 #define DEVICE_NAME_BYTES sizeof(((struct triga_device_info *)NULL)->name)

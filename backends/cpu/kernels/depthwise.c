@@ -52,11 +52,9 @@ SIMD_INLINE void add_window_row(vec sums[MAX_BLOCK], const float *in, ptrdiff_t 
 	int span = (block - 1) * stride + window;
 	vec taps[MAX_WINDOW];
 
-	UNROLL
-	for (int tap = 0; tap < window; tap++)
+	for_unrolled(int tap = 0; tap < window; tap++)
 		taps[tap] = vec_load(weights + (size_t)tap * LANES);
-	UNROLL
-	for (int column = 0; column < span; column++) {
+	for_unrolled(int column = 0; column < span; column++) {
 		vec input;
 
 		if ((column < window / 2 && column < first) ||
@@ -64,8 +62,7 @@ SIMD_INLINE void add_window_row(vec sums[MAX_BLOCK], const float *in, ptrdiff_t 
 			continue;
 		input = vec_load(in);
 		in += in_stride;
-		UNROLL
-		for (int tap = 0; tap < window; tap++) {
+		for_unrolled(int tap = 0; tap < window; tap++) {
 			int pixel = (column - tap) / stride;
 
 			if (column >= tap && (column - tap) % stride == 0 && pixel < block)
@@ -90,8 +87,7 @@ SIMD_INLINE void convolve_block(const struct depthwise_args *args, ptrdiff_t x, 
 		vec bias = vec_load_bias(epilogue, channel, LANES);
 		vec sums[MAX_BLOCK];
 
-		UNROLL
-		for (int pixel = 0; pixel < block; pixel++)
+		for_unrolled(int pixel = 0; pixel < block; pixel++)
 			sums[pixel] = bias;
 		for (int row = args->first_row; row < args->end_row; row++) {
 			add_window_row(sums, in, args->in_stride, weights, -start,
@@ -100,13 +96,11 @@ SIMD_INLINE void convolve_block(const struct depthwise_args *args, ptrdiff_t x, 
 			weights += (size_t)window * LANES;
 		}
 		if (epilogue->residual) {
-			UNROLL
-			for (int pixel = 0; pixel < block; pixel++)
+			for_unrolled(int pixel = 0; pixel < block; pixel++)
 				sums[pixel] += vec_load(epilogue->residual + channel +
 							(x + pixel) * epilogue->residual_stride);
 		}
-		UNROLL
-		for (int pixel = 0; pixel < block; pixel++, out += args->out_stride)
+		for_unrolled(int pixel = 0; pixel < block; pixel++, out += args->out_stride)
 			vec_store(out, vec_clamp(sums[pixel], epilogue->low, epilogue->high));
 	}
 }

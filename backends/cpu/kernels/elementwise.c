@@ -99,14 +99,12 @@ static void map_scalars(const struct rows_args *args, float (*function)(float))
 
 void KERNEL(unary)(const struct rows_args *args, const struct triga_unary_attrs *function)
 {
-	if (function->kind < sizeof(scalar_functions) / sizeof(scalar_functions[0]) &&
-	    scalar_functions[function->kind]) {
+	if (function->kind < ARRAY_SIZE(scalar_functions) && scalar_functions[function->kind]) {
 		map_scalars(args, scalar_functions[function->kind]);
 		return;
 	}
 	/* Unrolled, this is a switch with a loop of its own for each kind. */
-	UNROLL
-	for (enum triga_unary kind = TRIGA_IDENTITY; kind <= TRIGA_SIGN; kind++) {
+	for_unrolled(enum triga_unary kind = TRIGA_IDENTITY; kind <= TRIGA_SIGN; kind++) {
 		if (kind == function->kind)
 			map_rows(args, function, kind);
 	}
@@ -162,8 +160,7 @@ SIMD_INLINE void zip_rows(const struct rows_args *args, enum triga_binary kind,
 void KERNEL(binary)(const struct rows_args *args, enum triga_binary kind,
 		    const struct row_operand *a, const struct row_operand *b)
 {
-	UNROLL
-	for (enum triga_binary each = TRIGA_ADD; each <= TRIGA_PRELU; each++) {
+	for_unrolled(enum triga_binary each = TRIGA_ADD; each <= TRIGA_PRELU; each++) {
 		if (each == kind)
 			zip_rows(args, each, *a, *b);
 	}

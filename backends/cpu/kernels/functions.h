@@ -19,15 +19,13 @@
 #define LN2_HIGH 0x1.62ep-1f
 #define LN2_LOW 0x1.0bfbe8p-15f
 
-#define POLYNOMIAL(x, coefficients) \
-	vec_polynomial(x, coefficients, sizeof(coefficients) / sizeof(float))
+#define POLYNOMIAL(x, coefficients) vec_polynomial(x, coefficients, ARRAY_SIZE(coefficients))
 
 SIMD_INLINE vec vec_polynomial(vec x, const float *coefficients, int count)
 {
 	vec sum = vec_splat(coefficients[count - 1]);
 
-	UNROLL
-	for (int i = count - 2; i >= 0; i--)
+	for_unrolled(int i = count - 2; i >= 0; i--)
 		sum = vec_fma(sum, x, vec_splat(coefficients[i]));
 	return sum;
 }

@@ -30,15 +30,12 @@ SIMD_INLINE void multiply_step(vec sums[TILE_ROWS][PANEL_VECTORS], const float *
 {
 	vec weights[PANEL_VECTORS];
 
-	UNROLL
-	for (int v = 0; v < vectors; v++)
+	for_unrolled(int v = 0; v < vectors; v++)
 		weights[v] = vec_load(b + (size_t)v * LANES);
-	UNROLL
-	for (int row = 0; row < rows; row++) {
+	for_unrolled(int row = 0; row < rows; row++) {
 		vec factor = vec_splat(a[row][k]);
 
-		UNROLL
-		for (int v = 0; v < vectors; v++)
+		for_unrolled(int v = 0; v < vectors; v++)
 			sums[row][v] = vec_accumulate(sums[row][v], factor, weights[v]);
 	}
 }
@@ -52,30 +49,24 @@ SIMD_INLINE void finish_tile(const struct gemm_args *args, struct walk *walk,
 	float *out = walk->out;
 
 	if (walk->residual) {
-		UNROLL
-		for (int row = 0; row < rows; row++) {
+		for_unrolled(int row = 0; row < rows; row++) {
 			const float *residual = walk->residual + row * epilogue->residual_stride;
 
-			UNROLL
-			for (int v = 0; v < vectors; v++)
+			for_unrolled(int v = 0; v < vectors; v++)
 				sums[row][v] += vec_load_some(residual + (size_t)v * LANES,
 							      v == vectors - 1 ? last : LANES);
 		}
 		walk->residual += rows * epilogue->residual_stride;
 	}
 	if (epilogue->clamps) {
-		UNROLL
-		for (int row = 0; row < rows; row++) {
-			UNROLL
-			for (int v = 0; v < vectors; v++)
+		for_unrolled(int row = 0; row < rows; row++) {
+			for_unrolled(int v = 0; v < vectors; v++)
 				sums[row][v] =
 					vec_clamp(sums[row][v], epilogue->low, epilogue->high);
 		}
 	}
-	UNROLL
-	for (int row = 0; row < rows; row++, out += out_stride) {
-		UNROLL
-		for (int v = 0; v < vectors; v++)
+	for_unrolled(int row = 0; row < rows; row++, out += out_stride) {
+		for_unrolled(int v = 0; v < vectors; v++)
 			vec_store_some(out + (size_t)v * LANES, sums[row][v],
 				       v == vectors - 1 ? last : LANES);
 	}
@@ -89,13 +80,11 @@ SIMD_INLINE void next_rows(const struct gemm_args *args, struct walk *walk, cons
 	size_t left = walk->line_left;
 
 	if (left > (size_t)rows) {
-		UNROLL
-		for (int row = 0; row < rows; row++, a += args->a_stride)
+		for_unrolled(int row = 0; row < rows; row++, a += args->a_stride)
 			starts[row] = a;
 		left -= rows;
 	} else {
-		UNROLL
-		for (int row = 0; row < rows; row++) {
+		for_unrolled(int row = 0; row < rows; row++) {
 			starts[row] = a;
 			a += args->a_stride;
 			if (!--left) {
@@ -119,13 +108,11 @@ SIMD_INLINE void multiply_tile(const struct gemm_args *args, struct walk *walk, 
 	const float *b = walk->b;
 
 	next_rows(args, walk, a, rows);
-	UNROLL
-	for (int row = 0; row < rows; row++) {
+	for_unrolled(int row = 0; row < rows; row++) {
 		__builtin_prefetch(walk->out + row * args->out_stride, 1);
 		if (walk->residual)
 			__builtin_prefetch(walk->residual + row * args->epilogue.residual_stride);
-		UNROLL
-		for (int v = 0; v < vectors; v++)
+		for_unrolled(int v = 0; v < vectors; v++)
 			sums[row][v] = vec_load(walk->bias + (size_t)v * LANES);
 	}
 	for (size_t segment = 0; segment < args->segments; segment++) {
@@ -207,7 +194,7 @@ SIMD_INLINE const float *panel_bias(const float *bias, size_t column, size_t col
 
 void KERNEL(gemm)(const struct gemm_args *args)
 {
-	/* Rows are dealt evenly: 49 are 4 * 6 + 5 * 5, and no tile is too small to fill the pipes. */
+	/* Rows are dealt evenly: 49 are 4 * 6 + 5 * 5, so every tile can fill the pipes. */
 	size_t tiles = (args->rows + TILE_ROWS - 1) / TILE_ROWS;
 	size_t short_rows = args->rows / tiles;
 	size_t tall_tiles = args->rows % tiles;

@@ -19,13 +19,11 @@ SIMD_INLINE float neutral(enum triga_reduce kind)
 SIMD_INLINE void combine_taps(enum triga_reduce kind, vec results[CHAINS], const float *in,
 			      size_t taps, ptrdiff_t tap_stride, int vectors, size_t count)
 {
-	UNROLL
-	for (int v = 0; v < vectors; v++)
+	for_unrolled(int v = 0; v < vectors; v++)
 		results[v] = vec_load_some(in + (size_t)v * LANES, count);
 	while (--taps) {
 		in += tap_stride;
-		UNROLL
-		for (int v = 0; v < vectors; v++)
+		for_unrolled(int v = 0; v < vectors; v++)
 			results[v] = vec_combine(kind, vec_load_some(in + (size_t)v * LANES, count),
 						 results[v]);
 	}
@@ -41,12 +39,10 @@ SIMD_INLINE void across_vectors(enum triga_reduce kind, const float *in, float *
 	for (; done < taps; done += BATCH) {
 		combine_taps(kind, batch, in + (ptrdiff_t)done * tap_stride,
 			     taps - done < BATCH ? taps - done : BATCH, tap_stride, vectors, count);
-		UNROLL
-		for (int v = 0; v < vectors; v++)
+		for_unrolled(int v = 0; v < vectors; v++)
 			results[v] += batch[v];
 	}
-	UNROLL
-	for (int v = 0; v < vectors; v++)
+	for_unrolled(int v = 0; v < vectors; v++)
 		vec_store_some(out + (size_t)v * LANES,
 			       kind == TRIGA_REDUCE_SUM ? results[v] * scale : results[v], count);
 }
@@ -97,7 +93,7 @@ SIMD_INLINE float along_row(enum triga_reduce kind, const float *in, size_t leng
 	return vec_reduce(kind, result);
 }
 
-void KERNEL(reduce_along)(const struct rows_args *args, enum triga_reduce kind, float scale)
+void KERNEL(reduce_within)(const struct rows_args *args, enum triga_reduce kind, float scale)
 {
 	for (ptrdiff_t row = 0; row < (ptrdiff_t)args->rows; row++) {
 		const float *in = args->in + row * args->in_stride;

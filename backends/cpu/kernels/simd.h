@@ -18,7 +18,7 @@
 
 /* Callers pass constants for sizes and kinds, and so get a copy without loops or switches. */
 #define SIMD_INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 32")
+#define for_unrolled(...) _Pragma("GCC unroll 32") for (__VA_ARGS__)
 
 #include SIMD_HEADER
 
@@ -71,8 +71,7 @@ SIMD_INLINE vec vec_keep_first(vec x, size_t count, float filler)
 
 	if (count >= LANES)
 		return x;
-	UNROLL
-	for (int lane = 0; lane < LANES; lane++)
+	for_unrolled(int lane = 0; lane < LANES; lane++)
 		lanes[lane] = lane;
 	return vec_select(lanes < (int32_t)count, x, vec_splat(filler));
 }
@@ -103,12 +102,10 @@ SIMD_INLINE vec vec_combine(enum triga_reduce kind, vec a, vec b)
 /* The sum, maximum or minimum of the lanes. */
 SIMD_INLINE float vec_reduce(enum triga_reduce kind, vec x)
 {
-	UNROLL
-	for (int distance = LANES / 2; distance; distance /= 2) {
+	for_unrolled(int distance = LANES / 2; distance; distance /= 2) {
 		vec partner;
 
-		UNROLL
-		for (int lane = 0; lane < LANES; lane++)
+		for_unrolled(int lane = 0; lane < LANES; lane++)
 			partner[lane] = x[lane ^ distance];
 		x = vec_combine(kind, x, partner);
 	}
@@ -147,7 +144,7 @@ void KERNEL(binary)(const struct rows_args *args, enum triga_binary kind,
 		    const struct row_operand *a, const struct row_operand *b);
 void KERNEL(reduce_across)(const struct rows_args *args, enum triga_reduce kind, size_t taps,
 			   ptrdiff_t tap_stride, float scale);
-void KERNEL(reduce_along)(const struct rows_args *args, enum triga_reduce kind, float scale);
+void KERNEL(reduce_within)(const struct rows_args *args, enum triga_reduce kind, float scale);
 void KERNEL(blend)(const struct blend_args *args);
 void KERNEL(softmax)(const struct rows_args *args, float scale, const struct row_operand *mask,
 		     bool log);

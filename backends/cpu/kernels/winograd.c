@@ -57,18 +57,15 @@ SIMD_INLINE void spread_vector(const struct winograd_input_args *args, size_t ch
 	float *out = args->out + channel;
 
 	for (int x = 0; x < size; x++) {
-		UNROLL
-		for (int y = 0; y < size; y++)
+		for_unrolled(int y = 0; y < size; y++)
 			line[y] = vec_load_some(args->pixels[y * size + x] + channel, count);
 		spread_line(line, spread, size);
-		UNROLL
-		for (int y = 0; y < size; y++)
+		for_unrolled(int y = 0; y < size; y++)
 			columns[y][x] = spread[y];
 	}
 	for (int y = 0; y < size; y++) {
 		spread_line(columns[y], spread, size);
-		UNROLL
-		for (int x = 0; x < size; x++, out += point_stride)
+		for_unrolled(int x = 0; x < size; x++, out += point_stride)
 			vec_store(out, spread[x]);
 	}
 }
@@ -96,12 +93,10 @@ void KERNEL(winograd_input)(const struct winograd_input_args *args)
 /* Output i is the sum of p^i times the product at p; infinity counts for the last alone. */
 SIMD_INLINE void gather_line(const vec *products, vec *outputs, int size, int tile)
 {
-	UNROLL
-	for (int i = 0; i < tile; i++) {
+	for_unrolled(int i = 0; i < tile; i++) {
 		vec sum = i % 2 ? products[1] - products[2] : products[1] + products[2];
 
-		UNROLL
-		for (int at = 3; at < size - 1; at += 2) {
+		for_unrolled(int at = 3; at < size - 1; at += 2) {
 			vec pair = i % 2 ? products[at] - products[at + 1] :
 					   products[at] + products[at + 1];
 			float power = at == 3 ? (float)(1 << i) : 1 / (float)(1 << i);
@@ -123,20 +118,17 @@ SIMD_INLINE void gather_vector(const struct winograd_output_args *args, size_t c
 	const float *in = args->in + channel;
 
 	for (int y = 0; y < size; y++) {
-		UNROLL
-		for (int x = 0; x < size; x++, in += args->point_stride)
+		for_unrolled(int x = 0; x < size; x++, in += args->point_stride)
 			line[x] = vec_load(in);
 		gather_line(line, columns[y], size, tile);
 	}
 	for (int x = 0; x < args->width; x++) {
 		ptrdiff_t pixel = x;
 
-		UNROLL
-		for (int y = 0; y < size; y++)
+		for_unrolled(int y = 0; y < size; y++)
 			line[y] = columns[y][x];
 		gather_line(line, gathered, size, tile);
-		UNROLL
-		for (int y = 0; y < tile; y++, pixel += args->image_width) {
+		for_unrolled(int y = 0; y < tile; y++, pixel += args->image_width) {
 			if (y >= args->height)
 				break;
 			vec_store_some(args->out + pixel * args->out_stride + channel,

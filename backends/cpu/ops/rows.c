@@ -281,13 +281,16 @@ static bool read_reduction(const struct triga_node *node, struct reduction *redu
 
 	*reduction = (struct reduction){ .outer = 1, .taps = 1, .inner = 1, .kind = attrs->kind };
 	for (int axis = 0; axis < shape->rank; axis++) {
-		if (!(axes >> axis & 1))
-			*(reduction->taps > 1 ? &reduction->inner : &reduction->outer) *=
-				shape->dims[axis];
-		else if (reduction->inner > 1 && shape->dims[axis] > 1)
+		bool reduced = axes >> axis & 1;
+
+		if (reduced && reduction->inner > 1 && shape->dims[axis] > 1)
 			return false;
-		else
+		if (reduced)
 			reduction->taps *= shape->dims[axis];
+		else if (reduction->taps > 1)
+			reduction->inner *= shape->dims[axis];
+		else
+			reduction->outer *= shape->dims[axis];
 	}
 	reduction->scale = attrs->kind == TRIGA_REDUCE_MEAN ? 1 / (float)reduction->taps : 1;
 	return attrs->kind <= TRIGA_REDUCE_MIN;
@@ -327,7 +330,7 @@ static void reduce_block(const struct call *call, const void *user, const struct
 					     reduction->inner, reduction->scale);
 	} else {
 		args.length = reduction->taps;
-		call->kernels->reduce_along(&args, reduction->kind, reduction->scale);
+		call->kernels->reduce_within(&args, reduction->kind, reduction->scale);
 	}
 }
 

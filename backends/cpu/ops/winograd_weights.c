@@ -5,7 +5,8 @@
 #define MAX_WINDOW (MAX_WINOGRAD_SIZE - 1)
 #define GROUP 4 /* output channels at a time; a panel is a whole number of groups */
 
-typedef float group __attribute__((vector_size(GROUP * sizeof(float)), aligned(4), may_alias));
+typedef float weight_lanes
+	__attribute__((vector_size(GROUP * sizeof(float)), aligned(4), may_alias));
 
 struct transform {
 	float at[MAX_WINOGRAD_SIZE][MAX_WINDOW];
@@ -33,10 +34,10 @@ static void pack_group(const struct winograd_recipe *recipe, const struct transf
 		       const float *weights, size_t first, float *to, size_t point_stride)
 {
 	size_t window = recipe->window, taps = window * window;
-	group filter[MAX_WINDOW * MAX_WINDOW], line[MAX_WINDOW];
+	weight_lanes filter[MAX_WINDOW * MAX_WINDOW], line[MAX_WINDOW];
 
 	for (size_t tap = 0; tap < taps; tap++) {
-		group lanes = { 0 };
+		weight_lanes lanes = { 0 };
 
 		for (size_t lane = 0; lane < GROUP && first + lane < recipe->out_channels; lane++)
 			lanes[lane] = weights[((first + lane) * taps + tap) * recipe->in_channels];
@@ -44,18 +45,18 @@ static void pack_group(const struct winograd_recipe *recipe, const struct transf
 	}
 	for (size_t y = 0; y < recipe->size; y++) {
 		for (size_t column = 0; column < window; column++) {
-			group sum = { 0 };
+			weight_lanes sum = { 0 };
 
 			for (size_t row = 0; row < window; row++)
 				sum += transform->at[y][row] * filter[row * window + column];
 			line[column] = sum;
 		}
 		for (size_t x = 0; x < recipe->size; x++, to += point_stride) {
-			group sum = { 0 };
+			weight_lanes sum = { 0 };
 
 			for (size_t column = 0; column < window; column++)
 				sum += transform->at[x][column] * line[column];
-			*(group *)to = sum;
+			*(weight_lanes *)to = sum;
 		}
 	}
 }

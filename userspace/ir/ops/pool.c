@@ -25,7 +25,7 @@ static int pool_infer(struct triga_node *node)
 		err = window_check(&attrs->window);
 	read_kernel(node, kernel);
 	for (int axis = 0; axis < output->shape.rank - 2 && !err; axis++)
-		err = check_range(kernel[axis], 1, INT32_MAX, "the kernel's size");
+		err = check_range(attrs->kernel[axis], 1, INT32_MAX, "the kernel's size");
 	return err ?: window_infer(&attrs->window, kernel, attrs->ceil, &output->shape);
 }
 

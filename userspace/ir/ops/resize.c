@@ -264,7 +264,7 @@ static void accumulate(const struct sampler *sampler, int axis, int64_t block, d
 	const struct taps *taps;
 	union wide items[CHUNK];
 
-	if (axis == sampler->rank) {
+	if (axis >= sampler->rank) {
 		elements_load(sampler->x->type, sampler->data, block * sampler->block + first, 1,
 			      count, items);
 		elements_convert(sampler->x->type, TRIGA_FLOAT64, items, count);

@@ -16,6 +16,7 @@ enum {
 	BATCH_INDICES,
 	ROI_INPUTS
 };
+
 enum {
 	HEIGHT,
 	WIDTH,

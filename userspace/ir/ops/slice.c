@@ -58,6 +58,7 @@ static struct range range_of(const struct operand lists[LISTS], int i, int64_t d
 	int64_t highest = step < 0 ? dim - 1 : dim;
 	int64_t first = clamp_position(lists[STARTS].ints[i], dim, 0, highest);
 	int64_t end = clamp_position(lists[ENDS].ints[i], dim, step < 0 ? -1 : 0, highest);
+	/* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): no step is 0, and no dim negative. */
 	int64_t count = max64((end - first + step + (step < 0 ? 1 : -1)) / step, 0);
 
 	return (struct range){ count ? first : 0, count > 1 ? step : 1, count };
