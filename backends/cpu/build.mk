@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: MIT
 # The CPU backend. Each file in kernels/ is compiled once per instruction set.
 
-CPU_SETS_x86_64 := avx2
+CPU_SETS_x86_64 := avx512 avx2
 CPU_SETS_aarch64 := neon
 CPU_SETS := $(CPU_SETS_$(ARCH)) portable
+CPU_FLAGS_avx512 := -mavx512f -mavx512dq -mavx512vl -mfma
 CPU_FLAGS_avx2 := -mavx2 -mfma
 
 CPU_KERNEL_SOURCES := $(sort $(wildcard backends/cpu/kernels/*.c))

@@ -15,33 +15,42 @@
 #define USUAL_CACHE_BYTES (512 << 10)
 #define MIN_CACHE_BYTES (128 << 10)
 #define MAX_CACHE_BYTES (2 << 20)
+#define MAX_SETS 3
 
-static const struct kernels *best_kernels(void)
+/* Fills @sets with those that this processor runs, best first, and returns their number. */
+static size_t usable_sets(const struct kernels *sets[MAX_SETS])
 {
+	size_t count = 0;
+
 #if defined(__x86_64__)
 	/* This also asks whether the kernel saves the wide registers. */
 	__builtin_cpu_init();
-	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-		return &kernels_avx2;
+	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+		if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+		    __builtin_cpu_supports("avx512vl"))
+			sets[count++] = &kernels_avx512;
+		sets[count++] = &kernels_avx2;
+	}
 #elif defined(__aarch64__)
-	return &kernels_neon;
+	sets[count++] = &kernels_neon;
 #endif
-	return &kernels_portable;
+	sets[count++] = &kernels_portable;
+	return count;
 }
 
 int detect_kernels(const struct kernels **kernels)
 {
 	const char *wanted = secure_getenv("TRIGA_CPU_KERNELS");
+	const struct kernels *sets[MAX_SETS];
+	size_t count = usable_sets(sets);
 
-	*kernels = best_kernels();
-	if (!wanted || !wanted[0] || !strcmp(wanted, (*kernels)->name))
-		return 0;
-	if (strcmp(wanted, kernels_portable.name) != 0)
-		return triga_fail(-EINVAL,
-				  "TRIGA_CPU_KERNELS is \"%s\", but the best set here is \"%s\"",
-				  wanted, (*kernels)->name);
-	*kernels = &kernels_portable;
-	return 0;
+	for (size_t i = 0; i < count; i++) {
+		*kernels = sets[i];
+		if (!wanted || !wanted[0] || !strcmp(wanted, sets[i]->name))
+			return 0;
+	}
+	return triga_fail(-EINVAL, "TRIGA_CPU_KERNELS is \"%s\", but the best set here is \"%s\"",
+			  wanted, sets[0]->name);
 }
 
 size_t detect_cache_bytes(void)

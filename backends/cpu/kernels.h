@@ -12,6 +12,7 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
 #define MAX_WINOGRAD_SIZE 8
+#define MAX_PANEL 64 /* which every set's panel divides */
 
 /* What ends a product: clamp(sum + bias + residual). Either pointer may be NULL. */
 struct epilogue {
@@ -171,6 +172,7 @@ struct kernels {
 		     const struct row_operand *scale, const struct row_operand *bias);
 };
 
+extern const struct kernels kernels_avx512;
 extern const struct kernels kernels_avx2;
 extern const struct kernels kernels_neon;
 extern const struct kernels kernels_portable;

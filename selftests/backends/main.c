@@ -43,6 +43,8 @@ int main(int argc, char **argv)
 		return EXIT_FAILURE;
 	}
 	test_set(cpu.features, match, repeats);
+	if (!strcmp(cpu.features, "avx512"))
+		test_set("avx2", match, repeats);
 	if (strcmp(cpu.features, "portable") != 0)
 		test_set("portable", match, repeats);
 	printf("1..%d\n", tests);

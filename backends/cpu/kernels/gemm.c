@@ -177,6 +177,7 @@ static const tiles_fn tile_functions[6][4] = {
 };
 
 _Static_assert(TILE_ROWS <= 6 && PANEL_VECTORS <= 4, "the table lacks this set's tile");
+_Static_assert(MAX_PANEL % PANEL == 0, "strips of columns would cut this set's panels");
 
 /* A whole panel's bias, so that tiles need not look where it ends or whether there is one. */
 SIMD_INLINE const float *panel_bias(const float *bias, size_t column, size_t columns,

@@ -11,7 +11,7 @@
 #define MAX_BLOCK_ROWS 192
 
 /* Columns that go through all passes and the activation while their output is in the cache. */
-#define STRIP_COLUMNS 256
+#define STRIP_COLUMNS (4L * MAX_PANEL)
 
 /* Multiply-adds that take as long as copying an element. */
 #define PRODUCTS_PER_COPY 6

@@ -11,7 +11,8 @@
 
 #include "winograd.h"
 
-#define STRIP_PANELS 2
+/* A strip is this many output channels, or one panel if that is wider. */
+#define STRIP_COLUMNS 32
 
 /* Fewer tiles than this do not pay for fetching the weights once more. */
 #define MIN_BLOCK_TILES 16
@@ -122,7 +123,7 @@ static int prepare(struct compiler *compiler, struct step *step)
 	winograd->across = divide_up(geometry->width.out, winograd->tile);
 	winograd->down = divide_up(geometry->height.out, winograd->tile);
 	winograd->tiles = geometry->images * winograd->down * winograd->across;
-	winograd->strip = STRIP_PANELS * recipe.panel;
+	winograd->strip = round_up(STRIP_COLUMNS, recipe.panel);
 	winograd->strips = divide_up(geometry->out_channels, winograd->strip);
 	winograd->spread_stride = round_up(geometry->in_channels, compiler->kernels->lanes);
 	winograd->in_stride = operand_row_stride(step, PORT_DATA);
