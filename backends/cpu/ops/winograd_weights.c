@@ -23,8 +23,10 @@ static void make_transform(size_t size, size_t window, struct transform *transfo
 
 		for (size_t other = 0; other + 1 < size; other++)
 			entry /= other == j ? 1 : points[j] - points[other];
-		for (size_t tap = 0; tap < window; tap++, entry *= points[j])
+		for (size_t tap = 0; tap < window; tap++) {
 			transform->at[j][tap] = (float)entry;
+			entry *= points[j];
+		}
 	}
 	transform->at[size - 1][window - 1] = 1;
 }
