@@ -37,7 +37,7 @@ differ = $(subst $(1),,$(2))$(subst $(2),,$(1))
 
 # A part sets PART_CFLAGS on its own objects. Each object's flags are recorded beside it,
 # those of the linker too, and it is made again when they change.
-compiler = $(CC) $(BASE_CPPFLAGS) $(CPPFLAGS) $(BASE_CFLAGS) $(CFLAGS) $(PART_CFLAGS)
+compiler = $(CC_WRAPPER) $(CC) $(BASE_CPPFLAGS) $(CPPFLAGS) $(BASE_CFLAGS) $(CFLAGS) $(PART_CFLAGS)
 flags = $(strip $(compiler) $(BASE_LDFLAGS) $(LDFLAGS))
 flags_changed = $(and $(wildcard $@.flags),$(call differ,$(flags),$(strip $(file <$@.flags))))
 
@@ -55,7 +55,7 @@ $(O)/obj/%.o: %.c
 	$(compile)
 
 include $(wildcard backends/*/build.mk)
-include userspace/build.mk
+include userspace/build.mk firmware/build.mk kmod/build.mk
 include $(wildcard userspace/import/build.mk tools/build.mk selftests/build.mk)
 
 .PHONY: all clean help FORCE

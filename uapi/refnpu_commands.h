@@ -47,6 +47,35 @@ enum refnpu_opcode {
 	REFNPU_OP_RESIZE,
 };
 
+/* &refnpu_command.function of the ops that have several. */
+enum refnpu_image {
+	REFNPU_IMAGE_RGB,
+	REFNPU_IMAGE_NV12,
+};
+
+enum refnpu_pool {
+	REFNPU_POOL_MAX,
+	REFNPU_POOL_MEAN,
+	REFNPU_POOL_MEAN_PADDED,
+	REFNPU_POOL_SUM,
+};
+
+enum refnpu_elementwise {
+	REFNPU_CONVERT,
+	REFNPU_ADD,
+	REFNPU_SUB,
+	REFNPU_MUL,
+	REFNPU_DIV,
+	REFNPU_MIN,
+	REFNPU_MAX,
+	REFNPU_PRELU,
+};
+
+enum refnpu_resize {
+	REFNPU_RESIZE_NEAREST,
+	REFNPU_RESIZE_LINEAR,
+};
+
 enum refnpu_type {
 	REFNPU_ABSENT,
 	REFNPU_INT8,
@@ -90,9 +119,9 @@ struct refnpu_tensor {
 enum refnpu_operand {
 	REFNPU_OUT,
 	REFNPU_IN,
-	REFNPU_SECOND, /* weights, a table, a plane of chroma, or the other input */
-	REFNPU_BIAS,
-	REFNPU_SCALE,
+	REFNPU_SECOND, /* weights, a table, chroma, a resize's rows, or the other input */
+	REFNPU_BIAS, /* or a mean and scale, or the columns of a resize */
+	REFNPU_SCALE, /* or a colour matrix */
 	REFNPU_ADDEND,
 	REFNPU_OPERANDS,
 };
@@ -184,6 +213,7 @@ enum refnpu_injection {
 	REFNPU_INJECT_DMA_FAULT,
 	REFNPU_INJECT_LOST_INTERRUPT,
 	REFNPU_INJECT_FIRMWARE_CRASH,
+	REFNPU_INJECT_BOOT_FAILURE, /* the job runs, and the next boot fails */
 };
 
 #endif

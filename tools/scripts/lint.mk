@@ -46,6 +46,6 @@ $(STYLE_STAMPS): $(LINT)/style/%.ok: % .clang-format .checkpatch.conf
 	@touch $@
 
 lint-code:
-	@$(MAKE) O=$(LINT) WERROR=1 CFLAGS=-O2 CC="tools/scripts/lint-cc.sh $(CC)" \
+	@$(MAKE) O=$(LINT) WERROR=1 CFLAGS=-O2 CC_WRAPPER=tools/scripts/lint-cc.sh \
 		OBJECT_PREREQUISITES="$(LINT_CODE_SETTINGS)" all tests
 LINT_CODE_SETTINGS := .clang-tidy tools/scripts/analyser.h tools/scripts/lint-cc.sh

@@ -1,21 +1,48 @@
 // SPDX-License-Identifier: MIT
+/* The rules that hold for every command, and the table of ops. */
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "engines.h"
+#include "private.h"
 
-struct engine {
-	uint8_t element[4];
+static uint64_t run_delay(struct engine *engine, struct engine_cost *cost)
+{
+	return (uint64_t)engine->command->value * (ENGINE_CLOCK_KHZ / 1000);
+}
+
+static const struct engine_op engine_delay = { .has_value = true, .run = run_delay };
+
+static const struct engine_op *const ops[] = {
+	[REFNPU_OP_COPY] = &engine_copy,
+	[REFNPU_OP_FILL] = &engine_fill,
+	[REFNPU_OP_IMAGE] = &engine_image,
+	[REFNPU_OP_DELAY] = &engine_delay,
+	[REFNPU_OP_CONV] = &engine_conv,
+	[REFNPU_OP_DEPTHWISE] = &engine_depthwise,
+	[REFNPU_OP_MATMUL] = &engine_matmul,
+	[REFNPU_OP_POOL] = &engine_pool,
+	[REFNPU_OP_ELEMENTWISE] = &engine_elementwise,
+	[REFNPU_OP_TABLE] = &engine_table,
+	[REFNPU_OP_RESIZE] = &engine_resize,
 };
+
+static struct engine *create(const struct engine_loops *loops)
+{
+	struct engine *engine = calloc(1, sizeof(*engine));
+
+	if (engine)
+		engine->loops = loops;
+	return engine;
+}
 
 struct engine *engine_create(void)
 {
-	return calloc(1, sizeof(struct engine));
+	return create(engine_loops_best());
 }
 
 struct engine *engine_create_portable(void)
 {
-	return engine_create();
+	return create(&engine_loops_portable);
 }
 
 void engine_destroy(struct engine *engine)
@@ -23,68 +50,86 @@ void engine_destroy(struct engine *engine)
 	free(engine);
 }
 
-static enum refnpu_fault move(const struct engine_port *port, const struct refnpu_tensor *tensor,
-			      uint32_t index, uint8_t *buffer, size_t bytes, bool write)
+static bool is_zero(const void *memory, size_t bytes)
 {
-	uint64_t offset = tensor->offset;
+	static const struct refnpu_command zeros;
 
-	for (int axis = REFNPU_C; axis >= 0; axis--) {
-		offset += (uint64_t)(index % tensor->dims[axis]) * tensor->strides[axis];
-		index /= tensor->dims[axis];
-	}
-	while (bytes) {
-		enum refnpu_fault fault = REFNPU_FAULT_NONE;
-		size_t run = bytes;
-		void *host = NULL;
+	return !memcmp(memory, &zeros, bytes);
+}
 
-		if (tensor->memory != REFNPU_SRAM)
-			fault = port->map(port->context, tensor->memory - 1, offset, bytes, write,
-					  &host, &run);
-		else if (offset + bytes > REFNPU_SRAM_BYTES)
-			fault = REFNPU_FAULT_SRAM;
-		else
-			host = port->sram + offset;
-		if (fault)
-			return fault;
-		memcpy(write ? host : buffer, write ? buffer : host, run);
-		buffer += run;
-		offset += run;
-		bytes -= run;
+static bool quantisation_is_valid(const struct refnpu_tensor *tensor)
+{
+	int least = tensor->type == REFNPU_INT8 ? INT8_MIN : 0;
+	float scale = float_of(tensor->scale_bits);
+
+	if (!has_type(tensor, EIGHT_BITS))
+		return !tensor->zero_point && !tensor->scale_bits;
+	return tensor->zero_point >= least && tensor->zero_point <= least + UINT8_MAX &&
+	       isfinite(scale) && scale >= 0;
+}
+
+static enum refnpu_fault check_operand(const struct refnpu_tensor *tensor, uint32_t types, bool dma)
+{
+	uint64_t last = tensor->offset, misaligned = tensor->offset;
+
+	if (tensor->type > REFNPU_INT32 || !has_type(tensor, types ? types : TYPE(ABSENT)))
+		return REFNPU_FAULT_COMMAND;
+	if (tensor->type == REFNPU_ABSENT)
+		return is_zero(tensor, sizeof(*tensor)) ? REFNPU_FAULT_NONE : REFNPU_FAULT_COMMAND;
+	if (!element_count(tensor) || element_count(tensor) > REFNPU_MAX_ELEMENTS ||
+	    !quantisation_is_valid(tensor) || (tensor->memory != REFNPU_SRAM && !dma))
+		return REFNPU_FAULT_COMMAND;
+	for (int axis = 0; axis < REFNPU_RANK; axis++) {
+		last += (uint64_t)(tensor->dims[axis] - 1) * tensor->strides[axis];
+		misaligned |= tensor->strides[axis];
 	}
+	if (misaligned % element_bytes(tensor))
+		return REFNPU_FAULT_COMMAND;
+	if (tensor->memory == REFNPU_SRAM && last + element_bytes(tensor) > REFNPU_SRAM_BYTES)
+		return REFNPU_FAULT_SRAM;
 	return REFNPU_FAULT_NONE;
+}
+
+static bool fields_are_valid(const struct refnpu_command *command, const struct engine_op *op)
+{
+	if (command->pad || !is_zero(command->reserved, sizeof(command->reserved)))
+		return false;
+	if ((command->function && command->function >= op->functions) ||
+	    (command->value && !op->has_value))
+		return false;
+	if (!op->has_window && !is_zero(&command->window, sizeof(command->window)))
+		return false;
+	if (!op->has_clamp)
+		return !command->low_bits && !command->high_bits;
+	return float_of(command->low_bits) <= float_of(command->high_bits);
 }
 
 enum refnpu_fault engine_execute(struct engine *engine, const struct refnpu_command *command,
 				 const struct engine_port *port, struct engine_cost *cost)
 {
-	static const uint8_t sizes[] = { 0, 1, 1, 2, 4, 4 };
-	const struct refnpu_tensor *out = &command->operands[REFNPU_OUT];
-	const struct refnpu_tensor *in = &command->operands[REFNPU_IN];
-	bool copy = command->opcode == REFNPU_OP_COPY;
-	enum refnpu_fault fault = REFNPU_FAULT_NONE;
-	uint64_t count = 1;
+	const struct engine_op *op = command->opcode <= REFNPU_OP_RESIZE ? ops[command->opcode] : NULL;
+	struct engine_cost counted = { 0 };
 
-	*cost = (struct engine_cost){ 0 };
-	if (command->opcode == REFNPU_OP_DELAY) {
-		cost->cycles = (uint64_t)command->value * (ENGINE_CLOCK_KHZ / 1000);
-		return REFNPU_FAULT_NONE;
-	}
-	for (int axis = 0; axis < REFNPU_RANK; axis++)
-		count *= out->dims[axis];
-	if ((!copy && command->opcode != REFNPU_OP_FILL) || !out->type ||
-	    out->type > REFNPU_INT32 || !count || count > REFNPU_MAX_ELEMENTS)
+	*cost = counted;
+	if (!op || !fields_are_valid(command, op))
 		return REFNPU_FAULT_COMMAND;
-	if (copy && (in->type != out->type || memcmp(in->dims, out->dims, sizeof(in->dims)) != 0))
+	for (int i = 0; i < REFNPU_OPERANDS; i++) {
+		enum refnpu_fault fault = check_operand(&command->operands[i], op->types[i],
+							command->opcode < REFNPU_OP_COMPUTE);
+
+		if (fault)
+			return fault;
+	}
+	if (op->check && !op->check(command))
 		return REFNPU_FAULT_COMMAND;
 
-	memcpy(engine->element, &command->value, sizeof(command->value));
-	for (uint32_t i = 0; i < count && !fault; i++) {
-		if (copy)
-			fault = move(port, in, i, engine->element, sizes[out->type], false);
-		if (!fault)
-			fault = move(port, out, i, engine->element, sizes[out->type], true);
-	}
-	if (!fault)
-		cost->cycles = 64 + count * sizes[out->type] / 32;
-	return fault;
+	engine->command = command;
+	engine->port = port;
+	engine->fault = REFNPU_FAULT_NONE;
+	engine->low = float_of(command->low_bits);
+	engine->high = float_of(command->high_bits);
+	counted.cycles = SETUP_CYCLES + op->run(engine, &counted);
+	if (!engine->fault)
+		*cost = counted;
+	return engine->fault;
 }

@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: GPL-2.0-only OR MIT
+# The kernel modules: make -C /lib/modules/$(uname -r)/build M=$PWD
+
+obj-m += triga.o triga_gpuq.o triga_refnpu.o
+
+parts = $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/kmod/$(1)/*.c)))
+triga-y := $(call parts,core)
+triga_gpuq-y := $(call parts,gpuq)
+triga_refnpu-y := $(call parts,refnpu)
+
+ccflags-y += -I$(src)/uapi -I$(src)/kmod/include
+CFLAGS_kmod/core/module.o += -I$(src)/kmod/core
+
+# Stable kernels take changes of API too, so a version number tells nothing. See compat.h.
+probe = $(shell grep -qs '$(3)' $(srctree)/include/$(2) && echo -DTRIGA_HAVE_$(1))
+probed := $(call probe,SCHED_INIT_ARGS,drm/gpu_scheduler.h,struct drm_sched_init_args) \
+	$(call probe,SCHED_CLIENT_ID,drm/gpu_scheduler.h,drm_client_id) \
+	$(call probe,BARE_NAMESPACE,linux/module.h,define MODULE_IMPORT_NS.*__stringify)
+ccflags-y += $(probed)

@@ -1,0 +1,354 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The MAC array: CONV, DEPTHWISE and MATMUL.
+ *
+ * A product of two fp16 or two 9-bit numbers is exact in a float, so one float kernel serves both
+ * kinds. Integer sums move to 32 bits after each BLOCK_DEPTH terms, while they are still exact.
+ */
+#include "private.h"
+
+#define FACTORS (EIGHT_BITS | TYPE(FP16))
+#define OPTIONAL(types) ((types) | TYPE(ABSENT))
+#define MAC_TYPES                                                                          \
+	{                                                                                  \
+		NUMBERS | TYPE(INT32), FACTORS, FACTORS, OPTIONAL(TYPE(FP32) | TYPE(INT32)), \
+			OPTIONAL(TYPE(FP32)), OPTIONAL(FLOATS | TYPE(INT32))               \
+	}
+
+/* Some consecutive output pixels: patches of the input times one matrix of weights. */
+struct product {
+	const struct refnpu_window *window;
+	const float *weights;
+	size_t first, pixels, depth, columns;
+};
+
+static bool is_integer(const struct refnpu_command *command)
+{
+	return has_type(&command->operands[REFNPU_IN], EIGHT_BITS);
+}
+
+static bool check_epilogue(const struct refnpu_command *command)
+{
+	const struct refnpu_tensor *out = &command->operands[REFNPU_OUT];
+	const struct refnpu_tensor *bias = &command->operands[REFNPU_BIAS];
+	const struct refnpu_tensor *scale = &command->operands[REFNPU_SCALE];
+	const struct refnpu_tensor *addend = &command->operands[REFNPU_ADDEND];
+	bool integer = is_integer(command);
+	uint32_t terms = OPTIONAL(integer ? TYPE(INT32) : FLOATS);
+
+	if (has_type(&command->operands[REFNPU_SECOND], EIGHT_BITS) != integer ||
+	    !has_type(bias, terms) || !has_type(addend, terms))
+		return false;
+	if (integer ? !scale->type != (out->type == REFNPU_INT32) :
+		      scale->type || !has_type(out, FLOATS))
+		return false;
+	return (!bias->type || has_dims(bias, 1, 1, 1, out->dims[REFNPU_C])) &&
+	       (!scale->type || has_dims(scale, 1, 1, 1, out->dims[REFNPU_C])) &&
+	       (!addend->type || same_dims(addend, out));
+}
+
+/* Integer sums wrap round. */
+static void add_integers(struct engine *engine, enum refnpu_operand operand)
+{
+	size_t total = element_count(operand_of(engine, REFNPU_OUT));
+	size_t count = element_count(operand_of(engine, operand));
+	const uint32_t *terms = count ? load_raw(engine, operand) : NULL;
+
+	for (size_t start = 0; count && start < total; start += count)
+		for (size_t i = 0; i < count; i++)
+			engine->sums[start + i] += terms[i];
+}
+
+static void add_floats(struct engine *engine, enum refnpu_operand operand)
+{
+	size_t total = element_count(operand_of(engine, REFNPU_OUT));
+	size_t count = element_count(operand_of(engine, operand));
+	const float *terms = count ? load_values(engine, operand, false) : NULL;
+
+	for (size_t start = 0; count && start < total; start += count)
+		for (size_t i = 0; i < count; i++)
+			engine->values[REFNPU_OUT][start + i] += terms[i];
+}
+
+static void requantise(struct engine *engine)
+{
+	const struct refnpu_tensor *tensor = operand_of(engine, REFNPU_OUT);
+	size_t total = element_count(tensor), channels = tensor->dims[REFNPU_C];
+	const float *scales = load_values(engine, REFNPU_SCALE, false);
+	float *out = engine->values[REFNPU_OUT];
+
+	for (size_t start = 0; start < total; start += channels)
+		for (size_t i = 0; i < channels; i++)
+			out[start + i] = (float)engine->sums[start + i] * scales[i];
+}
+
+static void start_sums(struct engine *engine)
+{
+	size_t bytes = element_count(operand_of(engine, REFNPU_OUT)) * sizeof(float);
+
+	load_values(engine, REFNPU_IN, false);
+	load_values(engine, REFNPU_SECOND, false);
+	memset(engine->values[REFNPU_OUT], 0, bytes);
+	if (is_integer(engine->command))
+		memset(engine->sums, 0, bytes);
+}
+
+static void bank_sums(struct engine *engine, size_t first, size_t count)
+{
+	float *partial = engine->values[REFNPU_OUT];
+
+	if (!is_integer(engine->command))
+		return;
+	for (size_t i = first; i < first + count; i++) {
+		engine->sums[i] += (uint32_t)(int32_t)partial[i];
+		partial[i] = 0;
+	}
+}
+
+/* Returns the cycles of the MAC array: @passes, each over @depth inputs and all output channels. */
+static uint64_t finish_sums(struct engine *engine, uint64_t passes, uint64_t depth,
+			    struct engine_cost *cost)
+{
+	const struct refnpu_tensor *out = operand_of(engine, REFNPU_OUT);
+	bool integer = is_integer(engine->command);
+	uint64_t rows = integer ? 2 * MAC_ROWS : MAC_ROWS;
+
+	(integer ? add_integers : add_floats)(engine, REFNPU_BIAS);
+	(integer ? add_integers : add_floats)(engine, REFNPU_ADDEND);
+	if (out->type == REFNPU_INT32) {
+		store_raw(engine, engine->sums);
+	} else {
+		if (integer)
+			requantise(engine);
+		store_values(engine, false);
+	}
+	cost->mac_cycles = steps(element_count(out) * passes * depth, rows * MAC_COLUMNS);
+	return pixel_count(out) * passes * steps(depth, rows) *
+	       steps(out->dims[REFNPU_C], MAC_COLUMNS);
+}
+
+static void pack_panels(float *panels, const float *weights, size_t depth, size_t columns)
+{
+	for (size_t step = 0; step < depth; step++) {
+		for (size_t column = 0; column < columns; column += TILE_COLUMNS) {
+			float *to = panels + column * depth + step * TILE_COLUMNS;
+			const float *from = weights + step * columns + column;
+
+			if (column + TILE_COLUMNS <= columns) {
+				memcpy(to, from, TILE_COLUMNS * sizeof(*to));
+			} else {
+				memset(to, 0, TILE_COLUMNS * sizeof(*to));
+				memcpy(to, from, (columns - column) * sizeof(*to));
+			}
+		}
+	}
+}
+
+/* Copies a part of what the window covers: @count values from @start, by row, column, channel. */
+static void gather_patch(float *patch, const struct place *place, uint32_t start, uint32_t count)
+{
+	uint32_t channels = place->in->dims[REFNPU_C], width = place->window->size[1];
+	uint32_t channel = start % channels;
+	uint32_t row = start / channels / width, column = start / channels % width;
+
+	while (count) {
+		const float *tap = tap_at(place, row, column);
+		uint32_t part = smaller(count, channels - channel);
+
+		if (tap)
+			memcpy(patch, tap + channel, part * sizeof(*patch));
+		else
+			memset(patch, 0, part * sizeof(*patch));
+		patch += part;
+		count -= part;
+		channel = 0;
+		if (++column == width) {
+			column = 0;
+			row++;
+		}
+	}
+}
+
+static void multiply_block(struct engine *engine, float *sums, size_t pixels, size_t depth,
+			   size_t columns)
+{
+	for (size_t column = 0; column < columns; column += TILE_COLUMNS) {
+		size_t row_bytes = smaller(TILE_COLUMNS, columns - column) * sizeof(*sums);
+		const float *panel = engine->panels + column * depth;
+
+		for (size_t pixel = 0; pixel < pixels; pixel += TILE_ROWS) {
+			size_t rows = smaller(TILE_ROWS, pixels - pixel);
+			float *tile = sums + pixel * columns + column;
+			float edge[TILE_ROWS][TILE_COLUMNS];
+
+			if (rows * row_bytes == sizeof(edge)) {
+				engine->loops->multiply(tile, columns, engine->patches[pixel],
+							BLOCK_DEPTH, panel, depth);
+				continue;
+			}
+			memset(edge, 0, sizeof(edge));
+			for (size_t row = 0; row < rows; row++)
+				memcpy(edge[row], tile + row * columns, row_bytes);
+			engine->loops->multiply(*edge, TILE_COLUMNS, engine->patches[pixel],
+						BLOCK_DEPTH, panel, depth);
+			for (size_t row = 0; row < rows; row++)
+				memcpy(tile + row * columns, edge[row], row_bytes);
+		}
+	}
+}
+
+static void multiply(struct engine *engine, const struct product *product)
+{
+	size_t end = product->first + product->pixels, columns = product->columns;
+
+	for (size_t start = 0; start < product->depth; start += BLOCK_DEPTH) {
+		size_t depth = smaller(BLOCK_DEPTH, product->depth - start);
+
+		pack_panels(engine->panels, product->weights + start * columns, depth, columns);
+		for (size_t first = product->first; first < end; first += BLOCK_PIXELS) {
+			size_t pixels = smaller(BLOCK_PIXELS, end - first);
+
+			if (aborted(engine))
+				return;
+			for (size_t i = 0; i < pixels; i++) {
+				struct place place = place_window(product->window, engine->command,
+								  engine->values[REFNPU_IN], first + i);
+
+				gather_patch(engine->patches[i], &place, start, depth);
+			}
+			multiply_block(engine, engine->values[REFNPU_OUT] + first * columns, pixels,
+				       depth, columns);
+			bank_sums(engine, first * columns, pixels * columns);
+		}
+	}
+}
+
+static bool check_conv(const struct refnpu_command *command)
+{
+	const uint16_t *out = command->operands[REFNPU_OUT].dims;
+	const uint16_t *in = command->operands[REFNPU_IN].dims;
+	const struct refnpu_window *window = &command->window;
+
+	return window_is_valid(window) && in[REFNPU_N] == out[REFNPU_N] &&
+	       has_dims(&command->operands[REFNPU_SECOND], window->size[0], window->size[1],
+			in[REFNPU_C], out[REFNPU_C]) &&
+	       check_epilogue(command);
+}
+
+static uint64_t run_conv(struct engine *engine, struct engine_cost *cost)
+{
+	const struct refnpu_tensor *weights = operand_of(engine, REFNPU_SECOND);
+	const struct product product = {
+		.window = &engine->command->window,
+		.weights = engine->values[REFNPU_SECOND],
+		.pixels = pixel_count(operand_of(engine, REFNPU_OUT)),
+		.depth = pixel_count(weights),
+		.columns = weights->dims[REFNPU_C],
+	};
+	uint64_t rows = product.window->size[0];
+
+	start_sums(engine);
+	multiply(engine, &product);
+	return finish_sums(engine, rows, product.depth / rows, cost);
+}
+
+const struct engine_op engine_conv = {
+	.types = MAC_TYPES,
+	.has_window = true,
+	.has_clamp = true,
+	.check = check_conv,
+	.run = run_conv,
+};
+
+static bool check_matmul(const struct refnpu_command *command)
+{
+	const uint16_t *out = command->operands[REFNPU_OUT].dims;
+	int depth = command->operands[REFNPU_IN].dims[REFNPU_C];
+
+	return has_dims(&command->operands[REFNPU_IN], out[REFNPU_N], out[REFNPU_H], out[REFNPU_W],
+			depth) &&
+	       has_dims(&command->operands[REFNPU_SECOND], out[REFNPU_N], out[REFNPU_H], depth,
+			out[REFNPU_C]) &&
+	       check_epilogue(command);
+}
+
+/* Each matrix is a 1x1 convolution of one row of pixels. */
+static uint64_t run_matmul(struct engine *engine, struct engine_cost *cost)
+{
+	static const struct refnpu_window point = { { 1, 1 }, { 1, 1 }, { 1, 1 } };
+	const struct refnpu_tensor *out = operand_of(engine, REFNPU_OUT);
+	struct product product = {
+		.window = &point,
+		.weights = engine->values[REFNPU_SECOND],
+		.pixels = out->dims[REFNPU_W],
+		.depth = operand_of(engine, REFNPU_IN)->dims[REFNPU_C],
+		.columns = out->dims[REFNPU_C],
+	};
+
+	start_sums(engine);
+	for (; product.first < pixel_count(out); product.first += product.pixels) {
+		multiply(engine, &product);
+		product.weights += product.depth * product.columns;
+	}
+	return finish_sums(engine, 1, product.depth, cost);
+}
+
+const struct engine_op engine_matmul = {
+	.types = MAC_TYPES,
+	.has_clamp = true,
+	.check = check_matmul,
+	.run = run_matmul,
+};
+
+static bool check_depthwise(const struct refnpu_command *command)
+{
+	const struct refnpu_tensor *out = &command->operands[REFNPU_OUT];
+	const struct refnpu_window *window = &command->window;
+
+	return window_is_valid(window) && same_images(&command->operands[REFNPU_IN], out) &&
+	       has_dims(&command->operands[REFNPU_SECOND], 1, window->size[0], window->size[1],
+			out->dims[REFNPU_C]) &&
+	       check_epilogue(command);
+}
+
+static void filter_pixel(struct engine *engine, size_t pixel, size_t channels)
+{
+	const struct refnpu_window *window = &engine->command->window;
+	struct place place = place_window(window, engine->command, engine->values[REFNPU_IN], pixel);
+	float *sums = engine->values[REFNPU_OUT] + pixel * channels;
+	const float *weights = engine->values[REFNPU_SECOND];
+	size_t taps = 0;
+
+	for (uint32_t row = 0; row < window->size[0]; row++) {
+		for (uint32_t column = 0; column < window->size[1]; column++) {
+			const float *tap = tap_at(&place, row, column);
+
+			/* Padding is 0, which an infinite weight still turns into NaN. */
+			for (size_t i = 0; i < channels; i++)
+				sums[i] += (tap ? tap[i] : 0) * weights[i];
+			weights += channels;
+			if (++taps % BLOCK_DEPTH == 0)
+				bank_sums(engine, pixel * channels, channels);
+		}
+	}
+	bank_sums(engine, pixel * channels, channels);
+}
+
+static uint64_t run_depthwise(struct engine *engine, struct engine_cost *cost)
+{
+	const struct refnpu_tensor *out = operand_of(engine, REFNPU_OUT);
+	uint64_t taps = pixel_count(operand_of(engine, REFNPU_SECOND));
+
+	start_sums(engine);
+	for (size_t pixel = 0; pixel < pixel_count(out) && !aborted(engine); pixel++)
+		filter_pixel(engine, pixel, out->dims[REFNPU_C]);
+	return finish_sums(engine, 1, taps, cost);
+}
+
+const struct engine_op engine_depthwise = {
+	.types = MAC_TYPES,
+	.has_window = true,
+	.has_clamp = true,
+	.check = check_depthwise,
+	.run = run_depthwise,
+};

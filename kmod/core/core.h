@@ -1,0 +1,255 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR MIT */
+/*
+ * The core's own objects. Only triga.ko and triga_gpuq.ko see them.
+ *
+ * References: a run holds its queue and buffers; a queue its client and device; a buffer the
+ * client that pays for it; a job's fence its engine.
+ *
+ * Locks, outermost first: a queue's submit_lock or the device's bo_lock; reservations; the locks
+ * of fences; an engine's lock. So no job's fence is signalled under an engine's lock.
+ */
+#ifndef TRIGA_CORE_H
+#define TRIGA_CORE_H
+
+#include <drm/drm_device.h>
+#include <drm/drm_drv.h>
+#include <drm/drm_file.h>
+#include <drm/drm_gem_shmem_helper.h>
+#include <linux/kref.h>
+#include <linux/nospec.h>
+#include <linux/slab.h>
+
+#include "compat.h"
+#include "triga_driver.h"
+
+#define TRIGA_MAX_QUEUES 64
+#define TRIGA_MAX_SYNCS 64
+#define TRIGA_MAX_STRUCT_BYTES 4096
+#define TRIGA_PRIORITIES 3
+
+struct triga_claim;
+struct triga_queue;
+struct triga_run;
+
+/* What triga_gpuq.ko adds to a device. It is not unregistered while a file is open. */
+struct triga_turn_ops {
+	struct module *owner;
+	int (*begin)(struct triga_queue *queue, struct drm_triga_turn_begin *args);
+	int (*end)(struct triga_queue *queue, struct drm_triga_turn_end *args);
+	/* The queue is destroyed: end its turn. */
+	void (*revoke)(struct triga_queue *queue);
+	void (*grant)(struct triga_claim *claim, bool cancelled);
+};
+
+struct triga_device {
+	struct drm_device drm;
+	const struct triga_driver *driver;
+	const struct triga_turn_ops *turns;
+	void *priv;
+	struct triga_features features;
+	unsigned int engine_count;
+	struct triga_engine *engines[TRIGA_MAX_ENGINES];
+	atomic_t runs; /* that are in a scheduler */
+	struct mutex bo_lock; /* guards @bos, and their mappings against unplug */
+	struct list_head bos;
+};
+
+struct triga_engine {
+	struct kref ref;
+	struct triga_device *tdev; /* which a fence's reference does not keep */
+	unsigned int index;
+	char name[DRM_TRIGA_NAME_BYTES];
+	struct drm_gpu_scheduler sched;
+	struct delayed_work watchdog; /* on the scheduler's ordered workqueue */
+	wait_queue_head_t idle;
+	bool broken; /* its last reset or power-on failed */
+
+	spinlock_t lock; /* guards the rest, and its claims, shares and queues' status */
+	struct list_head queues; /* that have claims */
+	struct triga_queue *holder; /* whose claim has been granted */
+	struct triga_run *running; /* on the hardware */
+	struct triga_result failure; /* what the watchdog will report for @running */
+	u64 start_ns; /* since when the holder is using it, or 0 */
+	u64 round; /* counts grants */
+	u64 clock_ns[TRIGA_PRIORITIES]; /* the service of a client that always had a claim */
+	u64 jobs, busy_ns, resets;
+	bool paused, gone;
+};
+
+/* One client's use of one engine. */
+struct triga_share {
+	u64 service_ns[TRIGA_PRIORITIES];
+	u64 round[TRIGA_PRIORITIES]; /* the last in which it competed */
+	u64 busy_ns, cycles;
+};
+
+struct triga_client {
+	struct kref ref;
+	u64 id;
+	struct xarray queues;
+	u32 next_queue;
+	atomic_t queue_count, jobs;
+	atomic64_t bytes;
+	struct triga_share shares[TRIGA_MAX_ENGINES];
+};
+
+struct triga_queue {
+	struct kref ref;
+	struct triga_client *client;
+	struct triga_engine *engine;
+	u32 id;
+	unsigned int level; /* its priority, from 0 for the lowest */
+	struct mutex submit_lock; /* keeps claims, fences and the entity in one order */
+	struct drm_sched_entity entity;
+
+	struct list_head link;
+	struct list_head claims;
+	struct drm_triga_queue_query status;
+	bool banned;
+};
+
+/* A job's or a turn's request for an engine. */
+struct triga_claim {
+	struct list_head link;
+	struct triga_queue *queue;
+	u64 number, tag;
+	bool ready;
+};
+
+struct triga_wait {
+	struct dma_fence_cb cb;
+	struct dma_fence *fence;
+	struct triga_run *run;
+};
+
+/* A job as the core sees it. */
+struct triga_run {
+	struct drm_sched_job base;
+	struct triga_claim claim;
+	struct dma_fence *grant; /* its only dependency in drm_sched: the arbiter signals it */
+	struct dma_fence *done;
+	bool holds_engine;
+	struct triga_wait *waits;
+	unsigned int wait_count;
+	atomic_t unmet; /* waits, plus 1 until it is pushed */
+	struct work_struct retire;
+	struct triga_job job;
+	struct triga_binding bindings[];
+};
+
+struct triga_bo {
+	struct drm_gem_shmem_object shmem;
+	struct triga_buffer buffer;
+	struct list_head link; /* in the device's, while it is mapped for it */
+	struct triga_client *payer;
+	struct list_head importers; /* other devices' mappings, under its reservation */
+	u64 id;
+	bool pinned, exported;
+	struct triga_need *needs; /* set if it is a program */
+	u32 need_count, program_bytes;
+};
+
+#define to_triga_device(dev) container_of(dev, struct triga_device, drm)
+#define to_triga_bo(obj) container_of(obj, struct triga_bo, shmem.base)
+#define triga_buffer_bo(memory) container_of(memory, struct triga_bo, buffer)
+
+/* module.c */
+extern struct workqueue_struct *triga_wq;
+unsigned int triga_timeout_ms(void);
+void triga_device_limits(const struct triga_device *tdev, struct drm_triga_limits *limits);
+
+/* device.c */
+int triga_device_add(struct device *dev, const struct triga_driver *driver, void *priv,
+		     const struct triga_turn_ops *turns);
+
+/* client.c */
+extern const struct drm_driver triga_drm_driver;
+void triga_client_put(struct triga_client *client);
+
+/* query.c */
+int triga_dev_query_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
+void triga_show_fdinfo(struct drm_printer *printer, struct drm_file *file);
+
+/* bo.c */
+struct drm_gem_object *triga_bo_alloc(struct drm_device *drm, size_t size);
+struct triga_bo *triga_bo_create(struct drm_file *file, u64 size);
+struct triga_bo *triga_bo_lookup(struct drm_file *file, u32 handle, bool program);
+int triga_bo_map(struct triga_bo *bo);
+void triga_bo_unmap_all(struct triga_device *tdev);
+int triga_bo_create_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
+int triga_bo_sync_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
+
+/* prime.c */
+struct dma_buf *triga_prime_export(struct drm_gem_object *obj, int flags);
+struct drm_gem_object *triga_prime_import(struct drm_device *drm, struct dma_buf *dmabuf);
+
+/* program.c */
+int triga_program_create_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
+
+/* queue.c */
+struct triga_queue *triga_queue_lookup(struct drm_file *file, u32 id);
+void triga_queue_put(struct triga_queue *queue);
+void triga_queue_destroy(struct triga_queue *queue);
+int triga_queue_create_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
+int triga_queue_destroy_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
+int triga_queue_query_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
+int triga_turn_begin_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
+int triga_turn_end_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
+
+/* arbiter.c: all need the engine's lock. */
+void triga_claim_add(struct triga_claim *claim);
+void triga_claim_remove(struct triga_claim *claim);
+int triga_claim_record(const struct triga_claim *claim, const struct triga_result *result);
+void triga_engine_charge(struct triga_engine *engine, u64 cycles);
+void triga_engine_dispatch(struct triga_engine *engine);
+void triga_engine_release(struct triga_engine *engine);
+
+/* engine.c */
+int triga_engine_create(struct triga_device *tdev, unsigned int index);
+void triga_engine_put(struct triga_engine *engine);
+void triga_engine_stop(struct triga_engine *engine);
+void triga_engine_drain(struct triga_engine *engine);
+void triga_engine_start_job(struct triga_engine *engine, struct triga_run *run);
+
+/* run.c */
+extern const struct drm_sched_backend_ops triga_sched_ops;
+struct triga_run *triga_run_alloc(struct triga_queue *queue, u32 binding_count);
+void triga_run_free(struct triga_run *run);
+u64 triga_run_push(struct triga_run *run);
+void triga_run_grant(struct triga_claim *claim, bool cancelled);
+void triga_run_end(struct triga_run *run, const struct triga_result *result);
+
+/* submit.c */
+int triga_submit_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
+
+/* dump.c */
+void triga_dump(const struct triga_run *run, const struct triga_result *result);
+
+/* power.c */
+void triga_power_init(struct triga_device *tdev);
+void triga_power_fini(struct triga_device *tdev);
+int triga_power_get(struct triga_device *tdev);
+void triga_power_put(struct triga_device *tdev);
+
+static inline void triga_bo_put(struct triga_bo *bo)
+{
+	drm_gem_object_put(&bo->shmem.base);
+}
+
+static inline bool triga_bo_contains(const struct triga_bo *bo, u64 offset, u64 size)
+{
+	return size && size <= bo->buffer.size && offset <= bo->buffer.size - size;
+}
+
+/* For an index that came from userspace, and is below the count. */
+static inline struct triga_engine *triga_engine_at(const struct triga_device *tdev, u32 index)
+{
+	return tdev->engines[array_index_nospec(index, TRIGA_MAX_ENGINES)];
+}
+
+static inline struct triga_share *triga_queue_share(const struct triga_queue *queue)
+{
+	return &queue->client->shares[queue->engine->index];
+}
+
+#endif

@@ -1,0 +1,110 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Boots a guest that has the reference NPU and the modules, runs a command, and gives its status.
+set -eu -o pipefail
+
+usage() {
+	cat <<-EOF
+		Usage: boot.sh --kernel DIR --modules DIR --build DIR [OPTION]... [-- COMMAND...]
+		Without a command it opens a shell. The guest sees the host's files, but can change
+		only those in the current folder.
+
+		  --kernel DIR     from get-kernel.sh
+		  --modules DIR    with the modules for that kernel
+		  --build DIR      with triga-refnpu and the firmware
+		  --memory-mib N   the guest's RAM (default 1024)
+		  --standalone     share no files, since they do not survive suspend; COMMAND is static
+		  --fast           without SLUB debugging, page poisoning and KFENCE
+	EOF
+}
+
+kernel='' modules='' build='' standalone='' interactive='' memory=1024
+checks="slub_debug=FZPU page_poison=1 kfence.sample_interval=10"
+while [ $# -gt 0 ]; do
+	case $1 in
+	--kernel) kernel=$2 && shift ;;
+	--modules) modules=$2 && shift ;;
+	--build) build=$2 && shift ;;
+	--memory-mib) memory=$2 && shift ;;
+	--standalone) standalone=1 ;;
+	--fast) checks= ;;
+	--) shift && break ;;
+	--help) usage && exit ;;
+	*) usage >&2 && exit 2 ;;
+	esac
+	shift
+done
+if [ -z "$kernel" ] || [ -z "$modules" ] || [ -z "$build" ]; then
+	usage >&2
+	exit 2
+fi
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+trap 'exit 1' HUP INT TERM
+tree=$scratch/initramfs
+PATH=$PATH:/usr/sbin:/sbin
+
+# What our modules, the shared folders and the tests need, in the order of loading.
+add_kernel_modules() {
+	local needed file
+	needed=$(modinfo -F depends "$modules/triga.ko" | tr , ' ')
+	# shellcheck disable=SC2086 # a list
+	modprobe -d "$kernel" -S "$(basename "$kernel"/lib/modules/*)" -C /dev/null -a \
+		--show-depends $needed virtio_pci 9pnet_virtio 9p overlay vgem |
+		awk '$1 == "insmod" && !seen[$0]++ { sub(/^insmod /, ""); sub(/ *$/, ""); print }' |
+		while read -r file; do
+			xz --decompress --force --stdout "$file" >"$tree/kernel/$(basename "$file" .xz)"
+			basename "$file" .xz
+		done >"$tree/kernel/order"
+}
+
+quote() {
+	printf " '%s'" "${@//\'/\'\\\'\'}"
+}
+
+mkdir -p "$tree"/{bin,kernel,stack/firmware/triga}
+cp "$(command -v busybox)" "$tree/bin"
+cp "$(dirname "$0")/init" "$tree"
+cp "$modules"/*.ko "$tree/stack"
+cp "$build/firmware/triga/refnpu.bin" "$tree/stack/firmware/triga"
+add_kernel_modules
+
+folder=$PWD
+if [ -n "$standalone" ]; then
+	cp "$1" "$tree/stack/command"
+	set -- /stack/command "${@:2}"
+	folder=/
+elif [ $# -eq 0 ]; then
+	echo "The NPU and the GPU queues are in /dev/accel, and the modules in /stack. Ctrl-D leaves."
+	interactive=1
+	set -- env "TERM=${TERM:-vt100}" 'PS1=guest:\w# ' bash --norc
+fi
+printf '%s\n' "standalone=$standalone interactive=$interactive" "folder=$(quote "$folder" | cut -c2-)" \
+	"set --$(quote "$@")" >"$tree/settings"
+(cd "$tree" && find . | cpio --quiet -o -H newc -R 0:0) >"$scratch/initrd"
+
+# One TCG thread: with two, QEMU 7.2 oopses a guest that switches tracepoints under load.
+# The plain ivshmem device has the NPU's PCI ID and size, and the driver must leave it alone.
+"$build/bin/triga-refnpu" --memory-mib "$memory" --inject-by-tag -- \
+	qemu-system-x86_64 -nodefaults -nic none -display none -no-reboot \
+	-accel tcg,thread=single -cpu max -smp 2 -m "${memory}M" -machine q35,memory-backend=ram \
+	-chardev "stdio,id=console,signal=$([ -n "$interactive" ] && echo off || echo on)" \
+	-serial chardev:console -serial "file:$scratch/status" \
+	-object "memory-backend-file,id=ram,mem-path=/proc/self/fd/100,size=${memory}M,share=on" \
+	-chardev socket,id=npu,fd=101 -device pcie-root-port,id=bridge,chassis=1 \
+	-device ivshmem-doorbell,chardev=npu,vectors=2,bus=bridge \
+	-object memory-backend-ram,id=other,size=128K -device ivshmem-plain,memdev=other \
+	-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
+	-virtfs "local,path=${PWD//,/,,},mount_tag=work,security_model=none,multidevs=remap" \
+	-kernel "$kernel/vmlinuz" -initrd "$scratch/initrd" \
+	-append "console=ttyS0 quiet loglevel=3 panic=-1 panic_on_warn=1 oops=panic \
+		kasan.fault=panic mitigations=off $checks"
+
+# QEMU succeeds after a panic too.
+status=$(tr -dc 0-9 <"$scratch/status")
+if [ -z "$status" ]; then
+	echo "The guest ended before its command did." >&2
+	exit 1
+fi
+exit "$status"

@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: MIT
+# The QEMU guest in which the kernel modules run.
+
+## KERNEL=NAME: the guest's kernel: stock (Debian's 6.12), debug (KASAN and lockdep) or newest
+KERNEL ?= stock
+
+GUEST_PACKAGES = $(REFNPU_PACKAGES) busybox-static cpio kmod libdrm-dev libelf1 qemu-system-x86 \
+	xz-utils $(GUEST_PACKAGES_$(KERNEL))
+GUEST_PACKAGES_stock := pahole
+GUEST_PACKAGES_debug := bc bison flex libelf-dev libssl-dev perl
+GUEST_PACKAGES_newest := debian-archive-keyring mmdebstrap
+
+GUEST_KERNEL = $(DOWNLOADS)/kernel-$(KERNEL)
+GUEST_MODULES = $(O)/modules/$(KERNEL)
+GUEST = tools/guest/boot.sh --kernel "$(GUEST_KERNEL)" --modules $(GUEST_MODULES) --build $(O)
+
+# $(call guest_kbuild,FOLDER,ARGUMENTS)
+define guest_kbuild
+@tools/guest/get-kernel.sh $(KERNEL) "$(GUEST_KERNEL)"
+$(call stage_modules,$(1))
+$(call say,KBUILD,$(1)) env -u MAKEFLAGS -u MAKELEVEL -u O -u CC -u CFLAGS -u LDFLAGS \
+	"$(GUEST_KERNEL)/kbuild" $(abspath $(1)) -j$(shell nproc) $(if $(V),,-s) \
+	CONFIG_DEBUG_INFO_BTF_MODULES= $(if $(WERROR),KCFLAGS=-Werror) $(2)
+endef
+
+.PHONY: guest-modules guest-parts guest-ready guest-shell check-kernel bench-kernel
+guest-modules:
+	$(call guest_kbuild,$(GUEST_MODULES),modules)
+
+guest-parts: guest-modules refnpu kmod-tests
+
+guest-ready:
+	@tools/scripts/install-packages.sh $(sort $(BUILD_PACKAGES) $(GUEST_PACKAGES))
+	@$(MAKE) $(JOBS) --silent all guest-parts
+
+## guest-shell: open a shell in a guest that has the NPU and the modules; RUN=COMMAND runs that
+guest-shell: guest-ready
+	@$(GUEST) $(if $(RUN),-- sh -c $(call quote,$(value RUN)))
+
+## check-kernel: run the modules' tests in the guest
+check-kernel: guest-ready
+	@$(call provide,,)
+	@$(PYTHON) tools/scripts/check.py $(O) kernel
+
+## bench-kernel: time jobs beside bare doorbell round trips, in the guest
+bench-kernel: guest-ready
+	@$(GUEST) --fast -- $(O)/tests/kmod/bench_latency
