@@ -45,3 +45,5 @@ $(KERNEL_TEST): $(KERNEL_TEST_OBJECTS) $(LIBRARY)
 
 .PHONY: tests
 tests: $(PUBLIC_TESTS) $(INTERNAL_TESTS) $(KERNEL_TEST) $(FUZZ_OBJECTS)
+
+include selftests/kmod/build.mk

@@ -7,6 +7,8 @@
 ## DOWNLOADS=DIR: keep Python modules and fetched files elsewhere than ~/.cache/triga-build
 DOWNLOADS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/triga-build
 
+KERNEL_TOOLS = $(DOWNLOADS)/kernel-tools
+
 # Other versions get another environment.
 PYTHON_ENV = $(DOWNLOADS)/python-$(firstword $(shell cksum tools/scripts/constraints.txt))
 PYTHON = "$(PYTHON_ENV)/bin/python" -B
@@ -26,3 +28,7 @@ CHECK_PACKAGES = $(LINT_PACKAGES) libonnx-testdata \
 check:
 	@$(call provide,$(CHECK_PACKAGES),$(LINT_MODULES) pillow pytest)
 	@$(PYTHON) tools/scripts/check.py $(O) $(SUITES)
+
+.PHONY: kernel-tools
+kernel-tools:
+	@tools/scripts/get-kernel-tools.sh "$(KERNEL_TOOLS)"

@@ -5,7 +5,6 @@ LINT_PACKAGES := clang-format clang-tidy g++ libcmocka-dev perl shellcheck spars
 LINT_MODULES := huggingface_hub mypy numpy onnx onnxruntime ruff
 
 LINT := $(O)/lint
-CHECKPATCH = $(DOWNLOADS)/checkpatch
 sources = $(sort $(shell find $(wildcard userspace backends tools selftests) -name '$(1)'))
 
 STYLE_STAMPS := $(patsubst %,$(LINT)/style/%.ok,$(call sources,*.[ch]))
@@ -16,7 +15,7 @@ LINTS := lint-includes lint-python lint-shell lint-headers lint-style lint-code
 ## lint: check style, static analysis and the direction of includes
 lint:
 	@$(call provide,$(LINT_PACKAGES),$(LINT_MODULES))
-	@tools/scripts/get-checkpatch.sh "$(CHECKPATCH)"
+	@tools/scripts/get-kernel-tools.sh "$(KERNEL_TOOLS)"
 	@$(MAKE) $(JOBS) --output-sync $(LINTS)
 
 lint-includes:
@@ -42,7 +41,7 @@ lint-style: $(STYLE_STAMPS)
 $(STYLE_STAMPS): $(LINT)/style/%.ok: % .clang-format .checkpatch.conf
 	@mkdir -p $(@D)
 	$(call say,STYLE,$<) clang-format --dry-run --Werror $<
-	@perl "$(CHECKPATCH)/checkpatch.pl" --file $<
+	@perl "$(KERNEL_TOOLS)/checkpatch.pl" --file $<
 	@touch $@
 
 lint-code:

@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: MIT
+# The kselftests, which run in the guest. They are static, since suspend takes its files away.
+
+KMOD_TEST_SOURCES := $(sort $(wildcard selftests/kmod/*.c))
+KMOD_TEST_MAINS := $(filter selftests/kmod/test_% selftests/kmod/bench_%,$(KMOD_TEST_SOURCES))
+KMOD_TEST_OBJECTS := $(call objects,$(KMOD_TEST_SOURCES))
+KMOD_TESTS := $(KMOD_TEST_MAINS:selftests/%.c=$(O)/tests/%)
+
+OBJECTS += $(KMOD_TEST_OBJECTS)
+
+$(KMOD_TEST_OBJECTS): PART_CFLAGS = -Iuapi -Iselftests/common -isystem "$(KERNEL_TOOLS)" \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags libdrm))
+$(KMOD_TEST_OBJECTS): | kernel-tools
+
+$(KMOD_TESTS): $(O)/tests/%: $(O)/obj/selftests/%.o \
+		$(call objects,$(filter-out $(KMOD_TEST_MAINS),$(KMOD_TEST_SOURCES)))
+	@mkdir -p $(@D)
+	$(call say,LD,$@) $(CC) $(BASE_LDFLAGS) $(LDFLAGS) -static $^ -ldrm -lm -o $@
+
+.PHONY: kmod-tests
+kmod-tests: $(KMOD_TESTS)

@@ -1,0 +1,279 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <linux/sync_file.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "client.h"
+
+int call(const struct client *client, unsigned long request, void *argument)
+{
+	return drmIoctl(client->fd, request, argument) ? errno : 0;
+}
+
+void query_device(const struct client *client, uint32_t type, void *answer, size_t size)
+{
+	struct drm_triga_dev_query query = { type, 0, (uintptr_t)answer, size };
+
+	memset(answer, 0, size);
+	REQUIRE(!CALL(client, DEV_QUERY, &query));
+}
+
+int find_node(const char *name)
+{
+	struct client client = { -1 };
+	glob_t nodes;
+
+	if (glob("/dev/accel/accel*", 0, NULL, &nodes))
+		return -1;
+	for (size_t i = 0; i < nodes.gl_pathc && client.fd < 0; i++) {
+		struct drm_triga_device_info info;
+
+		client.fd = open(nodes.gl_pathv[i], O_RDWR | O_CLOEXEC);
+		REQUIRE(client.fd >= 0);
+		query_device(&client, DRM_TRIGA_QUERY_DEVICE, &info, sizeof(info));
+		if (strcmp(info.name, name) != 0) {
+			close(client.fd);
+			client.fd = -1;
+		}
+	}
+	globfree(&nodes);
+	return client.fd;
+}
+
+struct client open_client(const char *name, int priority)
+{
+	struct client client = { find_node(name) };
+	struct drm_triga_device_info info;
+
+	REQUIRE(client.fd >= 0);
+	query_device(&client, DRM_TRIGA_QUERY_DEVICE, &info, sizeof(info));
+	client.id = info.client;
+	client.queue = make_queue(&client, priority);
+	client.syncobj = make_syncobj(&client);
+	return client;
+}
+
+struct drm_triga_limits limits_of(const struct client *client)
+{
+	struct drm_triga_limits limits;
+
+	query_device(client, DRM_TRIGA_QUERY_LIMITS, &limits, sizeof(limits));
+	return limits;
+}
+
+struct drm_triga_engine_info engine_of(const struct client *client)
+{
+	struct drm_triga_engine_info info;
+
+	query_device(client, DRM_TRIGA_QUERY_ENGINE, &info, sizeof(info));
+	return info;
+}
+
+struct drm_triga_queue_query status_of(const struct client *client)
+{
+	struct drm_triga_queue_query status = { client->queue };
+
+	REQUIRE(!CALL(client, QUEUE_QUERY, &status));
+	return status;
+}
+
+uint64_t fdinfo(const struct client *client, const char *key)
+{
+	char path[64], text[2048], *line, *unit;
+	uint64_t value;
+
+	snprintf(path, sizeof(path), "/proc/self/fdinfo/%d", client->fd);
+	REQUIRE(read_file(path, text, sizeof(text)) > 0);
+	line = strstr(text, key);
+	REQUIRE(line && line[strlen(key)] == ':');
+	value = strtoull(line + strlen(key) + 1, &unit, 10);
+	return value << (!strncmp(unit, " KiB", 4) ? 10 : !strncmp(unit, " MiB", 4) ? 20 : 0);
+}
+
+uint32_t make_queue(const struct client *client, int priority)
+{
+	struct drm_triga_queue_create create = { .priority = priority };
+
+	REQUIRE(!CALL(client, QUEUE_CREATE, &create));
+	return create.queue;
+}
+
+void replace_queue(struct client *client)
+{
+	REQUIRE(!CALL(client, QUEUE_DESTROY, &(struct drm_triga_queue_destroy){ client->queue }));
+	client->queue = make_queue(client, DRM_TRIGA_PRIORITY_NORMAL);
+}
+
+uint32_t make_syncobj(const struct client *client)
+{
+	uint32_t handle;
+
+	REQUIRE(!drmSyncobjCreate(client->fd, 0, &handle));
+	return handle;
+}
+
+struct buffer make_buffer(const struct client *client, size_t size)
+{
+	struct drm_triga_bo_create create = { size };
+	void *memory;
+
+	REQUIRE(!CALL(client, BO_CREATE, &create));
+	memory = mmap(NULL, create.size, PROT_READ | PROT_WRITE, MAP_SHARED, client->fd,
+		      create.mmap_offset);
+	REQUIRE(memory != MAP_FAILED);
+	return (struct buffer){ create.handle, memory, create.size };
+}
+
+void free_buffer(const struct client *client, struct buffer *buffer)
+{
+	REQUIRE(!munmap(buffer->words, buffer->size));
+	REQUIRE(!drmCloseBufferHandle(client->fd, buffer->handle));
+}
+
+int export_buffer(const struct client *client, uint32_t handle)
+{
+	int dmabuf;
+
+	REQUIRE(!drmPrimeHandleToFD(client->fd, handle, DRM_RDWR | DRM_CLOEXEC, &dmabuf));
+	return dmabuf;
+}
+
+uint32_t import_buffer(const struct client *client, int dmabuf)
+{
+	uint32_t handle;
+
+	REQUIRE(!drmPrimeFDToHandle(client->fd, dmabuf, &handle));
+	return handle;
+}
+
+void sync_buffer(const struct client *client, uint32_t handle, size_t size, uint32_t direction)
+{
+	struct drm_triga_bo_sync sync = { handle, direction, 0, size };
+
+	REQUIRE(!CALL(client, BO_SYNC, &sync));
+}
+
+uint32_t make_program(const struct client *client, const struct refnpu_command *commands,
+		      size_t count)
+{
+	struct drm_triga_program_create create = { (uintptr_t)commands, count * sizeof(*commands) };
+
+	REQUIRE(!CALL(client, PROGRAM_CREATE, &create));
+	return create.handle;
+}
+
+uint32_t make_delay(const struct client *client, uint32_t microseconds)
+{
+	struct refnpu_command delay = npu_delay(microseconds);
+
+	return make_program(client, &delay, 1);
+}
+
+uint32_t make_writer(const struct client *client, uint32_t microseconds, uint32_t value)
+{
+	const struct refnpu_command commands[] = {
+		npu_delay(microseconds),
+		npu_after(npu_fill(npu_words(REFNPU_BINDING(0), 0, 1), value), REFNPU_UNIT_COMPUTE, 1),
+	};
+
+	return make_program(client, commands, COUNT(commands));
+}
+
+struct drm_triga_binding whole(const struct buffer *buffer)
+{
+	return (struct drm_triga_binding){ buffer->handle, READ | WRITE, 0, buffer->size };
+}
+
+int start_job(const struct client *client, struct drm_triga_submit job)
+{
+	struct drm_triga_sync signal = { client->syncobj };
+	int err, sync_file;
+
+	job.queue = client->queue;
+	job.signals = ARRAY(&signal, 1);
+	err = CALL(client, SUBMIT, &job);
+	if (err)
+		return -err;
+	REQUIRE(!drmSyncobjExportSyncFile(client->fd, client->syncobj, &sync_file));
+	return sync_file;
+}
+
+static int start_on(const struct client *client, struct drm_triga_submit job,
+		    const struct buffer *buffer)
+{
+	struct drm_triga_binding binding;
+
+	if (buffer) {
+		binding = whole(buffer);
+		job.bindings = ARRAY(&binding, 1);
+	}
+	return start_job(client, job);
+}
+
+int start(const struct client *client, uint32_t program, const struct buffer *buffer, uint64_t tag)
+{
+	return start_on(client, (struct drm_triga_submit){ .program = program, .tag = tag }, buffer);
+}
+
+int start_after(const struct client *client, uint32_t program, const struct buffer *buffer,
+		int sync_file)
+{
+	struct drm_triga_sync wait = { make_syncobj(client) };
+	struct drm_triga_submit job = { .program = program, .waits = ARRAY(&wait, 1) };
+
+	REQUIRE(!drmSyncobjImportSyncFile(client->fd, wait.handle, sync_file));
+	return start_on(client, job, buffer);
+}
+
+int finish(int sync_file)
+{
+	struct sync_fence_info fence = { 0 };
+	struct sync_file_info info = { .num_fences = 1, .sync_fence_info = (uintptr_t)&fence };
+
+	if (sync_file < 0)
+		return -sync_file;
+	REQUIRE(is_readable(sync_file, PATIENCE_MS));
+	REQUIRE(!ioctl(sync_file, SYNC_IOC_FILE_INFO, &info) && info.status);
+	close(sync_file);
+	return info.status < 0 ? -info.status : 0;
+}
+
+bool works(const struct client *client)
+{
+	struct buffer buffer = make_buffer(client, PAGE);
+	uint32_t program = make_writer(client, 0, 0x600d);
+	bool right = !finish(start(client, program, &buffer, 0)) && buffer.words[0] == 0x600d;
+
+	free_buffer(client, &buffer);
+	REQUIRE(!drmCloseBufferHandle(client->fd, program));
+	return right;
+}
+
+void wait_until_busy(const struct client *client)
+{
+	uint64_t before = fdinfo(client, "drm-engine-npu");
+
+	EVENTUALLY(fdinfo(client, "drm-engine-npu") > before);
+}
+
+int begin_turn(const struct client *client, uint32_t flags, int64_t deadline_ns, uint64_t *turn)
+{
+	struct drm_triga_turn_begin begin = { client->queue, flags, 0, deadline_ns, *turn };
+	int err = CALL(client, TURN_BEGIN, &begin);
+
+	*turn = begin.turn;
+	return err;
+}
+
+int end_turn(const struct client *client, uint64_t turn)
+{
+	struct drm_triga_turn_end end = { .queue = client->queue, .turn = turn };
+
+	return CALL(client, TURN_END, &end);
+}
