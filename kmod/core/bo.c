@@ -268,15 +268,16 @@ static int sync_range(struct triga_bo *bo, const struct drm_triga_bo_sync *args)
 {
 	struct dma_buf_attachment *import = bo->shmem.base.import_attach;
 	bool to_device = args->flags == DRM_TRIGA_SYNC_TO_DEVICE;
+	enum dma_data_direction direction = to_device ? DMA_TO_DEVICE : DMA_FROM_DEVICE;
 
 	if (!triga_bo_contains(bo, args->offset, args->size))
 		return -EINVAL;
 	trace_triga_bo_sync(bo, args->offset, args->size, args->flags);
 	if (!import)
 		return sync_own_pages(bo, args->offset, args->size, to_device);
-	if (to_device)
-		return dma_buf_end_cpu_access(import->dmabuf, DMA_TO_DEVICE);
-	return dma_buf_begin_cpu_access(import->dmabuf, DMA_FROM_DEVICE);
+	/* Exporters expect these in pairs: udmabuf refuses an end that had no beginning. */
+	return dma_buf_begin_cpu_access(import->dmabuf, direction) ?:
+		       dma_buf_end_cpu_access(import->dmabuf, direction);
 }
 
 int triga_bo_sync_ioctl(struct drm_device *drm, void *data, struct drm_file *file)

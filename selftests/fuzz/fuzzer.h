@@ -8,5 +8,9 @@
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t bytes, size_t most, unsigned int seed);
+
+/* What it offers to one. */
+size_t LLVMFuzzerMutate(uint8_t *data, size_t bytes, size_t most);
 
 #endif

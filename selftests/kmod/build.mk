@@ -8,7 +8,8 @@ KMOD_TESTS := $(KMOD_TEST_MAINS:selftests/%.c=$(O)/tests/%)
 
 OBJECTS += $(KMOD_TEST_OBJECTS)
 
-$(KMOD_TEST_OBJECTS): PART_CFLAGS = -Iuapi -Iselftests/common -isystem "$(KERNEL_TOOLS)" \
+$(KMOD_TEST_OBJECTS): PART_CFLAGS = -Iuapi -Iselftests/common -Wno-missing-prototypes \
+	-isystem "$(KERNEL_TOOLS)" \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags libdrm))
 $(KMOD_TEST_OBJECTS): | kernel-tools
 

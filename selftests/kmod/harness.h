@@ -15,14 +15,14 @@ static struct client npu, gpu;
 
 FIXTURE(triga){};
 
-static FIXTURE_SETUP(triga)
+FIXTURE_SETUP(triga)
 {
 	reset_parameters();
 	npu = open_client("refnpu", DRM_TRIGA_PRIORITY_NORMAL);
 	gpu = open_client("gpuq", DRM_TRIGA_PRIORITY_NORMAL);
 }
 
-static FIXTURE_TEARDOWN(triga)
+FIXTURE_TEARDOWN(triga)
 {
 }
 

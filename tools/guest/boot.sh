@@ -60,7 +60,7 @@ add_kernel_modules() {
 }
 
 quote() {
-	printf " '%s'" "${@//\'/\'\\\'\'}"
+	printf "'%s' " "${@//\'/\'\\\'\'}"
 }
 
 mkdir -p "$tree"/{bin,kernel,stack/firmware/triga}
@@ -80,8 +80,12 @@ elif [ $# -eq 0 ]; then
 	interactive=1
 	set -- env "TERM=${TERM:-vt100}" 'PS1=guest:\w# ' bash --norc
 fi
-printf '%s\n' "standalone=$standalone interactive=$interactive" "folder=$(quote "$folder" | cut -c2-)" \
-	"set --$(quote "$@")" >"$tree/settings"
+cat >"$tree/settings" <<EOF
+standalone=$standalone interactive=$interactive
+folder=$(quote "$folder")
+export TRIGA_TEST_SLOWDOWN=$(quote "${TRIGA_TEST_SLOWDOWN:-1}")
+set -- $(quote "$@")
+EOF
 (cd "$tree" && find . | cpio --quiet -o -H newc -R 0:0) >"$scratch/initrd"
 
 # One TCG thread: with two, QEMU 7.2 oopses a guest that switches tracepoints under load.
@@ -98,8 +102,8 @@ printf '%s\n' "standalone=$standalone interactive=$interactive" "folder=$(quote 
 	-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
 	-virtfs "local,path=${PWD//,/,,},mount_tag=work,security_model=none,multidevs=remap" \
 	-kernel "$kernel/vmlinuz" -initrd "$scratch/initrd" \
-	-append "console=ttyS0 quiet loglevel=3 panic=-1 panic_on_warn=1 oops=panic \
-		kasan.fault=panic mitigations=off $checks"
+	-append "console=ttyS0 quiet loglevel=2 panic=-1 panic_on_warn=1 oops=panic \
+		panic_print=32 mitigations=off $checks"
 
 # QEMU succeeds after a panic too.
 status=$(tr -dc 0-9 <"$scratch/status")

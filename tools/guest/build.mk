@@ -10,21 +10,26 @@ GUEST_PACKAGES_stock := pahole
 GUEST_PACKAGES_debug := bc bison flex libelf-dev libssl-dev perl
 GUEST_PACKAGES_newest := debian-archive-keyring mmdebstrap
 
+# How many times longer the tests make their jobs, and their patience.
+GUEST_SLOWDOWN = $(if $(filter debug,$(KERNEL)),5,1)
+
 GUEST_KERNEL = $(DOWNLOADS)/kernel-$(KERNEL)
 GUEST_MODULES = $(O)/modules/$(KERNEL)
 GUEST = tools/guest/boot.sh --kernel "$(GUEST_KERNEL)" --modules $(GUEST_MODULES) --build $(O)
 
 # $(call guest_kbuild,FOLDER,ARGUMENTS)
 define guest_kbuild
-@tools/guest/get-kernel.sh $(KERNEL) "$(GUEST_KERNEL)"
 $(call stage_modules,$(1))
 $(call say,KBUILD,$(1)) env -u MAKEFLAGS -u MAKELEVEL -u O -u CC -u CFLAGS -u LDFLAGS \
 	"$(GUEST_KERNEL)/kbuild" $(abspath $(1)) -j$(shell nproc) $(if $(V),,-s) \
 	CONFIG_DEBUG_INFO_BTF_MODULES= $(if $(WERROR),KCFLAGS=-Werror) $(2)
 endef
 
-.PHONY: guest-modules guest-parts guest-ready guest-shell check-kernel bench-kernel
-guest-modules:
+.PHONY: guest-kernel guest-modules guest-parts guest-ready guest-shell check-kernel bench-kernel
+guest-kernel:
+	@tools/guest/get-kernel.sh $(KERNEL) "$(GUEST_KERNEL)"
+
+guest-modules: guest-kernel
 	$(call guest_kbuild,$(GUEST_MODULES),modules)
 
 guest-parts: guest-modules refnpu kmod-tests
@@ -37,10 +42,10 @@ guest-ready:
 guest-shell: guest-ready
 	@$(GUEST) $(if $(RUN),-- sh -c $(call quote,$(value RUN)))
 
-## check-kernel: run the modules' tests in the guest
+## check-kernel: run the modules' tests in the guest; also try KERNEL=debug and KERNEL=newest
 check-kernel: guest-ready
 	@$(call provide,,)
-	@$(PYTHON) tools/scripts/check.py $(O) kernel
+	@$(CHECK) kernel
 
 ## bench-kernel: time jobs beside bare doorbell round trips, in the guest
 bench-kernel: guest-ready

@@ -27,7 +27,10 @@ CHECK_PACKAGES = $(LINT_PACKAGES) libonnx-testdata \
 ## check: install what is missing, then run lint and every test; SUITES=LIST picks some
 check:
 	@$(call provide,$(CHECK_PACKAGES),$(LINT_MODULES) pillow pytest)
-	@$(PYTHON) tools/scripts/check.py $(O) $(SUITES)
+	@$(CHECK) $(SUITES)
+
+CHECK = TRIGA_GUEST=$(call quote,$(GUEST)) TRIGA_TEST_SLOWDOWN=$(GUEST_SLOWDOWN) \
+	$(PYTHON) tools/scripts/check.py $(O)
 
 .PHONY: kernel-tools
 kernel-tools:

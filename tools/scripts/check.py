@@ -4,6 +4,7 @@
 import argparse
 import os
 import platform
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from suites import Result, kill_running, run_pytest, run_tap
+from suites import TIMEOUT_S, Result, kill_running, run_pytest, run_tap
 
 JOBS = len(os.sched_getaffinity(0))
 KERNELS = "tests/backends/kernels"
@@ -37,9 +38,9 @@ class Group:
     suites: Suites
 
 
-def unit_tests(pattern: str) -> list[str]:
-    sources = sorted(Path("selftests/unit").glob(pattern))
-    return [f"tests/unit/{source.stem}" for source in sources]
+def unit_tests(pattern: str, folder: str = "unit") -> list[str]:
+    sources = sorted(Path("selftests", folder).glob(pattern))
+    return [f"tests/{folder}/{source.stem}" for source in sources]
 
 
 def without_aslr() -> list[str]:
@@ -65,11 +66,12 @@ def lint(build: Path) -> Group:
 
 def asan(build: Path) -> Group:
     names = [KERNELS, *unit_tests("test_*.c"), *unit_tests("internal_*.c")]
+    names += unit_tests("test_*.c", "refnpu")
     return programs(build / "asan", ["SANITIZE=address,undefined"], without_aslr(), names)
 
 
 def tsan(build: Path) -> Group:
-    names = unit_tests("test_threads*.c")
+    names = [*unit_tests("test_threads*.c"), *unit_tests("test_chip.c", "refnpu")]
     return programs(build / "tsan", ["SANITIZE=thread"], without_aslr(), names)
 
 
@@ -86,9 +88,30 @@ def pytest(name: str, build: Path) -> Group:
     return Group([f"O={build}", "all"], {str(folder): partial(run_pytest, folder, env)})
 
 
+def kernel(build: Path) -> Group:
+    """The kselftests, in three boots. The makefile says how to boot, and how slow that is."""
+    boot = shlex.split(os.environ["TRIGA_GUEST"])
+    slowdown = int(os.environ["TRIGA_TEST_SLOWDOWN"])
+    tests = [str(build / name) for name in unit_tests("test_*.c", "kmod")]
+    stress, suspend = (str(build / f"tests/kmod/test_{name}") for name in ["stress", "suspend"])
+    others = [test for test in tests if test not in (stress, suspend)]
+    commands = {
+        stress: ["--", "selftests/kmod/run.sh", stress],
+        # A guest with 3 GiB has a third of it above 4 GiB, and uses that first.
+        "selftests/kmod": ["--memory-mib", "3072", "--", "selftests/kmod/run.sh", *others],
+        suspend: ["--standalone", "--", suspend],
+    }
+    suites: Suites = {
+        name: partial(run_tap, [*boot, *command], {}, TIMEOUT_S * slowdown)
+        for name, command in commands.items()
+    }
+    return Group([f"O={build}", "guest-parts"], suites)
+
+
 # The slow suites come early, so that none runs alone at the end.
 GROUPS: dict[str, Callable[[Path], Group]] = {
     "lint": lint,
+    "kernel": kernel,
     "aarch64": aarch64,
     **{name: partial(pytest, name) for name in PYTEST_FOLDERS},
     "asan": asan,
@@ -113,7 +136,7 @@ def run_suites(suites: Suites, total: Result, failures: list[str]) -> None:
         names = {pool.submit(timed, suite): name for name, suite in suites.items()}
         for future in as_completed(names):
             result, seconds = future.result()
-            if result.failed or result.skipped:
+            if result.failed or result.skipped or os.environ.get("V"):
                 print(result.log.rstrip())
             if result.failed:
                 failures.append(names[future])

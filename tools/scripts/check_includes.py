@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-TOP_FOLDERS = ["userspace", "backends", "tools", "selftests"]
+TOP_FOLDERS = ["uapi", "kmod", "firmware", "userspace", "backends", "tools", "selftests"]
 PUBLIC = "userspace/include"
 # Each layer sees those before it.
 CORE = [PUBLIC, *(f"userspace/{name}" for name in ["base", "ir", "passes", "sched", "runtime"])]
@@ -16,6 +16,23 @@ COMMON = {
     "userspace/import": "userspace/import/wire",
     "backends": "backends/common",
     "selftests": "selftests/common",
+}
+# All that these parts see besides themselves.
+KERNEL_SIDE = {
+    "uapi": [],
+    "kmod/include": ["uapi"],
+    "kmod/core": ["uapi", "kmod/include"],
+    "kmod/gpuq": ["uapi", "kmod/include", "kmod/core"],
+    "kmod/refnpu": ["uapi", "kmod/include"],
+    "firmware/refnpu": ["uapi"],
+    "firmware/sim": ["uapi", "firmware/refnpu"],
+}
+# What these parts see in addition.
+ALSO = {
+    "selftests/common": ["uapi"],
+    "selftests/fuzz": ["selftests/refnpu"],
+    "selftests/kmod": ["uapi"],
+    "selftests/refnpu": ["uapi", "firmware/sim", "kmod/refnpu"],
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
 
@@ -27,11 +44,13 @@ def part_of(file: Path) -> str:
 
 def visible_parts(file: Path) -> list[str]:
     part = part_of(file)
+    if part in KERNEL_SIDE:
+        return [*KERNEL_SIDE[part], part]
     if part in CORE:
         return CORE[: CORE.index(part) + 1]
     common = [shared for family, shared in COMMON.items() if file.is_relative_to(family)]
     core = CORE if file.match("selftests/unit/internal_*") else [PUBLIC]
-    return [*core, *common, part]
+    return [*core, *common, *ALSO.get(part, []), part]
 
 
 def candidates(file: Path, name: str, quoted: bool, tree: set[Path]) -> list[Path]:
@@ -41,6 +60,8 @@ def candidates(file: Path, name: str, quoted: bool, tree: set[Path]) -> list[Pat
         return [beside]
     if not quoted and "/" not in name:
         return []  # <sched.h> is the system's, even if we have one of that name
+    if not quoted and name.startswith("linux/"):
+        return []  # the firmware has a stand-in for one of these
     tail = tuple(step for step in Path(os.path.normpath(name)).parts if step != "..")
     return sorted(other for other in tree if other.parts[-len(tail) :] == tail)
 

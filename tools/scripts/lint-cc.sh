@@ -23,7 +23,8 @@ done
 [ -n "$source" ] || exit 0
 
 case $source in
-backends/cpu/kernels/* | backends/cpu/ops/copy.c | backends/cpu/ops/winograd_weights.c)
+backends/cpu/kernels/* | backends/cpu/ops/copy.c | backends/cpu/ops/winograd_weights.c | \
+	firmware/sim/engines/loops_x86.c)
 	# These index and initialise GCC's vectors, which sparse takes for scalars.
 	;;
 *)
@@ -34,6 +35,8 @@ backends/cpu/kernels/* | backends/cpu/ops/copy.c | backends/cpu/ops/winograd_wei
 		-gcc-base-dir "$("$compiler" -print-file-name=)" "${flags[@]}" "$source"
 	;;
 esac
+
+[[ $compiler != *riscv* ]] || flags+=(--target=riscv32)
 
 # The analyser's default budget for a function would take four times as long.
 flags+=(-Xclang -analyzer-config -Xclang max-nodes=40000 -Wno-unknown-warning-option)

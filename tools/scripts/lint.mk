@@ -1,15 +1,16 @@
 # SPDX-License-Identifier: MIT
 # `make lint`. Each check of a C file leaves a stamp in $(O)/lint, so only changes cost time.
 
-LINT_PACKAGES := clang-format clang-tidy g++ libcmocka-dev perl shellcheck sparse xz-utils
+LINT_PACKAGES = clang-format clang-tidy g++ libcmocka-dev perl shellcheck sparse $(GUEST_PACKAGES)
 LINT_MODULES := huggingface_hub mypy numpy onnx onnxruntime ruff
 
 LINT := $(O)/lint
-sources = $(sort $(shell find $(wildcard userspace backends tools selftests) -name '$(1)'))
+LINTED_FOLDERS := uapi kmod firmware userspace backends tools selftests
+sources = $(sort $(shell find $(wildcard $(LINTED_FOLDERS)) -name '$(1)'))
 
 STYLE_STAMPS := $(patsubst %,$(LINT)/style/%.ok,$(call sources,*.[ch]))
 HEADER_STAMPS := $(patsubst %,$(LINT)/alone/%.ok,$(wildcard userspace/include/triga/*.h))
-LINTS := lint-includes lint-python lint-shell lint-headers lint-style lint-code
+LINTS := lint-includes lint-python lint-shell lint-headers lint-style lint-code lint-modules
 
 .PHONY: lint $(LINTS)
 ## lint: check style, static analysis and the direction of includes
@@ -27,7 +28,7 @@ lint-python:
 	$(call say,LINT,mypy) $(PYTHON) -m mypy --no-error-summary --cache-dir $(LINT)/mypy tools
 
 lint-shell:
-	$(call say,LINT,shellcheck) shellcheck .ci/run $(call sources,*.sh)
+	$(call say,LINT,shellcheck) shellcheck .ci/run tools/guest/init $(call sources,*.sh)
 
 lint-headers: $(HEADER_STAMPS)
 $(HEADER_STAMPS): $(LINT)/alone/%.ok: % $(wildcard userspace/include/triga/*.h)
@@ -41,8 +42,15 @@ lint-style: $(STYLE_STAMPS)
 $(STYLE_STAMPS): $(LINT)/style/%.ok: % .clang-format .checkpatch.conf
 	@mkdir -p $(@D)
 	$(call say,STYLE,$<) clang-format --dry-run --Werror $<
-	@perl "$(KERNEL_TOOLS)/checkpatch.pl" --file $<
+	@$(if $(filter kmod/% uapi/%,$<),$(KERNEL_CHECKPATCH),$(CHECKPATCH) --file $<)
 	@touch $@
+CHECKPATCH = perl "$(KERNEL_TOOLS)/checkpatch.pl"
+# Away from .checkpatch.conf: what the kernel compiles is excused nothing.
+KERNEL_CHECKPATCH = cd $(<D) && $(CHECKPATCH) --no-tree --strict --terse --no-summary --file $(<F)
+
+lint-modules: WERROR = 1
+lint-modules: guest-kernel
+	$(call guest_kbuild,$(LINT)/modules,W=1 C=1 CF=-Wsparse-error modules)
 
 lint-code:
 	@$(MAKE) O=$(LINT) WERROR=1 CFLAGS=-O2 CC_WRAPPER=tools/scripts/lint-cc.sh \
