@@ -15,10 +15,10 @@
 #define REFNPU_COMMAND_VERSION 1
 
 #define REFNPU_CORES 2
-#define REFNPU_SRAM_BYTES (1U << 20) /* of each core */
+#define REFNPU_SRAM_BYTES 0x100000U /* of each core */
 #define REFNPU_MAX_BINDINGS 64
 #define REFNPU_MAX_COMMANDS 65536
-#define REFNPU_MAX_ELEMENTS (1U << 20) /* of one tensor */
+#define REFNPU_MAX_ELEMENTS 0x100000U /* of one tensor */
 
 /* Each core has two units. A unit's commands form a stream, which runs in order. */
 enum refnpu_unit {
@@ -28,7 +28,7 @@ enum refnpu_unit {
 };
 
 #define REFNPU_STREAMS (REFNPU_CORES * REFNPU_UNITS)
-#define REFNPU_STREAM(core, unit) ((core)*REFNPU_UNITS + (unit))
+#define REFNPU_STREAM(core, unit) (REFNPU_UNITS * (core) + (unit))
 
 /* Those below REFNPU_OP_COMPUTE run on the DMA unit, which alone reaches bindings. */
 enum refnpu_opcode {

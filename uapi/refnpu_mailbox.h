@@ -93,8 +93,8 @@ struct refnpu_firmware_header {
 #define REFNPU_PAGE_BYTES 4096
 #define REFNPU_LIST_PAGES (REFNPU_PAGE_BYTES / 8)
 
-#define REFNPU_READ (1U << 0)
-#define REFNPU_WRITE (1U << 1)
+#define REFNPU_READ 0x1U
+#define REFNPU_WRITE 0x2U
 
 /**
  * struct refnpu_range - The bytes of a buffer that a job may touch.
@@ -113,7 +113,7 @@ struct refnpu_range {
 };
 
 /* Zero the SRAM of all cores first. */
-#define REFNPU_JOB_CLEAR_SRAM (1U << 0)
+#define REFNPU_JOB_CLEAR_SRAM 0x1U
 
 /**
  * struct refnpu_job - A slot of the ring. The firmware writes the first three fields.
@@ -167,13 +167,17 @@ struct refnpu_mailbox {
 /**
  * struct refnpu_window_map - The window, which is BAR 2.
  * @control: at 0.
+ * @after_control: reserved.
  * @mailbox: at 4 KiB.
+ * @after_mailbox: reserved.
  * @image: at 64 KiB. Booting copies it to the CPU's own memory.
  */
 struct refnpu_window_map {
 	struct refnpu_control control;
-	struct refnpu_mailbox mailbox __attribute__((aligned(4096)));
-	__u8 image[REFNPU_FIRMWARE_BYTES] __attribute__((aligned(65536)));
+	__u8 after_control[(4 << 10) - sizeof(struct refnpu_control)];
+	struct refnpu_mailbox mailbox;
+	__u8 after_mailbox[(60 << 10) - sizeof(struct refnpu_mailbox)];
+	__u8 image[REFNPU_FIRMWARE_BYTES];
 };
 
 #endif

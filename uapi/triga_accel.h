@@ -96,11 +96,11 @@ struct drm_triga_dev_query {
 };
 
 /* No client's job can reach another client's memory. */
-#define DRM_TRIGA_DEVICE_ISOLATED (1U << 0)
+#define DRM_TRIGA_DEVICE_ISOLATED 0x1U
 /* The device sees the CPU's caches, so it needs no BO_SYNC. */
-#define DRM_TRIGA_DEVICE_COHERENT (1U << 1)
+#define DRM_TRIGA_DEVICE_COHERENT 0x2U
 /* The queues hand out turns, and run no programs. */
-#define DRM_TRIGA_DEVICE_TURNS (1U << 2)
+#define DRM_TRIGA_DEVICE_TURNS 0x4U
 
 /**
  * struct drm_triga_device_info - The device's identity.
@@ -181,9 +181,9 @@ struct drm_triga_bo_create {
 };
 
 /* After the CPU has written, and before the device uses it. */
-#define DRM_TRIGA_SYNC_TO_DEVICE (1U << 0)
+#define DRM_TRIGA_SYNC_TO_DEVICE 0x1U
 /* After the device has written, and before the CPU reads. */
-#define DRM_TRIGA_SYNC_TO_CPU (1U << 1)
+#define DRM_TRIGA_SYNC_TO_CPU 0x2U
 
 /**
  * struct drm_triga_bo_sync - Maintain the CPU's caches for a range. It waits for no job.
@@ -312,8 +312,8 @@ struct drm_triga_queue_query {
 	__u64 detail;
 };
 
-#define DRM_TRIGA_ACCESS_READ (1U << 0)
-#define DRM_TRIGA_ACCESS_WRITE (1U << 1)
+#define DRM_TRIGA_ACCESS_READ 0x1U
+#define DRM_TRIGA_ACCESS_WRITE 0x2U
 
 /**
  * struct drm_triga_binding - The range of a buffer that a program knows by this one's index.
@@ -376,7 +376,7 @@ struct drm_triga_submit {
 };
 
 /* End the turn in @turn, and compete for the next in the same step. */
-#define DRM_TRIGA_TURN_RENEW (1U << 0)
+#define DRM_TRIGA_TURN_RENEW 0x1U
 
 /**
  * struct drm_triga_turn_begin - Sleep until it is this queue's turn on a GPU.
@@ -403,7 +403,7 @@ struct drm_triga_turn_begin {
 };
 
 /* End the turn when @sync_file signals, with or without an error. */
-#define DRM_TRIGA_TURN_ON_FENCE (1U << 0)
+#define DRM_TRIGA_TURN_ON_FENCE 0x1U
 
 /**
  * struct drm_triga_turn_end - Give the GPU to the next client.

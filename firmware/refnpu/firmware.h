@@ -11,6 +11,7 @@
 extern volatile struct refnpu_mailbox mailbox;
 extern volatile struct chip_shared shared;
 extern volatile uint32_t registers[];
+extern const char image_bytes[]; /* whose address is the size */
 
 /* Orders memory as the host sees it. */
 static inline void fence(void)

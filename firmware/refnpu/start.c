@@ -4,8 +4,6 @@
 
 #define RELEASE 1
 
-extern const char image_bytes[];
-
 __attribute__((section(".header"), used)) static const struct refnpu_firmware_header header = {
 	.magic = REFNPU_FIRMWARE_MAGIC,
 	.bytes = (uintptr_t)image_bytes,

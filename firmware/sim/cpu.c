@@ -13,21 +13,34 @@
 
 _Static_assert(sizeof(struct chip_shared) <= SIM_PAGE_BYTES, "the shared block is one page");
 
-#define FIND(unicorn, name) ((unicorn)->name = dlsym((unicorn)->library, "uc_" #name))
+static bool load_unicorn(struct unicorn *unicorn)
+{
+	void *library = dlopen("libunicorn.so.2", RTLD_NOW | RTLD_NODELETE);
+
+	if (!library)
+		return false;
+	*unicorn = (struct unicorn){
+		.library = library,
+		.open = dlsym(library, "uc_open"),
+		.close = dlsym(library, "uc_close"),
+		.mem_map_ptr = dlsym(library, "uc_mem_map_ptr"),
+		.mmio_map = dlsym(library, "uc_mmio_map"),
+		.emu_start = dlsym(library, "uc_emu_start"),
+		.emu_stop = dlsym(library, "uc_emu_stop"),
+		.reg_read = dlsym(library, "uc_reg_read"),
+	};
+	return unicorn->open && unicorn->close && unicorn->mem_map_ptr && unicorn->mmio_map &&
+	       unicorn->emu_start && unicorn->emu_stop && unicorn->reg_read;
+}
 
 const char *cpu_init(struct cpu *cpu)
 {
-	struct unicorn *unicorn = &cpu->unicorn;
-
 	pthread_cond_init(&cpu->wake, NULL);
 	cpu->ram = aligned_alloc(SIM_PAGE_BYTES, CHIP_RAM_BYTES);
 	cpu->shared = aligned_alloc(SIM_PAGE_BYTES, SIM_PAGE_BYTES);
 	if (!cpu->ram || !cpu->shared)
 		return "out of memory";
-	unicorn->library = dlopen("libunicorn.so.2", RTLD_NOW | RTLD_NODELETE);
-	if (!unicorn->library || !FIND(unicorn, open) || !FIND(unicorn, close) ||
-	    !FIND(unicorn, mem_map_ptr) || !FIND(unicorn, mmio_map) || !FIND(unicorn, emu_start) ||
-	    !FIND(unicorn, emu_stop) || !FIND(unicorn, reg_read))
+	if (!load_unicorn(&cpu->unicorn))
 		return "cannot load libunicorn.so.2, which Debian has in libunicorn2";
 	return NULL;
 }

@@ -10,7 +10,8 @@ static enum refnpu_injection choose_injection(struct refnpu_sim *sim, uint64_t t
 	uint64_t by_tag = tag - REFNPU_INJECT_TAG(0);
 
 	sim->next_injection = REFNPU_INJECT_NOTHING;
-	return sim->board.inject_by_tag && by_tag <= REFNPU_INJECT_BOOT_FAILURE ? by_tag : injection;
+	return sim->board.inject_by_tag && by_tag <= REFNPU_INJECT_BOOT_FAILURE ? by_tag :
+										  injection;
 }
 
 static void begin_job(struct refnpu_sim *sim, uint32_t flags)

@@ -5,80 +5,74 @@
 
 #include "trace.h"
 
-static int charge(struct triga_device *tdev, struct triga_client *client, u64 size)
+static int charge(struct triga_bo *bo, struct triga_client *client)
 {
+	s64 used = atomic64_read(&client->bytes), size = bo->shmem.base.size;
 	struct drm_triga_limits limits;
-	s64 used = atomic64_read(&client->bytes);
 
-	triga_device_limits(tdev, &limits);
+	triga_device_limits(to_triga_device(bo->shmem.base.dev), &limits);
 	do {
 		if (used + size > limits.client_bytes)
 			return -EDQUOT;
 	} while (!atomic64_try_cmpxchg(&client->bytes, &used, used + size));
-	return 0;
-}
-
-static void set_payer(struct triga_bo *bo, struct triga_client *client)
-{
 	kref_get(&client->ref);
 	bo->payer = client;
-}
-
-static int map_own_pages(struct triga_bo *bo)
-{
-	struct sg_table *sgt = drm_gem_shmem_get_sg_table(&bo->shmem);
-	int err;
-
-	if (IS_ERR(sgt))
-		return PTR_ERR(sgt);
-	err = dma_map_sgtable(bo->shmem.base.dev->dev, sgt, DMA_BIDIRECTIONAL, 0);
-	if (err) {
-		sg_free_table(sgt);
-		kfree(sgt);
-		return err;
-	}
-	bo->buffer.sgt = sgt;
+	if (bo->import)
+		trace_triga_bo_import(bo, 0, size, 0);
+	else
+		trace_triga_bo_create(bo, 0, size, 0);
 	return 0;
 }
 
+static struct sg_table *map_pages(struct triga_bo *bo)
+{
+	struct sg_table *sgt;
+	int err;
+
+	if (bo->import)
+		return dma_buf_map_attachment_unlocked(bo->attachment, DMA_BIDIRECTIONAL);
+	sgt = drm_gem_shmem_get_sg_table(&bo->shmem);
+	err = IS_ERR(sgt) ? 0 : dma_map_sgtable(bo->shmem.base.dev->dev, sgt, DMA_BIDIRECTIONAL, 0);
+	if (!err)
+		return sgt;
+	sg_free_table(sgt);
+	kfree(sgt);
+	return ERR_PTR(err);
+}
+
+/* Exporters may keep a mapping until its attachment goes, and that must be before the device. */
 static void unmap_pages(struct triga_bo *bo)
 {
-	struct drm_gem_object *obj = &bo->shmem.base;
 	struct sg_table *sgt = bo->buffer.sgt;
 
-	bo->buffer.sgt = NULL;
-	if (obj->import_attach) {
-		dma_buf_unmap_attachment_unlocked(obj->import_attach, sgt, DMA_BIDIRECTIONAL);
-		bo->shmem.sgt = NULL;
-	} else {
-		dma_unmap_sgtable(obj->dev->dev, sgt, DMA_BIDIRECTIONAL, 0);
+	if (bo->import) {
+		if (!IS_ERR(sgt))
+			dma_buf_unmap_attachment_unlocked(bo->attachment, sgt, DMA_BIDIRECTIONAL);
+		dma_buf_detach(bo->import, bo->attachment);
+	} else if (!IS_ERR(sgt)) {
+		dma_unmap_sgtable(bo->shmem.base.dev->dev, sgt, DMA_BIDIRECTIONAL, 0);
 		sg_free_table(sgt);
 		kfree(sgt);
 	}
 }
 
+/* Within drm_dev_enter(). */
 int triga_bo_map(struct triga_bo *bo)
 {
 	struct triga_device *tdev = to_triga_device(bo->shmem.base.dev);
-	int err, section;
+	int err;
 
-	if (!drm_dev_enter(&tdev->drm, &section))
-		return -ENODEV;
-	bo->buffer.size = bo->shmem.base.size;
-	bo->buffer.sgt = bo->shmem.sgt;
-	err = bo->buffer.sgt ? 0 : map_own_pages(bo);
-	if (!err && tdev->driver->map) {
+	bo->buffer = (struct triga_buffer){ map_pages(bo), bo->shmem.base.size };
+	err = PTR_ERR_OR_ZERO(bo->buffer.sgt);
+	if (!err && tdev->driver->map)
 		err = tdev->driver->map(tdev->priv, &bo->buffer);
-		if (err)
-			unmap_pages(bo);
+	if (err) {
+		unmap_pages(bo);
+		return err;
 	}
-	if (!err) {
-		mutex_lock(&tdev->bo_lock);
-		list_add(&bo->link, &tdev->bos);
-		mutex_unlock(&tdev->bo_lock);
-	}
-	drm_dev_exit(section);
-	return err;
+	guard(mutex)(&tdev->bo_lock);
+	list_add(&bo->link, &tdev->bos);
+	return 0;
 }
 
 static void unmap(struct triga_device *tdev, struct triga_bo *bo)
@@ -95,16 +89,16 @@ void triga_bo_unmap_all(struct triga_device *tdev)
 {
 	struct triga_bo *bo, *next;
 
-	mutex_lock(&tdev->bo_lock);
+	guard(mutex)(&tdev->bo_lock);
 	list_for_each_entry_safe(bo, next, &tdev->bos, link)
 		unmap(tdev, bo);
-	mutex_unlock(&tdev->bo_lock);
 }
 
 static void triga_bo_free(struct drm_gem_object *obj)
 {
 	struct triga_device *tdev = to_triga_device(obj->dev);
 	struct triga_bo *bo = to_triga_bo(obj);
+	struct dma_buf *import = bo->import;
 
 	mutex_lock(&tdev->bo_lock);
 	if (!list_empty(&bo->link))
@@ -119,27 +113,19 @@ static void triga_bo_free(struct drm_gem_object *obj)
 	}
 	kfree(bo->needs);
 	drm_gem_shmem_free(&bo->shmem);
+	if (import)
+		dma_buf_put(import);
 }
 
 /* Only an import comes here unpaid, and each import is an object of its own. */
 static int triga_bo_open(struct drm_gem_object *obj, struct drm_file *file)
 {
-	struct triga_bo *bo = to_triga_bo(obj);
-	int err;
-
-	if (bo->payer)
-		return 0;
-	err = charge(to_triga_device(obj->dev), file->driver_priv, obj->size);
-	if (err)
-		return err;
-	set_payer(bo, file->driver_priv);
-	trace_triga_bo_import(bo, 0, obj->size, 0);
-	return 0;
+	return to_triga_bo(obj)->payer ? 0 : charge(to_triga_bo(obj), file->driver_priv);
 }
 
 static int triga_bo_mmap(struct drm_gem_object *obj, struct vm_area_struct *vma)
 {
-	if (to_triga_bo(obj)->needs || obj->import_attach)
+	if (to_triga_bo(obj)->needs || to_triga_bo(obj)->import)
 		return -EPERM;
 	return drm_gem_shmem_object_mmap(obj, vma);
 }
@@ -152,7 +138,6 @@ static enum drm_gem_object_status triga_bo_status(struct drm_gem_object *obj)
 static const struct drm_gem_object_funcs triga_bo_funcs = {
 	.free = triga_bo_free,
 	.open = triga_bo_open,
-	.print_info = drm_gem_shmem_object_print_info,
 	.export = triga_prime_export,
 	.get_sg_table = drm_gem_shmem_object_get_sg_table,
 	.vmap = drm_gem_shmem_object_vmap,
@@ -178,26 +163,16 @@ struct drm_gem_object *triga_bo_alloc(struct drm_device *drm, size_t size)
 
 struct triga_bo *triga_bo_create(struct drm_file *file, u64 size)
 {
-	struct triga_device *tdev = to_triga_device(file->minor->dev);
-	struct triga_client *client = file->driver_priv;
+	CLASS(triga_enter, section)(file->minor->dev);
 	struct drm_gem_shmem_object *shmem;
 	struct triga_bo *bo;
 	int err;
 
-	size = PAGE_ALIGN(size);
-	err = charge(tdev, client, size);
-	if (err)
-		return ERR_PTR(err);
-	shmem = drm_gem_shmem_create(&tdev->drm, size);
-	if (IS_ERR(shmem)) {
-		atomic64_sub(size, &client->bytes);
+	shmem = section < 0 ? ERR_PTR(-ENODEV) : drm_gem_shmem_create(file->minor->dev, size);
+	if (IS_ERR(shmem))
 		return ERR_CAST(shmem);
-	}
 	bo = to_triga_bo(&shmem->base);
-	set_payer(bo, client);
-	trace_triga_bo_create(bo, 0, size, 0);
-
-	err = drm_gem_shmem_pin(shmem);
+	err = charge(bo, file->driver_priv) ?: drm_gem_shmem_pin(shmem);
 	bo->pinned = !err;
 	err = err ?: triga_bo_map(bo);
 	if (err) {
@@ -222,8 +197,7 @@ int triga_bo_create_ioctl(struct drm_device *drm, void *data, struct drm_file *f
 {
 	struct drm_triga_bo_create *args = data;
 	struct drm_triga_limits limits;
-	struct triga_bo *bo;
-	int err;
+	struct triga_bo *bo __free(triga_bo) = NULL;
 
 	triga_device_limits(to_triga_device(drm), &limits);
 	if (args->flags || !args->size || args->size > limits.buffer_bytes)
@@ -233,19 +207,17 @@ int triga_bo_create_ioctl(struct drm_device *drm, void *data, struct drm_file *f
 		return PTR_ERR(bo);
 	args->size = bo->buffer.size;
 	args->mmap_offset = drm_vma_node_offset_addr(&bo->shmem.base.vma_node);
-	err = drm_gem_handle_create(file, &bo->shmem.base, &args->handle);
-	triga_bo_put(bo);
-	return err;
+	return drm_gem_handle_create(file, &bo->shmem.base, &args->handle);
 }
 
 /* Page by page, since one range of bus addresses behind an IOMMU is not one of memory. */
 static int sync_own_pages(struct triga_bo *bo, u64 offset, u64 size, bool to_device)
 {
+	CLASS(triga_enter, section)(bo->shmem.base.dev);
 	struct drm_device *drm = bo->shmem.base.dev;
 	struct sg_dma_page_iter page;
-	int section;
 
-	if (!drm_dev_enter(drm, &section))
+	if (section < 0)
 		return -ENODEV;
 	for_each_sgtable_dma_page(bo->buffer.sgt, &page, offset >> PAGE_SHIFT) {
 		dma_addr_t address = sg_page_iter_dma_address(&page) + offset_in_page(offset);
@@ -260,38 +232,26 @@ static int sync_own_pages(struct triga_bo *bo, u64 offset, u64 size, bool to_dev
 		if (!size)
 			break;
 	}
-	drm_dev_exit(section);
 	return 0;
-}
-
-static int sync_range(struct triga_bo *bo, const struct drm_triga_bo_sync *args)
-{
-	struct dma_buf_attachment *import = bo->shmem.base.import_attach;
-	bool to_device = args->flags == DRM_TRIGA_SYNC_TO_DEVICE;
-	enum dma_data_direction direction = to_device ? DMA_TO_DEVICE : DMA_FROM_DEVICE;
-
-	if (!triga_bo_contains(bo, args->offset, args->size))
-		return -EINVAL;
-	trace_triga_bo_sync(bo, args->offset, args->size, args->flags);
-	if (!import)
-		return sync_own_pages(bo, args->offset, args->size, to_device);
-	/* Exporters expect these in pairs: udmabuf refuses an end that had no beginning. */
-	return dma_buf_begin_cpu_access(import->dmabuf, direction) ?:
-		       dma_buf_end_cpu_access(import->dmabuf, direction);
 }
 
 int triga_bo_sync_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
 {
 	struct drm_triga_bo_sync *args = data;
-	struct triga_bo *bo;
-	int err;
+	struct triga_bo *bo __free(triga_bo) = triga_bo_lookup(file, args->handle, false);
+	bool to_device = args->flags == DRM_TRIGA_SYNC_TO_DEVICE;
+	enum dma_data_direction direction = to_device ? DMA_TO_DEVICE : DMA_FROM_DEVICE;
 
-	if (args->flags != DRM_TRIGA_SYNC_TO_DEVICE && args->flags != DRM_TRIGA_SYNC_TO_CPU)
-		return -EINVAL;
-	bo = triga_bo_lookup(file, args->handle, false);
 	if (!bo)
 		return -ENOENT;
-	err = sync_range(bo, args);
-	triga_bo_put(bo);
-	return err;
+	if ((!to_device && args->flags != DRM_TRIGA_SYNC_TO_CPU) ||
+	    !triga_bo_contains(bo, args->offset, args->size))
+		return -EINVAL;
+	trace_triga_bo_sync(bo, args->offset, args->size, args->flags);
+	if (!bo->import)
+		return sync_own_pages(bo, args->offset, args->size, to_device);
+
+	/* Exporters expect these in pairs: udmabuf refuses an end that had no beginning. */
+	return dma_buf_begin_cpu_access(bo->import, direction) ?:
+		       dma_buf_end_cpu_access(bo->import, direction);
 }

@@ -16,25 +16,15 @@ void triga_client_put(struct triga_client *client)
 	kref_put(&client->ref, release_client);
 }
 
-static bool hold_turn_module(struct triga_device *tdev)
-{
-	bool held;
-	int index;
-
-	if (!drm_dev_enter(&tdev->drm, &index))
-		return false;
-	held = !tdev->turns || try_module_get(tdev->turns->owner);
-	drm_dev_exit(index);
-	return held;
-}
-
 static int triga_open(struct drm_device *drm, struct drm_file *file)
 {
+	CLASS(triga_enter, section)(drm);
+	const struct triga_turn_ops *turns = to_triga_device(drm)->turns;
 	struct triga_client *client = kzalloc(sizeof(*client), GFP_KERNEL_ACCOUNT);
 
 	if (!client)
 		return -ENOMEM;
-	if (!hold_turn_module(to_triga_device(drm))) {
+	if (section < 0 || (turns && !try_module_get(turns->owner))) {
 		kfree(client);
 		return -ENODEV;
 	}
@@ -123,7 +113,6 @@ const struct drm_driver triga_drm_driver = {
 	.show_fdinfo = triga_show_fdinfo,
 	.gem_create_object = triga_bo_alloc,
 	.gem_prime_import = triga_prime_import,
-	.gem_prime_import_sg_table = drm_gem_shmem_prime_import_sg_table,
 	.ioctls = triga_ioctls,
 	.num_ioctls = ARRAY_SIZE(triga_ioctls),
 	.fops = &triga_fops,

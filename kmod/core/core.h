@@ -15,6 +15,7 @@
 #include <drm/drm_drv.h>
 #include <drm/drm_file.h>
 #include <drm/drm_gem_shmem_helper.h>
+#include <linux/cleanup.h>
 #include <linux/kref.h>
 #include <linux/nospec.h>
 #include <linux/slab.h>
@@ -29,13 +30,12 @@
 
 struct triga_claim;
 struct triga_queue;
-struct triga_run;
 
 /* What triga_gpuq.ko adds to a device. It is not unregistered while a file is open. */
 struct triga_turn_ops {
 	struct module *owner;
-	int (*begin)(struct triga_queue *queue, struct drm_triga_turn_begin *args);
-	int (*end)(struct triga_queue *queue, struct drm_triga_turn_end *args);
+	int (*begin)(struct drm_file *file, struct drm_triga_turn_begin *args);
+	int (*end)(struct drm_file *file, struct drm_triga_turn_end *args);
 	/* The queue is destroyed: end its turn. */
 	void (*revoke)(struct triga_queue *queue);
 	void (*grant)(struct triga_claim *claim, bool cancelled);
@@ -142,6 +142,8 @@ struct triga_bo {
 	struct triga_buffer buffer;
 	struct list_head link; /* in the device's, while it is mapped for it */
 	struct triga_client *payer;
+	struct dma_buf *import;
+	struct dma_buf_attachment *attachment; /* to @import, while it is mapped */
 	struct list_head importers; /* other devices' mappings, under its reservation */
 	u64 id;
 	bool pinned, exported;
@@ -152,6 +154,11 @@ struct triga_bo {
 #define to_triga_device(dev) container_of(dev, struct triga_device, drm)
 #define to_triga_bo(obj) container_of(obj, struct triga_bo, shmem.base)
 #define triga_buffer_bo(memory) container_of(memory, struct triga_bo, buffer)
+
+/* Each is in the file of its noun. */
+drm_ioctl_t triga_dev_query_ioctl, triga_bo_create_ioctl, triga_bo_sync_ioctl,
+	triga_program_create_ioctl, triga_queue_create_ioctl, triga_queue_destroy_ioctl,
+	triga_queue_query_ioctl, triga_turn_begin_ioctl, triga_turn_end_ioctl, triga_submit_ioctl;
 
 /* module.c */
 extern struct workqueue_struct *triga_wq;
@@ -167,7 +174,6 @@ extern const struct drm_driver triga_drm_driver;
 void triga_client_put(struct triga_client *client);
 
 /* query.c */
-int triga_dev_query_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
 void triga_show_fdinfo(struct drm_printer *printer, struct drm_file *file);
 
 /* bo.c */
@@ -176,25 +182,15 @@ struct triga_bo *triga_bo_create(struct drm_file *file, u64 size);
 struct triga_bo *triga_bo_lookup(struct drm_file *file, u32 handle, bool program);
 int triga_bo_map(struct triga_bo *bo);
 void triga_bo_unmap_all(struct triga_device *tdev);
-int triga_bo_create_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
-int triga_bo_sync_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
 
 /* prime.c */
 struct dma_buf *triga_prime_export(struct drm_gem_object *obj, int flags);
 struct drm_gem_object *triga_prime_import(struct drm_device *drm, struct dma_buf *dmabuf);
 
-/* program.c */
-int triga_program_create_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
-
 /* queue.c */
 struct triga_queue *triga_queue_lookup(struct drm_file *file, u32 id);
 void triga_queue_put(struct triga_queue *queue);
 void triga_queue_destroy(struct triga_queue *queue);
-int triga_queue_create_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
-int triga_queue_destroy_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
-int triga_queue_query_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
-int triga_turn_begin_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
-int triga_turn_end_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
 
 /* arbiter.c: all need the engine's lock. */
 void triga_claim_add(struct triga_claim *claim);
@@ -213,14 +209,11 @@ void triga_engine_start_job(struct triga_engine *engine, struct triga_run *run);
 
 /* run.c */
 extern const struct drm_sched_backend_ops triga_sched_ops;
-struct triga_run *triga_run_alloc(struct triga_queue *queue, u32 binding_count);
+struct triga_run *triga_run_alloc(struct triga_queue *queue, u32 binding_count, u64 tag);
 void triga_run_free(struct triga_run *run);
 u64 triga_run_push(struct triga_run *run);
 void triga_run_grant(struct triga_claim *claim, bool cancelled);
 void triga_run_end(struct triga_run *run, const struct triga_result *result);
-
-/* submit.c */
-int triga_submit_ioctl(struct drm_device *drm, void *data, struct drm_file *file);
 
 /* dump.c */
 void triga_dump(const struct triga_run *run, const struct triga_result *result);
@@ -233,8 +226,21 @@ void triga_power_put(struct triga_device *tdev);
 
 static inline void triga_bo_put(struct triga_bo *bo)
 {
-	drm_gem_object_put(&bo->shmem.base);
+	drm_gem_object_put(IS_ERR_OR_NULL(bo) ? NULL : &bo->shmem.base);
 }
+
+/* As a CLASS(), holds off an unplug within a scope. It is negative if the device is gone. */
+static inline int triga_enter(struct drm_device *drm)
+{
+	int section;
+
+	return drm_dev_enter(drm, &section) ? section : -ENODEV;
+}
+
+DEFINE_CLASS(triga_enter, int, _T < 0 ? (void)0 : drm_dev_exit(_T), triga_enter(drm),
+	     struct drm_device *drm)
+DEFINE_FREE(triga_bo, struct triga_bo *, triga_bo_put(_T))
+DEFINE_FREE(triga_queue, struct triga_queue *, _T ? triga_queue_put(_T) : (void)0)
 
 static inline bool triga_bo_contains(const struct triga_bo *bo, u64 offset, u64 size)
 {

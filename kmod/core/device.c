@@ -32,26 +32,13 @@ static int create_engines(struct triga_device *tdev)
 	return 0;
 }
 
-/* The reference is ours and not devres's, so that a failed registration leaves nothing behind. */
-static struct triga_device *alloc_device(struct device *dev)
-{
-	struct triga_device *tdev;
-
-	if (!devres_open_group(dev, alloc_device, GFP_KERNEL))
-		return ERR_PTR(-ENOMEM);
-	tdev = devm_drm_dev_alloc(dev, &triga_drm_driver, struct triga_device, drm);
-	if (!IS_ERR(tdev))
-		drm_dev_get(&tdev->drm);
-	devres_release_group(dev, alloc_device);
-	return tdev;
-}
-
 int triga_device_add(struct device *dev, const struct triga_driver *driver, void *priv,
 		     const struct triga_turn_ops *turns)
 {
-	struct triga_device *tdev = alloc_device(dev);
+	struct triga_device *tdev;
 	int err;
 
+	tdev = devm_drm_dev_alloc(dev, &triga_drm_driver, struct triga_device, drm);
 	if (IS_ERR(tdev))
 		return PTR_ERR(tdev);
 	tdev->driver = driver;
@@ -62,7 +49,7 @@ int triga_device_add(struct device *dev, const struct triga_driver *driver, void
 
 	err = drmm_mutex_init(&tdev->drm, &tdev->bo_lock) ?: driver->init(priv, &tdev->features);
 	if (err)
-		goto put;
+		goto forget;
 	err = check_features(tdev) ?: create_engines(tdev);
 	if (err)
 		goto stop;
@@ -74,9 +61,8 @@ int triga_device_add(struct device *dev, const struct triga_driver *driver, void
 	triga_power_fini(tdev);
 stop:
 	driver->fini(priv);
-put:
+forget:
 	dev_set_drvdata(dev, NULL);
-	drm_dev_put(&tdev->drm);
 	return err;
 }
 EXPORT_SYMBOL_GPL(triga_device_add);
@@ -105,6 +91,5 @@ void triga_device_unregister(struct device *dev)
 
 	triga_bo_unmap_all(tdev);
 	dev_set_drvdata(dev, NULL);
-	drm_dev_put(&tdev->drm);
 }
 EXPORT_SYMBOL_GPL(triga_device_unregister);

@@ -14,7 +14,7 @@
 /* The job on the hardware, and a cancelled one passing by. */
 #define CREDITS 2
 
-static void reset(struct triga_engine *engine, const struct triga_run *run)
+static void reset_engine(struct triga_engine *engine, const struct triga_run *run)
 {
 	struct triga_device *tdev = engine->tdev;
 	int err = tdev->driver->reset(tdev->priv, engine->index);
@@ -46,7 +46,7 @@ static void watchdog_work(struct work_struct *work)
 	if (failure.cause == DRM_TRIGA_CAUSE_TIMEOUT)
 		trace_triga_job_timeout(&run->claim, -ETIMEDOUT);
 	triga_dump(run, &failure);
-	reset(engine, run);
+	reset_engine(engine, run);
 	triga_run_end(run, &failure);
 }
 
@@ -93,7 +93,7 @@ void triga_engine_start_job(struct triga_engine *engine, struct triga_run *run)
 	struct triga_device *tdev = engine->tdev;
 
 	if (engine->broken)
-		reset(engine, run);
+		reset_engine(engine, run);
 	if (engine->broken) {
 		triga_run_end(run, &broken);
 		return;

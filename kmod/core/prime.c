@@ -110,7 +110,7 @@ struct dma_buf *triga_prime_export(struct drm_gem_object *obj, int flags)
 	struct triga_bo *bo = to_triga_bo(obj);
 	DEFINE_DMA_BUF_EXPORT_INFO(info);
 
-	if (bo->needs)
+	if (bo->needs || bo->import) /* DRM hands out an import's own dma-buf */
 		return ERR_PTR(-EPERM);
 	WRITE_ONCE(bo->exported, true);
 	info.ops = &triga_prime_ops;
@@ -121,11 +121,14 @@ struct dma_buf *triga_prime_export(struct drm_gem_object *obj, int flags)
 	return drm_gem_dmabuf_export(obj->dev, &info);
 }
 
+/* GEM is not told of the attachment, since it would keep that beyond an unplug. */
 struct drm_gem_object *triga_prime_import(struct drm_device *drm, struct dma_buf *dmabuf)
 {
-	struct drm_triga_limits limits;
+	CLASS(triga_enter, section)(drm);
 	struct drm_gem_object *obj = dmabuf->priv;
-	int err, section;
+	struct dma_buf_attachment *attachment;
+	struct drm_triga_limits limits;
+	int err;
 
 	if (dmabuf->ops == &triga_prime_ops && obj->dev == drm) {
 		drm_gem_object_get(obj);
@@ -134,15 +137,20 @@ struct drm_gem_object *triga_prime_import(struct drm_device *drm, struct dma_buf
 	triga_device_limits(to_triga_device(drm), &limits);
 	if (dmabuf->size > limits.buffer_bytes || !PAGE_ALIGNED(dmabuf->size))
 		return ERR_PTR(-EINVAL);
-
-	if (!drm_dev_enter(drm, &section))
-		return ERR_PTR(-ENODEV);
-	obj = drm_gem_prime_import(drm, dmabuf);
-	err = IS_ERR(obj) ? 0 : triga_bo_map(to_triga_bo(obj));
-	if (err) {
-		drm_gem_object_put(obj);
-		obj = ERR_PTR(err);
+	attachment = section < 0 ? ERR_PTR(-ENODEV) : dma_buf_attach(dmabuf, drm->dev);
+	if (IS_ERR(attachment))
+		return ERR_CAST(attachment);
+	obj = drm_gem_shmem_prime_import_sg_table(drm, attachment, NULL);
+	if (IS_ERR(obj)) {
+		dma_buf_detach(dmabuf, attachment);
+		return obj;
 	}
-	drm_dev_exit(section);
-	return obj;
+	get_dma_buf(dmabuf);
+	obj->resv = dmabuf->resv;
+	to_triga_bo(obj)->import = dmabuf;
+	to_triga_bo(obj)->attachment = attachment;
+	err = triga_bo_map(to_triga_bo(obj));
+	if (err)
+		drm_gem_object_put(obj);
+	return err ? ERR_PTR(err) : obj;
 }

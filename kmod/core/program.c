@@ -9,16 +9,16 @@
 
 static int validate(struct triga_bo *bo, void *commands, u32 *fault_offset)
 {
+	CLASS(triga_enter, section)(bo->shmem.base.dev);
 	struct triga_device *tdev = to_triga_device(bo->shmem.base.dev);
-	int err, section;
+	int err;
 
-	if (!drm_dev_enter(&tdev->drm, &section))
+	if (section < 0)
 		return -ENODEV;
 	err = tdev->driver->validate(tdev->priv, commands, bo->program_bytes, bo->needs,
 				     fault_offset);
 	flush_kernel_vmap_range(commands, bo->program_bytes);
 	dma_sync_sgtable_for_device(tdev->drm.dev, bo->buffer.sgt, DMA_BIDIRECTIONAL);
-	drm_dev_exit(section);
 
 	for (u32 i = 0; i < tdev->features.bindings; i++)
 		if (bo->needs[i].access)
@@ -44,7 +44,7 @@ int triga_program_create_ioctl(struct drm_device *drm, void *data, struct drm_fi
 {
 	struct triga_device *tdev = to_triga_device(drm);
 	struct drm_triga_program_create *args = data;
-	struct triga_bo *bo;
+	struct triga_bo *bo __free(triga_bo) = NULL;
 	int err;
 
 	if (tdev->turns)
@@ -58,10 +58,6 @@ int triga_program_create_ioctl(struct drm_device *drm, void *data, struct drm_fi
 	args->fault_offset = 0;
 	bo->needs = kcalloc(tdev->features.bindings, sizeof(*bo->needs), GFP_KERNEL_ACCOUNT);
 	err = bo->needs ? load(bo, args) : -ENOMEM;
-	if (!err) {
-		args->binding_count = bo->need_count;
-		err = drm_gem_handle_create(file, &bo->shmem.base, &args->handle);
-	}
-	triga_bo_put(bo);
-	return err;
+	args->binding_count = bo->need_count;
+	return err ?: drm_gem_handle_create(file, &bo->shmem.base, &args->handle);
 }

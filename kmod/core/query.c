@@ -43,13 +43,11 @@ static int describe_engine(struct triga_engine *engine, struct drm_triga_engine_
 
 static int ask_vendor(struct triga_device *tdev, u32 type, u32 index, void *answer)
 {
-	int size, section;
+	CLASS(triga_enter, section)(&tdev->drm);
 
-	if (!drm_dev_enter(&tdev->drm, &section))
+	if (section < 0)
 		return -ENODEV;
-	size = tdev->driver->query ? tdev->driver->query(tdev->priv, type, index, answer) : -EINVAL;
-	drm_dev_exit(section);
-	return min(size, TRIGA_ANSWER_BYTES);
+	return tdev->driver->query ? tdev->driver->query(tdev->priv, type, index, answer) : -EINVAL;
 }
 
 static int answer_query(struct triga_device *tdev, struct drm_file *file, u32 type, u32 index,
@@ -81,7 +79,7 @@ int triga_dev_query_ioctl(struct drm_device *drm, void *data, struct drm_file *f
 	size = answer_query(to_triga_device(drm), file, args->type, args->index, &answer);
 	if (size < 0)
 		return size;
-	copied = min_t(u32, args->size, size);
+	copied = min_t(u32, args->size, min(size, TRIGA_ANSWER_BYTES));
 	if (copy_to_user(target, &answer, copied) ||
 	    clear_user(target + copied, args->size - copied))
 		return -EFAULT;

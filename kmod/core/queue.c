@@ -42,6 +42,7 @@ struct triga_queue *triga_queue_lookup(struct drm_file *file, u32 id)
 	xa_unlock(&client->queues);
 	return queue;
 }
+EXPORT_SYMBOL_GPL(triga_queue_lookup);
 
 static struct triga_queue *alloc_queue(struct triga_client *client, struct triga_engine *engine,
 				       unsigned int level)
@@ -53,7 +54,8 @@ static struct triga_queue *alloc_queue(struct triga_client *client, struct triga
 		return NULL;
 	queue->level = array_index_nospec(level, TRIGA_PRIORITIES);
 	if (!engine->tdev->turns &&
-	    drm_sched_entity_init(&queue->entity, sched_priorities[queue->level], &sched, 1, NULL)) {
+	    drm_sched_entity_init(&queue->entity, sched_priorities[queue->level], &sched, 1,
+				  NULL)) {
 		kfree(queue);
 		return NULL;
 	}
@@ -135,47 +137,29 @@ int triga_queue_destroy_ioctl(struct drm_device *drm, void *data, struct drm_fil
 int triga_queue_query_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
 {
 	struct drm_triga_queue_query *args = data;
-	struct triga_queue *queue;
+	struct triga_queue *queue __free(triga_queue) = triga_queue_lookup(file, args->queue);
 
 	if (args->pad)
 		return -EINVAL;
-	queue = triga_queue_lookup(file, args->queue);
 	if (!queue)
 		return -ENOENT;
 	spin_lock_irq(&queue->engine->lock);
 	*args = queue->status;
 	spin_unlock_irq(&queue->engine->lock);
 	args->queue = queue->id;
-	triga_queue_put(queue);
 	return 0;
-}
-
-static int pass_turn_ioctl(struct drm_file *file, u32 id, void *args, bool begin)
-{
-	const struct triga_turn_ops *turns = to_triga_device(file->minor->dev)->turns;
-	struct triga_queue *queue;
-	int err;
-
-	if (!turns)
-		return -EOPNOTSUPP;
-	queue = triga_queue_lookup(file, id);
-	if (!queue)
-		return -ENOENT;
-	err = begin ? turns->begin(queue, args) : turns->end(queue, args);
-	triga_queue_put(queue);
-	return err;
 }
 
 int triga_turn_begin_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
 {
-	struct drm_triga_turn_begin *args = data;
+	const struct triga_turn_ops *turns = to_triga_device(drm)->turns;
 
-	return pass_turn_ioctl(file, args->queue, args, true);
+	return turns ? turns->begin(file, data) : -EOPNOTSUPP;
 }
 
 int triga_turn_end_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
 {
-	struct drm_triga_turn_end *args = data;
+	const struct triga_turn_ops *turns = to_triga_device(drm)->turns;
 
-	return pass_turn_ioctl(file, args->queue, args, false);
+	return turns ? turns->end(file, data) : -EOPNOTSUPP;
 }

@@ -78,7 +78,7 @@ void triga_run_free(struct triga_run *run)
 	triga_queue_put(queue);
 }
 
-struct triga_run *triga_run_alloc(struct triga_queue *queue, u32 binding_count)
+struct triga_run *triga_run_alloc(struct triga_queue *queue, u32 binding_count, u64 tag)
 {
 	struct triga_run *run;
 
@@ -87,6 +87,8 @@ struct triga_run *triga_run_alloc(struct triga_queue *queue, u32 binding_count)
 		return NULL;
 	kref_get(&queue->ref);
 	run->claim.queue = queue;
+	run->claim.tag = tag;
+	run->job.tag = tag;
 	run->job.engine = queue->engine->index;
 	run->job.client = queue->client->id;
 	run->job.binding_count = binding_count;
@@ -163,7 +165,8 @@ void triga_run_end(struct triga_run *run, const struct triga_result *result)
 	spin_lock_irqsave(&engine->lock, flags);
 	if (held && engine->start_ns)
 		triga_engine_charge(engine, result->cycles);
-	err = triga_claim_record(&run->claim, queue->banned && !result->cause ? &cancelled : result);
+	err = triga_claim_record(&run->claim,
+				 queue->banned && !result->cause ? &cancelled : result);
 	spin_unlock_irqrestore(&engine->lock, flags);
 	atomic_dec(&queue->client->jobs);
 	triga_power_put(engine->tdev);

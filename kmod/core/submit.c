@@ -47,7 +47,8 @@ static int read_binding(struct drm_file *file, const struct drm_triga_array *arr
 	*binding = (struct triga_binding){ &bo->buffer, given.offset, given.size, given.access };
 	if (!given.access || given.access & ~(DRM_TRIGA_ACCESS_READ | DRM_TRIGA_ACCESS_WRITE))
 		return -EINVAL;
-	if (!IS_ALIGNED(given.offset, alignment) || !triga_bo_contains(bo, given.offset, given.size))
+	if (!IS_ALIGNED(given.offset, alignment) ||
+	    !triga_bo_contains(bo, given.offset, given.size))
 		return -EINVAL;
 	return 0;
 }
@@ -162,7 +163,7 @@ static int collect_signals(struct signal *signals, struct drm_file *file,
 
 static void free_signals(struct signal *signals, u32 count)
 {
-	for (u32 i = 0; i < count && signals[i].syncobj; i++) {
+	for (u32 i = 0; signals && i < count && signals[i].syncobj; i++) {
 		dma_fence_chain_free(signals[i].chain);
 		drm_syncobj_put(signals[i].syncobj);
 	}
@@ -171,20 +172,18 @@ static void free_signals(struct signal *signals, u32 count)
 
 static int reserve_buffers(struct triga_run *run, struct drm_exec *exec)
 {
-	int err = 0;
-
 	drm_exec_until_all_locked(exec) {
-		err = 0;
-		for (u32 i = 0; i < run->job.binding_count && !err; i++) {
+		for (u32 i = 0; i < run->job.binding_count; i++) {
 			struct triga_buffer *buffer = run->bindings[i].buffer;
+			int err;
 
 			if (!buffer)
 				continue;
 			err = drm_exec_prepare_obj(exec, &triga_buffer_bo(buffer)->shmem.base, 1);
 			drm_exec_retry_on_contention(exec);
+			if (err)
+				return err;
 		}
-		if (err)
-			return err;
 	}
 	return 0;
 }
@@ -201,7 +200,7 @@ static void publish_fence(struct triga_run *run, struct signal *signals, u32 sig
 		if (!binding->buffer)
 			continue;
 		bo = triga_buffer_bo(binding->buffer);
-		if (READ_ONCE(bo->exported) || bo->shmem.base.import_attach)
+		if (READ_ONCE(bo->exported) || bo->import)
 			usage = binding->access & DRM_TRIGA_ACCESS_WRITE ? DMA_RESV_USAGE_WRITE :
 									   DMA_RESV_USAGE_READ;
 		dma_resv_add_fence(bo->shmem.base.resv, fence, usage);
@@ -243,11 +242,12 @@ static int queue_run(struct triga_run *run, struct signal *signals, struct drm_t
 static int admit_run(struct triga_run *run, struct signal *signals, struct drm_triga_submit *args,
 		     u32 job_limit)
 {
+	CLASS(triga_enter, section)(&run->claim.queue->engine->tdev->drm);
 	struct triga_queue *queue = run->claim.queue;
 	struct triga_device *tdev = queue->engine->tdev;
-	int err, section;
+	int err;
 
-	if (!drm_dev_enter(&tdev->drm, &section))
+	if (section < 0)
 		return -ENODEV;
 	err = atomic_inc_return(&queue->client->jobs) > job_limit ? -EBUSY : triga_power_get(tdev);
 	if (!err) {
@@ -257,37 +257,6 @@ static int admit_run(struct triga_run *run, struct signal *signals, struct drm_t
 	}
 	if (err)
 		atomic_dec(&queue->client->jobs);
-	drm_dev_exit(section);
-	return err;
-}
-
-static int submit(struct triga_queue *queue, struct drm_file *file, struct drm_triga_submit *args,
-		  const struct drm_triga_limits *limits)
-{
-	struct signal *signals;
-	struct triga_run *run;
-	int err;
-
-	if (READ_ONCE(queue->banned))
-		return -ECANCELED;
-	run = triga_run_alloc(queue, args->bindings.count);
-	if (!run)
-		return -ENOMEM;
-	signals = kcalloc(args->signals.count, sizeof(*signals), GFP_KERNEL);
-	if (!signals) {
-		triga_run_free(run);
-		return -ENOMEM;
-	}
-	run->claim.tag = args->tag;
-	run->job.tag = args->tag;
-
-	err = bind_program(run, file, args, limits->alignment);
-	err = err ?: collect_waits(run, file, &args->waits);
-	err = err ?: collect_signals(signals, file, &args->signals);
-	err = err ?: admit_run(run, signals, args, limits->jobs);
-	if (err)
-		triga_run_free(run);
-	free_signals(signals, args->signals.count);
 	return err;
 }
 
@@ -295,8 +264,10 @@ int triga_submit_ioctl(struct drm_device *drm, void *data, struct drm_file *file
 {
 	struct triga_device *tdev = to_triga_device(drm);
 	struct drm_triga_submit *args = data;
+	struct triga_queue *queue __free(triga_queue) = triga_queue_lookup(file, args->queue);
 	struct drm_triga_limits limits;
-	struct triga_queue *queue;
+	struct signal *signals;
+	struct triga_run *run;
 	int err;
 
 	if (tdev->turns)
@@ -305,10 +276,21 @@ int triga_submit_ioctl(struct drm_device *drm, void *data, struct drm_file *file
 	if (args->flags || args->pad || !array_fits(&args->bindings, limits.bindings) ||
 	    !array_fits(&args->waits, limits.syncs) || !array_fits(&args->signals, limits.syncs))
 		return -EINVAL;
-	queue = triga_queue_lookup(file, args->queue);
 	if (!queue)
 		return -ENOENT;
-	err = submit(queue, file, args, &limits);
-	triga_queue_put(queue);
+	if (READ_ONCE(queue->banned))
+		return -ECANCELED;
+	run = triga_run_alloc(queue, args->bindings.count, args->tag);
+	if (!run)
+		return -ENOMEM;
+
+	signals = kcalloc(args->signals.count, sizeof(*signals), GFP_KERNEL);
+	err = signals ? bind_program(run, file, args, limits.alignment) : -ENOMEM;
+	err = err ?: collect_waits(run, file, &args->waits);
+	err = err ?: collect_signals(signals, file, &args->signals);
+	err = err ?: admit_run(run, signals, args, limits.jobs);
+	if (err)
+		triga_run_free(run);
+	free_signals(signals, args->signals.count);
 	return err;
 }

@@ -160,8 +160,9 @@ static int request_turn(struct waiter *waiter, struct drm_triga_turn_begin *args
 	return err;
 }
 
-static int gpuq_begin(struct triga_queue *queue, struct drm_triga_turn_begin *args)
+static int gpuq_begin(struct drm_file *file, struct drm_triga_turn_begin *args)
 {
+	struct triga_queue *queue __free(triga_queue) = triga_queue_lookup(file, args->queue);
 	struct waiter waiter = {
 		.claim = { .queue = queue, .tag = args->tag, .ready = true },
 		.result = 1,
@@ -169,6 +170,8 @@ static int gpuq_begin(struct triga_queue *queue, struct drm_triga_turn_begin *ar
 	ktime_t patience = KTIME_MAX;
 	int err;
 
+	if (!queue)
+		return -ENOENT;
 	if (args->flags & ~DRM_TRIGA_TURN_RENEW || args->deadline_ns < 0)
 		return -EINVAL;
 	init_waitqueue_head(&waiter.wake);
@@ -192,12 +195,16 @@ static int gpuq_begin(struct triga_queue *queue, struct drm_triga_turn_begin *ar
 	return err;
 }
 
-static int gpuq_end(struct triga_queue *queue, struct drm_triga_turn_end *args)
+static int gpuq_end(struct drm_file *file, struct drm_triga_turn_end *args)
 {
-	struct gpu *gpu = queue_gpu(queue);
+	struct triga_queue *queue __free(triga_queue) = triga_queue_lookup(file, args->queue);
 	struct dma_fence *fence = NULL;
+	struct gpu *gpu;
 	int err;
 
+	if (!queue)
+		return -ENOENT;
+	gpu = queue_gpu(queue);
 	if (args->flags == DRM_TRIGA_TURN_ON_FENCE && !args->pad) {
 		fence = sync_file_get_fence(args->sync_file);
 		if (!fence)

@@ -111,7 +111,7 @@ void refnpu_read_log(struct refnpu *npu, char *text, size_t size)
 {
 	struct refnpu_mailbox __iomem *mailbox = &npu->window->mailbox;
 	u32 end = readl(&mailbox->logged);
-	u32 length = min_t(size_t, min(end, (u32)REFNPU_LOG_BYTES), size - 1);
+	u32 length = min_t(size_t, min_t(u32, end, REFNPU_LOG_BYTES), size - 1);
 
 	for (u32 i = 0; i < length; i++)
 		text[i] = readb(&mailbox->log[(end - length + i) % REFNPU_LOG_BYTES]);

@@ -8,12 +8,15 @@
 
 #include "validate.h"
 
-#define OUT (1U << REFNPU_OUT)
-#define IN (1U << REFNPU_IN)
-#define SECOND (1U << REFNPU_SECOND)
-#define BIAS (1U << REFNPU_BIAS)
-#define SCALE (1U << REFNPU_SCALE)
-#define ADDEND (1U << REFNPU_ADDEND)
+/* Sets of operands. */
+enum {
+	OUT = 1 << REFNPU_OUT,
+	IN = 1 << REFNPU_IN,
+	SECOND = 1 << REFNPU_SECOND,
+	BIAS = 1 << REFNPU_BIAS,
+	SCALE = 1 << REFNPU_SCALE,
+	ADDEND = 1 << REFNPU_ADDEND,
+};
 
 /* An opcode without functions does not exist. */
 static const struct form {

@@ -9,7 +9,8 @@
 
 static int compare(const void *a, const void *b)
 {
-	return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+	return (*(const int64_t *)a > *(const int64_t *)b) -
+	       (*(const int64_t *)a < *(const int64_t *)b);
 }
 
 static double report(const char *name, int64_t *times_ns)
@@ -27,7 +28,8 @@ int main(void)
 	static int64_t echoes[RUNS], jobs[RUNS];
 	struct client npu = open_client("refnpu", DRM_TRIGA_PRIORITY_NORMAL);
 	struct drm_triga_sync signal = { npu.syncobj };
-	struct drm_triga_submit job = { npu.queue, make_delay(&npu, 0), .signals = ARRAY(&signal, 1) };
+	struct drm_triga_submit job = { npu.queue, make_delay(&npu, 0),
+					.signals = ARRAY(&signal, 1) };
 	double echo_ns, job_ns;
 
 	for (int i = -RUNS / 10; i < RUNS; i++) {

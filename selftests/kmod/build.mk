@@ -8,13 +8,14 @@ KMOD_TESTS := $(KMOD_TEST_MAINS:selftests/%.c=$(O)/tests/%)
 
 OBJECTS += $(KMOD_TEST_OBJECTS)
 
-$(KMOD_TEST_OBJECTS): PART_CFLAGS = -Iuapi -Iselftests/common -Wno-missing-prototypes \
+$(KMOD_TEST_OBJECTS): PART_CFLAGS = -Iuapi -Wno-missing-prototypes \
 	-isystem "$(KERNEL_TOOLS)" \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags libdrm))
 $(KMOD_TEST_OBJECTS): | kernel-tools
 
 $(KMOD_TESTS): $(O)/tests/%: $(O)/obj/selftests/%.o \
-		$(call objects,$(filter-out $(KMOD_TEST_MAINS),$(KMOD_TEST_SOURCES)))
+		$(call objects,$(filter-out $(KMOD_TEST_MAINS),$(KMOD_TEST_SOURCES))) \
+		$(call objects,selftests/refnpu/commands.c)
 	@mkdir -p $(@D)
 	$(call say,LD,$@) $(CC) $(BASE_LDFLAGS) $(LDFLAGS) -static $^ -ldrm -lm -o $@
 

@@ -179,7 +179,8 @@ uint32_t make_writer(const struct client *client, uint32_t microseconds, uint32_
 {
 	const struct refnpu_command commands[] = {
 		npu_delay(microseconds),
-		npu_after(npu_fill(npu_words(REFNPU_BINDING(0), 0, 1), value), REFNPU_UNIT_COMPUTE, 1),
+		npu_after(npu_fill(npu_words(REFNPU_BINDING(0), 0, 1), value), REFNPU_UNIT_COMPUTE,
+			  1),
 	};
 
 	return make_program(client, commands, COUNT(commands));
@@ -218,7 +219,8 @@ static int start_on(const struct client *client, struct drm_triga_submit job,
 
 int start(const struct client *client, uint32_t program, const struct buffer *buffer, uint64_t tag)
 {
-	return start_on(client, (struct drm_triga_submit){ .program = program, .tag = tag }, buffer);
+	return start_on(client, (struct drm_triga_submit){ .program = program, .tag = tag },
+			buffer);
 }
 
 int start_after(const struct client *client, uint32_t program, const struct buffer *buffer,

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <xf86drm.h>
 
-#include "npu_commands.h"
+#include "../refnpu/commands.h"
 #include "system.h"
 #include "triga_accel.h"
 

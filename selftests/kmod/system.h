@@ -20,14 +20,14 @@
 __attribute__((noreturn)) void give_up(const char *file, int line, const char *condition);
 #define REQUIRE(condition) ((condition) ? (void)0 : give_up(__FILE__, __LINE__, #condition))
 
-#define EVENTUALLY(condition)                                     \
-	do {                                                      \
-		int64_t give_up_ns = now_ns() + PATIENCE_MS * MS; \
-		while (!(condition)) {                            \
-			if (now_ns() > give_up_ns)                \
+#define EVENTUALLY(condition)                                            \
+	do {                                                             \
+		int64_t give_up_ns = now_ns() + PATIENCE_MS * MS;        \
+		while (!(condition)) {                                   \
+			if (now_ns() > give_up_ns)                       \
 				give_up(__FILE__, __LINE__, #condition); \
-			sleep_ms(2);                              \
-		}                                                 \
+			sleep_ms(2);                                     \
+		}                                                        \
 	} while (0)
 
 int64_t now_ns(void);

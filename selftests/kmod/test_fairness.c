@@ -36,8 +36,8 @@ static void *submit_jobs(void *context)
 		REQUIRE(!CALL(&load->client, SUBMIT, &job));
 		if ((int64_t)oldest < 1)
 			continue;
-		REQUIRE(!drmSyncobjTimelineWait(load->client.fd, &timeline, &oldest, 1, INT64_MAX, 0,
-						NULL));
+		REQUIRE(!drmSyncobjTimelineWait(load->client.fd, &timeline, &oldest, 1, INT64_MAX,
+						0, NULL));
 		load->worked_ns += load->length_ms * MS;
 	}
 	return NULL;
@@ -64,7 +64,8 @@ static void *take_turns(void *context)
 
 static bool are_close(double first, double second, const char *what)
 {
-	printf("# %s: %.0f ms and %.0f ms, ratio %.3f\n", what, first / MS, second / MS, first / second);
+	printf("# %s: %.0f ms and %.0f ms, ratio %.3f\n", what, first / MS, second / MS,
+	       first / second);
 	return first < 1.15 * second && second < 1.15 * first;
 }
 
@@ -115,7 +116,8 @@ TRIGA_TEST(a_queue_ten_times_as_deep_gets_no_more)
 
 TRIGA_TEST(ten_queues_get_no_more_than_one_of_chained_jobs)
 {
-	EXPECT_TRUE(share_fairly("refnpu", (struct load){ 60, 2, 10 }, (struct load){ 30, 4, 1, true }));
+	EXPECT_TRUE(share_fairly("refnpu", (struct load){ 60, 2, 10 },
+				 (struct load){ 30, 4, 1, true }));
 }
 
 TRIGA_TEST(turns_ten_times_as_long_get_no_more)

@@ -58,8 +58,8 @@ static void check_dump(struct __test_metadata *_metadata, const struct fault *fa
 {
 	char dump[8192], job[128];
 
-	snprintf(job, sizeof(job), "client: %lu\nqueue: %u\njob: 2\ntag: 0x%llx\n", npu.id, npu.queue,
-		 REFNPU_INJECT_TAG(fault->injection));
+	snprintf(job, sizeof(job), "client: %lu\nqueue: %u\njob: 2\ntag: 0x%llx\n", npu.id,
+		 npu.queue, REFNPU_INJECT_TAG(fault->injection));
 	EVENTUALLY(take_dump(dump, sizeof(dump)) && strstr(dump, job));
 	EXPECT_NE(NULL, strstr(dump, fault->dumped));
 	EXPECT_NE(NULL, strstr(dump, "firmware started"));
@@ -78,7 +78,8 @@ static void check_fault(struct __test_metadata *_metadata, const struct fault *f
 	char dump[8192];
 
 	EVENTUALLY(!take_dump(dump, sizeof(dump)));
-	write_number(PARAMETER("timeout_ms"), fault->cause == DRM_TRIGA_CAUSE_TIMEOUT ? 1000 : 20000);
+	write_number(PARAMETER("timeout_ms"),
+		     fault->cause == DRM_TRIGA_CAUSE_TIMEOUT ? 1000 : 20000);
 	sibling.queue = make_queue(&npu, DRM_TRIGA_PRIORITY_LOW);
 	gate = make_gate();
 	before = start_after(&npu, delay, NULL, gate.sync_file);
@@ -114,26 +115,28 @@ static void check_fault(struct __test_metadata *_metadata, const struct fault *f
 
 TRIGA_TEST(a_hang)
 {
-	check_fault(_metadata, &(struct fault){ REFNPU_INJECT_HANG, DRM_TRIGA_CAUSE_TIMEOUT, ETIMEDOUT,
-						0, "cause: timeout" });
+	check_fault(_metadata, &(struct fault){ REFNPU_INJECT_HANG, DRM_TRIGA_CAUSE_TIMEOUT,
+						ETIMEDOUT, 0, "cause: timeout" });
 }
 
 TRIGA_TEST(a_lost_interrupt)
 {
-	check_fault(_metadata, &(struct fault){ REFNPU_INJECT_LOST_INTERRUPT, DRM_TRIGA_CAUSE_TIMEOUT,
-						ETIMEDOUT, 0, "cause: timeout" });
+	check_fault(_metadata,
+		    &(struct fault){ REFNPU_INJECT_LOST_INTERRUPT, DRM_TRIGA_CAUSE_TIMEOUT,
+				     ETIMEDOUT, 0, "cause: timeout" });
 }
 
 TRIGA_TEST(a_dma_fault)
 {
-	check_fault(_metadata, &(struct fault){ REFNPU_INJECT_DMA_FAULT, DRM_TRIGA_CAUSE_MEMORY, EFAULT,
-						REFNPU_FAULT_BUS });
+	check_fault(_metadata, &(struct fault){ REFNPU_INJECT_DMA_FAULT, DRM_TRIGA_CAUSE_MEMORY,
+						EFAULT, REFNPU_FAULT_BUS });
 }
 
 TRIGA_TEST(a_firmware_crash)
 {
-	check_fault(_metadata, &(struct fault){ REFNPU_INJECT_FIRMWARE_CRASH, DRM_TRIGA_CAUSE_DEVICE,
-						EIO, REFNPU_FAULT_FIRMWARE, "crash pc: 0xdead0000" });
+	check_fault(_metadata,
+		    &(struct fault){ REFNPU_INJECT_FIRMWARE_CRASH, DRM_TRIGA_CAUSE_DEVICE, EIO,
+				     REFNPU_FAULT_FIRMWARE, "crash pc: 0xdead0000" });
 }
 
 TRIGA_TEST(a_command_that_the_engine_refuses)

@@ -374,7 +374,8 @@ TRIGA_TEST(longer_structs_work_if_the_rest_is_zero)
 		{ &npu, DRM_IOCTL_TRIGA_QUEUE_QUERY, &(struct drm_triga_queue_query){ npu.queue } },
 		{ &npu, DRM_IOCTL_TRIGA_SUBMIT,
 		  &(struct drm_triga_submit){ npu.queue, make_delay(&npu, 0) } },
-		{ &npu, DRM_IOCTL_TRIGA_QUEUE_DESTROY, &(struct drm_triga_queue_destroy){ npu.queue } },
+		{ &npu, DRM_IOCTL_TRIGA_QUEUE_DESTROY,
+		  &(struct drm_triga_queue_destroy){ npu.queue } },
 		{ &gpu, DRM_IOCTL_TRIGA_TURN_BEGIN, &(struct drm_triga_turn_begin){ gpu.queue } },
 		{ &gpu, DRM_IOCTL_TRIGA_TURN_END, &(struct drm_triga_turn_end){ gpu.queue, 0, 1 } },
 	};
@@ -393,7 +394,8 @@ TRIGA_TEST(longer_structs_work_if_the_rest_is_zero)
 							sizeof(longer)));
 			longer[at] = 0;
 		}
-		EXPECT_EQ(0, call_with_size(calls[i].client, calls[i].request, longer, sizeof(longer)));
+		EXPECT_EQ(0, call_with_size(calls[i].client, calls[i].request, longer,
+					    sizeof(longer)));
 	}
 	EXPECT_EQ(EINVAL, call(&npu, DRM_IO(DRM_COMMAND_BASE + DRM_TRIGA_TURN_END + 1), NULL));
 }

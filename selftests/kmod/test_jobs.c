@@ -57,7 +57,8 @@ TRIGA_TEST(a_long_program_uses_all_units)
 
 	/* The cores pass a word to and fro, through their SRAM and the buffer. */
 	for (uint32_t step = 0; step < COUNT(commands) / 3; step++) {
-		struct refnpu_command *load = &commands[3 * step], *pause = load + 1, *store = load + 2;
+		struct refnpu_command *load = &commands[3 * step], *pause = load + 1,
+				      *store = load + 2;
 		struct refnpu_tensor local = npu_words(REFNPU_SRAM, 0, 1);
 		int core = step % 2;
 
@@ -71,7 +72,8 @@ TRIGA_TEST(a_long_program_uses_all_units)
 		store->waits[REFNPU_STREAM(core, REFNPU_UNIT_COMPUTE)] = step / 2 + 1;
 	}
 	buffer.words[0] = 42;
-	ASSERT_EQ(0, finish(start(&npu, make_program(&npu, commands, COUNT(commands)), &buffer, 0)));
+	ASSERT_EQ(0,
+		  finish(start(&npu, make_program(&npu, commands, COUNT(commands)), &buffer, 0)));
 	EXPECT_EQ(42, buffer.words[COUNT(commands) / 3]);
 }
 
@@ -146,8 +148,8 @@ TRIGA_TEST(tracepoints_follow_jobs)
 					   "triga_job_interrupt", "triga_job_done"),
 				    claim_text(&npu, 1, 0xabc)));
 	EXPECT_TRUE(traced_in_order(trace,
-				    EVENTS("triga_job_start", "triga_job_timeout", "triga_job_reset",
-					   "triga_job_done"),
+				    EVENTS("triga_job_start", "triga_job_timeout",
+					   "triga_job_reset", "triga_job_done"),
 				    claim_text(&npu, 2, hang)));
 	EXPECT_TRUE(traced_in_order(trace, EVENTS("triga_job_done"), "error=-110"));
 }
@@ -169,12 +171,13 @@ TRIGA_TEST(tracepoints_follow_buffers_and_turns)
 	trace = stop_trace();
 
 	snprintf(owner, sizeof(owner), " client=%lu ", npu.id);
-	EXPECT_TRUE(traced_in_order(trace, EVENTS("triga_bo_create", "triga_bo_sync", "triga_bo_free"),
+	EXPECT_TRUE(traced_in_order(trace,
+				    EVENTS("triga_bo_create", "triga_bo_sync", "triga_bo_free"),
 				    " size=28672 "));
 	EXPECT_TRUE(traced_in_order(trace, EVENTS("triga_bo_create", "triga_bo_import"), owner));
-	EXPECT_TRUE(traced_in_order(trace,
-				    EVENTS("triga_turn_request", "triga_turn_begin", "triga_turn_end"),
-				    claim_text(&gpu, 1, 0xdef)));
+	EXPECT_TRUE(traced_in_order(
+		trace, EVENTS("triga_turn_request", "triga_turn_begin", "triga_turn_end"),
+		claim_text(&gpu, 1, 0xdef)));
 }
 
 TEST_HARNESS_MAIN

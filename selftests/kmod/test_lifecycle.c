@@ -112,7 +112,8 @@ TRIGA_TEST(submit_refuses_if_the_device_does_not_wake)
 {
 	uint32_t delay = make_delay(&npu, 0);
 
-	ASSERT_EQ(0, finish(start(&npu, delay, NULL, REFNPU_INJECT_TAG(REFNPU_INJECT_BOOT_FAILURE))));
+	ASSERT_EQ(0,
+		  finish(start(&npu, delay, NULL, REFNPU_INJECT_TAG(REFNPU_INJECT_BOOT_FAILURE))));
 	EVENTUALLY(is_suspended());
 	EXPECT_EQ(-EIO, start(&npu, delay, NULL, 0));
 	EXPECT_TRUE(works(&npu));

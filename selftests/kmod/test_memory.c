@@ -55,7 +55,8 @@ static int8_t convolve(const struct layer *layer, int row, int column, int filte
 static bool is_convolved(const struct layer *layer, const int8_t *out)
 {
 	for (int i = 0; i < OUT_SIDE * OUT_SIDE * FILTERS; i++)
-		if (out[i] != convolve(layer, i / FILTERS / OUT_SIDE, i / FILTERS % OUT_SIDE, i % FILTERS))
+		if (out[i] !=
+		    convolve(layer, i / FILTERS / OUT_SIDE, i / FILTERS % OUT_SIDE, i % FILTERS))
 			return false;
 	return true;
 }
@@ -139,13 +140,14 @@ TRIGA_TEST(a_convolution_reads_memory_of_the_gpu_queues)
 	EXPECT_TRUE(convolves_for_another_process(input));
 }
 
-static uint64_t physical_address(volatile uint8_t *memory)
+static uint64_t physical_address(uint8_t *memory)
 {
 	int pagemap = open("/proc/self/pagemap", O_RDONLY);
 	uint64_t entry;
 
 	*memory = 0;
-	REQUIRE(pread(pagemap, &entry, sizeof(entry), (uintptr_t)memory / PAGE * sizeof(entry)) > 0);
+	REQUIRE(pread(pagemap, &entry, sizeof(entry), (uintptr_t)memory / PAGE * sizeof(entry)) >
+		0);
 	close(pagemap);
 	return (entry & ((1ULL << 55) - 1)) * PAGE;
 }
@@ -167,7 +169,8 @@ TRIGA_TEST(a_binding_crosses_pages_and_page_lists_at_any_offset)
 	struct buffer buffer = make_buffer(&npu, size);
 	const struct drm_triga_binding bindings[] = { { buffer.handle, READ, from, bytes },
 						      { buffer.handle, WRITE, to, bytes } };
-	struct drm_triga_submit job = { .program = make_program(&npu, &copy, 1), ARRAY(bindings, 2) };
+	struct drm_triga_submit job = { .program = make_program(&npu, &copy, 1),
+					ARRAY(bindings, 2) };
 	uint8_t *expected = calloc(1, size), *memory = (void *)buffer.words;
 	uint64_t seed = 2;
 
@@ -192,7 +195,8 @@ TRIGA_TEST(a_program_gets_no_byte_beyond_its_binding)
 	for (int trial = 0; trial < 40; trial++) {
 		struct refnpu_tensor tensor = npu_dense(REFNPU_BINDING(0), npu_random(&seed, 99),
 							REFNPU_UINT8, 3, 3, 3, 3);
-		struct drm_triga_binding binding = { buffer.handle, WRITE, npu_random(&seed, PAGE) };
+		struct drm_triga_binding binding = { buffer.handle, WRITE,
+						     npu_random(&seed, PAGE) };
 		struct drm_triga_submit job = { .bindings = ARRAY(&binding, 1) };
 		struct refnpu_command fill;
 
@@ -202,8 +206,8 @@ TRIGA_TEST(a_program_gets_no_byte_beyond_its_binding)
 		memset(expected, 0, sizeof(expected));
 		for (int i = 0; i < 81; i++) {
 			binding.size = tensor.offset + i / 27 * tensor.strides[0] +
-				       i / 9 % 3 * tensor.strides[1] + i / 3 % 3 * tensor.strides[2] +
-				       i % 3 * tensor.strides[3];
+				       i / 9 % 3 * tensor.strides[1] +
+				       i / 3 % 3 * tensor.strides[2] + i % 3 * tensor.strides[3];
 			expected[binding.offset + binding.size] = 0xee;
 		}
 		fill = npu_fill(tensor, 0xee);
@@ -224,7 +228,8 @@ static size_t count_in_sram(const struct client *client, uint32_t value)
 	size_t count = 0;
 
 	for (int core = 0; core < REFNPU_CORES; core++) {
-		copies[core] = npu_copy(npu_moved(sram, REFNPU_BINDING(0), core * REFNPU_SRAM_BYTES), sram);
+		copies[core] = npu_copy(
+			npu_moved(sram, REFNPU_BINDING(0), core * REFNPU_SRAM_BYTES), sram);
 		copies[core].core = core;
 	}
 	memset(buffer.words, 0xff, buffer.size);
@@ -274,7 +279,8 @@ static uint64_t next_mmap_offset(void)
 
 static int mmap_error(const struct client *client, uint64_t offset)
 {
-	return mmap(NULL, PAGE, PROT_READ, MAP_SHARED, client->fd, offset) == MAP_FAILED ? errno : 0;
+	return mmap(NULL, PAGE, PROT_READ, MAP_SHARED, client->fd, offset) == MAP_FAILED ? errno :
+											   0;
 }
 
 TRIGA_TEST(programs_and_others_buffers_cannot_be_mapped)
@@ -331,9 +337,11 @@ TRIGA_TEST(a_job_leaves_its_fence_on_shared_buffers)
 		npu_copy(npu_words(REFNPU_BINDING(1), 0, 1), npu_words(REFNPU_BINDING(0), 0, 1));
 	struct foreign_buffer in = make_udmabuf(PAGE);
 	struct buffer out = make_buffer(&npu, PAGE), private = make_buffer(&npu, PAGE);
-	const struct drm_triga_binding bindings[] = { { import_buffer(&npu, in.dmabuf), READ, 0, 4 },
-						      whole(&out), whole(&private) };
-	struct drm_triga_submit job = { .program = make_program(&npu, &copy, 1), ARRAY(bindings, 3) };
+	const struct drm_triga_binding bindings[] = {
+		{ import_buffer(&npu, in.dmabuf), READ, 0, 4 }, whole(&out), whole(&private)
+	};
+	struct drm_triga_submit job = { .program = make_program(&npu, &copy, 1),
+					ARRAY(bindings, 3) };
 	int written = export_buffer(&npu, out.handle);
 	struct gate gate = make_gate();
 

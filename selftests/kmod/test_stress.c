@@ -59,8 +59,10 @@ static int run_batch(struct worker *worker)
 			guilty = i;
 	}
 	for (count = 0; count < BATCH; count++) {
-		struct drm_triga_binding pair = { worker->buffer.handle, READ | WRITE, 8 * count, 8 };
-		struct drm_triga_submit job = { .program = worker->program, ARRAY(&pair, 1),
+		struct drm_triga_binding pair = { worker->buffer.handle, READ | WRITE, 8 * count,
+						  8 };
+		struct drm_triga_submit job = { .program = worker->program,
+						ARRAY(&pair, 1),
 						.tag = REFNPU_INJECT_TAG(injections[count]) };
 
 		jobs[count] = start_job(&worker->client, job);
@@ -82,7 +84,8 @@ static int run_batch(struct worker *worker)
 		worker->tally->ran[injections[i]]++;
 	}
 	status = status_of(&worker->client);
-	REQUIRE(status.submitted == worker->submitted + count && status.finished == status.submitted);
+	REQUIRE(status.submitted == worker->submitted + count &&
+		status.finished == status.submitted);
 	REQUIRE(status.failed == (guilty < BATCH ? worker->submitted + guilty + 1 : 0));
 	worker->submitted += count;
 	if (guilty == BATCH)
@@ -131,8 +134,8 @@ TRIGA_TEST(no_job_is_lost_or_misreported)
 		EXPECT_LT(0, sum.ran[injection]);
 		ran += sum.ran[injection];
 	}
-	printf("# %lu jobs ran, with %lu hangs, %lu DMA faults, %lu lost interrupts and %lu crashes\n",
-	       ran, sum.ran[1], sum.ran[2], sum.ran[3], sum.ran[4]);
+	printf("# %lu jobs ran: %lu hangs, %lu DMA faults, %lu lost interrupts, %lu crashes\n", ran,
+	       sum.ran[1], sum.ran[2], sum.ran[3], sum.ran[4]);
 	printf("# %lu more were cancelled\n", sum.cancelled);
 	EXPECT_LE(JOBS, ran);
 	EXPECT_EQ(ran, engine_of(&npu).jobs - before.jobs);

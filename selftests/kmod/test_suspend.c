@@ -33,8 +33,11 @@ static void suspend_with_queued_jobs(struct __test_metadata *_metadata, const ch
 		EXPECT_EQ(100 + i, buffers[i].words[0]);
 	}
 	/* The power came back between two of the jobs. */
-	EXPECT_NE(NULL, strstr(strstr(strstr(stop_trace(), "triga_job_done") ?: "",
-				      "triga_power_resume") ?: "", "triga_job_start"));
+	EXPECT_NE(
+		NULL,
+		strstr(strstr(strstr(stop_trace(), "triga_job_done") ?: "", "triga_power_resume") ?:
+			       "",
+		       "triga_job_start"));
 	EXPECT_EQ(0, engine_of(&npu).resets);
 }
 

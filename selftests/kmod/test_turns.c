@@ -129,7 +129,8 @@ static void ignore(int signal)
 TRIGA_TEST(a_wait_ends_by_a_signal_or_with_its_queue)
 {
 	struct client holder = open_client("gpuq", 0);
-	int *interrupted = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	int *interrupted =
+		mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	uint64_t turn = 0;
 	pid_t waiter;
 

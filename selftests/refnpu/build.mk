@@ -11,8 +11,7 @@ REFNPU_TESTS := $(REFNPU_TEST_MAINS:selftests/%.c=$(O)/tests/%)
 
 OBJECTS += $(REFNPU_TEST_OBJECTS)
 
-$(REFNPU_TEST_OBJECTS) $(REFNPU_FUZZ_OBJECT): PART_CFLAGS := -Iuapi -Ifirmware/sim -Ikmod/refnpu \
-	-Iselftests/common
+$(REFNPU_TEST_OBJECTS) $(REFNPU_FUZZ_OBJECT): PART_CFLAGS := -Iuapi -Ifirmware/sim -Ikmod/refnpu
 
 $(REFNPU_TESTS) $(O)/tests/fuzz/refnpu: $(O)/tests/%: $(O)/obj/selftests/%.o $(REFNPU_TEST_PARTS) \
 		$(SIM_OBJECTS) | $(FIRMWARE)

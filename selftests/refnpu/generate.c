@@ -32,13 +32,15 @@ static int any_number_type(struct draft *draft)
 }
 
 /* Dense, or with gaps, two axes swapped, or one axis of an input repeated. */
-static void add(struct draft *draft, enum refnpu_operand operand, int type, int n, int h, int w, int c)
+static void add(struct draft *draft, enum refnpu_operand operand, int type, int n, int h, int w,
+		int c)
 {
 	struct refnpu_tensor *tensor = &draft->command.operands[operand];
 	uint32_t bytes = npu_type_bytes(type), stride = bytes;
 	int order[REFNPU_RANK] = { REFNPU_C, REFNPU_W, REFNPU_H, REFNPU_N };
 
-	*tensor = npu_dense(REFNPU_SRAM, draft->used + bytes * between(draft, 0, 3), type, n, h, w, c);
+	*tensor = npu_dense(REFNPU_SRAM, draft->used + bytes * between(draft, 0, 3), type, n, h, w,
+			    c);
 	if (one_in(draft, 4)) {
 		int other = between(draft, 1, 3);
 
@@ -95,7 +97,10 @@ static void draft_product(struct draft *draft, int batch, int channels)
 	int sum_type = integer ? REFNPU_INT32 : REFNPU_FP32;
 	int depth = between(draft, 1, one_in(draft, 3) ? 70 : 5);
 
-	add_any(draft, REFNPU_OUT, raw ? sum_type : integer ? any_number_type(draft) : REFNPU_FP16,
+	add_any(draft, REFNPU_OUT,
+		raw	? sum_type :
+		integer ? any_number_type(draft) :
+			  REFNPU_FP16,
 		batch, channels);
 	if (command->opcode == REFNPU_OP_MATMUL) {
 		depth *= out[REFNPU_H] * batch < 4 ? 9 : 1;
@@ -184,7 +189,8 @@ struct refnpu_command generate_command(uint64_t *seed, enum refnpu_opcode opcode
 		if (opcode == REFNPU_OP_COPY)
 			add_like_out(&draft, REFNPU_IN, type);
 		else
-			draft.command.value = npu_random(seed, -1) >> 8 * (4 - npu_type_bytes(type));
+			draft.command.value = npu_random(seed, -1) >>
+					      8 * (4 - npu_type_bytes(type));
 		return draft.command;
 	}
 	draft.command.low_bits = bits_of(clamped ? between(&draft, -3, 0) : -INFINITY);
@@ -208,7 +214,8 @@ struct refnpu_command generate_with_bindings(uint64_t *seed)
 	return command;
 }
 
-static double any_value(uint64_t *seed, const struct refnpu_command *command, int operand, bool wild)
+static double any_value(uint64_t *seed, const struct refnpu_command *command, int operand,
+			bool wild)
 {
 	static const double extremes[] = { INFINITY, -INFINITY, NAN, 65504, -0.0, 3e-7, -3e38 };
 	double unit = (double)npu_random(seed, 1 << 16) / (1 << 15) - 1;
@@ -217,7 +224,8 @@ static double any_value(uint64_t *seed, const struct refnpu_command *command, in
 		return extremes[npu_random(seed, sizeof(extremes) / sizeof(*extremes))];
 	if (command->opcode == REFNPU_OP_RESIZE && operand != REFNPU_IN)
 		return round(unit * 24) / 4 + 4;
-	return operand == REFNPU_SCALE && command->opcode != REFNPU_OP_IMAGE ? unit / 1024 : unit * 4;
+	return operand == REFNPU_SCALE && command->opcode != REFNPU_OP_IMAGE ? unit / 1024 :
+									       unit * 4;
 }
 
 void generate_inputs(uint64_t *seed, const struct refnpu_command *command, uint8_t *sram)
@@ -226,7 +234,8 @@ void generate_inputs(uint64_t *seed, const struct refnpu_command *command, uint8
 
 	for (int operand = REFNPU_IN; operand < REFNPU_OPERANDS; operand++) {
 		const struct refnpu_tensor *tensor = &command->operands[operand];
-		uint32_t farthest = tensor->zero_point < (tensor->type == REFNPU_INT8 ? 0 : 128) ? 255 : 0;
+		uint32_t farthest =
+			tensor->zero_point < (tensor->type == REFNPU_INT8 ? 0 : 128) ? 255 : 0;
 
 		for (size_t i = 0; i < reference_count(tensor); i++) {
 			uint32_t bits = npu_random(seed, -1);
@@ -239,7 +248,8 @@ void generate_inputs(uint64_t *seed, const struct refnpu_command *command, uint8
 				bits = bits % 20000 - 10000;
 			else if (tensor->type != REFNPU_INT32 && wild)
 				bits = farthest ^ (tensor->type == REFNPU_INT8 ? 0x80 : 0);
-			memcpy(sram + reference_offset(tensor, i), &bits, npu_type_bytes(tensor->type));
+			memcpy(sram + reference_offset(tensor, i), &bits,
+			       npu_type_bytes(tensor->type));
 		}
 	}
 }

@@ -3,7 +3,7 @@
 #ifndef TRIGA_TEST_GENERATE_H
 #define TRIGA_TEST_GENERATE_H
 
-#include "npu_commands.h"
+#include "commands.h"
 
 /* Their operands lie apart in SRAM. Opcode 0 stands for any but DELAY. */
 struct refnpu_command generate_command(uint64_t *seed, enum refnpu_opcode opcode);

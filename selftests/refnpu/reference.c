@@ -61,8 +61,9 @@ static uint32_t raw(const struct element *at, int operand, int n, int y, int x, 
 	uint32_t bits = 0;
 
 	if (tensor->type)
-		memcpy(&bits, at->sram + tensor->offset + n * strides[0] + y * strides[1] +
-				      x * strides[2] + c * strides[3],
+		memcpy(&bits,
+		       at->sram + tensor->offset + n * strides[0] + y * strides[1] +
+			       x * strides[2] + c * strides[3],
 		       npu_type_bytes(tensor->type));
 	return bits;
 }
@@ -77,7 +78,8 @@ static float unscaled(const struct element *at, int operand, int n, int y, int x
 		return reference_float(bits);
 	if (tensor->type == REFNPU_FP32)
 		return float_of(bits);
-	return (float)((tensor->type == REFNPU_INT8 ? (int8_t)bits : (int)bits) - tensor->zero_point);
+	return (float)((tensor->type == REFNPU_INT8 ? (int8_t)bits : (int)bits) -
+		       tensor->zero_point);
 }
 
 static float real(const struct element *at, int operand, int n, int y, int x, int c)
@@ -142,7 +144,8 @@ static uint32_t product(const struct element *at)
 {
 	const struct refnpu_tensor *operands = at->command->operands;
 	const uint16_t *weights = operands[REFNPU_SECOND].dims;
-	int terms = weights[2] * (at->command->opcode == REFNPU_OP_MATMUL ? 1 : weights[0] * weights[1]);
+	int terms = weights[2] *
+		    (at->command->opcode == REFNPU_OP_MATMUL ? 1 : weights[0] * weights[1]);
 	uint32_t total = raw(at, REFNPU_BIAS, 0, 0, 0, at->c) +
 			 raw(at, REFNPU_ADDEND, at->n, at->y, at->x, at->c);
 	float sum = 0;
@@ -193,8 +196,12 @@ static float elementwise(const struct element *at)
 		[REFNPU_SUB] = a - b,
 		[REFNPU_MUL] = a * b,
 		[REFNPU_DIV] = a / b,
-		[REFNPU_MIN] = unordered ? NAN : b <= a ? b : a,
-		[REFNPU_MAX] = unordered ? NAN : b >= a ? b : a,
+		[REFNPU_MIN] = unordered ? NAN :
+			       b <= a	 ? b :
+					   a,
+		[REFNPU_MAX] = unordered ? NAN :
+			       b >= a	 ? b :
+					   a,
 		[REFNPU_PRELU] = a < 0 ? a * b : a,
 	};
 
@@ -210,7 +217,8 @@ static float table(const struct element *at)
 	if (at->command->operands[REFNPU_IN].type != REFNPU_FP16)
 		return real(at, REFNPU_SECOND, 0, 0, bits, 0);
 	base = real(at, REFNPU_SECOND, 0, 0, segment, 0);
-	return bits % span ? base + real(at, REFNPU_SECOND, 0, 0, segment, 1) * (bits % span) : base;
+	return bits % span ? base + real(at, REFNPU_SECOND, 0, 0, segment, 1) * (bits % span) :
+			     base;
 }
 
 static float coordinate(const struct element *at, int operand, int index, int axis)
@@ -233,7 +241,8 @@ static float resize(const struct element *at)
 {
 	float y = coordinate(at, REFNPU_SECOND, at->y, REFNPU_H), part = y - floorf(y);
 
-	return part ? along_row(at, y) * (1 - part) + along_row(at, y + 1) * part : along_row(at, y);
+	return part ? along_row(at, y) * (1 - part) + along_row(at, y + 1) * part :
+		      along_row(at, y);
 }
 
 static float image(const struct element *at)
@@ -251,16 +260,18 @@ static float image(const struct element *at)
 		colour = i ? colour + share : share;
 	}
 	colour = clamped(at, colour + real(at, REFNPU_SCALE, 0, 0, at->c, 3));
-	return (colour - real(at, REFNPU_BIAS, 0, 0, 0, at->c)) * real(at, REFNPU_BIAS, 0, 0, 1, at->c);
+	return (colour - real(at, REFNPU_BIAS, 0, 0, 0, at->c)) *
+	       real(at, REFNPU_BIAS, 0, 0, 1, at->c);
 }
 
 uint32_t reference_element(const struct refnpu_command *command, const uint8_t *sram, size_t index)
 {
-	static float (*const vector_ops[])(const struct element *) = { pool, elementwise, table, resize };
+	static float (*const vector_ops[])(const struct element *) = { pool, elementwise, table,
+								       resize };
 	const uint16_t *dims = command->operands[REFNPU_OUT].dims;
 	size_t pixel = index / dims[3], row = pixel / dims[2];
-	const struct element at = { command, sram, row / dims[1], row % dims[1], pixel % dims[2],
-				    index % dims[3] };
+	const struct element at = { command,	     sram,	     row / dims[1], row % dims[1],
+				    pixel % dims[2], index % dims[3] };
 
 	if (command->opcode == REFNPU_OP_COPY)
 		return raw(&at, REFNPU_IN, at.n, at.y, at.x, at.c);

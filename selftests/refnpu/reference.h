@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "npu_commands.h"
+#include "commands.h"
 
 size_t reference_count(const struct refnpu_tensor *tensor);
 /* Of an element, by its place in NHWC order. */

@@ -18,7 +18,7 @@
 static void *bus(void *context, uint64_t address, size_t bytes)
 {
 	static uint64_t list = ENDLESS_LIST;
-	static _Alignas(REFNPU_PAGE_BYTES) char page[REFNPU_PAGE_BYTES];
+	static char page[REFNPU_PAGE_BYTES];
 	static void *page_address = page;
 
 	if (address >= ENDLESS_DIRECTORY)
@@ -59,7 +59,7 @@ struct rig *rig_create(unsigned int threads)
 	struct rig *rig = calloc(1, sizeof(*rig));
 	const char *error;
 
-	board.window = aligned_alloc(_Alignof(struct refnpu_window_map), REFNPU_WINDOW_BYTES);
+	board.window = aligned_alloc(REFNPU_PAGE_BYTES, REFNPU_WINDOW_BYTES);
 	if (!rig || !board.window)
 		errx(1, "out of memory");
 	memset(board.window, 0, REFNPU_WINDOW_BYTES);
@@ -110,7 +110,8 @@ void rig_boot(struct rig *rig)
 struct refnpu_range rig_range(struct rig *rig, const void *memory, size_t bytes, uint32_t access)
 {
 	size_t offset = (uintptr_t)memory % REFNPU_PAGE_BYTES;
-	size_t pages = (offset + bytes) / REFNPU_PAGE_BYTES + 1, lists = pages / REFNPU_LIST_PAGES + 1;
+	size_t pages = (offset + bytes) / REFNPU_PAGE_BYTES + 1,
+	       lists = pages / REFNPU_LIST_PAGES + 1;
 	uint64_t *directory = calloc(lists + pages, sizeof(*directory));
 
 	if (!directory || rig->table_count == sizeof(rig->tables) / sizeof(*rig->tables))

@@ -5,7 +5,7 @@
 
 #include <semaphore.h>
 
-#include "npu_commands.h"
+#include "commands.h"
 #include "refnpu_sim.h"
 
 #define RIG_PATIENCE_MS 60000

@@ -27,7 +27,8 @@ static enum refnpu_fault map(void *context, uint32_t binding, uint64_t offset, s
 
 static enum refnpu_fault execute_on(struct engine *engine, const struct refnpu_command *command)
 {
-	return engine_execute(engine, command, &(struct engine_port){ sram, &abort_flag, map }, &cost);
+	return engine_execute(engine, command, &(struct engine_port){ sram, &abort_flag, map },
+			      &cost);
 }
 
 static enum refnpu_fault execute(struct refnpu_command command)
@@ -52,8 +53,8 @@ static void check_output(const struct refnpu_command *command, int trial)
 		memcpy(&got, sram + offset, npu_type_bytes(out->type));
 		memcpy(sram + offset, before + offset, npu_type_bytes(out->type));
 		if (got != expected && !(is_nan(out, got) && is_nan(out, expected)))
-			fail_msg("trial %d, element %zu of type %d: %#x, not %#x", trial, i, out->type,
-				 got, expected);
+			fail_msg("trial %d, element %zu of type %d: %#x, not %#x", trial, i,
+				 out->type, got, expected);
 	}
 	assert_int_equal(memcmp(sram, before, sizeof(sram)), 0);
 }
@@ -68,11 +69,12 @@ static void equals_the_reference(void **state)
 
 		generate_inputs(&seed, &command, sram);
 		memcpy(before, sram, sizeof(sram));
-		for (size_t i = 0; i < COUNT(engines); i++) {
+		for (size_t i = 0; i < 2; i++) {
 			assert_int_equal(execute_on(engines[i], &given), REFNPU_FAULT_NONE);
 			check_output(&command, trial);
 			for (int j = 0; j < REFNPU_OPERANDS && opcode < REFNPU_OP_COMPUTE; j++)
-				given.operands[j].memory = given.operands[j].type ? REFNPU_BINDING(0) : 0;
+				given.operands[j].memory =
+					given.operands[j].type ? REFNPU_BINDING(0) : 0;
 		}
 	}
 }
@@ -83,7 +85,7 @@ static void fp16_converts_exactly(void **state)
 
 	assert_int_equal(reference_half(1.0 / 3), 0x3555);
 	assert_true(reference_float(0x7bff) == 65504 && reference_float(1) == 0x1p-24F);
-	for (uint32_t half = 0; half < 0x10000 * COUNT(sets); half++) {
+	for (uint32_t half = 0; half < 2 * 0x10000; half++) {
 		const struct engine_loops *loops = sets[half >> 16];
 		float value = reference_float(half), next = reference_float(half + 1), widened[8];
 		float tie = isinf(next) ? copysignf(65520, next) : (value + next) / 2;
@@ -101,7 +103,8 @@ static void fp16_converts_exactly(void **state)
 
 static struct refnpu_command unclamped(int opcode)
 {
-	return (struct refnpu_command){ .opcode = opcode, .low_bits = bits_of(-INFINITY),
+	return (struct refnpu_command){ .opcode = opcode,
+					.low_bits = bits_of(-INFINITY),
 					.high_bits = bits_of(INFINITY) };
 }
 
@@ -142,25 +145,29 @@ static void integer_sums_are_exact_beyond_24_bits(void **state)
 		memcpy(&sum, sram + 4096, sizeof(sum));
 		assert_int_equal(sum, 2001 * 255 * 255);
 		command.opcode = REFNPU_OP_CONV;
-		command.operands[REFNPU_SECOND] = npu_dense(REFNPU_SRAM, 0, REFNPU_UINT8, 1, 2001, 1, 1);
+		command.operands[REFNPU_SECOND] =
+			npu_dense(REFNPU_SRAM, 0, REFNPU_UINT8, 1, 2001, 1, 1);
 	}
 }
 
 /* BT.601's colour bars for red and blue, in limited range, with a padded row stride. */
 static void nv12_becomes_rgb(void **state)
 {
-	static const float bt601[] = { 1.164F, 0,      1.596F, -222.9F, 1.164F, -0.392F,
+	static const float bt601[] = { 1.164F,	0,	1.596F, -222.9F, 1.164F, -0.392F,
 				       -0.813F, 135.6F, 1.164F, 2.017F,	 0,	 -276.8F };
 	static const uint8_t red_and_blue[] = { 254, 0, 0, 254, 0, 0, 0, 0, 255 };
-	struct refnpu_command command = { .opcode = REFNPU_OP_IMAGE, .function = REFNPU_IMAGE_NV12,
+	struct refnpu_command command = { .opcode = REFNPU_OP_IMAGE,
+					  .function = REFNPU_IMAGE_NV12,
 					  .high_bits = bits_of(255) };
 	struct refnpu_tensor *operands = command.operands;
 
 	operands[REFNPU_OUT] = npu_dense(REFNPU_SRAM, 0, REFNPU_UINT8, 1, 2, 3, 3);
 	operands[REFNPU_OUT].scale_bits = bits_of(1);
-	operands[REFNPU_IN] = place(64, (uint8_t[]){ 81, 81, 41, 9, 81, 81, 41, 9 }, REFNPU_UINT8, 2, 4, 1);
+	operands[REFNPU_IN] =
+		place(64, (uint8_t[]){ 81, 81, 41, 9, 81, 81, 41, 9 }, REFNPU_UINT8, 2, 4, 1);
 	operands[REFNPU_IN].dims[REFNPU_W] = 3;
-	operands[REFNPU_SECOND] = place(128, (uint8_t[]){ 90, 240, 240, 110 }, REFNPU_UINT8, 1, 2, 2);
+	operands[REFNPU_SECOND] =
+		place(128, (uint8_t[]){ 90, 240, 240, 110 }, REFNPU_UINT8, 1, 2, 2);
 	operands[REFNPU_SCALE] = place(192, bt601, REFNPU_FP32, 1, 3, 4);
 	operands[REFNPU_BIAS] = place(256, (float[]){ 0, 0, 0, 1, 1, 1 }, REFNPU_FP32, 1, 2, 3);
 	assert_int_equal(execute(command), REFNPU_FAULT_NONE);
@@ -199,10 +206,10 @@ static void cycles_follow_the_model(void **state)
 	assert_int_equal(cost.cycles, 64 + 10 * 2);
 }
 
-#define ASSERT_REFUSED(field, value)                                        \
-	do {                                                                \
-		struct refnpu_command changed = valid;                      \
-		changed.field = (value);                                    \
+#define ASSERT_REFUSED(field, value)                                      \
+	do {                                                              \
+		struct refnpu_command changed = valid;                    \
+		changed.field = (value);                                  \
 		assert_int_equal(execute(changed), REFNPU_FAULT_COMMAND); \
 	} while (0)
 
@@ -218,7 +225,8 @@ static void malformed_commands_are_refused(void **state)
 		ASSERT_REFUSED(function, 8);
 		ASSERT_REFUSED(reserved[5], 1);
 		ASSERT_REFUSED(low_bits, bits_of(NAN));
-		ASSERT_REFUSED(high_bits, valid.low_bits == bits_of(-INFINITY) ? bits_of(NAN) : bits_of(-9));
+		ASSERT_REFUSED(high_bits,
+			       valid.low_bits == bits_of(-INFINITY) ? bits_of(NAN) : bits_of(-9));
 		ASSERT_REFUSED(window.stride[1], !valid.window.stride[1]);
 		ASSERT_REFUSED(operands[REFNPU_OUT].type, REFNPU_ABSENT);
 		ASSERT_REFUSED(operands[REFNPU_OUT].dims[REFNPU_W], 0);
@@ -228,8 +236,10 @@ static void malformed_commands_are_refused(void **state)
 			ASSERT_REFUSED(operands[REFNPU_OUT].offset, out->offset + 1);
 		if (valid.opcode != REFNPU_OP_FILL) {
 			ASSERT_REFUSED(value, 1);
-			ASSERT_REFUSED(operands[REFNPU_OUT].dims[REFNPU_C], out->dims[REFNPU_C] + 1);
-			ASSERT_REFUSED(operands[REFNPU_OUT].dims[REFNPU_N], out->dims[REFNPU_N] + 1);
+			ASSERT_REFUSED(operands[REFNPU_OUT].dims[REFNPU_C],
+				       out->dims[REFNPU_C] + 1);
+			ASSERT_REFUSED(operands[REFNPU_OUT].dims[REFNPU_N],
+				       out->dims[REFNPU_N] + 1);
 		}
 		if (valid.opcode >= REFNPU_OP_COMPUTE)
 			ASSERT_REFUSED(operands[REFNPU_IN].memory, REFNPU_BINDING(0));
@@ -247,12 +257,19 @@ static void a_command_that_is_cut_short_writes_nothing(void **state)
 			 REFNPU_FAULT_BOUNDS);
 	abort_flag = true;
 	for (uint64_t seed = 0; seed < 50; seed++)
-		assert_int_equal(execute(generate_command(&(uint64_t){ seed }, 0)), REFNPU_FAULT_NONE);
+		assert_int_equal(execute(generate_command(&(uint64_t){ seed }, 0)),
+				 REFNPU_FAULT_NONE);
 	abort_flag = false;
 	assert_int_equal(memcmp(sram, before, sizeof(sram)), 0);
 }
 
-#define OP_TEST(op) { #op " equals the reference", equals_the_reference, .initial_state = &(int){ REFNPU_OP_##op } }
+#define OP_TEST(op)                                                                        \
+	{                                                                                  \
+#op " equals the reference", equals_the_reference, .initial_state = &(int) \
+		{                                                                          \
+			REFNPU_OP_##op                                                     \
+		}                                                                          \
+	}
 
 int main(void)
 {

@@ -26,10 +26,10 @@ static int validate_second(struct refnpu_command command)
 	return err;
 }
 
-#define ASSERT_WITH(error, field, value)                          \
-	do {                                                      \
-		struct refnpu_command changed = valid_copy();     \
-		changed.field = (value);                          \
+#define ASSERT_WITH(error, field, value)                           \
+	do {                                                       \
+		struct refnpu_command changed = valid_copy();      \
+		changed.field = (value);                           \
 		assert_int_equal(validate_second(changed), error); \
 	} while (0)
 
@@ -68,7 +68,8 @@ static void a_program_is_whole_commands(void **state)
 	assert_int_equal(refnpu_validate(commands, sizeof(*commands) + 1, &needs), -ENOEXEC);
 	assert_int_equal(needs.fault_offset, sizeof(*commands));
 	assert_int_equal(refnpu_validate(commands, sizeof(commands), &needs), -ENOEXEC);
-	assert_int_equal(refnpu_validate(commands, sizeof(commands) - sizeof(*commands), &needs), 0);
+	assert_int_equal(refnpu_validate(commands, sizeof(commands) - sizeof(*commands), &needs),
+			 0);
 }
 
 static void needs_do_not_overflow(void **state)
@@ -80,8 +81,8 @@ static void needs_do_not_overflow(void **state)
 	assert_int_equal(needs.access[63], REFNPU_READ);
 	assert_int_equal(needs.access[0], 0);
 
-	command.operands[REFNPU_OUT] = npu_dense(REFNPU_BINDING(63), UINT32_MAX, REFNPU_FP32, 1, 1,
-						 16, 65535);
+	command.operands[REFNPU_OUT] =
+		npu_dense(REFNPU_BINDING(63), UINT32_MAX, REFNPU_FP32, 1, 1, 16, 65535);
 	memset(command.operands[REFNPU_OUT].strides, 0xff, sizeof(command.operands->strides));
 	assert_int_equal(validate_second(command), 0);
 	assert_int_equal(needs.bytes[63], (1 + 15 + 65534ULL) * UINT32_MAX + 4);
@@ -100,7 +101,8 @@ static void what_it_accepts_stays_in_bounds(void **state)
 		int fault;
 
 		if (trial < 100)
-			assert_int_equal(rig_try(rig, &command, sizeof(command), RIG_PATIENCE_MS), 0);
+			assert_int_equal(rig_try(rig, &command, sizeof(command), RIG_PATIENCE_MS),
+					 0);
 		((uint8_t *)&command)[npu_random(&seed, offsetof(struct refnpu_command,
 								 operands[REFNPU_BIAS]))] ^=
 			1 << trial % 8;

@@ -29,9 +29,8 @@ KERNEL_SIDE = {
 }
 # What these parts see in addition.
 ALSO = {
-    "selftests/common": ["uapi"],
     "selftests/fuzz": ["selftests/refnpu"],
-    "selftests/kmod": ["uapi"],
+    "selftests/kmod": ["uapi", "selftests/refnpu"],
     "selftests/refnpu": ["uapi", "firmware/sim", "kmod/refnpu"],
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')

@@ -22,6 +22,13 @@ while [ $# -gt 0 ]; do
 done
 [ -n "$source" ] || exit 0
 
+# The kselftest harness defines functions that it does not declare, and its checks end in a loop.
+sparse_excuses=() tidy_excuses=()
+if [[ $source == selftests/kmod/test_* ]]; then
+	sparse_excuses=(-Wno-decl)
+	tidy_excuses=(--checks=-bugprone-suspicious-semicolon)
+fi
+
 case $source in
 backends/cpu/kernels/* | backends/cpu/ops/copy.c | backends/cpu/ops/winograd_weights.c | \
 	firmware/sim/engines/loops_x86.c)
@@ -31,19 +38,21 @@ backends/cpu/kernels/* | backends/cpu/ops/copy.c | backends/cpu/ops/winograd_wei
 	# Sparse lacks four of GCC's names, and glibc's PTHREAD_MUTEX_INITIALIZER has 0 for NULL.
 	sparse -D__FLT_EVAL_METHOD__=0 -D__GCC_ATOMIC_TEST_AND_SET_TRUEVAL=1 \
 		'-D__builtin_cpu_init()=' '-D__builtin_cpu_supports(feature)=1' \
-		-Wno-non-pointer-null -Wsparse-error \
+		-Wno-non-pointer-null -Wsparse-error "${sparse_excuses[@]}" \
 		-gcc-base-dir "$("$compiler" -print-file-name=)" "${flags[@]}" "$source"
 	;;
 esac
 
-[[ $compiler != *riscv* ]] || flags+=(--target=riscv32)
-
 # The analyser's default budget for a function would take four times as long.
 flags+=(-Xclang -analyzer-config -Xclang max-nodes=40000 -Wno-unknown-warning-option)
-[ "$source" = userspace/base/error.c ] || flags+=(-include tools/scripts/analyser.h)
+case $source in
+firmware/refnpu/*) flags+=(--target=riscv32) ;;
+userspace/base/error.c) ;;
+*) flags+=(-include tools/scripts/analyser.h) ;;
+esac
 
 # It counts the warnings that it hides, even with --quiet.
-if ! report=$(clang-tidy --quiet "$source" -- "${flags[@]}" 2>&1); then
+if ! report=$(clang-tidy --quiet "${tidy_excuses[@]}" "$source" -- "${flags[@]}" 2>&1); then
 	grep -v ' generated\.$' <<<"$report" >&2
 	exit 1
 fi

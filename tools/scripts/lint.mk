@@ -42,8 +42,10 @@ lint-style: $(STYLE_STAMPS)
 $(STYLE_STAMPS): $(LINT)/style/%.ok: % .clang-format .checkpatch.conf
 	@mkdir -p $(@D)
 	$(call say,STYLE,$<) clang-format --dry-run --Werror $<
-	@$(if $(filter kmod/% uapi/%,$<),$(KERNEL_CHECKPATCH),$(CHECKPATCH) --file $<)
+	@$(if $(filter kmod/% uapi/%,$<),$(KERNEL_CHECKPATCH),$(CHECKPATCH) $(EXCUSES) --file $<)
 	@touch $@
+# The firmware has no readl().
+$(LINT)/style/firmware/refnpu/%: EXCUSES := --ignore VOLATILE
 CHECKPATCH = perl "$(KERNEL_TOOLS)/checkpatch.pl"
 # Away from .checkpatch.conf: what the kernel compiles is excused nothing.
 KERNEL_CHECKPATCH = cd $(<D) && $(CHECKPATCH) --no-tree --strict --terse --no-summary --file $(<F)

@@ -59,7 +59,8 @@ const struct engine_op engine_fill = {
 static bool check_image(const struct refnpu_command *command)
 {
 	const struct refnpu_tensor *operands = command->operands;
-	int rows = operands[REFNPU_OUT].dims[REFNPU_H], columns = operands[REFNPU_OUT].dims[REFNPU_W];
+	int rows = operands[REFNPU_OUT].dims[REFNPU_H],
+	    columns = operands[REFNPU_OUT].dims[REFNPU_W];
 	bool nv12 = command->function == REFNPU_IMAGE_NV12;
 	struct refnpu_window phase = { 0 };
 
@@ -84,10 +85,11 @@ static void convert_pixel(const struct engine *engine, const float *source, floa
 
 	for (int channel = 0; channel < 3; channel++) {
 		const float *row = engine->values[REFNPU_SCALE] + 4 * channel;
-		float colour = row[0] * source[0] + row[1] * source[1] + row[2] * source[2] + row[3];
+		float colour =
+			row[0] * source[0] + row[1] * source[1] + row[2] * source[2] + row[3];
 
-		out[channel] = (clamp(colour, engine->low, engine->high) - mean[channel]) *
-			       scale[channel];
+		out[channel] =
+			(clamp(colour, engine->low, engine->high) - mean[channel]) * scale[channel];
 	}
 }
 

@@ -107,7 +107,8 @@ static bool fields_are_valid(const struct refnpu_command *command, const struct 
 enum refnpu_fault engine_execute(struct engine *engine, const struct refnpu_command *command,
 				 const struct engine_port *port, struct engine_cost *cost)
 {
-	const struct engine_op *op = command->opcode <= REFNPU_OP_RESIZE ? ops[command->opcode] : NULL;
+	const struct engine_op *op = command->opcode <= REFNPU_OP_RESIZE ? ops[command->opcode] :
+									   NULL;
 	struct engine_cost counted = { 0 };
 
 	*cost = counted;

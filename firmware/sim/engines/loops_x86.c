@@ -22,8 +22,8 @@ AVX2 static void narrow(uint16_t *out, const float *in, size_t count)
 	size_t i = 0;
 
 	for (; i + LANES <= count; i += LANES)
-		_mm_storeu_si128((void *)(out + i),
-				 _mm256_cvtps_ph(_mm256_loadu_ps(in + i), _MM_FROUND_TO_NEAREST_INT));
+		_mm_storeu_si128((void *)(out + i), _mm256_cvtps_ph(_mm256_loadu_ps(in + i),
+								    _MM_FROUND_TO_NEAREST_INT));
 	engine_loops_portable.narrow(out + i, in + i, count - i);
 }
 

@@ -9,10 +9,10 @@
 
 #define FACTORS (EIGHT_BITS | TYPE(FP16))
 #define OPTIONAL(types) ((types) | TYPE(ABSENT))
-#define MAC_TYPES                                                                          \
-	{                                                                                  \
+#define MAC_TYPES                                                                            \
+	{                                                                                    \
 		NUMBERS | TYPE(INT32), FACTORS, FACTORS, OPTIONAL(TYPE(FP32) | TYPE(INT32)), \
-			OPTIONAL(TYPE(FP32)), OPTIONAL(FLOATS | TYPE(INT32))               \
+			OPTIONAL(TYPE(FP32)), OPTIONAL(FLOATS | TYPE(INT32))                 \
 	}
 
 /* Some consecutive output pixels: patches of the input times one matrix of weights. */
@@ -35,12 +35,12 @@ static bool check_epilogue(const struct refnpu_command *command)
 	const struct refnpu_tensor *addend = &command->operands[REFNPU_ADDEND];
 	bool integer = is_integer(command);
 	uint32_t terms = OPTIONAL(integer ? TYPE(INT32) : FLOATS);
+	uint32_t outputs = !integer ? FLOATS : scale->type ? NUMBERS : TYPE(INT32);
 
 	if (has_type(&command->operands[REFNPU_SECOND], EIGHT_BITS) != integer ||
 	    !has_type(bias, terms) || !has_type(addend, terms))
 		return false;
-	if (integer ? !scale->type != (out->type == REFNPU_INT32) :
-		      scale->type || !has_type(out, FLOATS))
+	if (!has_type(out, outputs) || (scale->type && !integer))
 		return false;
 	return (!bias->type || has_dims(bias, 1, 1, 1, out->dims[REFNPU_C])) &&
 	       (!scale->type || has_dims(scale, 1, 1, 1, out->dims[REFNPU_C])) &&
@@ -212,7 +212,8 @@ static void multiply(struct engine *engine, const struct product *product)
 				return;
 			for (size_t i = 0; i < pixels; i++) {
 				struct place place = place_window(product->window, engine->command,
-								  engine->values[REFNPU_IN], first + i);
+								  engine->values[REFNPU_IN],
+								  first + i);
 
 				gather_patch(engine->patches[i], &place, start, depth);
 			}
@@ -314,7 +315,8 @@ static bool check_depthwise(const struct refnpu_command *command)
 static void filter_pixel(struct engine *engine, size_t pixel, size_t channels)
 {
 	const struct refnpu_window *window = &engine->command->window;
-	struct place place = place_window(window, engine->command, engine->values[REFNPU_IN], pixel);
+	struct place place =
+		place_window(window, engine->command, engine->values[REFNPU_IN], pixel);
 	float *sums = engine->values[REFNPU_OUT] + pixel * channels;
 	const float *weights = engine->values[REFNPU_SECOND];
 	size_t taps = 0;

@@ -83,7 +83,8 @@ static void move(struct engine *engine, const struct refnpu_tensor *tensor, uint
 
 		for (uint64_t x = 0; x < runs.counts[REFNPU_W]; x++) {
 			for (uint64_t c = 0; c < runs.counts[REFNPU_C]; c++) {
-				uint64_t offset = start + x * strides[REFNPU_W] + c * strides[REFNPU_C];
+				uint64_t offset =
+					start + x * strides[REFNPU_W] + c * strides[REFNPU_C];
 
 				move_run(engine, tensor, &mapped, offset, reach, dense, runs.bytes);
 				dense += runs.bytes;

@@ -164,7 +164,8 @@ static inline struct place place_window(const struct refnpu_window *window,
 	return (struct place){
 		.window = window,
 		.in = tensor,
-		.image = in + row / out[REFNPU_H] * (element_count(tensor) / tensor->dims[REFNPU_N]),
+		.image =
+			in + row / out[REFNPU_H] * (element_count(tensor) / tensor->dims[REFNPU_N]),
 		.top = (int64_t)(row % out[REFNPU_H]) * window->stride[0] - window->pad[0],
 		.left = (int64_t)(pixel % out[REFNPU_W]) * window->stride[1] - window->pad[1],
 	};

@@ -144,7 +144,8 @@ static bool check_table(const struct refnpu_command *command)
 		segments = UINT8_MAX + 1;
 	return same_dims(&operands[REFNPU_IN], &operands[REFNPU_OUT]) &&
 	       !(segments & (segments - 1)) &&
-	       has_dims(&operands[REFNPU_SECOND], 1, 1, segments, element_bytes(&operands[REFNPU_IN]));
+	       has_dims(&operands[REFNPU_SECOND], 1, 1, segments,
+			element_bytes(&operands[REFNPU_IN]));
 }
 
 static uint64_t run_table(struct engine *engine, struct engine_cost *cost)

@@ -137,7 +137,8 @@ static pid_t start_qemu(char **command, int ram_fd, int socket)
 static void serve(struct refnpu_sim *sim, const struct machine *machine, int socket)
 {
 	struct pollfd watched[VECTORS + 1] = {
-		[REFNPU_DOORBELL_FIRMWARE] = { machine->doorbells[REFNPU_DOORBELL_FIRMWARE], POLLIN },
+		[REFNPU_DOORBELL_FIRMWARE] = { machine->doorbells[REFNPU_DOORBELL_FIRMWARE],
+					       POLLIN },
 		[REFNPU_DOORBELL_CONTROL] = { machine->doorbells[REFNPU_DOORBELL_CONTROL], POLLIN },
 		[VECTORS] = { socket, POLLIN },
 	};
