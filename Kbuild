@@ -17,3 +17,8 @@ probed := $(call probe,SCHED_INIT_ARGS,drm/gpu_scheduler.h,struct drm_sched_init
 	$(call probe,SCHED_CLIENT_ID,drm/gpu_scheduler.h,drm_client_id) \
 	$(call probe,BARE_NAMESPACE,linux/module.h,define MODULE_IMPORT_NS.*__stringify)
 ccflags-y += $(probed)
+
+ifdef TRIGA_TESTS
+obj-m += triga_mock.o
+triga_mock-y := $(call parts,mock)
+endif

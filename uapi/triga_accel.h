@@ -138,8 +138,9 @@ struct drm_triga_engine_info {
 
 /**
  * struct drm_triga_limits - What one client may have.
- * @client_bytes: in buffers and programs, made or imported. They count until
- *	their last handle, mapping, dma-buf and job are gone.
+ * @client_bytes: in buffers and programs that it made, or imported from another
+ *	device. Each counts as at least 64 KiB, until its last handle, mapping,
+ *	dma-buf and job are gone.
  * @buffer_bytes: in one buffer.
  * @program_bytes: in one program.
  * @queues: queues.
@@ -192,7 +193,7 @@ struct drm_triga_bo_create {
  * @offset: where the range starts.
  * @size: its bytes, at least 1 and all within the buffer; else EINVAL.
  *
- * An imported buffer is synced whole by its exporter, which may wait for its fences.
+ * It serves this device's view of the buffer, also of an imported one.
  */
 struct drm_triga_bo_sync {
 	__u32 handle;
@@ -275,6 +276,8 @@ struct drm_triga_queue_destroy {
  * @DRM_TRIGA_CAUSE_DEVICE: EIO. The device or its firmware broke down.
  * @DRM_TRIGA_CAUSE_UNPLUGGED: ENODEV. The device is gone.
  * @DRM_TRIGA_CAUSE_CANCELLED: ECANCELED. Its queue was banned or destroyed.
+ *
+ * Only fences show the last two, since there is then no queue to ask, or an earlier failure.
  */
 enum drm_triga_cause {
 	DRM_TRIGA_CAUSE_NONE,

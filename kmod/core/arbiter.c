@@ -66,9 +66,8 @@ static struct triga_claim *ready_claim(struct triga_queue *queue)
 void triga_engine_charge(struct triga_engine *engine, u64 cycles)
 {
 	struct triga_share *share = triga_queue_share(engine->holder);
-	unsigned int level = engine->holder->level, rivals = 0;
 	u64 used_ns = ktime_get_ns() - engine->start_ns;
-	struct triga_queue *queue;
+	unsigned int level = engine->holder->level;
 
 	engine->start_ns = 0;
 	engine->jobs++;
@@ -76,11 +75,8 @@ void triga_engine_charge(struct triga_engine *engine, u64 cycles)
 	share->busy_ns += used_ns;
 	share->cycles += cycles;
 	share->service_ns[level] += used_ns;
-
 	/* Were the clock to stand still, a stream of new clients would starve the old ones. */
-	list_for_each_entry(queue, &engine->queues, link)
-		rivals += queue->level == level && ready_claim(queue);
-	engine->clock_ns[level] += div_u64(used_ns, rivals + 1);
+	engine->clock_ns[level] += div_u64(used_ns, engine->rivals[level]);
 }
 EXPORT_SYMBOL_GPL(triga_engine_charge);
 
@@ -114,6 +110,7 @@ static u64 compete(struct triga_engine *engine, struct triga_queue *queue)
 
 	if (share->round[queue->level] < engine->round && *service_ns + CREDIT_NS < clock_ns)
 		*service_ns = clock_ns - CREDIT_NS;
+	engine->rivals[queue->level] += share->round[queue->level] <= engine->round;
 	share->round[queue->level] = engine->round + 1;
 	return *service_ns;
 }
@@ -128,6 +125,7 @@ void triga_engine_dispatch(struct triga_engine *engine)
 	cancel_claims(engine);
 	if (engine->holder || engine->paused)
 		return;
+	memset(engine->rivals, 0, sizeof(engine->rivals));
 	list_for_each_entry(queue, &engine->queues, link) {
 		u64 service_ns;
 

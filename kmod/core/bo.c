@@ -5,16 +5,24 @@
 
 #include "trace.h"
 
+/* The tables behind a buffer take some pages too, which must not outweigh what is counted. */
+static s64 price(const struct triga_bo *bo)
+{
+	return max_t(s64, bo->shmem.base.size, SZ_64K);
+}
+
 static int charge(struct triga_bo *bo, struct triga_client *client)
 {
-	s64 used = atomic64_read(&client->bytes), size = bo->shmem.base.size;
+	s64 size = bo->shmem.base.size;
 	struct drm_triga_limits limits;
 
 	triga_device_limits(to_triga_device(bo->shmem.base.dev), &limits);
-	do {
-		if (used + size > limits.client_bytes)
-			return -EDQUOT;
-	} while (!atomic64_try_cmpxchg(&client->bytes, &used, used + size));
+	if (atomic64_read(&client->bytes) + price(bo) > limits.client_bytes)
+		flush_workqueue(triga_wq); /* jobs that have ended let go of their buffers there */
+	if (atomic64_add_return(price(bo), &client->bytes) > limits.client_bytes) {
+		atomic64_sub(price(bo), &client->bytes);
+		return -EDQUOT;
+	}
 	kref_get(&client->ref);
 	bo->payer = client;
 	if (bo->import)
@@ -108,7 +116,7 @@ static void triga_bo_free(struct drm_gem_object *obj)
 		drm_gem_shmem_unpin(&bo->shmem);
 	if (bo->payer) {
 		trace_triga_bo_free(bo, 0, obj->size, 0);
-		atomic64_sub(obj->size, &bo->payer->bytes);
+		atomic64_sub(price(bo), &bo->payer->bytes);
 		triga_client_put(bo->payer);
 	}
 	kfree(bo->needs);
@@ -211,47 +219,38 @@ int triga_bo_create_ioctl(struct drm_device *drm, void *data, struct drm_file *f
 }
 
 /* Page by page, since one range of bus addresses behind an IOMMU is not one of memory. */
-static int sync_own_pages(struct triga_bo *bo, u64 offset, u64 size, bool to_device)
+static void sync_pages(struct triga_bo *bo, u64 offset, u64 size, bool to_device)
 {
-	CLASS(triga_enter, section)(bo->shmem.base.dev);
-	struct drm_device *drm = bo->shmem.base.dev;
+	struct device *dev = bo->shmem.base.dev->dev;
 	struct sg_dma_page_iter page;
 
-	if (section < 0)
-		return -ENODEV;
 	for_each_sgtable_dma_page(bo->buffer.sgt, &page, offset >> PAGE_SHIFT) {
 		dma_addr_t address = sg_page_iter_dma_address(&page) + offset_in_page(offset);
 		size_t bytes = min_t(u64, size, PAGE_SIZE - offset_in_page(offset));
 
 		if (to_device)
-			dma_sync_single_for_device(drm->dev, address, bytes, DMA_BIDIRECTIONAL);
+			dma_sync_single_for_device(dev, address, bytes, DMA_BIDIRECTIONAL);
 		else
-			dma_sync_single_for_cpu(drm->dev, address, bytes, DMA_BIDIRECTIONAL);
+			dma_sync_single_for_cpu(dev, address, bytes, DMA_BIDIRECTIONAL);
 		offset += bytes;
 		size -= bytes;
 		if (!size)
 			break;
 	}
-	return 0;
 }
 
 int triga_bo_sync_ioctl(struct drm_device *drm, void *data, struct drm_file *file)
 {
+	CLASS(triga_enter, section)(drm);
 	struct drm_triga_bo_sync *args = data;
 	struct triga_bo *bo __free(triga_bo) = triga_bo_lookup(file, args->handle, false);
-	bool to_device = args->flags == DRM_TRIGA_SYNC_TO_DEVICE;
-	enum dma_data_direction direction = to_device ? DMA_TO_DEVICE : DMA_FROM_DEVICE;
 
-	if (!bo)
-		return -ENOENT;
-	if ((!to_device && args->flags != DRM_TRIGA_SYNC_TO_CPU) ||
+	if (section < 0 || !bo)
+		return section < 0 ? -ENODEV : -ENOENT;
+	if ((args->flags != DRM_TRIGA_SYNC_TO_DEVICE && args->flags != DRM_TRIGA_SYNC_TO_CPU) ||
 	    !triga_bo_contains(bo, args->offset, args->size))
 		return -EINVAL;
 	trace_triga_bo_sync(bo, args->offset, args->size, args->flags);
-	if (!bo->import)
-		return sync_own_pages(bo, args->offset, args->size, to_device);
-
-	/* Exporters expect these in pairs: udmabuf refuses an end that had no beginning. */
-	return dma_buf_begin_cpu_access(bo->import, direction) ?:
-		       dma_buf_end_cpu_access(bo->import, direction);
+	sync_pages(bo, args->offset, args->size, args->flags == DRM_TRIGA_SYNC_TO_DEVICE);
+	return 0;
 }

@@ -72,6 +72,7 @@ struct triga_engine {
 	u64 start_ns; /* since when the holder is using it, or 0 */
 	u64 round; /* counts grants */
 	u64 clock_ns[TRIGA_PRIORITIES]; /* the service of a client that always had a claim */
+	u32 rivals[TRIGA_PRIORITIES]; /* the clients that competed in this round */
 	u64 jobs, busy_ns, resets;
 	bool paused, gone;
 };
@@ -132,7 +133,7 @@ struct triga_run {
 	struct triga_wait *waits;
 	unsigned int wait_count;
 	atomic_t unmet; /* waits, plus 1 until it is pushed */
-	struct work_struct retire;
+	struct work_struct release, retire;
 	struct triga_job job;
 	struct triga_binding bindings[];
 };

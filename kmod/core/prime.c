@@ -53,29 +53,17 @@ static void triga_prime_unmap(struct dma_buf_attachment *attachment, struct sg_t
 	drm_gem_unmap_dma_buf(attachment, sgt, direction);
 }
 
-static void sync_mapping(struct device *dev, struct sg_table *sgt,
-			 enum dma_data_direction direction, bool to_device)
+static int sync_mappings(struct dma_buf *dmabuf, typeof(dma_sync_sgtable_for_cpu) *sync)
 {
-	if (to_device)
-		dma_sync_sgtable_for_device(dev, sgt, direction);
-	else
-		dma_sync_sgtable_for_cpu(dev, sgt, direction);
-}
-
-static int sync_mappings(struct dma_buf *dmabuf, bool to_device)
-{
+	CLASS(triga_enter, section)(dmabuf_bo(dmabuf)->shmem.base.dev);
 	struct triga_bo *bo = dmabuf_bo(dmabuf);
-	struct drm_device *drm = bo->shmem.base.dev;
 	struct importer *importer;
-	int section;
 
-	if (drm_dev_enter(drm, &section)) {
-		sync_mapping(drm->dev, bo->buffer.sgt, DMA_BIDIRECTIONAL, to_device);
-		drm_dev_exit(section);
-	}
+	if (section >= 0)
+		sync(bo->shmem.base.dev->dev, bo->buffer.sgt, DMA_BIDIRECTIONAL);
 	dma_resv_lock(dmabuf->resv, NULL);
 	list_for_each_entry(importer, &bo->importers, link)
-		sync_mapping(importer->dev, importer->sgt, importer->direction, to_device);
+		sync(importer->dev, importer->sgt, importer->direction);
 	dma_resv_unlock(dmabuf->resv);
 	return 0;
 }
@@ -86,12 +74,12 @@ static int triga_prime_begin_cpu_access(struct dma_buf *dmabuf, enum dma_data_di
 	enum dma_resv_usage usage = dma_resv_usage_rw(direction != DMA_FROM_DEVICE);
 	long left = dma_resv_wait_timeout(dmabuf->resv, usage, true, MAX_SCHEDULE_TIMEOUT);
 
-	return left < 0 ? left : sync_mappings(dmabuf, false);
+	return left < 0 ? left : sync_mappings(dmabuf, dma_sync_sgtable_for_cpu);
 }
 
 static int triga_prime_end_cpu_access(struct dma_buf *dmabuf, enum dma_data_direction direction)
 {
-	return sync_mappings(dmabuf, true);
+	return sync_mappings(dmabuf, dma_sync_sgtable_for_device);
 }
 
 static const struct dma_buf_ops triga_prime_ops = {

@@ -56,19 +56,30 @@ static int create_fences(struct triga_run *run, struct triga_engine *engine)
 	return drm_sched_job_add_dependency(&run->base, dma_fence_get(grant));
 }
 
-void triga_run_free(struct triga_run *run)
+/* drm_sched frees jobs in the order of their start, which would be late for a cancelled one. */
+static void release_buffers(struct work_struct *work)
 {
-	struct triga_queue *queue = run->claim.queue;
+	struct triga_run *run = container_of(work, struct triga_run, release);
 
-	for (unsigned int i = 0; i < run->wait_count; i++) {
-		dma_fence_remove_callback(run->waits[i].fence, &run->waits[i].cb);
-		dma_fence_put(run->waits[i].fence);
-	}
 	for (u32 i = 0; i < run->job.binding_count; i++)
 		if (run->bindings[i].buffer)
 			triga_bo_put(triga_buffer_bo(run->bindings[i].buffer));
 	if (run->job.program.buffer)
 		triga_bo_put(triga_buffer_bo(run->job.program.buffer));
+}
+
+void triga_run_free(struct triga_run *run)
+{
+	struct triga_queue *queue = run->claim.queue;
+
+	if (run->claim.number)
+		flush_work(&run->release);
+	else
+		release_buffers(&run->release);
+	for (unsigned int i = 0; i < run->wait_count; i++) {
+		dma_fence_remove_callback(run->waits[i].fence, &run->waits[i].cb);
+		dma_fence_put(run->waits[i].fence);
+	}
 	if (run->base.s_fence)
 		drm_sched_job_cleanup(&run->base);
 	dma_fence_put(run->grant);
@@ -138,8 +149,8 @@ u64 triga_run_push(struct triga_run *run)
 	for (unsigned int i = 0; i < run->wait_count; i++)
 		if (dma_fence_add_callback(run->waits[i].fence, &run->waits[i].cb, wait_signalled))
 			meet_wait(run);
-	meet_wait(run);
 	drm_sched_entity_push_job(&run->base);
+	meet_wait(run);
 	return number;
 }
 
@@ -170,6 +181,8 @@ void triga_run_end(struct triga_run *run, const struct triga_result *result)
 	spin_unlock_irqrestore(&engine->lock, flags);
 	atomic_dec(&queue->client->jobs);
 	triga_power_put(engine->tdev);
+	INIT_WORK(&run->release, release_buffers);
+	queue_work(triga_wq, &run->release);
 	trace_triga_job_done(&run->claim, err);
 
 	/* This may free the job and its queue. It comes first so that jobs it readies compete. */
@@ -188,17 +201,11 @@ static struct dma_fence *run_job(struct drm_sched_job *job)
 {
 	struct triga_run *run = container_of(job, struct triga_run, base);
 	struct triga_engine *engine = run->claim.queue->engine;
-	struct triga_result refusal = { .cause = DRM_TRIGA_CAUSE_NONE };
 
-	spin_lock_irq(&engine->lock);
-	if (engine->gone)
-		refusal.cause = DRM_TRIGA_CAUSE_UNPLUGGED;
-	else if (run->claim.queue->banned)
-		refusal.cause = DRM_TRIGA_CAUSE_CANCELLED;
-	spin_unlock_irq(&engine->lock);
-
-	if (refusal.cause)
-		triga_run_end(run, &refusal);
+	if (READ_ONCE(engine->gone))
+		triga_run_end(run, &(struct triga_result){ .cause = DRM_TRIGA_CAUSE_UNPLUGGED });
+	else if (READ_ONCE(run->claim.queue->banned))
+		triga_run_end(run, &(struct triga_result){ .cause = DRM_TRIGA_CAUSE_CANCELLED });
 	else
 		triga_engine_start_job(engine, run);
 	return dma_fence_get(run->done);

@@ -179,7 +179,9 @@ static int reserve_buffers(struct triga_run *run, struct drm_exec *exec)
 
 			if (!buffer)
 				continue;
-			err = drm_exec_prepare_obj(exec, &triga_buffer_bo(buffer)->shmem.base, 1);
+			/* Each binding of a buffer adds a fence, and reservations do not add up. */
+			err = drm_exec_prepare_obj(exec, &triga_buffer_bo(buffer)->shmem.base,
+						   run->job.binding_count);
 			drm_exec_retry_on_contention(exec);
 			if (err)
 				return err;

@@ -26,6 +26,7 @@
  * @command_version: of the command set.
  * @flags: DRM_TRIGA_DEVICE_*. The device must be DRM_TRIGA_DEVICE_ISOLATED.
  * @engines: a short name for each part that runs one job at a time; empty after the last.
+ *	Any program may be run on any of them, so unlike engines need a device each.
  * @buffer_bytes: the most in one buffer, or 0 for the core's own limit.
  * @program_bytes: the most in one program.
  * @bindings: the most of one job, up to TRIGA_MAX_BINDINGS.
@@ -151,7 +152,10 @@ struct triga_driver {
 	int (*map)(void *priv, struct triga_buffer *buffer);
 	/** @unmap: Undo @map. For buffers that outlive the device, it comes after @fini. */
 	void (*unmap)(void *priv, struct triga_buffer *buffer);
-	/** @power: Optional. Switch the idle device off or on again. */
+	/**
+	 * @power: Optional. Switch the idle device off or on again. If switching on fails after a
+	 * system suspend, the core goes on as if it had not, and calls @reset before the next job.
+	 */
 	int (*power)(void *priv, bool on);
 	/** @dump: Optional. Describe an engine before its reset, as a string for a devcoredump. */
 	void (*dump)(void *priv, unsigned int engine, char *text, size_t size);

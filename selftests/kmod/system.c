@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -104,6 +105,20 @@ void reset_parameters(void)
 	write_number(PARAMETER("timeout_ms"), PATIENCE_MS / 2);
 	write_number(PARAMETER("client_memory_mib"), 0);
 	write_number(PARAMETER("client_jobs"), 1024);
+}
+
+int unload_module(const char *module)
+{
+	return syscall(SYS_delete_module, module, O_NONBLOCK) ? errno : 0;
+}
+
+int load_module(const char *path, const char *parameters)
+{
+	int fd = open(path, O_RDONLY);
+	int err = syscall(SYS_finit_module, fd, parameters, 0) ? errno : 0;
+
+	close(fd);
+	return err;
 }
 
 pid_t start_child(void)

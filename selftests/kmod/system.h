@@ -44,6 +44,10 @@ void write_number(const char *path, long number);
 bool file_has(const char *path, const char *text);
 void reset_parameters(void);
 
+/* Of modules. They return 0 or an errno. */
+int load_module(const char *path, const char *parameters);
+int unload_module(const char *module);
+
 pid_t start_child(void);
 bool child_succeeds(pid_t child);
 void kill_child(pid_t child);

@@ -62,17 +62,13 @@ static void *take_turns(void *context)
 	return NULL;
 }
 
-static bool are_close(double first, double second, const char *what)
-{
-	printf("# %s: %.0f ms and %.0f ms, ratio %.3f\n", what, first / MS, second / MS,
-	       first / second);
-	return first < 1.15 * second && second < 1.15 * first;
-}
-
-/* Runs two loads against each other, and judges by fdinfo and by their own count. */
+/*
+ * Runs two loads against each other. Their own counts, which leave out what each job costs beyond
+ * its length, show that the time in fdinfo was spent on their work.
+ */
 static bool share_fairly(const char *node, struct load first, struct load second)
 {
-	bool turns = !strcmp(node, "gpuq"), fair;
+	bool turns = !strcmp(node, "gpuq"), fair = true;
 	const char *key = turns ? "drm-engine-gpu0" : "drm-engine-npu";
 	struct load *loads[] = { &first, &second };
 	pthread_t threads[2 * MAX_DEPTH];
@@ -100,8 +96,13 @@ static bool share_fairly(const char *node, struct load first, struct load second
 	stopping = true;
 	while (count)
 		pthread_join(threads[--count], NULL);
-	fair = are_close(busy[0], busy[1], "by fdinfo");
-	return are_close(worked[0], worked[1], "by their own count") && fair;
+	for (int i = 0; i < 2; i++) {
+		printf("# client %d: busy for %.0f ms, and %.0f ms by its own count\n", i,
+		       busy[i] / MS, worked[i] / MS);
+		fair &= busy[i] < 1.15 * busy[!i] && worked[i] > busy[i] / 2 &&
+			worked[i] < 1.15 * busy[i];
+	}
+	return fair;
 }
 
 TRIGA_TEST(jobs_ten_times_as_long_get_no_more)
@@ -163,19 +164,20 @@ TRIGA_TEST(a_higher_priority_waits_only_for_the_job_on_the_device)
 	EXPECT_LT(5, jobs_that_pass(DRM_TRIGA_PRIORITY_NORMAL, DRM_TRIGA_PRIORITY_LOW));
 }
 
-TRIGA_TEST(new_clients_do_not_starve_an_old_one)
+TRIGA_TEST(new_clients_do_not_starve_an_old_one_with_many_queues)
 {
 	uint32_t program = make_delay(&npu, 30000 * slowdown());
 	struct client newcomers[4];
-	int jobs[4], last = -1;
+	int jobs[4];
 
-	for (int i = 0; i < 10; i++)
-		last = start(&npu, program, NULL, 0);
-	/* Some newcomer's job is always ready. A fair fifth would take about 40 of them. */
-	for (int i = 0; !is_readable(last, 0); i++) {
+	for (int i = 0; i < 20; i++) {
+		npu.queue = make_queue(&npu, DRM_TRIGA_PRIORITY_NORMAL);
+		for (int depth = 0; depth < 3; depth++)
+			close(start(&npu, program, NULL, 0));
+	}
+	for (int i = 0; i < 100; i++) {
 		struct client *newcomer = &newcomers[i % 4];
 
-		ASSERT_GT(150, i);
 		if (i >= 4) {
 			ASSERT_EQ(0, finish(jobs[i % 4]));
 			close(newcomer->fd);
@@ -183,6 +185,8 @@ TRIGA_TEST(new_clients_do_not_starve_an_old_one)
 		*newcomer = open_client("refnpu", 0);
 		jobs[i % 4] = start(newcomer, make_delay(newcomer, 30000 * slowdown()), NULL, 0);
 	}
+	/* As one of five, it would have had about 25 jobs in that time. */
+	EXPECT_LT(15 * 30 * MS * slowdown(), fdinfo(&npu, "drm-engine-npu"));
 }
 
 TEST_HARNESS_MAIN

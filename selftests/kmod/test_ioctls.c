@@ -414,6 +414,31 @@ TRIGA_TEST(shorter_structs_are_filled_with_zeros)
 	EXPECT_EQ(77, status.finished);
 }
 
+/* Each of these would be refused for its last field, if the kernel read that. */
+TRIGA_TEST(every_ioctl_takes_a_struct_without_its_last_fields)
+{
+	struct refnpu_command delay = npu_delay(0);
+	struct drm_triga_dev_query query = { .pad = 1 };
+	struct drm_triga_bo_create buffer = { 1, .flags = 1 };
+	struct drm_triga_program_create program = { (uintptr_t)&delay, sizeof(delay), .pad = 1 };
+	struct drm_triga_queue_create queue = { .flags = 1 };
+	struct drm_triga_queue_destroy destroy = { npu.queue, .pad = 1 };
+	struct drm_triga_turn_begin begin = { gpu.queue, .deadline_ns = -1 };
+	struct drm_triga_turn_end end = { gpu.queue, 0, 1, .pad = 1 };
+	struct drm_triga_bo_sync sync = { make_buffer(&npu, 1).handle, DRM_TRIGA_SYNC_TO_CPU, 0,
+					  1 };
+
+	EXPECT_EQ(0, call_with_size(&npu, DRM_IOCTL_TRIGA_DEV_QUERY, &query, 20));
+	EXPECT_EQ(0, call_with_size(&npu, DRM_IOCTL_TRIGA_BO_CREATE, &buffer, 8));
+	EXPECT_EQ(0, call_with_size(&npu, DRM_IOCTL_TRIGA_PROGRAM_CREATE, &program, 28));
+	EXPECT_EQ(0, call_with_size(&npu, DRM_IOCTL_TRIGA_QUEUE_CREATE, &queue, 8));
+	EXPECT_EQ(0, call_with_size(&npu, DRM_IOCTL_TRIGA_QUEUE_DESTROY, &destroy, 4));
+	EXPECT_EQ(0, call_with_size(&gpu, DRM_IOCTL_TRIGA_TURN_BEGIN, &begin, 16));
+	EXPECT_EQ(0, call_with_size(&gpu, DRM_IOCTL_TRIGA_TURN_END, &end, 16));
+	/* This one is refused, since a size of zero is. */
+	EXPECT_EQ(EINVAL, call_with_size(&npu, DRM_IOCTL_TRIGA_BO_SYNC, &sync, 16));
+}
+
 TRIGA_TEST(array_elements_may_be_shorter_or_longer)
 {
 	struct drm_triga_submit valid = valid_job();

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <linux/dma-buf.h>
 #include <sys/klog.h>
-#include <sys/syscall.h>
 
 #include "harness.h"
 #include "refnpu_mailbox.h"
@@ -218,30 +217,16 @@ TRIGA_TEST(unbinding_races_with_clients)
 	EXPECT_TRUE(a_new_client_works());
 }
 
-static int unload(const char *module)
-{
-	return syscall(SYS_delete_module, module, O_NONBLOCK) ? errno : 0;
-}
-
-static int load(const char *path, const char *parameters)
-{
-	int fd = open(path, O_RDONLY);
-	int err = syscall(SYS_finit_module, fd, parameters, 0) ? errno : 0;
-
-	close(fd);
-	return err;
-}
-
 TRIGA_TEST(gpu_queues_have_an_engine_for_each_gpu)
 {
 	struct drm_triga_queue_create create = { .engine = 1 };
 	uint64_t turn = 0;
 
-	EXPECT_EQ(EAGAIN, unload("triga_gpuq"));
+	EXPECT_EQ(EAGAIN, unload_module("triga_gpuq"));
 	close(gpu.fd);
-	EVENTUALLY(!unload("triga_gpuq"));
-	EXPECT_EQ(EINVAL, load("/stack/triga_gpuq.ko", "gpus=9"));
-	ASSERT_EQ(0, load("/stack/triga_gpuq.ko", "gpus=2"));
+	EVENTUALLY(!unload_module("triga_gpuq"));
+	EXPECT_EQ(EINVAL, load_module("/stack/triga_gpuq.ko", "gpus=9"));
+	ASSERT_EQ(0, load_module("/stack/triga_gpuq.ko", "gpus=2"));
 	gpu = open_client("gpuq", 0);
 	EXPECT_EQ(0, begin_turn(&gpu, 0, 0, &turn));
 	ASSERT_EQ(0, CALL(&gpu, QUEUE_CREATE, &create));
@@ -257,16 +242,16 @@ TRIGA_TEST(the_modules_unload_and_load_again)
 
 	close(gpu.fd);
 	wait_until_busy(&npu);
-	ASSERT_EQ(0, unload("triga_refnpu"));
-	EVENTUALLY(!unload("triga_gpuq"));
+	ASSERT_EQ(0, unload_module("triga_refnpu"));
+	EVENTUALLY(!unload_module("triga_gpuq"));
 	close(npu.fd);
-	EXPECT_EQ(EAGAIN, unload("triga"));
+	EXPECT_EQ(EAGAIN, unload_module("triga"));
 	EXPECT_EQ(ENODEV, finish(job));
-	EVENTUALLY(!unload("triga"));
+	EVENTUALLY(!unload_module("triga"));
 
-	ASSERT_EQ(0, load("/stack/triga.ko", ""));
-	ASSERT_EQ(0, load("/stack/triga_refnpu.ko", ""));
-	ASSERT_EQ(0, load("/stack/triga_gpuq.ko", ""));
+	ASSERT_EQ(0, load_module("/stack/triga.ko", ""));
+	ASSERT_EQ(0, load_module("/stack/triga_refnpu.ko", ""));
+	ASSERT_EQ(0, load_module("/stack/triga_gpuq.ko", ""));
 	EXPECT_TRUE(a_new_client_works());
 }
 

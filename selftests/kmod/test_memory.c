@@ -392,4 +392,49 @@ TRIGA_TEST(memory_counts_until_its_last_user_is_gone)
 	EXPECT_EQ(0, try_buffer(&npu, 4 << 20));
 }
 
+TRIGA_TEST(small_buffers_count_as_64_kib)
+{
+	write_number(PARAMETER("client_memory_mib"), 1);
+	for (int i = 0; i < 16; i++)
+		make_buffer(&npu, 1);
+	EXPECT_EQ(EDQUOT, try_buffer(&npu, 1));
+}
+
+TRIGA_TEST(a_cancelled_job_frees_its_memory_while_another_runs)
+{
+	struct client other = open_client("refnpu", 0);
+	struct buffer buffer = make_buffer(&npu, 3 << 20);
+	int running = start(&other, make_delay(&other, 2000000 * slowdown()), NULL, 0), job;
+
+	write_number(PARAMETER("client_memory_mib"), 4);
+	wait_until_busy(&other);
+	job = start(&npu, make_writer(&npu, 0, 1), &buffer, 0);
+	free_buffer(&npu, &buffer);
+	EXPECT_EQ(EDQUOT, try_buffer(&npu, 3 << 20));
+	replace_queue(&npu);
+	EXPECT_EQ(ECANCELED, finish(job));
+	EXPECT_EQ(0, try_buffer(&npu, 3 << 20));
+	EXPECT_FALSE(is_readable(running, 0));
+}
+
+TRIGA_TEST(many_queues_bind_one_shared_buffer_twice)
+{
+	struct buffer arena = make_buffer(&npu, PAGE);
+	const struct drm_triga_binding bindings[] = { { arena.handle, WRITE, 0, 4 },
+						      { arena.handle, READ, 4, 4 } };
+	struct drm_triga_submit job = { .program = make_writer(&npu, 0, 42), ARRAY(bindings, 2) };
+	int dmabuf = export_buffer(&npu, arena.handle);
+	uint32_t delay = make_delay(&npu, 0);
+	struct gate gate = make_gate();
+
+	for (int i = 0; i < 10; i++) {
+		npu.queue = make_queue(&npu, 0);
+		ASSERT_LE(0, start_after(&npu, delay, NULL, gate.sync_file));
+		ASSERT_LE(0, start_job(&npu, job));
+	}
+	open_gate(&gate);
+	sync_dmabuf(dmabuf, DMA_BUF_SYNC_START | DMA_BUF_SYNC_RW);
+	EXPECT_EQ(42, arena.words[0]);
+}
+
 TEST_HARNESS_MAIN

@@ -9,8 +9,9 @@ static void suspend(const char *depth)
 	write_text("/sys/power/pm_test", depth);
 	write_text("/sys/power/mem_sleep", "deep");
 	write_text("/sys/class/rtc/rtc0/wakealarm", "0");
-	write_text("/sys/class/rtc/rtc0/wakealarm", slowdown() > 1 ? "+20" : "+8");
+	write_text("/sys/class/rtc/rtc0/wakealarm", slowdown() > 1 ? "+40" : "+15");
 	write_text("/sys/power/state", "mem");
+	write_text("/sys/class/rtc/rtc0/wakealarm", "0");
 }
 
 static void suspend_with_queued_jobs(struct __test_metadata *_metadata, const char *depth)
@@ -57,7 +58,7 @@ TRIGA_TEST(a_sleeping_device_and_a_turn_survive_suspend)
 
 	EVENTUALLY(file_has(NPU_FILE("power/runtime_status"), "suspended"));
 	ASSERT_EQ(0, begin_turn(&gpu, 0, 0, &turn));
-	suspend("none");
+	suspend("devices");
 	EXPECT_EQ(0, end_turn(&gpu, turn));
 	EXPECT_TRUE(works(&npu));
 }

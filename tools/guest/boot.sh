@@ -15,10 +15,11 @@ usage() {
 		  --memory-mib N   the guest's RAM (default 1024)
 		  --standalone     share no files, since they do not survive suspend; COMMAND is static
 		  --fast           without SLUB debugging, page poisoning and KFENCE
+		  --bounce         DMA goes through bounce buffers, so a missing sync shows
 	EOF
 }
 
-kernel='' modules='' build='' standalone='' interactive='' memory=1024
+kernel='' modules='' build='' standalone='' interactive='' bounce='' memory=1024
 checks="slub_debug=FZPU page_poison=1 kfence.sample_interval=10"
 while [ $# -gt 0 ]; do
 	case $1 in
@@ -28,6 +29,7 @@ while [ $# -gt 0 ]; do
 	--memory-mib) memory=$2 && shift ;;
 	--standalone) standalone=1 ;;
 	--fast) checks= ;;
+	--bounce) bounce=swiotlb=force ;;
 	--) shift && break ;;
 	--help) usage && exit ;;
 	*) usage >&2 && exit 2 ;;
@@ -103,7 +105,7 @@ EOF
 	-virtfs "local,path=${PWD//,/,,},mount_tag=work,security_model=none,multidevs=remap" \
 	-kernel "$kernel/vmlinuz" -initrd "$scratch/initrd" \
 	-append "console=ttyS0 quiet loglevel=2 panic=-1 panic_on_warn=1 oops=panic \
-		panic_print=32 mitigations=off $checks"
+		panic_print=32 mitigations=off $checks $bounce"
 
 # QEMU succeeds after a panic too.
 status=$(tr -dc 0-9 <"$scratch/status")

@@ -22,7 +22,7 @@ define guest_kbuild
 $(call stage_modules,$(1))
 $(call say,KBUILD,$(1)) env -u MAKEFLAGS -u MAKELEVEL -u O -u CC -u CFLAGS -u LDFLAGS \
 	"$(GUEST_KERNEL)/kbuild" $(abspath $(1)) -j$(shell nproc) $(if $(V),,-s) \
-	CONFIG_DEBUG_INFO_BTF_MODULES= $(if $(WERROR),KCFLAGS=-Werror) $(2)
+	TRIGA_TESTS=1 CONFIG_DEBUG_INFO_BTF_MODULES= $(if $(WERROR),KCFLAGS=-Werror) $(2)
 endef
 
 .PHONY: guest-kernel guest-modules guest-parts guest-ready guest-shell check-kernel bench-kernel

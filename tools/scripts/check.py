@@ -89,17 +89,19 @@ def pytest(name: str, build: Path) -> Group:
 
 
 def kernel(build: Path) -> Group:
-    """The kselftests, in three boots. The makefile says how to boot, and how slow that is."""
+    """The kselftests, in four boots. The makefile says how to boot, and how slow that is."""
     boot = shlex.split(os.environ["TRIGA_GUEST"])
     slowdown = int(os.environ["TRIGA_TEST_SLOWDOWN"])
     tests = [str(build / name) for name in unit_tests("test_*.c", "kmod")]
-    stress, suspend = (str(build / f"tests/kmod/test_{name}") for name in ["stress", "suspend"])
-    others = [test for test in tests if test not in (stress, suspend)]
+    alone = [str(build / f"tests/kmod/test_{name}") for name in ["stress", "suspend", "bounce"]]
+    others = [test for test in tests if test not in alone]
+    stress, suspend, bounce = alone
     commands = {
         stress: ["--", "selftests/kmod/run.sh", stress],
         # A guest with 3 GiB has a third of it above 4 GiB, and uses that first.
         "selftests/kmod": ["--memory-mib", "3072", "--", "selftests/kmod/run.sh", *others],
         suspend: ["--standalone", "--", suspend],
+        bounce: ["--standalone", "--bounce", "--", bounce],
     }
     suites: Suites = {
         name: partial(run_tap, [*boot, *command], {}, TIMEOUT_S * slowdown)

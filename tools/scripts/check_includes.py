@@ -23,6 +23,7 @@ KERNEL_SIDE = {
     "kmod/include": ["uapi"],
     "kmod/core": ["uapi", "kmod/include"],
     "kmod/gpuq": ["uapi", "kmod/include", "kmod/core"],
+    "kmod/mock": ["uapi", "kmod/include"],
     "kmod/refnpu": ["uapi", "kmod/include"],
     "firmware/refnpu": ["uapi"],
     "firmware/sim": ["uapi", "firmware/refnpu"],

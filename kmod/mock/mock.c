@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only OR MIT
+/*
+ * A device for the selftests, with what the reference NPU lacks: two engines, an alignment, small
+ * buffers, and flaws on request. A job does nothing. With tag 1 it hangs, and with 2 it does
+ * not start.
+ */
+#include <linux/dma-mapping.h>
+#include <linux/module.h>
+#include <linux/platform_device.h>
+#include <linux/sizes.h>
+
+#include "triga_driver.h"
+
+static char *flaw = "";
+module_param(flaw, charp, 0444);
+MODULE_PARM_DESC(flaw, "What to get wrong: table, name, alignment, isolation or map");
+
+static struct platform_device *mock_device;
+
+static bool has_flaw(const char *name)
+{
+	return !strcmp(flaw, name);
+}
+
+static int mock_init(void *priv, struct triga_features *features)
+{
+	*features = (struct triga_features){
+		.flags = has_flaw("isolation") ? 0 : DRM_TRIGA_DEVICE_ISOLATED,
+		.engines = { "first", "second" },
+		.buffer_bytes = SZ_1M,
+		.program_bytes = SZ_4K,
+		.bindings = 2,
+		.alignment = has_flaw("alignment") ? 48 : 64,
+	};
+	strscpy(features->name, has_flaw("name") ? "" : "mock");
+	return 0;
+}
+
+static void mock_fini(void *priv)
+{
+}
+
+static int mock_validate(void *priv, const void *commands, size_t size, struct triga_need *needs,
+			 u32 *fault_offset)
+{
+	return 0;
+}
+
+static int mock_run(void *priv, const struct triga_job *job)
+{
+	if (job->tag == 2)
+		return -EIO;
+	if (job->tag != 1)
+		triga_job_done(priv, job->engine, &(struct triga_result){});
+	return 0;
+}
+
+static int mock_reset(void *priv, unsigned int engine)
+{
+	return 0;
+}
+
+static int mock_map(void *priv, struct triga_buffer *buffer)
+{
+	return has_flaw("map") ? -ENXIO : 0;
+}
+
+static int mock_probe(struct platform_device *pdev)
+{
+	static struct triga_driver table = {
+		.init = mock_init,
+		.fini = mock_fini,
+		.run = mock_run,
+		.reset = mock_reset,
+		.map = mock_map,
+	};
+
+	table.validate = has_flaw("table") ? NULL : mock_validate;
+	dma_set_max_seg_size(&pdev->dev, UINT_MAX);
+	return triga_device_register(&pdev->dev, &table, &pdev->dev);
+}
+
+static void mock_remove(struct platform_device *pdev)
+{
+	triga_device_unregister(&pdev->dev);
+}
+
+static struct platform_driver mock_driver = {
+	.probe = mock_probe,
+	.remove = mock_remove,
+	.driver = { .name = KBUILD_MODNAME, .pm = pm_ptr(&triga_pm_ops) },
+};
+
+static int __init mock_module_init(void)
+{
+	const struct platform_device_info info = { .name = KBUILD_MODNAME, .dma_mask = U64_MAX };
+	int err = platform_driver_register(&mock_driver);
+
+	if (err)
+		return err;
+	mock_device = platform_device_register_full(&info);
+	if (IS_ERR(mock_device))
+		platform_driver_unregister(&mock_driver);
+	return PTR_ERR_OR_ZERO(mock_device);
+}
+module_init(mock_module_init);
+
+static void __exit mock_module_exit(void)
+{
+	platform_device_unregister(mock_device);
+	platform_driver_unregister(&mock_driver);
+}
+module_exit(mock_module_exit);
+
+MODULE_DESCRIPTION("A device for Triga's selftests");
+MODULE_LICENSE("Dual MIT/GPL");
