@@ -91,3 +91,7 @@ int triga_fence_wait(struct triga_fence fence, int64_t timeout_ns)
 	pthread_mutex_unlock(&timeline->lock);
 	return err;
 }
+
+void triga_fence_attach(struct triga_fence fence, int sync_file)
+{
+}

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "runtime/device.h"
+#include "runtime/plugins.h"
 
 #define MAX_REGISTERED 32
 #define MAX_DEVICES_EACH 1000
@@ -48,6 +49,45 @@ static const struct triga_device_ops *find_driver(const char *name, size_t lengt
 	return ops;
 }
 
+static int add_plugin(const void *table)
+{
+	int err = triga_device_register(table);
+
+	return err == -EEXIST ? 1 : err;
+}
+
+static int load_plugins(const char *pattern, struct text *faults)
+{
+	return plugins_load(&(struct plugin_kind){ pattern, "triga_device_entry", add_plugin },
+			    faults);
+}
+
+/* Loads only the plug-in that is asked for, since others may bring large libraries with them. */
+static int load_driver(const char *name, size_t length, const struct triga_device_ops **ops)
+{
+	char file[sizeof("device-.so") + MAX_DRIVER_NAME];
+	struct text faults = { 0 };
+	int err;
+
+	*ops = find_driver(name, length);
+	if (*ops || length > MAX_DRIVER_NAME || strspn(name, NAME_CHARACTERS) < length)
+		return 0;
+	snprintf(file, sizeof(file), "device-%.*s.so", (int)length, name);
+	err = load_plugins(file, &faults);
+	*ops = find_driver(name, length);
+	return !err && !*ops && faults.length ? triga_fail(-ELIBBAD, "%s", faults.chars) : err;
+}
+
+static int load_all_drivers(void)
+{
+	struct text faults = { 0 };
+	int err = load_plugins("device-*.so", &faults);
+
+	if (faults.length)
+		triga_log(TRIGA_LOG_WARNING, "%s", faults.chars);
+	return err;
+}
+
 static void identify(const struct triga_device_ops *ops, unsigned int index, struct device *device)
 {
 	*device = (struct device){ ops, index };
@@ -69,6 +109,7 @@ static int probe(const struct device *device, struct triga_device_info *info)
 	memcpy(info->name, device->name, sizeof(info->name));
 	info->description[sizeof(info->description) - 1] = '\0';
 	info->features[sizeof(info->features) - 1] = '\0';
+	info->version[sizeof(info->version) - 1] = '\0';
 	return 0;
 }
 
@@ -80,7 +121,8 @@ int triga_device_query(unsigned int index, struct triga_device_info *theirs)
 	struct device device;
 
 	for (size_t i = 0; (ops = driver_at(i)); i++) {
-		int err = 0;
+		/* Programs that only look at the CPU load no plug-in. */
+		int err = i + 1 == ARRAY_SIZE(built_in) && index > i ? load_all_drivers() : 0;
 
 		/* A driver that fails must not hide those after it. */
 		for (unsigned int unit = 0; !err; unit++) {
@@ -139,7 +181,9 @@ int device_find(const char *name, size_t length, struct device *device)
 		device_default(device);
 		return 0;
 	}
-	ops = find_driver(name, colon ? (size_t)(colon - name) : length);
+	err = load_driver(name, colon ? (size_t)(colon - name) : length, &ops);
+	if (err)
+		return err;
 	if (!ops)
 		return unknown_device(name, length);
 	identify(ops, colon ? parse_index(colon, name + length) : 0, device);
@@ -172,6 +216,11 @@ static int check_table(const struct triga_device_ops *ops)
 			return triga_fail(-EINVAL, "the driver's table lacks \"%s\"",
 					  entries[i].name);
 	}
+	if (ops->flags & ~TRIGA_DRIVER_DMABUF)
+		return triga_fail(-E2BIG, "the driver's table has flags that this library lacks");
+	if (!ops->save != !ops->load)
+		return triga_fail(-EINVAL,
+				  "the driver's table has only one of \"save\" and \"load\"");
 	length = strspn(ops->name, NAME_CHARACTERS);
 	if (!length || length > MAX_DRIVER_NAME || ops->name[length])
 		return triga_fail(-EINVAL,
@@ -201,7 +250,7 @@ int triga_device_register(const struct triga_device_ops *theirs)
 	struct triga_device_ops ops;
 	int err;
 
-	if (theirs && theirs->size >= offsetof(struct triga_device_ops, reserved) &&
+	if (theirs && theirs->size >= offsetof(struct triga_device_ops, flags) &&
 	    theirs->abi != TRIGA_DEVICE_ABI)
 		return triga_fail(-EPROTO, "the driver is made for ABI %u, but this library has %u",
 				  theirs->abi, TRIGA_DEVICE_ABI);

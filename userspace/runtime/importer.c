@@ -3,19 +3,14 @@
  * Loading import-*.so. An importer is never unloaded. The folders are searched
  * again whenever no loaded importer knows a file, so no failure is remembered.
  */
-#include <dirent.h>
-#include <dlfcn.h>
-#include <fnmatch.h>
-#include <limits.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "base/util.h"
 #include "runtime/foreign.h"
 #include "runtime/importer.h"
+#include "runtime/plugins.h"
 
 #define MAX_IMPORTERS 64
 
@@ -24,25 +19,10 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct triga_importer importers[MAX_IMPORTERS];
 static size_t importer_count;
 
-/* Empty if the library cannot find itself. */
-static char own_folder[PATH_MAX];
-
-/* At load time, since the library's path may be relative to a folder that the process leaves. */
-static __attribute__((constructor)) void find_own_folder(void)
-{
-	char path[PATH_MAX];
-	Dl_info info;
-
-	if (!dladdr(own_folder, &info) || !info.dli_fname || !realpath(info.dli_fname, path))
-		return;
-	*strrchr(path, '/') = '\0';
-	if (snprintf(own_folder, sizeof(own_folder), "%s/triga", path) >= PATH_MAX)
-		own_folder[0] = '\0';
-}
-
 /* Returns 1 if an importer of that name is there already. */
-static int add_importer(const struct triga_importer *theirs)
+static int add_importer(const void *table)
 {
+	const struct triga_importer *theirs = table;
 	struct triga_importer importer;
 	int err;
 
@@ -64,71 +44,8 @@ static int add_importer(const struct triga_importer *theirs)
 	return 0;
 }
 
-static int load_file(const char *folder, const char *name)
-{
-	const struct triga_importer *(*entry)(void);
-	char path[PATH_MAX];
-	void *library;
-	int err;
-
-	if (snprintf(path, sizeof(path), "%s/%s", folder, name) >= PATH_MAX)
-		return triga_fail(-ENAMETOOLONG, "its path is too long");
-	library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-	if (!library)
-		return triga_fail(-ELIBBAD, "%s", dlerror());
-	entry = (const struct triga_importer *(*)(void))dlsym(library, "triga_importer_entry");
-	err = entry ? add_importer(entry()) : triga_fail(-ELIBBAD, "it is not an importer");
-	if (err)
-		dlclose(library);
-	return err < 0 ? err : 0;
-}
-
-static int is_importer(const struct dirent *entry)
-{
-	return !fnmatch("import-*.so", entry->d_name, 0);
-}
-
-/* Unlike alphasort(), the same in every locale. */
-static int by_name(const struct dirent **a, const struct dirent **b)
-{
-	return strcmp((*a)->d_name, (*b)->d_name);
-}
-
-static int load_folder(const char *folder, struct text *faults)
-{
-	struct dirent **entries;
-	int count = scandir(folder, &entries, is_importer, by_name);
-
-	if (count < 0)
-		return errno == ENOMEM ? out_of_memory() : 0;
-	for (int i = 0; i < count; i++) {
-		if (load_file(folder, entries[i]->d_name))
-			text_add(faults, "; ", "%s cannot be loaded: %s", entries[i]->d_name,
-				 triga_error());
-		free(entries[i]);
-	}
-	free(entries);
-	return 0;
-}
-
-/* The user's folders come first, so that an importer there replaces ours of the same name. */
-static int load_all(struct text *faults)
-{
-	const char *list = secure_getenv("TRIGA_PLUGIN_PATH");
-	char folder[PATH_MAX];
-	int err = 0;
-
-	while (list && *list && !err) {
-		size_t length = strcspn(list, ":");
-
-		if (length && length < sizeof(folder)) {
-			snprintf(folder, sizeof(folder), "%.*s", (int)length, list);
-			err = load_folder(folder, faults);
-		}
-		list += length + (list[length] == ':');
-	}
-	return err ? err : load_folder(own_folder, faults);
-}
+static const struct plugin_kind importer_kind = { "import-*.so", "triga_importer_entry",
+						  add_importer };
 
 static const struct triga_importer *recognise(const struct triga_source *source)
 {
@@ -151,7 +68,7 @@ static int explain(const struct triga_source *source, const struct text *faults)
 				  faults->chars);
 	if (!importer_count)
 		return triga_fail(-ELIBACC, "no import-*.so is in %s or on TRIGA_PLUGIN_PATH",
-				  own_folder[0] ? own_folder : "the library's folder");
+				  plugins_own_folder());
 	for (size_t i = 0; i < importer_count; i++)
 		text_add(&known, ", ", "%s", importers[i].name);
 	return triga_fail(-ENOEXEC, "this is not a model in a known format (%s)", known.chars);
@@ -165,7 +82,7 @@ int importer_find(const struct triga_source *source, const struct triga_importer
 	pthread_mutex_lock(&lock);
 	*importer = recognise(source);
 	if (!*importer) {
-		err = load_all(&faults);
+		err = plugins_load(&importer_kind, &faults);
 		*importer = recognise(source);
 	}
 	if (!err && !*importer)

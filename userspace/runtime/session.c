@@ -16,6 +16,8 @@ static int check_options(const struct triga_session_options *options)
 		return triga_fail(-EINVAL, "%u is not a precision", options->precision);
 	if (options->memory > TRIGA_MEMORY_LOW)
 		return triga_fail(-EINVAL, "%u is not a memory mode", options->memory);
+	if (options->priority < TRIGA_PRIORITY_LOW || options->priority > TRIGA_PRIORITY_HIGH)
+		return triga_fail(-EINVAL, "%d is not a priority", options->priority);
 	return 0;
 }
 
@@ -115,8 +117,8 @@ static int make_stages(struct triga_session *session, const struct ends *ends)
 
 static int make_backends(struct triga_session *session, const struct triga_session_options *options)
 {
-	struct triga_backend_options wishes = { sizeof(wishes), options->precision,
-						options->memory };
+	struct triga_backend_options wishes = { sizeof(wishes), options->precision, options->memory,
+						options->priority, options->job_us };
 	struct workspace *workspace = &session->workspace;
 	struct triga_runtime *runtime = session->runtime;
 	size_t count = runtime->device_count;

@@ -151,6 +151,11 @@ void *triga_tensor_data(const struct triga_tensor *tensor)
 	return tensor ? tensor->stored.data : NULL;
 }
 
+bool triga_tensor_placement(const struct triga_tensor *tensor, struct triga_placement *placement)
+{
+	return false;
+}
+
 static int check_writable(const struct triga_tensor *tensor)
 {
 	if (tensor->role != TENSOR_INPUT)

@@ -49,6 +49,13 @@ TRIGA_API void triga_fence_signal(struct triga_fence fence, int error);
 TRIGA_API int triga_fence_wait(struct triga_fence fence, int64_t timeout_ns);
 
 /**
+ * triga_fence_attach() - Say that all that is left of a job is queued in a kernel driver.
+ * @fence: the job's done fence, which is still to be signalled.
+ * @sync_file: signals once the job's outputs are in their dma-bufs. It is duplicated if needed.
+ */
+TRIGA_API void triga_fence_attach(struct triga_fence fence, int sync_file);
+
+/**
  * triga_weights_get() - Share packed weights among all plans and sessions of a model.
  * @key: covers all that decides the content: see triga_value_id() and triga_hash().
  * @fill: writes all @bytes. It is called only if nobody holds weights of this key and size.
@@ -85,11 +92,37 @@ TRIGA_API int triga_blocks_place(struct triga_block *blocks, size_t count, size_
 /** triga_tensor_data() - The host address of a job's tensor; NULL if it has none. */
 TRIGA_API void *triga_tensor_data(const struct triga_tensor *tensor);
 
+/**
+ * struct triga_placement - Where in a dma-buf a job's tensor lies.
+ * @id: of this use of the dma-buf, and never given again; a key for a driver's imports.
+ * @fd: valid until the job is done.
+ * @offset: of the first element, in bytes; a multiple of its size.
+ * @strides: by axis, in elements; none is negative.
+ */
+struct triga_placement {
+	size_t size;
+	uint64_t id;
+	int32_t fd;
+	uint32_t reserved;
+	uint64_t offset;
+	int64_t strides[TRIGA_MAX_RANK];
+};
+
+/**
+ * triga_tensor_placement() - For a driver with TRIGA_DRIVER_DMABUF. The caller sets the size.
+ *
+ * Return: false if the tensor is dense in host memory, at triga_tensor_data().
+ */
+TRIGA_API bool triga_tensor_placement(const struct triga_tensor *tensor,
+				      struct triga_placement *placement);
+
 /** struct triga_backend_options - A session's wishes; see &struct triga_session_options. */
 struct triga_backend_options {
 	size_t size;
 	uint32_t precision;
 	uint32_t memory;
+	int32_t priority;
+	uint32_t job_us;
 };
 
 /** struct triga_cost - A device's estimate for one node; 0 if it has none. */
@@ -160,23 +193,44 @@ struct triga_job {
 	struct triga_observer *observer;
 };
 
+/** struct triga_writer - Takes the bytes of a saved execution, in any number of pieces. */
+struct triga_writer {
+	size_t size;
+	int (*write)(struct triga_writer *writer, const void *data, size_t bytes);
+};
+
+/*
+ * The device reads and writes tensors in dma-bufs where they lie, and the library does not
+ * prepare them for the CPU. Other drivers get every tensor dense, in host memory.
+ */
+#define TRIGA_DRIVER_DMABUF (1u << 0)
+
 /**
  * struct triga_device_ops - The table that a driver fills in.
  * @abi: TRIGA_DEVICE_ABI.
+ * @flags: TRIGA_DRIVER_*.
  * @name: for lists of devices.
  * @probe: describe device @index, but for its name; -ENODEV past the last one.
  * @open: make a runtime. @options->threads is worked out, and never 0.
  * @backend_create: make a backend.
  * @supports: 0 and a cost for a static node that it can run; else -EOPNOTSUPP,
  *	with the reason as the message. It must decline ops and types that it does not know.
- * @compile: make an execution. It may still refuse.
+ * @compile: make an execution. It may still refuse, with -EOPNOTSUPP.
  * @describe: fill in @info for step @index.
  * @submit: start a job, after those submitted before. It may finish before it returns.
+ *
+ * The rest are optional:
+ *
+ * @save: write what @load needs to make @execution again without compiling.
+ * @load: like @compile, from what @save wrote for an equal graph, with equal weights, options
+ *	and device version. @data is aligned to TRIGA_ALIGNMENT, and gone after the call. If it
+ *	fails, the library compiles.
+ * @allocate: make a dma-buf of at least @bytes that the device can reach; returns its fd.
  */
 struct triga_device_ops {
 	size_t size;
 	uint32_t abi;
-	uint32_t reserved;
+	uint32_t flags;
 	const char *name;
 	int (*probe)(unsigned int index, struct triga_device_info *info);
 	int (*open)(unsigned int index, const struct triga_runtime_options *options,
@@ -190,6 +244,10 @@ struct triga_device_ops {
 	void (*execution_destroy)(void *execution);
 	void (*describe)(void *execution, size_t index, struct triga_step_info *info);
 	int (*submit)(void *backend, void *execution, const struct triga_job *job);
+	int (*save)(void *execution, struct triga_writer *writer);
+	int (*load)(void *backend, struct triga_compile *request, const void *data, size_t bytes,
+		    void **execution);
+	int (*allocate)(void *runtime, uint64_t bytes);
 };
 
 /**
@@ -198,5 +256,8 @@ struct triga_device_ops {
  * Return: -EEXIST if the name is taken; -EPROTO for another ABI.
  */
 TRIGA_API int triga_device_register(const struct triga_device_ops *ops);
+
+/** triga_device_entry() - What the plug-in device-NAME.so exports: the table of driver NAME. */
+TRIGA_API const struct triga_device_ops *triga_device_entry(void);
 
 #endif

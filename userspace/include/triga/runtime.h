@@ -20,6 +20,8 @@ enum triga_device_kind {
 
 /* A simulator or checker, which "auto" never picks. */
 #define TRIGA_DEVICE_SOFTWARE (1u << 0)
+/* It computes float32 graphs in 16 bits. */
+#define TRIGA_DEVICE_LOW_PRECISION (1u << 1)
 
 /**
  * struct triga_device_info - One device of this machine.
@@ -28,6 +30,7 @@ enum triga_device_kind {
  * @features: words divided by spaces, such as "avx2 fma".
  * @kind: an &enum triga_device_kind.
  * @units: the cores that it would use by default.
+ * @version: of all that decides what the device compiles: hardware, firmware, SDK and plug-in.
  */
 struct triga_device_info {
 	size_t size;
@@ -38,6 +41,7 @@ struct triga_device_info {
 	uint32_t flags;
 	uint32_t units;
 	uint32_t reserved;
+	char version[128];
 };
 
 /**

@@ -36,6 +36,16 @@ enum triga_memory {
 };
 
 /**
+ * enum triga_priority - Whose work goes first on a device that several sessions or processes use.
+ * @TRIGA_PRIORITY_HIGH: needs CAP_SYS_NICE on a device of the kernel module.
+ */
+enum triga_priority {
+	TRIGA_PRIORITY_LOW = -1,
+	TRIGA_PRIORITY_NORMAL,
+	TRIGA_PRIORITY_HIGH,
+};
+
+/**
  * struct triga_session_options - What a session computes, and how.
  * @runtime: a runtime to share. Default: one of its own.
  * @runtime_options: for a runtime of its own; not together with @runtime.
@@ -47,6 +57,9 @@ enum triga_memory {
  * @memory: an &enum triga_memory.
  * @strict: fail rather than fall back to a device that is not listed.
  * @cached_plans: how many plans to keep. Default: 16, or 2 at TRIGA_MEMORY_LOW.
+ * @priority: an &enum triga_priority. Devices without priorities ignore it.
+ * @job_us: cut the work into jobs of about so many microseconds of a device's time, between
+ *	which more urgent work can run. Default: no bound.
  */
 struct triga_session_options {
 	size_t size;
@@ -58,6 +71,8 @@ struct triga_session_options {
 	uint32_t memory;
 	uint32_t strict;
 	uint32_t cached_plans;
+	int32_t priority;
+	uint32_t job_us;
 };
 
 TRIGA_API int triga_session_create(struct triga_model *model,
