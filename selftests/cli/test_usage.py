@@ -67,6 +67,8 @@ BAD_VALUES = {
     "--runs": ["0", "1e3"],
     "--in-flight": ["0"],
     "--precision": ["fast", "hig", "high|low"],
+    "--priority": ["urgent", "-1", "1"],
+    "--job-us": ["0", "1.5", "2ms"],
     "--cores": ["fast", "-1"],
     "--shape": ["1x", "x3", "1x-1", "1,3", "=1", "a=", "1x" * 8 + "1", "9" * 20],
     "--size": ["224", "0x4", "1x2x3", "100000x100000"],
@@ -91,7 +93,14 @@ def test_flags_stand_anywhere_in_any_form():
 
 @pytest.mark.parametrize(
     "flags",
-    ["--precision high", "--precision low --memory low", "--cores big --wait sleep", "-v"],
+    [
+        "--precision high",
+        "--precision low --memory low",
+        "--cores big --wait sleep",
+        "--priority low --job-us 500",
+        "--priority high",
+        "-v",
+    ],
 )
 def test_session_flags_keep_the_result(flags):
     assert "1 2" in succeed("run", identity([2]), "-i", floats("x.npy", [1, 2]), *flags.split())
@@ -101,6 +110,8 @@ def test_devices():
     devices = {device["name"]: device for device in report("devices")["devices"]}
     assert (devices["cpu"]["kind"], devices["cpu"]["auto"]) == ("cpu", True)
     assert not devices["reference"]["auto"]
+    assert not devices["cpu"]["low_precision"]
+    assert all(isinstance(device["version"], str) for device in devices.values())
     assert [line.split()[0] for line in succeed("devices").splitlines()] == ["NAME", *devices]
 
 

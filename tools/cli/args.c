@@ -114,6 +114,15 @@ static int parse_choice(const struct flag *flag, const char *text, void *field)
 	return triga_fail(-EINVAL, "one of %s", flag->value);
 }
 
+static int parse_priority(const struct flag *flag, const char *text, void *field)
+{
+	uint32_t place = 0;
+	int err = parse_choice(flag, text, &place);
+
+	*(int32_t *)field = TRIGA_PRIORITY_LOW + (int32_t)place;
+	return err;
+}
+
 static int parse_shape(const struct flag *flag, const char *text, void *field)
 {
 	struct triga_shape shape;
@@ -235,6 +244,10 @@ static const struct flag flags[] = {
 	  "high is plain fp32; low allows 16 bits (normal)" },
 	{ "memory", "normal|low", FLAGS_SESSION, parse_choice, FIELD(session.memory),
 	  "low gives up speed to save memory (normal)" },
+	{ "priority", "low|normal|high", FLAGS_SESSION, parse_priority, FIELD(session.priority),
+	  "whose work a shared device does first (normal)" },
+	{ "job-us", "N", FLAGS_SESSION, parse_count, FIELD(session.job_us),
+	  "cut a device's jobs to about N microseconds", .most = 1000000000 },
 
 	{ "verbose", NULL, FLAGS_GENERAL, parse_switch, FIELD(verbose),
 	  "print the library's log to standard error", .letter = 'v' },

@@ -19,6 +19,9 @@ static json_t *describe_device(const struct triga_device_info *info)
 	report_set(&device, "features", report_text(info->features));
 	report_set(&device, "units", report_count(info->units));
 	report_set(&device, "auto", json_boolean(!(info->flags & TRIGA_DEVICE_SOFTWARE)));
+	report_set(&device, "low_precision",
+		   json_boolean(info->flags & TRIGA_DEVICE_LOW_PRECISION));
+	report_set(&device, "version", report_text(info->version));
 	return device;
 }
 
@@ -29,6 +32,8 @@ static void print_devices(const json_t *report)
 		{ "KIND", "kind", CELL_TEXT },
 		{ "UNITS", "units", CELL_INTEGER },
 		{ "AUTO", "auto", CELL_YES_NO },
+		{ "16-BIT", "low_precision", CELL_YES_NO },
+		{ "VERSION", "version", CELL_TEXT },
 		{ "FEATURES", "features", CELL_TEXT },
 		{ "DESCRIPTION", "description", CELL_TEXT },
 		{ 0 },
@@ -58,8 +63,10 @@ const struct command devices_command = {
 	.name = "devices",
 	.synopsis = "[--json]",
 	.summary = "list the devices of this machine",
-	.details = "Lists the devices that --devices can name. One that is not marked AUTO is a\n"
-		   "simulator or a checker, which \"--devices auto\" does not choose.\n",
+	.details =
+		"Lists the devices that --devices can name. One that is not marked AUTO is a\n"
+		"simulator or a checker, which \"--devices auto\" does not choose. One marked 16-BIT\n"
+		"computes float32 models in 16 bits.\n",
 	.examples = "  triga devices\n"
 		    "  triga devices --json\n",
 	.flags = FLAGS_JSON,
