@@ -9,14 +9,26 @@ DOWNLOADS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/triga-build
 
 KERNEL_TOOLS = $(DOWNLOADS)/kernel-tools
 
-# Other versions get another environment.
-PYTHON_ENV = $(DOWNLOADS)/python-$(firstword $(shell cksum tools/scripts/constraints.txt))
+# Other versions get another environment. OpenVINO's wheel is unpacked beside it.
+PYTHON_ENV = $(DOWNLOADS)/python-$(firstword \
+	$(shell grep -v ^openvino tools/scripts/constraints.txt | cksum))
 PYTHON = "$(PYTHON_ENV)/bin/python" -B
 
 # $(call provide,DEBIAN PACKAGES,PYTHON MODULES)
 provide = tools/scripts/install-packages.sh \
 		$(sort $(BUILD_PACKAGES) ca-certificates python3-venv $(1)) && \
 	tools/scripts/python-env.sh "$(PYTHON_ENV)" $(2)
+
+OPENVINO_VERSION = $(shell sed -n 's/^openvino==//p' tools/scripts/constraints.txt)
+OPENVINO_SDK = $(or $(OPENVINO),$(DOWNLOADS)/openvino-$(OPENVINO_VERSION))
+provide_openvino = tools/scripts/get-openvino.sh "$(PYTHON_ENV)/bin/python" "$(OPENVINO_SDK)"
+
+.PHONY: openvino
+## openvino: fetch Intel's SDK, and build everything with the device openvino
+openvino:
+	@$(call provide)
+	@$(provide_openvino)
+	@$(MAKE) $(JOBS) OPENVINO="$(OPENVINO_SDK)" all
 
 include tools/scripts/lint.mk
 
@@ -27,10 +39,11 @@ CHECK_PACKAGES = $(LINT_PACKAGES) libonnx-testdata \
 ## check: install what is missing, then run lint and every test; SUITES=LIST picks some
 check:
 	@$(call provide,$(CHECK_PACKAGES),$(LINT_MODULES) pillow pytest)
+	@$(provide_openvino)
 	@$(CHECK) $(SUITES)
 
 CHECK = TRIGA_GUEST=$(call quote,$(GUEST)) TRIGA_TEST_SLOWDOWN=$(GUEST_SLOWDOWN) \
-	$(PYTHON) tools/scripts/check.py $(O)
+	TRIGA_OPENVINO="$(OPENVINO_SDK)" $(PYTHON) tools/scripts/check.py $(O)
 
 .PHONY: kernel-tools
 kernel-tools:

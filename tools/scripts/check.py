@@ -82,10 +82,19 @@ def aarch64(build: Path) -> Group:
     return programs(build / "aarch64", settings, emulator, [KERNELS])
 
 
-def pytest(name: str, build: Path) -> Group:
+def pytest(name: str, build: Path, **env: str) -> Group:
     folder = Path("selftests", name)
-    env = {"TRIGA": str(build.absolute() / "bin/triga"), "TRIGA_BUILD": str(build.absolute())}
+    env |= {"TRIGA": str(build.absolute() / "bin/triga"), "TRIGA_BUILD": str(build.absolute())}
     return Group([f"O={build}", "all"], {str(folder): partial(run_pytest, folder, env)})
+
+
+def openvino(build: Path) -> Group:
+    """The plug-in goes in a folder of its own, so that the other suites run without it."""
+    plugin = build / "tests/openvino/device-openvino.so"
+    group = pytest("openvino", build, TRIGA_PLUGIN_PATH=str(plugin.parent.absolute()))
+    sdk = os.environ["TRIGA_OPENVINO"]
+    needed = [build / "bin/triga", build / "lib/triga/import-onnx.so", plugin]
+    return Group([f"O={build}", f"OPENVINO={sdk}", *map(str, needed)], group.suites)
 
 
 def kernel(build: Path) -> Group:
@@ -116,6 +125,7 @@ GROUPS: dict[str, Callable[[Path], Group]] = {
     "kernel": kernel,
     "aarch64": aarch64,
     **{name: partial(pytest, name) for name in PYTEST_FOLDERS},
+    "openvino": openvino,
     "asan": asan,
     "tsan": tsan,
 }

@@ -17,7 +17,8 @@ LINTS := lint-includes lint-python lint-shell lint-headers lint-style lint-code 
 lint:
 	@$(call provide,$(LINT_PACKAGES),$(LINT_MODULES))
 	@tools/scripts/get-kernel-tools.sh "$(KERNEL_TOOLS)"
-	@$(MAKE) $(JOBS) --output-sync $(LINTS)
+	@$(provide_openvino)
+	@$(MAKE) $(JOBS) --output-sync OPENVINO="$(OPENVINO_SDK)" $(LINTS)
 
 lint-includes:
 	$(call say,LINT,includes) $(PYTHON) tools/scripts/check_includes.py .

@@ -47,14 +47,14 @@ class Process:
 
 def execute(command: Sequence[str], env: Mapping[str, str], timeout: float) -> Process:
     # A file, unlike a pipe, cannot be held open by a child that outlives the test.
-    with tempfile.TemporaryFile() as log:
+    with tempfile.TemporaryFile() as log, tempfile.TemporaryDirectory() as cache:
         try:
             child = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                env={**os.environ, **env},
+                env={**os.environ, "TRIGA_CACHE_DIR": cache, **env},
                 start_new_session=True,
             )
         except OSError as error:
