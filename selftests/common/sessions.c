@@ -9,6 +9,12 @@
 #define WEIGHT_SEED 1
 #define BIAS_SEED 2
 
+/* No test reads or writes the user's compile cache. One that needs a cache names its own. */
+static __attribute__((constructor)) void avoid_the_real_cache(void)
+{
+	setenv("TRIGA_CACHE_DIR", "/dev/null", 1);
+}
+
 void expect_status_at(int status, int code, const char *text, const char *file, int line)
 {
 	if (status == code && strstr(triga_error(), text))

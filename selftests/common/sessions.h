@@ -25,6 +25,8 @@
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define SESSION_OPTIONS(...) TRIGA_OPTIONS(triga_session_options, __VA_ARGS__)
 #define RUNTIME_OPTIONS(...) TRIGA_OPTIONS(triga_runtime_options, __VA_ARGS__)
+#define ON(list, ...) \
+	SESSION_OPTIONS(.runtime_options = RUNTIME_OPTIONS(.devices = (list)), __VA_ARGS__)
 
 #define expect_success(call) expect_status_at(call, 0, "", __FILE__, __LINE__)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 LIBRARY = Path(os.environ["TRIGA_BUILD"], "lib/libtriga.so")
 IMPORTER_ENTRY = "triga_importer_entry"
+DEVICE_ENTRY = "triga_device_entry"
 
 
 def exports(run, file):
@@ -33,7 +34,7 @@ def test_exports_the_public_functions(run, pytestconfig):
     public = set()
     for header in pytestconfig.rootpath.glob("userspace/include/triga/*.h"):
         public.update(re.findall(r"^TRIGA_API[^(;]*?(\w+)\(", header.read_text(), re.MULTILINE))
-    assert exports(run, LIBRARY) == public - {IMPORTER_ENTRY}
+    assert exports(run, LIBRARY) == public - {IMPORTER_ENTRY, DEVICE_ENTRY}
 
 
 def test_importers_export_their_entry_alone(run):

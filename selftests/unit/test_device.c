@@ -5,9 +5,6 @@
 #include "sessions.h"
 #include "toy_device.h"
 
-#define ON(list, ...) \
-	SESSION_OPTIONS(.runtime_options = RUNTIME_OPTIONS(.devices = (list)), __VA_ARGS__)
-
 #define RANDOM_NODES 14
 #define RANDOM_ELEMENTS 20
 

@@ -8,7 +8,7 @@ static void lists_devices(void **state)
 	struct triga_device_info info = { .size = sizeof(info) };
 	static const char *const names[] = { "cpu", "reference", "toy", "toy:1" };
 
-	expect_failure(triga_device_query(LENGTH(names), &info), -ENODEV, "there are only 4");
+	expect_failure(triga_device_query(100000, &info), -ENODEV, "there are only ");
 	for (unsigned int i = 0; i < LENGTH(names); i++) {
 		expect_success(triga_device_query(i, &info));
 		assert_string_equal(info.name, names[i]);

@@ -81,3 +81,11 @@ int triga_fail_in(int code, const char *format, ...)
 	va_end(arguments);
 	return triga_fail(code, "%s: %s", place, triga_error());
 }
+
+int system_fail(const char *what)
+{
+	int code = errno > 0 ? errno : EIO;
+	char text[128];
+
+	return triga_fail(-code, "%s: %s", what, strerror_r(code, text, sizeof(text)));
+}

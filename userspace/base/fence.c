@@ -1,21 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* Fences: signalling, waiting, and the sticky error. */
 #include <stdio.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/fence.h"
-
-#define NS_PER_SECOND 1000000000
 
 void timeline_init(struct triga_timeline *timeline)
 {
-	pthread_condattr_t attributes;
-
 	pthread_mutex_init(&timeline->lock, NULL);
-	pthread_condattr_init(&attributes);
-	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-	pthread_cond_init(&timeline->advanced, &attributes);
-	pthread_condattr_destroy(&attributes);
+	clock_init_condition(&timeline->advanced);
+	timeline->listener = NULL;
 	timeline->reached = 0;
 	timeline->error = 0;
 }
@@ -58,32 +52,16 @@ void triga_fence_signal(struct triga_fence fence, int error)
 	pthread_mutex_unlock(&timeline->lock);
 }
 
-static struct timespec deadline_after(int64_t ns)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	time.tv_nsec += ns % NS_PER_SECOND;
-	time.tv_sec += min64(ns / NS_PER_SECOND, INT32_MAX / 2) + time.tv_nsec / NS_PER_SECOND;
-	time.tv_nsec %= NS_PER_SECOND;
-	return time;
-}
-
 int triga_fence_wait(struct triga_fence fence, int64_t timeout_ns)
 {
 	struct triga_timeline *timeline = fence.timeline;
-	struct timespec deadline = { 0 };
+	int64_t deadline = clock_deadline(timeout_ns);
 	int err = 0;
 
-	if (timeout_ns >= 0)
-		deadline = deadline_after(timeout_ns);
 	pthread_mutex_lock(&timeline->lock);
-	while (timeline->reached < fence.point) {
-		if (timeout_ns < 0)
-			pthread_cond_wait(&timeline->advanced, &timeline->lock);
-		else if (pthread_cond_timedwait(&timeline->advanced, &timeline->lock, &deadline))
-			break;
-	}
+	while (timeline->reached < fence.point &&
+	       clock_wait(&timeline->advanced, &timeline->lock, deadline))
+		;
 	if (timeline->reached < fence.point)
 		err = triga_fail(-ETIME, "the fence was not reached in time");
 	else if (timeline->error && fence.point >= timeline->first_failed)
@@ -92,6 +70,21 @@ int triga_fence_wait(struct triga_fence fence, int64_t timeout_ns)
 	return err;
 }
 
+void timeline_listen(struct triga_timeline *timeline, uint64_t point,
+		     struct fence_listener *listener)
+{
+	pthread_mutex_lock(&timeline->lock);
+	timeline->listener = listener;
+	timeline->listened = point;
+	pthread_mutex_unlock(&timeline->lock);
+}
+
 void triga_fence_attach(struct triga_fence fence, int sync_file)
 {
+	struct triga_timeline *timeline = fence.timeline;
+
+	pthread_mutex_lock(&timeline->lock);
+	if (timeline->listener && fence.point == timeline->listened)
+		timeline->listener->attached(timeline->listener, sync_file);
+	pthread_mutex_unlock(&timeline->lock);
 }

@@ -9,11 +9,18 @@
 
 #include "base/util.h"
 
+/* @attached is called under the timeline's lock, and only borrows the file. */
+struct fence_listener {
+	void (*attached)(struct fence_listener *listener, int sync_file);
+};
+
 /* Points count from 1. @lock guards every field after it. */
 struct triga_timeline {
 	pthread_mutex_t lock;
 	pthread_cond_t advanced;
 	uint64_t reached;
+	struct fence_listener *listener;
+	uint64_t listened;
 	uint64_t first_failed; /* valid if @error is set */
 	int error;
 	char message[ERROR_TEXT_BYTES];
@@ -27,5 +34,9 @@ void timeline_settle(struct triga_timeline *timeline, uint64_t point);
 
 /* Forget a failure. Nobody may still wait for a point, or be about to signal one. */
 void timeline_recover(struct triga_timeline *timeline);
+
+/* Hear of triga_fence_attach() on @point. A timeline has one listener; NULL removes it. */
+void timeline_listen(struct triga_timeline *timeline, uint64_t point,
+		     struct fence_listener *listener);
 
 #endif

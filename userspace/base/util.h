@@ -33,6 +33,9 @@ static inline int out_of_memory(void)
 	return -ENOMEM;
 }
 
+/* Fail with errno, as "@what: its text". */
+int system_fail(const char *what);
+
 bool bytes_are_zero(const void *data, size_t bytes);
 
 /* Copy a caller's size-prefixed struct, or NULL, into ours of @bytes. @what is for messages. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The files that a graph's constants borrow from. */
 #include <fcntl.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,21 +15,12 @@ struct mapped_file {
 	struct timespec modified;
 };
 
-static int system_failure(const char *action)
-{
-	int code = errno ? errno : EIO;
-	char text[128];
-
-	return triga_fail(-code, "cannot %s the file: %s", action,
-			  strerror_r(code, text, sizeof(text)));
-}
-
 static int map(struct mapped_file *file)
 {
 	struct stat status;
 
 	if (fstat(file->fd, &status))
-		return system_failure("examine");
+		return system_fail("cannot examine the file");
 	if (S_ISDIR(status.st_mode))
 		return triga_fail(-EISDIR, "this is a folder, not a file");
 	if (!S_ISREG(status.st_mode))
@@ -42,7 +32,7 @@ static int map(struct mapped_file *file)
 	file->bytes = status.st_size;
 	file->modified = status.st_mtim;
 	file->data = mmap(NULL, file->bytes, PROT_READ, MAP_PRIVATE, file->fd, 0);
-	return file->data == MAP_FAILED ? system_failure("map") : 0;
+	return file->data == MAP_FAILED ? system_fail("cannot map the file") : 0;
 }
 
 int triga_graph_map_file(struct triga_graph *graph, const char *path, const void **data,
@@ -59,7 +49,7 @@ int triga_graph_map_file(struct triga_graph *graph, const char *path, const void
 	/* O_NONBLOCK: opening a FIFO would wait for a writer. */
 	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (file->fd < 0)
-		return system_failure("open");
+		return system_fail("cannot open the file");
 	err = map(file);
 	if (err) {
 		close(file->fd);
@@ -89,7 +79,7 @@ int graph_check_files(const struct triga_graph *graph)
 		struct stat status;
 
 		if (fstat(file->fd, &status))
-			return system_failure("examine");
+			return system_fail("cannot examine the file");
 		if ((uint64_t)status.st_size != file->bytes ||
 		    status.st_mtim.tv_sec != file->modified.tv_sec ||
 		    status.st_mtim.tv_nsec != file->modified.tv_nsec)

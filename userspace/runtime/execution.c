@@ -66,8 +66,8 @@ static int report(struct triga_observer *observer, size_t step, bool after)
 	return step_report(&execution->steps[step], after, execution->callbacks);
 }
 
-int execution_submit(struct execution *execution, const struct triga_fence *wait,
-		     const struct step_callbacks *callbacks)
+static int submit(struct execution *execution, const struct triga_fence *wait,
+		  const struct step_callbacks *callbacks)
 {
 	struct backend *backend = execution->backend;
 	int err;
@@ -90,4 +90,78 @@ int execution_submit(struct execution *execution, const struct triga_fence *wait
 	if (!err)
 		backend->submitted++;
 	return err;
+}
+
+static bool takes_dmabufs(const struct execution *execution)
+{
+	return execution->backend->device->ops->flags & TRIGA_DRIVER_DMABUF;
+}
+
+bool execution_writes_in_place(const struct execution *execution)
+{
+	for (size_t i = 0; i < execution->graph->output_count; i++) {
+		if (!execution->outputs[i]->home)
+			return false;
+	}
+	return takes_dmabufs(execution);
+}
+
+/* The inputs, then the outputs, then NULL. No tensor comes twice. */
+static struct triga_tensor *tensor_at(const struct execution *execution, size_t index)
+{
+	size_t inputs = execution->graph->input_count;
+
+	if (index < inputs)
+		return execution->inputs[index];
+	return index - inputs < execution->graph->output_count ?
+		       execution->outputs[index - inputs] :
+		       NULL;
+}
+
+static bool has_dmabufs(const struct execution *execution)
+{
+	const struct triga_tensor *tensor;
+
+	for (size_t i = 0; (tensor = tensor_at(execution, i)); i++) {
+		if (tensor->home)
+			return true;
+	}
+	return false;
+}
+
+/* The CPU's access must begin after the job before this one, and end before the next. */
+static int run_in_host_memory(struct execution *execution, const struct triga_fence *wait,
+			      const struct step_callbacks *callbacks)
+{
+	size_t inputs = execution->graph->input_count, begun = 0;
+	int err = wait ? triga_fence_wait(*wait, -1) : 0;
+	struct triga_tensor *tensor;
+
+	while (!err && (tensor = tensor_at(execution, begun))) {
+		err = tensor_begin_access(tensor,
+					  begun < inputs ? TRIGA_MAP_READ : TRIGA_MAP_WRITE);
+		if (err)
+			tensor_fail(tensor, err);
+		else
+			begun++;
+	}
+	if (!err)
+		err = submit(execution, wait, callbacks);
+	if (!err)
+		err = triga_fence_wait(execution->job.done, -1);
+	for (size_t i = 0; i < begun; i++) {
+		int ended = tensor_end_access(tensor_at(execution, i), !err && i >= inputs);
+
+		if (ended)
+			err = tensor_fail(tensor_at(execution, i), ended);
+	}
+	return err;
+}
+
+int execution_submit(struct execution *execution, const struct triga_fence *wait,
+		     const struct step_callbacks *callbacks)
+{
+	if (!takes_dmabufs(execution) && has_dmabufs(execution))
+		return run_in_host_memory(execution, wait, callbacks);
+	return submit(execution, wait, callbacks);
 }

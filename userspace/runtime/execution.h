@@ -33,7 +33,13 @@ void execution_destroy(struct execution *execution);
 /* Take answer.step_count @steps, and fill in their nodes, kernels and devices. */
 int execution_describe(struct execution *execution, struct triga_step *steps);
 
-/* Start a job after @wait, which may be NULL. On success job.done is its fence. */
+/* Whether its outputs are complete as soon as the device has written them. */
+bool execution_writes_in_place(const struct execution *execution);
+
+/*
+ * Start a job after @wait, which may be NULL. On success job.done is its fence. If the library
+ * must prepare dma-bufs for the job, this waits for both fences.
+ */
 int execution_submit(struct execution *execution, const struct triga_fence *wait,
 		     const struct step_callbacks *callbacks);
 

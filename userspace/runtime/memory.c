@@ -10,18 +10,20 @@
 int triga_session_memory(const struct triga_session *session, struct triga_memory_use *theirs)
 {
 	const struct workspace *workspace = &session->workspace;
-	struct triga_memory_use use = {
-		.weights = weight_store_bytes(&workspace->model->weights),
-		.scratch = workspace->transfers.bytes,
-	};
+	int err = owner_check_collected(&workspace->owner);
+	struct triga_memory_use use = { 0 };
 
+	if (err)
+		return model_result(workspace->model, err);
+	use.weights = weight_store_bytes(&workspace->model->weights);
+	use.scratch = workspace->transfers.bytes + workspace->shared_transfers.bytes;
 	for (size_t i = 0; i < workspace->candidates.count; i++)
 		use.scratch += workspace->backends[i].scratch.pages.bytes;
 	for (size_t i = 0; i < workspace->stages.link_count; i++) {
 		const struct triga_tensor *tensor = &workspace->tensors[i];
 
 		*(tensor->role == TENSOR_INNER ? &use.scratch : &use.tensors) +=
-			tensor->pages.bytes;
+			tensor->pages.bytes + (tensor->bound ? 0 : tensor->buffer.bytes);
 	}
 	for (size_t i = 0; i < workspace->stages.part_count; i++) {
 		use.plan_count += session->caches[i].count;
@@ -47,6 +49,7 @@ static void trim_plans(struct triga_session *session, unsigned int level)
 static void trim_scratch(struct workspace *workspace)
 {
 	pages_release(&workspace->transfers);
+	dmabuf_release(&workspace->shared_transfers);
 	for (size_t i = 0; i < workspace->candidates.count; i++)
 		tensor_release(&workspace->backends[i].scratch);
 	for (size_t i = 0; i < workspace->stages.link_count; i++) {

@@ -32,14 +32,25 @@ static void recover(struct pipeline *pipelines, size_t count)
 		timeline_recover(&pipelines[i].backend->timeline);
 }
 
-int pipelines_run(struct pipeline *pipelines, size_t pipeline_count, struct execution *executions,
-		  size_t execution_count, const struct step_callbacks *callbacks)
+static void listen_to(struct execution *last, struct fence_listener *listener)
 {
+	timeline_listen(&last->backend->timeline, last->backend->submitted + 1, listener);
+}
+
+int pipelines_run(struct pipeline *pipelines, size_t pipeline_count, struct execution *executions,
+		  size_t execution_count, const struct step_callbacks *callbacks,
+		  struct fence_listener *listener)
+{
+	struct execution *last = execution_count ? &executions[execution_count - 1] : NULL;
+	bool listens = listener && last && !callbacks->before && !callbacks->after &&
+		       execution_writes_in_place(last);
 	const struct triga_fence *previous = NULL;
 	size_t submitted;
 	int err = 0;
 
 	for (submitted = 0; submitted < execution_count; submitted++) {
+		if (listens && submitted + 1 == execution_count)
+			listen_to(last, listener);
 		err = execution_submit(&executions[submitted], previous, callbacks);
 		if (err)
 			break;
@@ -55,5 +66,7 @@ int pipelines_run(struct pipeline *pipelines, size_t pipeline_count, struct exec
 	}
 	if (err)
 		recover(pipelines, pipeline_count);
+	if (listens)
+		listen_to(last, NULL);
 	return err;
 }

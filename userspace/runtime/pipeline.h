@@ -20,8 +20,10 @@ int pipeline_reserve(struct pipeline *pipeline);
 /*
  * Run @executions, which belong to @pipelines, and wait until no device touches
  * their memory any more. Returns the failure of the earliest one that failed.
+ * @listener, or NULL, hears of the last job.
  */
 int pipelines_run(struct pipeline *pipelines, size_t pipeline_count, struct execution *executions,
-		  size_t execution_count, const struct step_callbacks *callbacks);
+		  size_t execution_count, const struct step_callbacks *callbacks,
+		  struct fence_listener *listener);
 
 #endif

@@ -18,17 +18,27 @@ void plan_destroy(struct plan *plan)
 	free(plan);
 }
 
+/* What cannot be read fits no plan, and the planner then reports why. */
+static bool has_content(struct triga_tensor *tensor, const void *content)
+{
+	bool equal;
+
+	if (tensor_begin_access(tensor, TRIGA_MAP_READ))
+		return false;
+	equal = !memcmp(content, triga_tensor_data(tensor), tensor_bytes(tensor));
+	return !tensor_end_access(tensor, false) && equal;
+}
+
 static bool input_fits(const struct workspace *workspace, size_t link,
 		       const struct plan_input *input)
 {
-	const struct triga_tensor *tensor = &workspace->tensors[link];
+	struct triga_tensor *tensor = &workspace->tensors[link];
 
 	if (!triga_shape_equal(&input->shape, &tensor->stored.shape))
 		return false;
 	if (workspace->stages.links[link].folded)
 		return input->id == triga_value_id(workspace->folded[link]);
-	return !input->content ||
-	       !memcmp(input->content, tensor->stored.data, tensor_bytes(tensor));
+	return !input->content || has_content(tensor, input->content);
 }
 
 bool plan_fits(const struct plan *plan)
@@ -38,6 +48,25 @@ bool plan_fits(const struct plan *plan)
 			return false;
 	}
 	return true;
+}
+
+static int reserve_transfers(struct plan *plan)
+{
+	struct workspace *workspace = plan->workspace;
+	struct dmabuf *shared = &workspace->shared_transfers;
+	int err = workspace->in_dmabufs ?
+			  owner_reserve_dmabuf(&workspace->owner, shared, plan->transfer_bytes) :
+			  pages_reserve(&workspace->transfers, plan->transfer_bytes);
+
+	for (size_t i = 0; i < plan->transfer_count && !err; i++) {
+		uint64_t offset = plan->transfer_blocks[i].offset;
+
+		if (workspace->in_dmabufs)
+			tensor_place(&plan->transfers[i], shared, offset);
+		else
+			plan->transfers[i].stored.data = (char *)workspace->transfers.data + offset;
+	}
+	return err;
 }
 
 int plan_reserve(struct plan *plan)
@@ -54,27 +83,55 @@ int plan_reserve(struct plan *plan)
 		if (tensor->role == TENSOR_INNER && !port_is_virtual(workspace, port))
 			err = tensor_reserve(tensor);
 	}
-	if (!err && plan->transfer_count)
-		err = pages_reserve(&workspace->transfers, plan->transfer_bytes);
-	for (size_t i = 0; i < plan->transfer_count && !err; i++)
-		plan->transfers[i].stored.data =
-			(char *)workspace->transfers.data + plan->transfer_blocks[i].offset;
-	return err;
+	return !err && plan->transfer_count ? reserve_transfers(plan) : err;
 }
 
-int plan_run(struct plan *plan)
+static int fill(struct triga_tensor *tensor, const void *data)
+{
+	int err = tensor_begin_access(tensor, TRIGA_MAP_WRITE);
+
+	if (err)
+		return err;
+	memcpy(triga_tensor_data(tensor), data, tensor_bytes(tensor));
+	return tensor_end_access(tensor, true);
+}
+
+static int copy_output(struct triga_tensor *tensor, const struct plan_output *output)
+{
+	int err, ended;
+
+	if (!output->source)
+		return output->data.data ? fill(tensor, output->data.data) : 0;
+	err = tensor_begin_access(output->source, TRIGA_MAP_READ);
+	if (err)
+		return err;
+	err = fill(tensor, triga_tensor_data(output->source));
+	ended = tensor_end_access(output->source, false);
+	return ended ? ended : err;
+}
+
+static bool copies_outputs(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->stage->output_count; i++) {
+		if (plan->outputs[i].source || plan->outputs[i].data.data)
+			return true;
+	}
+	return false;
+}
+
+int plan_run(struct plan *plan, struct fence_listener *listener)
 {
 	struct workspace *workspace = plan->workspace;
 	int err = pipelines_run(plan->pipelines, workspace->candidates.count, plan->executions,
-				plan->execution_count, &workspace->callbacks);
+				plan->execution_count, &workspace->callbacks,
+				listener && !copies_outputs(plan) ? listener : NULL);
 
 	for (size_t i = 0; i < plan->stage->output_count && !err; i++) {
 		struct triga_tensor *tensor = &workspace->tensors[plan->stage->outputs[i].link];
-		const struct plan_output *output = &plan->outputs[i];
-		const void *data = output->source ? output->source->stored.data : output->data.data;
 
-		if (data)
-			memcpy(tensor->stored.data, data, tensor_bytes(tensor));
+		err = copy_output(tensor, &plan->outputs[i]);
+		if (err)
+			tensor_fail(tensor, err);
 	}
 	return err;
 }

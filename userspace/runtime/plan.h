@@ -18,6 +18,8 @@ struct workspace {
 	struct backend *backends; /* one for each of @candidates */
 	struct candidates candidates;
 	struct pages transfers; /* the values between the partitions of the plan that runs */
+	struct dmabuf shared_transfers; /* in place of @transfers, if @in_dmabufs */
+	bool in_dmabufs;
 	struct step_callbacks callbacks;
 };
 
@@ -33,7 +35,7 @@ struct plan_output {
 	struct triga_shape shape;
 	const struct triga_value *constant;
 	struct pages data;
-	const struct triga_tensor *source;
+	struct triga_tensor *source;
 };
 
 struct plan {
@@ -82,7 +84,9 @@ bool plan_fits(const struct plan *plan);
 
 /* Get all memory but that of the session's outputs. The stage's outputs have their shapes. */
 int plan_reserve(struct plan *plan);
-int plan_run(struct plan *plan);
+
+/* @listener, or NULL, hears of the last job, unless the host has work after it. */
+int plan_run(struct plan *plan, struct fence_listener *listener);
 
 uint64_t plan_bytes(const struct plan *plan);
 

@@ -17,6 +17,19 @@ struct planner {
 	struct placement placement;
 };
 
+static int copy_content(struct triga_tensor *tensor, void *content)
+{
+	int err = tensor_check_room(tensor);
+
+	if (!err)
+		err = tensor_begin_access(tensor, TRIGA_MAP_READ);
+	if (!err) {
+		memcpy(content, triga_tensor_data(tensor), tensor_bytes(tensor));
+		err = tensor_end_access(tensor, false);
+	}
+	return err ? tensor_fail(tensor, err) : 0;
+}
+
 static int note_input(struct planner *planner, size_t index, struct input_facts *facts)
 {
 	struct workspace *workspace = planner->workspace;
@@ -33,7 +46,8 @@ static int note_input(struct planner *planner, size_t index, struct input_facts 
 		input->content = arena_alloc(&planner->plan->arena, tensor_bytes(tensor), 1);
 		if (!input->content)
 			return -ENOMEM;
-		facts->content = memcpy(input->content, tensor->stored.data, tensor_bytes(tensor));
+		facts->content = input->content;
+		return copy_content(tensor, input->content);
 	} else {
 		planner->tensors[planner->ends.source_count++] = tensor;
 	}

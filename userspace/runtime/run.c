@@ -92,7 +92,7 @@ static bool can_plan_ahead(const struct triga_session *session)
 
 		if (port_is_keyed(workspace, &stage->inputs[i]) &&
 		    (tensor->role != TENSOR_INPUT || tensor->content != CONTENT_VALID ||
-		     tensor_room(tensor) < tensor_bytes(tensor)))
+		     tensor->staged || tensor_room(tensor) < tensor->extent))
 			return false;
 	}
 	return true;
@@ -143,9 +143,7 @@ static int check_overlap(const struct triga_session *session, const struct triga
 	for (size_t i = 0; i < session->input_count + session->output_count; i++) {
 		const struct triga_tensor *other = &session->workspace.tensors[i];
 
-		if (other->content != CONTENT_NONE &&
-		    ranges_overlap(output->stored.data, tensor_bytes(output), other->stored.data,
-				   min64(tensor_bytes(other), tensor_room(other))))
+		if (other->content != CONTENT_NONE && tensors_overlap(output, other))
 			return triga_fail(-EINVAL, "its memory overlaps that of \"%s\"",
 					  other->name);
 	}
@@ -180,20 +178,45 @@ static int claim_outputs(struct triga_session *session, const struct subgraph *s
 	return 0;
 }
 
-static int run_stages(struct triga_session *session)
+static int run_stages(struct triga_session *session, struct fence_listener *listener)
 {
+	size_t count = session->workspace.stages.part_count;
 	bool bound = has_bound_tensors(session);
 	int err = 0;
 
 	session->planned = 0;
 	session->workspace.owner.resized = false;
-	for (size_t i = 0; i < session->workspace.stages.part_count && !err; i++) {
+	for (size_t i = 0; i < count && !err; i++) {
 		err = plan_next_stage(session);
 		if (!err)
 			err = claim_outputs(session, &session->workspace.stages.parts[i], bound);
 		if (!err)
-			err = plan_run(session->caches[i].newest);
+			err = plan_run(session->caches[i].newest, i + 1 == count ? listener : NULL);
 	}
+	return err;
+}
+
+int session_begin_run(struct triga_session *session)
+{
+	int err;
+
+	set_outputs(session, CONTENT_NONE);
+	err = check_unmapped(session);
+	if (!err)
+		err = check_inputs(session, true);
+	if (err)
+		forget_unplanned(session);
+	return err;
+}
+
+int session_finish_run(struct triga_session *session, int err, struct fence_listener *listener)
+{
+	if (!err)
+		err = run_stages(session, listener);
+	if (err)
+		forget_unplanned(session);
+	else
+		set_outputs(session, CONTENT_VALID);
 	return err;
 }
 
@@ -205,16 +228,9 @@ int triga_session_run(struct triga_session *session)
 	if (err)
 		return model_result(session->workspace.model, err);
 	owner->running = true;
-	set_outputs(session, CONTENT_NONE);
-	err = check_unmapped(session);
+	err = session_begin_run(session);
 	if (!err)
-		err = check_inputs(session, true);
-	if (!err)
-		err = run_stages(session);
-	if (err)
-		forget_unplanned(session);
-	else
-		set_outputs(session, CONTENT_VALID);
+		err = session_finish_run(session, 0, NULL);
 	owner->running = false;
 	return model_result(session->workspace.model, err);
 }

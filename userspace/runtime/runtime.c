@@ -2,9 +2,11 @@
 /* From a list of names to opened devices. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <triga/pool.h>
 
+#include "base/dmabuf.h"
 #include "base/util.h"
 #include "runtime/runtime.h"
 
@@ -87,6 +89,32 @@ int runtime_open(struct triga_runtime *runtime, size_t index, void **handle)
 	*handle = entry->handle;
 	pthread_mutex_unlock(&runtime->lock);
 	return err ? triga_fail_in(err, "device %s", device->name) : 0;
+}
+
+bool runtime_prefers_dmabufs(const struct triga_runtime *runtime)
+{
+	for (size_t i = 0; i < runtime->listed; i++) {
+		const struct triga_device_ops *ops = runtime->devices[i].device.ops;
+
+		if (ops->allocate && (ops->flags & TRIGA_DRIVER_DMABUF))
+			return true;
+	}
+	return false;
+}
+
+int runtime_allocate(struct triga_runtime *runtime, uint64_t bytes)
+{
+	bytes = align_up(bytes ? bytes : 1, sysconf(_SC_PAGESIZE));
+	for (size_t i = 0; i < runtime->listed; i++) {
+		const struct runtime_device *entry = &runtime->devices[i];
+		int fd;
+
+		if (!entry->device.ops->allocate)
+			continue;
+		fd = entry->device.ops->allocate(entry->handle, bytes);
+		return fd < 0 ? triga_fail_in(fd, "device %s", entry->device.name) : fd;
+	}
+	return dmabuf_from_system(bytes);
 }
 
 int triga_runtime_create(const struct triga_runtime_options *options, struct triga_runtime **result)

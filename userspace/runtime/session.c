@@ -8,6 +8,9 @@
 #define DEFAULT_CACHED_PLANS 16
 #define LOW_MEMORY_CACHED_PLANS 2
 
+/* Each takes a file descriptor, and a session may have every tensor of a model as an output. */
+#define MAX_DEFAULT_DMABUFS 128
+
 static int check_options(const struct triga_session_options *options)
 {
 	if (options->runtime && options->runtime_options)
@@ -141,6 +144,16 @@ static int make_backends(struct triga_session *session, const struct triga_sessi
 	return err;
 }
 
+static void choose_storage(struct triga_session *session)
+{
+	struct workspace *workspace = &session->workspace;
+
+	workspace->owner.runtime = session->runtime;
+	workspace->in_dmabufs = runtime_prefers_dmabufs(session->runtime);
+	for (size_t i = 0; i < workspace->stages.link_count && i < MAX_DEFAULT_DMABUFS; i++)
+		workspace->tensors[i].wants_dmabuf = workspace->in_dmabufs;
+}
+
 static int set_up(struct triga_session *session, const struct triga_session_options *theirs)
 {
 	struct triga_session_options options;
@@ -164,7 +177,10 @@ static int set_up(struct triga_session *session, const struct triga_session_opti
 		session->runtime = runtime_get(options.runtime);
 	else
 		err = triga_runtime_create(options.runtime_options, &session->runtime);
-	return err ? err : make_backends(session, &options);
+	if (err)
+		return err;
+	choose_storage(session);
+	return make_backends(session, &options);
 }
 
 int triga_session_create(struct triga_model *model, const struct triga_session_options *options,
@@ -195,13 +211,15 @@ void triga_session_destroy(struct triga_session *session)
 
 	if (!session)
 		return;
+	feeder_destroy(session->feeder);
 	workspace = &session->workspace;
 	for (size_t i = 0; session->caches && i < workspace->stages.part_count; i++)
 		cache_shrink(&session->caches[i], 0);
 	for (size_t i = 0; i < workspace->candidates.count; i++)
 		backend_destroy(&workspace->backends[i]);
 	for (size_t i = 0; workspace->tensors && i < workspace->stages.link_count; i++)
-		pages_release(&workspace->tensors[i].pages);
+		tensor_release(&workspace->tensors[i]);
+	dmabuf_release(&workspace->shared_transfers);
 	pages_release(&workspace->transfers);
 	triga_runtime_destroy(session->runtime);
 	triga_model_destroy(workspace->model);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A session: session.c makes it, run.c runs it, and memory.c accounts for it. */
+/* A session: session.c makes it, run.c and feeder.c run it, and memory.c accounts for it. */
 #ifndef TRIGA_RUNTIME_SESSION_H
 #define TRIGA_RUNTIME_SESSION_H
 
@@ -19,6 +19,16 @@ struct triga_session {
 	size_t cache_limit;
 	size_t planned; /* the leading stages whose newest plan is current */
 	bool succeeded; /* the outputs are those of the last run */
+	struct feeder *feeder; /* NULL until an asynchronous run needs it */
 };
+
+/* The two halves of a run. The first refuses one that cannot start, and reads no data. */
+int session_begin_run(struct triga_session *session);
+
+/* Compute, unless @err has cancelled the run. @listener, or NULL, hears of the last job. */
+int session_finish_run(struct triga_session *session, int err, struct fence_listener *listener);
+
+/* Cancel a run that still waits for sync_files, and let any other end. */
+void feeder_destroy(struct feeder *feeder);
 
 #endif

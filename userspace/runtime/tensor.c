@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Shapes, storage and content of tensors. */
+/* Shapes and content of tensors. */
 #include <string.h>
 
 #include <triga/device.h>
@@ -30,47 +30,12 @@ void tensor_set_shape(struct triga_tensor *tensor, const struct triga_shape *sha
 	tensor->stored.shape = (struct triga_shape){ .rank = shape->rank };
 	for (int axis = 0; axis < shape->rank; axis++)
 		tensor->stored.shape.dims[axis] = shape->dims[axis];
-	if (has_shape(tensor))
-		triga_view_dense(shape, &tensor->stored.view);
+	tensor_lay_out(tensor);
 }
 
 size_t tensor_bytes(const struct triga_tensor *tensor)
 {
 	return has_shape(tensor) ? layout_bytes(&tensor->stored, TRIGA_LAYOUT_DECLARED) : 0;
-}
-
-size_t tensor_room(const struct triga_tensor *tensor)
-{
-	return tensor->bound ? tensor->bound_bytes : tensor->pages.bytes;
-}
-
-static int check_bound_room(const struct triga_tensor *tensor)
-{
-	char text[TRIGA_SHAPE_TEXT];
-
-	if (!tensor->bound || tensor->bound_bytes >= tensor_bytes(tensor))
-		return 0;
-	return triga_fail(-ENOSPC, "%s %s takes %zu bytes, but the bound memory has %zu",
-			  triga_type_name(tensor->type),
-			  triga_shape_text(&tensor->stored.shape, text), tensor_bytes(tensor),
-			  tensor->bound_bytes);
-}
-
-int tensor_reserve(struct triga_tensor *tensor)
-{
-	int err;
-
-	if (tensor->bound)
-		return check_bound_room(tensor);
-	err = pages_reserve(&tensor->pages, tensor_bytes(tensor));
-	tensor->stored.data = tensor->pages.data;
-	return err;
-}
-
-void tensor_release(struct triga_tensor *tensor)
-{
-	pages_release(&tensor->pages);
-	tensor->stored.data = NULL;
 }
 
 int tensor_fail(const struct triga_tensor *tensor, int code)
@@ -95,16 +60,22 @@ int tensor_check_shape(const struct triga_tensor *tensor)
 			  triga_shape_text(&tensor->stored.shape, text));
 }
 
+int owner_check_collected(const struct tensor_owner *owner)
+{
+	if (owner->started)
+		return triga_fail(-EBUSY, "a run has been started; wait for it first");
+	return 0;
+}
+
 int owner_check_idle(const struct tensor_owner *owner)
 {
 	if (owner->running)
 		return triga_fail(-EBUSY,
 				  "the session is running, and a callback cannot change it");
-	return 0;
+	return owner_check_collected(owner);
 }
 
-/* The end of every public function that can fail. */
-static int result(const struct triga_tensor *tensor, int err)
+int tensor_result(const struct triga_tensor *tensor, int err)
 {
 	return err ? triga_fail_in(tensor_fail(tensor, err), "%s", tensor->owner->name) : 0;
 }
@@ -134,7 +105,8 @@ int triga_tensor_set_layout(struct triga_tensor *tensor, enum triga_layout layou
 	if (!tensor)
 		return -ENOENT;
 	if (layout != TRIGA_NCHW && layout != TRIGA_NHWC)
-		return result(tensor, triga_fail(-EINVAL, "a declared layout is NCHW or NHWC"));
+		return tensor_result(tensor,
+				     triga_fail(-EINVAL, "a declared layout is NCHW or NHWC"));
 	tensor->stored.layout = layout;
 	return 0;
 }
@@ -144,16 +116,6 @@ size_t triga_tensor_bytes(const struct triga_tensor *tensor, enum triga_layout l
 	if (!tensor || !has_shape(tensor) || layout_check(layout, tensor->stored.shape.rank))
 		return 0;
 	return layout_bytes(&tensor->stored, layout);
-}
-
-void *triga_tensor_data(const struct triga_tensor *tensor)
-{
-	return tensor ? tensor->stored.data : NULL;
-}
-
-bool triga_tensor_placement(const struct triga_tensor *tensor, struct triga_placement *placement)
-{
-	return false;
 }
 
 static int check_writable(const struct triga_tensor *tensor)
@@ -172,9 +134,11 @@ static int check_readable(const struct triga_tensor *tensor)
 		[TENSOR_SHOWN] = "a step shows inputs before it runs and outputs after, if it can",
 	};
 
+	if (tensor->role != TENSOR_SHOWN && owner_check_collected(tensor->owner))
+		return -EBUSY;
 	if (tensor->content != CONTENT_VALID)
 		return triga_fail(-ENODATA, "%s", causes[tensor->role]);
-	return has_shape(tensor) ? check_bound_room(tensor) : tensor_check_shape(tensor);
+	return has_shape(tensor) ? tensor_check_room(tensor) : tensor_check_shape(tensor);
 }
 
 static bool agrees(const struct triga_shape *declared, const struct triga_shape *shape)
@@ -207,16 +171,16 @@ static int resize(struct triga_tensor *tensor, const struct triga_shape *shape)
 				  triga_shape_text(shape, given));
 	if (triga_shape_equal(shape, &tensor->stored.shape))
 		return 0;
+	triga_tensor_unmap(tensor);
 	tensor_set_shape(tensor, shape);
 	tensor->content = tensor->bound ? CONTENT_VALID : CONTENT_NONE;
-	tensor->mapped = false;
 	tensor->owner->resized = true;
 	return 0;
 }
 
 int triga_tensor_resize(struct triga_tensor *tensor, const struct triga_shape *shape)
 {
-	return tensor ? result(tensor, resize(tensor, shape)) : -ENOENT;
+	return tensor ? tensor_result(tensor, resize(tensor, shape)) : -ENOENT;
 }
 
 static int check_buffer(const struct triga_tensor *tensor, const void *data, size_t bytes,
@@ -239,6 +203,27 @@ static int check_buffer(const struct triga_tensor *tensor, const void *data, siz
 	return data || !needed ? 0 : triga_fail(-EINVAL, "the data is NULL");
 }
 
+/* A copy between the caller's buffer and the storage as it lies, which needs no staging. */
+static int transfer(const struct triga_tensor *tensor, void *data, enum triga_layout layout,
+		    unsigned int access)
+{
+	int err = 0, ended = 0;
+
+	if (tensor->staged)
+		return triga_fail(-EBUSY, "a dense copy of it is in use; unmap it first");
+	if (tensor->home)
+		err = dmabuf_begin(tensor->home, access);
+	if (err)
+		return err;
+	if (access == TRIGA_MAP_WRITE)
+		err = layout_write(&tensor->stored, data, layout);
+	else
+		err = layout_read(&tensor->stored, data, layout);
+	if (tensor->home)
+		ended = dmabuf_end(tensor->home);
+	return ended ? ended : err;
+}
+
 int triga_tensor_write(struct triga_tensor *tensor, const void *data, size_t bytes,
 		       enum triga_layout layout)
 {
@@ -252,10 +237,10 @@ int triga_tensor_write(struct triga_tensor *tensor, const void *data, size_t byt
 	if (!err)
 		err = tensor_reserve(tensor);
 	if (!err)
-		err = layout_write(&tensor->stored, data, layout);
+		err = transfer(tensor, (void *)data, layout, TRIGA_MAP_WRITE);
 	if (!err)
 		tensor->content = CONTENT_VALID;
-	return result(tensor, err);
+	return tensor_result(tensor, err);
 }
 
 int triga_tensor_read(const struct triga_tensor *tensor, void *data, size_t bytes,
@@ -268,13 +253,13 @@ int triga_tensor_read(const struct triga_tensor *tensor, void *data, size_t byte
 	err = check_readable(tensor);
 	if (!err)
 		err = check_buffer(tensor, data, bytes, layout, false);
-	return result(tensor, err ? err : layout_read(&tensor->stored, data, layout));
+	return tensor_result(tensor, err ? err : transfer(tensor, data, layout, TRIGA_MAP_READ));
 }
 
-static int check_detachable(const struct triga_tensor *tensor)
+int tensor_check_detachable(const struct triga_tensor *tensor)
 {
 	if (tensor->role != TENSOR_INPUT && tensor->role != TENSOR_OUTPUT)
-		return triga_fail(-EPERM, "only inputs and outputs can be mapped or bound");
+		return triga_fail(-EPERM, "only inputs and outputs can be mapped, bound or shared");
 	if (tensor->mapped)
 		return triga_fail(-EBUSY, "it is mapped; unmap it first");
 	return owner_check_idle(tensor->owner);
@@ -288,13 +273,22 @@ static int open_for_writing(struct triga_tensor *tensor)
 		err = tensor_check_shape(tensor);
 	if (!err)
 		err = tensor_reserve(tensor);
+	if (!err)
+		err = tensor_begin_access(tensor, TRIGA_MAP_READ | TRIGA_MAP_WRITE);
 	if (err)
 		return err;
 	/* What the caller leaves unwritten must not be the heap's old bytes. */
 	if (tensor->content != CONTENT_VALID)
-		memset(tensor->stored.data, 0, tensor_bytes(tensor));
+		memset(triga_tensor_data(tensor), 0, tensor_bytes(tensor));
 	tensor->content = CONTENT_VALID;
 	return 0;
+}
+
+static int open_for_reading(struct triga_tensor *tensor)
+{
+	int err = check_readable(tensor);
+
+	return err ? err : tensor_begin_access(tensor, TRIGA_MAP_READ);
 }
 
 int triga_tensor_map(struct triga_tensor *tensor, unsigned int access, void **data)
@@ -304,22 +298,38 @@ int triga_tensor_map(struct triga_tensor *tensor, unsigned int access, void **da
 	*data = NULL;
 	if (!tensor)
 		return -ENOENT;
-	err = check_detachable(tensor);
+	err = tensor_check_detachable(tensor);
 	if (!err && (!access || (access & ~(TRIGA_MAP_READ | TRIGA_MAP_WRITE))))
 		err = triga_fail(-EINVAL, "%#x is not a kind of access", access);
 	if (!err)
-		err = access & TRIGA_MAP_WRITE ? open_for_writing(tensor) : check_readable(tensor);
+		err = access & TRIGA_MAP_WRITE ? open_for_writing(tensor) :
+						 open_for_reading(tensor);
 	if (err)
-		return result(tensor, err);
-	tensor->mapped = true;
-	*data = tensor->stored.data;
+		return tensor_result(tensor, err);
+	tensor->mapped = access;
+	*data = triga_tensor_data(tensor);
 	return 0;
 }
 
 void triga_tensor_unmap(struct triga_tensor *tensor)
 {
-	if (tensor)
-		tensor->mapped = false;
+	int err;
+
+	if (!tensor || !tensor->mapped)
+		return;
+	err = tensor_end_access(tensor, tensor->mapped & TRIGA_MAP_WRITE);
+	tensor->mapped = 0;
+	if (!tensor_result(tensor, err))
+		return;
+	/* A device might see old data, so the next run is to fail instead. */
+	tensor->content = CONTENT_NONE;
+	triga_log(TRIGA_LOG_WARNING, "%s", triga_error());
+}
+
+static bool is_own_storage(const struct triga_tensor *tensor, const void *data, size_t bytes)
+{
+	return ranges_overlap(data, bytes, tensor->pages.data, tensor->pages.bytes) ||
+	       ranges_overlap(data, bytes, tensor->buffer.data, tensor->buffer.bytes);
 }
 
 int triga_tensor_bind(struct triga_tensor *tensor, void *data, size_t bytes)
@@ -328,14 +338,14 @@ int triga_tensor_bind(struct triga_tensor *tensor, void *data, size_t bytes)
 
 	if (!tensor)
 		return -ENOENT;
-	err = check_detachable(tensor);
+	err = tensor_check_detachable(tensor);
 	if (!err && (uintptr_t)data % tensor->stored.element_bytes)
 		err = triga_fail(-EINVAL, "memory for %s must be aligned to %zu bytes",
 				 triga_type_name(tensor->type), tensor->stored.element_bytes);
-	if (!err && data && ranges_overlap(data, bytes, tensor->pages.data, tensor->pages.bytes))
+	if (!err && data && is_own_storage(tensor, data, bytes))
 		err = triga_fail(-EINVAL, "it cannot be bound to its own storage");
 	if (err || (!data && !tensor->bound))
-		return result(tensor, err);
+		return tensor_result(tensor, err);
 	tensor_release(tensor);
 	tensor->stored.data = data;
 	tensor->bound = data;

@@ -89,7 +89,7 @@ struct triga_block {
 TRIGA_API int triga_blocks_place(struct triga_block *blocks, size_t count, size_t alignment,
 				 uint64_t *total);
 
-/** triga_tensor_data() - The host address of a job's tensor; NULL if it has none. */
+/** triga_tensor_data() - The host address of the first element of a job's tensor, or NULL. */
 TRIGA_API void *triga_tensor_data(const struct triga_tensor *tensor);
 
 /**
@@ -175,7 +175,8 @@ struct triga_observer {
 
 /**
  * struct triga_job - One run of an execution. All of it stays valid until @done.
- * @inputs: a dense tensor for each input of the graph. They are not to be written.
+ * @inputs: a tensor for each input of the graph, dense unless it has a placement.
+ *	They are not to be written.
  * @outputs: one for each output.
  * @scratch: holds nothing from job to job; NULL if none was asked for.
  * @waits: start after these. If one has failed, signal @done with its error.
@@ -225,7 +226,8 @@ struct triga_writer {
  * @load: like @compile, from what @save wrote for an equal graph, with equal weights, options
  *	and device version. @data is aligned to TRIGA_ALIGNMENT, and gone after the call. If it
  *	fails, the library compiles.
- * @allocate: make a dma-buf of at least @bytes that the device can reach; returns its fd.
+ * @allocate: make a dma-buf of at least @bytes that the device can reach, filled with zeros;
+ *	returns its fd, which is open for reading and writing.
  */
 struct triga_device_ops {
 	size_t size;

@@ -118,6 +118,62 @@ TRIGA_API int triga_session_prepare(struct triga_session *session);
  */
 TRIGA_API int triga_session_run(struct triga_session *session);
 
+#define TRIGA_MAX_RUN_WAITS 64
+
+/**
+ * struct triga_run_options - What an asynchronous run waits for.
+ * @sync_files: no input is read and no output written before all have signalled.
+ *	They are duplicated. If one carries an error, the run fails with it.
+ * @sync_file_count: up to TRIGA_MAX_RUN_WAITS.
+ * @timeout_ns: for all of them, from the start; then the run fails with -ETIMEDOUT.
+ *	Default, or negative: no limit.
+ */
+struct triga_run_options {
+	size_t size;
+	const int *sync_files;
+	size_t sync_file_count;
+	int64_t timeout_ns;
+};
+
+/**
+ * triga_session_start() - Begin what triga_session_run() does, and return at once.
+ *
+ * Until triga_session_wait() has collected the run, use only the three functions
+ * below on the session and its tensors. Destroying the session cancels a run that
+ * waits for its sync_files, and waits for any other.
+ *
+ * Return: -EBUSY if the session has no room for another run; it has room for one.
+ */
+TRIGA_API int triga_session_start(struct triga_session *session,
+				  const struct triga_run_options *options);
+
+/**
+ * triga_session_fd() - A file to poll: readable while triga_session_wait() would not sleep.
+ *
+ * Return: the same fd for the session's life, which is not to be read or closed;
+ * or a negative errno.
+ */
+TRIGA_API int triga_session_fd(struct triga_session *session);
+
+/**
+ * triga_session_sync_file() - Wait until the rest of the started run is queued in a kernel driver.
+ * @timeout_ns: negative for no limit.
+ *
+ * Return: a new sync_file, for the caller to close, that signals when the outputs
+ * are in their dma-bufs; -ETIME; the run's error, if it has failed; or -EOPNOTSUPP,
+ * once it has ended, if its last work was not a kernel driver's. In each case the
+ * run is still to be collected.
+ */
+TRIGA_API int triga_session_sync_file(struct triga_session *session, int64_t timeout_ns);
+
+/**
+ * triga_session_wait() - Collect the oldest started run.
+ * @timeout_ns: negative for no limit.
+ *
+ * Return: the run's result; or -ETIME, which no run gives, if it goes on.
+ */
+TRIGA_API int triga_session_wait(struct triga_session *session, int64_t timeout_ns);
+
 /*
  * A step is one op as it runs: after folding and fusion, on one device. Steps
  * are valid until the session's next prepare, run or trim.

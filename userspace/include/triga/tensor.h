@@ -71,8 +71,8 @@ TRIGA_API int triga_tensor_read(const struct triga_tensor *tensor, void *data, s
  * triga_tensor_map() - Reach the storage of an input or output: dense, in the declared order.
  * @access: TRIGA_MAP_READ, TRIGA_MAP_WRITE or both. Outputs are read-only.
  *
- * Call triga_tensor_unmap() before the next run. Maps do not nest. In host
- * memory neither call copies anything.
+ * Call triga_tensor_unmap() before the next run. Maps do not nest. Neither call
+ * copies anything, unless the tensor is in a dma-buf with gaps.
  */
 TRIGA_API int triga_tensor_map(struct triga_tensor *tensor, unsigned int access, void **data);
 
@@ -81,12 +81,62 @@ TRIGA_API void triga_tensor_unmap(struct triga_tensor *tensor);
 /**
  * triga_tensor_bind() - Let runs use the caller's memory as an input or output, without a copy.
  * @data: dense, in the declared order, and aligned to its element type. It stays
- *	in use until the next bind or the session's end. NULL unbinds.
+ *	in use until the next bind or the session's end. NULL unbinds, also
+ *	from a dma-buf that was imported or exported.
  * @bytes: the room at @data. Nothing outside the tensor's own bytes is touched.
  *
  * A run fails if the room is too small for its shapes, or if an output overlaps
  * another bound tensor.
  */
 TRIGA_API int triga_tensor_bind(struct triga_tensor *tensor, void *data, size_t bytes);
+
+/**
+ * struct triga_dmabuf - Where a tensor lies in a dma-buf.
+ * @offset: of the first element, in bytes.
+ * @strides: in bytes, by axis of the declared order. 0 means dense: the stride of
+ *	the next axis times its length, or the element's size for the last axis.
+ *
+ * The offset and the strides are multiples of the element's size.
+ */
+struct triga_dmabuf {
+	size_t size;
+	int32_t fd;
+	uint32_t reserved;
+	uint64_t offset;
+	int64_t strides[TRIGA_MAX_RANK];
+};
+
+/**
+ * triga_tensor_allocate() - Give an input or output a new dma-buf as its storage.
+ *
+ * It comes from the first listed device that makes them, else from the system's
+ * heap or udmabuf, and grows with the shape until it is exported. The tensor's
+ * data is lost.
+ *
+ * Return: -ENODEV if there is nothing that makes dma-bufs.
+ */
+TRIGA_API int triga_tensor_allocate(struct triga_tensor *tensor);
+
+/**
+ * triga_tensor_import() - Bind an input or output to the caller's dma-buf.
+ * @dmabuf: its fd is duplicated. It must be mappable, and writable for an output.
+ *
+ * Only the tensor's own elements are touched. A failure changes nothing.
+ *
+ * Return: -ENOSPC if the tensor reaches past the buffer's end; a run checks that
+ * for later shapes.
+ */
+TRIGA_API int triga_tensor_import(struct triga_tensor *tensor, const struct triga_dmabuf *dmabuf);
+
+/**
+ * triga_tensor_export() - Share the dma-buf of an input or output whose shape is known.
+ * @dmabuf: the caller sets its size, and closes its fd.
+ *
+ * The tensor is then bound to that buffer as if it had been imported: an input
+ * counts as written, and a shape that does not fit fails the run.
+ *
+ * Return: -EINVAL if the tensor is in host memory.
+ */
+TRIGA_API int triga_tensor_export(struct triga_tensor *tensor, struct triga_dmabuf *dmabuf);
 
 #endif
