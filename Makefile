@@ -54,8 +54,8 @@ endef
 $(O)/obj/%.o: %.c
 	$(compile)
 
-include $(wildcard backends/*/build.mk)
-include userspace/build.mk firmware/build.mk kmod/build.mk
+include firmware/build.mk $(wildcard backends/*/build.mk)
+include userspace/build.mk kmod/build.mk
 include $(wildcard userspace/import/build.mk tools/build.mk selftests/build.mk)
 
 .PHONY: all clean help FORCE

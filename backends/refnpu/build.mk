@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: MIT
+# The devices "npu" and "npu-sim": one compiler and driver, with two ways to the chip. Each is
+# left out if what it is built with is missing.
+
+NPU_SOURCES := $(sort $(wildcard backends/refnpu/*.c backends/refnpu/compiler/*.c))
+NPU_OBJECTS := $(call objects,$(filter-out backends/refnpu/link_%,$(NPU_SOURCES)))
+NPU_DRM_OBJECT := $(call objects,backends/refnpu/link_drm.c)
+NPU_SIM_OBJECT := $(call objects,backends/refnpu/link_sim.c)
+NPU_PLUGIN := $(O)/lib/triga/device-npu.so
+NPU_SIM_PLUGIN := $(O)/lib/triga/device-npu-sim.so
+NPU_FIRMWARE_TEXT := $(O)/firmware/refnpu_firmware.inc
+
+has_header = $(shell $(CC) $(2) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo yes)
+DRM_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libdrm 2>/dev/null))
+NPU_PLUGINS := $(if $(call has_header,xf86drm.h,$(DRM_CFLAGS)),$(NPU_PLUGIN)) \
+	$(if $(and $(call has_header,unicorn/unicorn.h),$(shell command -v $(RISCV)gcc)),$(NPU_SIM_PLUGIN))
+
+OBJECTS += $(NPU_OBJECTS) $(NPU_DRM_OBJECT) $(NPU_SIM_OBJECT)
+PRODUCTS += $(NPU_PLUGINS)
+PLUGINS += $(NPU_PLUGINS)
+
+$(NPU_OBJECTS): PART_CFLAGS := -Iuapi -Ifirmware/sim -O3
+$(NPU_DRM_OBJECT): PART_CFLAGS := -Iuapi $(DRM_CFLAGS)
+$(NPU_SIM_OBJECT): PART_CFLAGS := -Iuapi -Ifirmware/sim -I$(O)/firmware
+$(NPU_SIM_OBJECT): $(NPU_FIRMWARE_TEXT)
+
+$(NPU_FIRMWARE_TEXT): $(FIRMWARE)
+	$(call say,TEXT,$@) od -An -v -tu1 $< | sed 's/[0-9]\+/&,/g' >$@
+
+$(NPU_PLUGIN): $(NPU_DRM_OBJECT)
+$(NPU_SIM_PLUGIN): $(NPU_SIM_OBJECT)
+$(NPU_PLUGIN) $(NPU_SIM_PLUGIN): $(NPU_OBJECTS) $(O)/lib/libtriga.so \
+		$(filter $(O)/obj/firmware/sim/engines/loops_%,$(SIM_OBJECTS))
+	@mkdir -p $(@D)
+	$(call say,LD,$@) $(CC) -shared $(BASE_LDFLAGS) -Wl,-z,defs,-rpath,'$$ORIGIN/..' $(LDFLAGS) \
+		$(filter %.o,$^) -L$(O)/lib -ltriga $(if $(filter $(NPU_PLUGIN),$@),-ldrm) -lm -o $@
+$(NPU_SIM_PLUGIN): $(SIM_OBJECTS)

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: MIT
+/* Convolution and matmul, on the MAC array. */
+#include "spatial.h"
+
+enum { X, W, BIAS, RESIDUAL };
+
+static struct ref bias_of(struct compiler *compiler, const struct triga_node *node)
+{
+	return ref_pick(ref_input(compiler, node, BIAS), REFNPU_RANK, (int[]){ -1, -1, -1, 0 });
+}
+
+static int check_conv(const struct triga_node *node)
+{
+	const struct triga_conv_attrs *attrs = triga_node_attrs(node);
+	const struct triga_shape *weights = input_shape(node, W);
+	int err = unary_check(&attrs->activation);
+
+	return err ? err :
+		     spatial_check(node, &attrs->window, weights->dims + 1,
+				   weights->dims[weights->rank - 1]);
+}
+
+/* A window of one tap need not load the pixels that it strides over. */
+static void skip_unread_pixels(struct windowed *op)
+{
+	for (int side = 0; side < 2; side++) {
+		int axis = REFNPU_H + side;
+
+		if (op->window.size[side] > 1 || op->window.pad[side])
+			continue;
+		op->in.shape.dims[axis] = steps(op->in.shape.dims[axis], op->window.stride[side]);
+		op->in.view.strides[axis] *= op->window.stride[side];
+		op->window.stride[side] = 1;
+	}
+}
+
+static void lower_as_conv(struct compiler *compiler, const struct triga_node *node)
+{
+	const struct triga_conv_attrs *attrs = triga_node_attrs(node);
+	struct ref weights = spatial_ref(ref_input(compiler, node, W));
+	int64_t groups = larger(attrs->groups, 1), depth = weights.shape.dims[REFNPU_C];
+	int64_t filters = weights.shape.dims[0] / groups;
+	struct windowed op = {
+		.opcode = REFNPU_OP_CONV,
+		.in = spatial_ref(ref_input(compiler, node, X)),
+		.weights = ref_pick(weights, REFNPU_RANK, (int[]){ 1, 2, 3, 0 }),
+		.bias = bias_of(compiler, node),
+		.residual = spatial_ref(ref_input(compiler, node, RESIDUAL)),
+		.out = spatial_ref(ref_output(compiler, node, REFNPU_FP16)),
+		.window = spatial_window(output_shape(node)->rank - 2, &attrs->window,
+					 input_shape(node, W)->dims + 1),
+		.activation = attrs->activation,
+	};
+
+	skip_unread_pixels(&op);
+	if (depth == 1 && filters == 1) {
+		op.opcode = REFNPU_OP_DEPTHWISE;
+		op.weights = ref_pick(weights, REFNPU_RANK, (int[]){ -1, 1, 2, 0 });
+		window_lower(compiler, &op);
+		return;
+	}
+	for (int64_t group = 0; group < groups; group++) {
+		struct windowed part = op;
+
+		part.in = ref_slice(op.in, REFNPU_C, group * depth, depth);
+		part.weights = ref_slice(op.weights, REFNPU_C, group * filters, filters);
+		part.bias = ref_slice(op.bias, REFNPU_C, group * filters, filters);
+		part.residual = ref_slice(op.residual, REFNPU_C, group * filters, filters);
+		part.out = ref_slice(op.out, REFNPU_C, group * filters, filters);
+		window_lower(compiler, &part);
+	}
+}
+
+const struct lowering lower_conv = { "fp16 MAC array", sizeof(struct triga_conv_attrs), check_conv,
+				     lower_as_conv };
+
+static int check_matmul(const struct triga_node *node)
+{
+	const struct triga_matmul_attrs *attrs = triga_node_attrs(node);
+	const struct triga_shape *a = input_shape(node, X);
+
+	if (!window_fits(1, 1, a->dims[a->rank - 1]))
+		return DECLINE("a row does not fit its SRAM");
+	return unary_check(&attrs->activation);
+}
+
+static struct ref batched(struct ref ref, const struct triga_shape *output)
+{
+	struct triga_shape shape = *output;
+
+	if (!ref.storage)
+		return ref;
+	shape.dims[shape.rank - 2] = ref.shape.dims[ref.shape.rank - 2];
+	shape.dims[shape.rank - 1] = ref.shape.dims[ref.shape.rank - 1];
+	return ref_broadcast(ref, &shape);
+}
+
+/* Leading axes along which b is the same become more rows, where strides allow. */
+static void fold_batches(struct windowed *op)
+{
+	for (int rows = op->out.shape.rank - 2; rows > 0; rows--) {
+		struct windowed folded = *op;
+
+		if (op->weights.view.strides[rows - 1] || !ref_join(&folded.in, rows - 1, rows + 1) ||
+		    !ref_join(&folded.out, rows - 1, rows + 1) ||
+		    (op->residual.storage && !ref_join(&folded.residual, rows - 1, rows + 1)))
+			return;
+		folded.weights.shape.dims[rows - 1] = 1;
+		ref_join(&folded.weights, rows - 1, rows + 1);
+		*op = folded;
+	}
+}
+
+/* Matrix @index of a batch, as one row of pixels. */
+static struct ref matrix_of(struct ref ref, int64_t index, bool transposed)
+{
+	int rank = ref.shape.rank;
+
+	if (!ref.storage)
+		return ref;
+	for (int axis = rank - 3; axis >= 0; axis--) {
+		int64_t length = ref.shape.dims[axis];
+
+		ref = ref_slice(ref, axis, index % length, 1);
+		index /= length;
+	}
+	return ref_pick(ref, REFNPU_RANK, (int[]){ -1, -1, rank - 2 + transposed, rank - 1 - transposed });
+}
+
+/* Each matrix is a 1x1 convolution, which has the same cost and needs no second tiler. */
+static void lower_as_matmul(struct compiler *compiler, const struct triga_node *node)
+{
+	const struct triga_matmul_attrs *attrs = triga_node_attrs(node);
+	struct windowed op = {
+		.opcode = REFNPU_OP_CONV,
+		.in = batched(ref_input(compiler, node, X), output_shape(node)),
+		.weights = batched(ref_input(compiler, node, W), output_shape(node)),
+		.bias = bias_of(compiler, node),
+		.residual = ref_input(compiler, node, RESIDUAL),
+		.out = ref_output(compiler, node, REFNPU_FP16),
+		.window = { { 1, 1 }, { 1, 1 }, { 1, 1 } },
+		.activation = attrs->activation,
+	};
+	int64_t matrices = 1;
+
+	fold_batches(&op);
+	for (int axis = 0; axis < op.out.shape.rank - 2; axis++)
+		matrices *= op.out.shape.dims[axis];
+	for (int64_t i = 0; i < matrices && !compiler->error; i++) {
+		struct windowed part = op;
+
+		part.in = matrix_of(op.in, i, false);
+		part.weights = matrix_of(op.weights, i, attrs->transpose_b);
+		part.residual = matrix_of(op.residual, i, false);
+		part.out = matrix_of(op.out, i, false);
+		window_lower(compiler, &part);
+	}
+}
+
+const struct lowering lower_matmul = { "fp16 MAC array", sizeof(struct triga_matmul_attrs),
+				       check_matmul, lower_as_matmul };

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: MIT
+/* Functions of one or two tiles in SRAM. */
+#include <float.h>
+
+#include <triga/builder.h>
+
+#include "compiler.h"
+
+#define SEGMENTS 8192
+#define SEGMENT_CODES (65536 / SEGMENTS)
+#define VECTOR_LANES 32
+#define NEWTON_STEPS 12
+
+enum method {
+	DECLINED,
+	CLAMP,
+	ARITHMETIC,
+	TABLE,
+	NEWTON,
+};
+
+/* A table sees its input as fp16, which would ruin steps, periods and the logarithm's range. */
+static enum method method_of(const struct triga_unary_attrs *unary)
+{
+	switch (unary->kind) {
+	case TRIGA_IDENTITY:
+		return CLAMP;
+	case TRIGA_CLIP:
+		return unary->alpha <= unary->beta ? CLAMP : DECLINED;
+	case TRIGA_LEAKY_RELU:
+	case TRIGA_RECIPROCAL:
+	case TRIGA_SQUARE:
+	case TRIGA_ABS:
+	case TRIGA_NEG:
+		return ARITHMETIC;
+	case TRIGA_SQRT:
+		return NEWTON;
+	case TRIGA_ATAN:
+		return TABLE;
+	default:
+		return unary->kind >= TRIGA_ELU && unary->kind <= TRIGA_EXP ? TABLE : DECLINED;
+	}
+}
+
+int unary_check(const struct triga_unary_attrs *unary)
+{
+	return method_of(unary) ? 0 : DECLINE("its tables are too coarse for this function");
+}
+
+void unary_room(const struct triga_unary_attrs *unary, int64_t *each, int64_t *once)
+{
+	enum method method = method_of(unary);
+
+	*each = method == NEWTON ? 10 : method == TABLE ? 2 : 0;
+	*once = method >= TABLE ? SEGMENTS * 2 * sizeof(float) : 0;
+}
+
+bool unary_clamps(const struct triga_unary_attrs *unary, struct refnpu_command *command)
+{
+	if (unary->kind == TRIGA_CLIP) {
+		command->low_bits = bits_of(unary->alpha);
+		command->high_bits = bits_of(unary->beta);
+	}
+	return method_of(unary) == CLAMP;
+}
+
+static void apply(struct compiler *compiler, struct refnpu_command command, struct refnpu_tensor out,
+		  struct refnpu_tensor a, struct refnpu_tensor b)
+{
+	int64_t count = (int64_t)out.dims[0] * out.dims[1] * out.dims[2] * out.dims[3];
+
+	command.operands[REFNPU_OUT] = out;
+	command.operands[REFNPU_IN] = a;
+	command.operands[REFNPU_SECOND] = b;
+	tile_compute(compiler, command, steps(count, VECTOR_LANES));
+}
+
+void tile_binary(struct compiler *compiler, enum refnpu_elementwise function,
+		 struct refnpu_tensor out, struct refnpu_tensor a, struct refnpu_tensor b)
+{
+	apply(compiler, unclamped(REFNPU_OP_ELEMENTWISE, function), out, a, b);
+}
+
+static float half_value(uint32_t code)
+{
+	int exponent = code >> 10 & 31, fraction = code & 1023;
+	float magnitude = ldexpf(exponent ? 1024 + fraction : 2 * fraction, exponent - 25);
+
+	if (exponent == 31)
+		magnitude = fraction ? NAN : INFINITY;
+	return code & 0x8000 ? -magnitude : magnitude;
+}
+
+/* The function's values come from the library's reference kernel, at both ends of each segment. */
+static int fill_table(const struct triga_unary_attrs *unary, float *table)
+{
+	float *ends = malloc(2 * SEGMENTS * sizeof(*ends));
+	struct triga_graph *graph = NULL;
+	int err = ends ? triga_graph_create(&graph) : -ENOMEM;
+
+	if (!err) {
+		const struct triga_value *x =
+			triga_graph_add_input(graph, "x", TRIGA_FLOAT32, TRIGA_SHAPE(2 * SEGMENTS));
+
+		triga_graph_add_output(graph, TRIGA_ADD_NODE(graph, TRIGA_OP_UNARY, unary, x));
+		for (uint32_t i = 0; i < 2 * SEGMENTS; i++)
+			ends[i] = half_value(i / 2 * SEGMENT_CODES + i % 2 * (SEGMENT_CODES - 1));
+		err = triga_graph_status(graph);
+	}
+	if (!err)
+		err = triga_graph_evaluate(graph, (const void *[]){ ends }, (void *[]){ table });
+	for (size_t i = 0; i < 2 * SEGMENTS && !err; i += 2) {
+		float slope = (table[i + 1] - table[i]) / (SEGMENT_CODES - 1);
+
+		table[i + 1] = isfinite(slope) ? slope : 0;
+	}
+	triga_graph_destroy(graph);
+	free(ends);
+	return err;
+}
+
+static struct ref table_of(struct compiler *compiler, const struct triga_unary_attrs *unary)
+{
+	struct ref ref = { .shape = *TRIGA_SHAPE(1, 1, SEGMENTS, 2) };
+	uint64_t id = triga_hash(SEGMENTS, unary, sizeof(*unary));
+	float *table;
+
+	triga_view_dense(&ref.shape, &ref.view);
+	for (ref.storage = compiler->storages.count - 1; ref.storage; ref.storage--)
+		if (compiler->storages.at[ref.storage].data && compiler->storages.at[ref.storage].id == id)
+			return ref;
+	table = malloc(2 * SEGMENTS * sizeof(*table));
+	if (table && fill_table(unary, table))
+		out_of_memory(compiler);
+	return ref_data(compiler, table, &ref.shape, id);
+}
+
+static void look_up(struct compiler *compiler, const struct triga_unary_attrs *unary,
+		    struct refnpu_command command, struct refnpu_tensor out, struct refnpu_tensor in)
+{
+	struct refnpu_tensor table = tile_load(compiler, table_of(compiler, unary), false), halves = in;
+
+	if (in.type != REFNPU_FP16) {
+		halves = tile_room(compiler, in.dims, REFNPU_FP16);
+		tile_binary(compiler, REFNPU_CONVERT, halves, in, (struct refnpu_tensor){ 0 });
+	}
+	apply(compiler, command, out, halves, table);
+}
+
+/*
+ * A norm takes the root of a variance plus a tiny epsilon, far outside the range of fp16. So the
+ * table only gives a first guess, and each of Newton's steps at least halves its error.
+ */
+static void square_root(struct compiler *compiler, const struct triga_unary_attrs *unary,
+			struct refnpu_tensor out, struct refnpu_tensor in)
+{
+	struct refnpu_command guess = unclamped(REFNPU_OP_TABLE, 0);
+	struct refnpu_command add = unclamped(REFNPU_OP_ELEMENTWISE, REFNPU_ADD);
+	struct refnpu_tensor root = tile_room(compiler, in.dims, REFNPU_FP32);
+	struct refnpu_tensor other = tile_room(compiler, in.dims, REFNPU_FP32);
+	struct refnpu_tensor half = tile_scalar(compiler, 0.5F, in.dims);
+
+	guess.low_bits = bits_of(0x1p-12F);
+	guess.high_bits = bits_of(256);
+	add.high_bits = bits_of(FLT_MAX);
+	look_up(compiler, unary, guess, root, in);
+	for (int step = 1; step <= NEWTON_STEPS; step++) {
+		tile_binary(compiler, REFNPU_DIV, other, in, root);
+		apply(compiler, add, other, other, root);
+		tile_binary(compiler, REFNPU_MUL, step < NEWTON_STEPS ? root : out, other, half);
+	}
+}
+
+void tile_unary(struct compiler *compiler, const struct triga_unary_attrs *unary,
+		struct refnpu_tensor out, struct refnpu_tensor in)
+{
+	struct refnpu_command convert = unclamped(REFNPU_OP_ELEMENTWISE, REFNPU_CONVERT);
+	float factor = unary->kind == TRIGA_LEAKY_RELU ? unary->alpha : -1;
+
+	if (unary_clamps(unary, &convert))
+		apply(compiler, convert, out, in, (struct refnpu_tensor){ 0 });
+	else if (method_of(unary) == TABLE)
+		look_up(compiler, unary, unclamped(REFNPU_OP_TABLE, 0), out, in);
+	else if (method_of(unary) == NEWTON)
+		square_root(compiler, unary, out, in);
+	else if (unary->kind == TRIGA_SQUARE)
+		tile_binary(compiler, REFNPU_MUL, out, in, in);
+	else if (unary->kind == TRIGA_RECIPROCAL)
+		tile_binary(compiler, REFNPU_DIV, out, tile_scalar(compiler, 1, in.dims), in);
+	else
+		tile_binary(compiler, unary->kind == TRIGA_NEG ? REFNPU_MUL : REFNPU_PRELU, out, in,
+			    tile_scalar(compiler, factor, in.dims));
+}

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: MIT
+/* The plug-in's table. */
+#include <stdio.h>
+
+#include "driver.h"
+
+static int probe(unsigned int index, struct triga_device_info *info)
+{
+	int err = link_probe(index, info);
+	size_t length = strlen(info->version);
+
+	snprintf(info->version + length, sizeof(info->version) - length, ", compiler %d",
+		 NPU_COMPILER_VERSION);
+	snprintf(info->features, sizeof(info->features), "fp16 dma-buf");
+	info->kind = TRIGA_DEVICE_NPU;
+	info->flags |= TRIGA_DEVICE_LOW_PRECISION;
+	info->units = REFNPU_CORES;
+	return err;
+}
+
+static int open_runtime(unsigned int index, const struct triga_runtime_options *options, void **result)
+{
+	struct runtime *runtime = calloc(1, sizeof(*runtime));
+	int err;
+
+	if (!runtime)
+		return triga_fail(-ENOMEM, "out of memory");
+	err = link_open(index, options->threads, &runtime->link);
+	if (err) {
+		free(runtime);
+		return err;
+	}
+	pthread_mutex_init(&runtime->lock, NULL);
+	*result = runtime;
+	return 0;
+}
+
+static void close_runtime(void *handle)
+{
+	struct runtime *runtime = handle;
+
+	link_close(runtime->link);
+	pthread_mutex_destroy(&runtime->lock);
+	free(runtime);
+}
+
+static int allocate(void *handle, uint64_t bytes)
+{
+	return link_allocate(((struct runtime *)handle)->link, bytes);
+}
+
+static int create_backend(void *runtime, const struct triga_backend_options *options, void **result)
+{
+	struct backend *backend = calloc(1, sizeof(*backend));
+	int err;
+
+	if (!backend)
+		return triga_fail(-ENOMEM, "out of memory");
+	backend->runtime = runtime;
+	backend->job_us = options->job_us;
+	err = link_queue_create(backend->runtime->link, options->priority, &backend->queue);
+	if (err)
+		free(backend);
+	else
+		*result = backend;
+	return err;
+}
+
+static void destroy_backend(void *handle)
+{
+	struct backend *backend = handle;
+
+	link_queue_destroy(backend->queue);
+	free(backend);
+}
+
+static int supports(void *backend, const struct triga_node *node, struct triga_cost *cost)
+{
+	return npu_supports(node);
+}
+
+static void destroy_execution(void *handle)
+{
+	struct execution *execution = handle;
+	struct backend *backend = execution->backend;
+	struct link *link = backend->runtime->link;
+
+	variant_free(execution, &execution->plain);
+	variant_free(execution, &execution->special);
+	for (size_t port = 0; port < NPU_MAX_PORTS; port++)
+		link_buffer_destroy(link, &execution->imports[port].buffer);
+	if (!--backend->execution_count) {
+		link_buffer_destroy(link, &backend->arena);
+		link_buffer_destroy(link, &backend->staging);
+	}
+	free(execution);
+}
+
+/* Compiles, unless there is saved @data. */
+static int load(void *backend, struct triga_compile *request, const void *data, size_t bytes, void **result)
+{
+	struct execution *execution = calloc(1, sizeof(*execution));
+	const struct triga_graph *graph = request->graph;
+	int err;
+
+	if (!execution)
+		return triga_fail(-ENOMEM, "out of memory");
+	execution->backend = backend;
+	execution->graph = graph;
+	execution->model = request->weights;
+	execution->backend->execution_count++;
+	for (size_t port = 0; port < npu_port_count(graph) && port < NPU_MAX_PORTS; port++)
+		triga_view_dense(triga_value_shape(npu_port(graph, port)), &execution->plain.ports[port]);
+	err = data ? npu_restore(execution, data, bytes) : variant_compile(execution, &execution->plain);
+	if (err) {
+		destroy_execution(execution);
+		return err;
+	}
+	request->step_count = triga_graph_node_count(graph);
+	request->table_bytes = sizeof(*execution) +
+			       execution->plain.image.command_count * sizeof(struct refnpu_command);
+	*result = execution;
+	return 0;
+}
+
+static int compile(void *backend, struct triga_compile *request, void **result)
+{
+	return load(backend, request, NULL, 0, result);
+}
+
+static void describe(void *handle, size_t index, struct triga_step_info *info)
+{
+	info->node = triga_graph_node(((struct execution *)handle)->graph, index);
+	info->kernel = npu_kernel_name(info->node);
+}
+
+static const struct triga_device_ops plain_ops = {
+	.size = sizeof(plain_ops),
+	.abi = TRIGA_DEVICE_ABI,
+	.flags = TRIGA_DRIVER_DMABUF,
+	.name = link_name,
+	.probe = probe,
+	.open = open_runtime,
+	.close = close_runtime,
+	.backend_create = create_backend,
+	.backend_destroy = destroy_backend,
+	.supports = supports,
+	.compile = compile,
+	.execution_destroy = destroy_execution,
+	.describe = describe,
+	.submit = npu_submit,
+	.save = npu_save,
+	.load = load,
+};
+
+static struct triga_device_ops ops;
+
+static __attribute__((constructor)) void fill_table(void)
+{
+	ops = plain_ops;
+	ops.allocate = link_allocate ? allocate : NULL;
+}
+
+const struct triga_device_ops *triga_device_entry(void)
+{
+	return &ops;
+}

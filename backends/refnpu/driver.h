@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+/* The objects of the devices "npu" and "npu-sim". */
+#ifndef NPU_DRIVER_H
+#define NPU_DRIVER_H
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "image.h"
+#include "link.h"
+
+/* Packed weights on the device, which all sessions of a model on a runtime share. */
+struct weights {
+	struct weights *next;
+	const struct triga_weight_store *model;
+	uint64_t key;
+	size_t holders;
+	struct link_buffer buffer;
+};
+
+struct runtime {
+	struct link *link;
+	pthread_mutex_t lock; /* guards @weights */
+	struct weights *weights;
+};
+
+struct backend {
+	struct runtime *runtime;
+	struct link_queue *queue;
+	uint32_t job_us;
+	size_t execution_count;
+	/* Shared by its executions. */
+	struct link_buffer arena;
+	struct link_buffer staging; /* for tensors in host memory */
+};
+
+/* An image that is on the device. */
+struct variant {
+	struct npu_image image;
+	struct link_buffer *programs; /* by job */
+	struct weights *weights;
+	struct triga_view ports[NPU_MAX_PORTS];
+	bool stepwise;
+};
+
+struct import {
+	uint64_t id;
+	struct link_buffer buffer;
+};
+
+struct execution {
+	struct backend *backend;
+	const struct triga_graph *graph;
+	const struct triga_weight_store *model;
+	struct variant plain; /* for dense tensors, and no observer */
+	struct variant special; /* for the last job that was otherwise, if any */
+	struct import imports[NPU_MAX_PORTS];
+};
+
+/* variant.c. A variant's ports and stepwise are set before the first two, and stay after the last. */
+int variant_compile(struct execution *execution, struct variant *variant);
+/* Takes the image's arrays over. */
+int variant_load(struct execution *execution, struct variant *variant, struct npu_image *image,
+		 struct npu_filler filler);
+void variant_free(struct execution *execution, struct variant *variant);
+
+/* save.c */
+int npu_save(void *handle, struct triga_writer *writer);
+int npu_restore(struct execution *execution, const void *data, size_t bytes);
+
+/* submit.c */
+int npu_submit(void *backend, void *handle, const struct triga_job *job);
+
+#endif

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+/* What the compiler makes of a graph, and all that the rest of the driver knows of the compiler. */
+#ifndef NPU_IMAGE_H
+#define NPU_IMAGE_H
+
+#include <triga/device.h>
+
+#include "refnpu_commands.h"
+
+/* Rises whenever the same graph would be compiled or saved differently. */
+#define NPU_COMPILER_VERSION 1
+
+/* The ports, which are the graph's inputs and then its outputs, follow these two bindings. */
+enum {
+	NPU_BINDING_WEIGHTS,
+	NPU_BINDING_ARENA,
+	NPU_BINDING_PORTS,
+};
+
+#define NPU_MAX_PORTS (REFNPU_MAX_BINDINGS - NPU_BINDING_PORTS)
+
+/**
+ * struct npu_request - What to compile.
+ * @ports: where each port's elements lie in its binding.
+ * @job_us: the bound on a job's time, or 0.
+ * @stepwise: no job spans two nodes.
+ */
+struct npu_request {
+	const struct triga_graph *graph;
+	const struct triga_view *ports;
+	uint32_t job_us;
+	bool stepwise;
+};
+
+/* The commands from the last job's end up to this one's. A job needs nothing left in SRAM. */
+struct npu_job {
+	uint32_t end;
+};
+
+/* Its arrays are from malloc(). */
+struct npu_image {
+	struct refnpu_command *commands;
+	uint32_t *nodes; /* by command */
+	struct npu_job *jobs;
+	uint64_t command_count, job_count;
+	uint64_t arena_bytes, weight_bytes;
+	uint64_t weight_key; /* equal for equal weights of one model */
+};
+
+/* Writes the weights of an image. */
+struct npu_filler {
+	int (*fill)(void *context, void *weights);
+	void *context;
+};
+
+int npu_supports(const struct triga_node *node);
+const char *npu_kernel_name(const struct triga_node *node);
+
+/* Compiles, and hands the result to @use, which may take the image's arrays and zero them. */
+int npu_compile(const struct npu_request *request,
+		int (*use)(void *user, struct npu_image *image, struct npu_filler filler), void *user);
+void npu_image_free(struct npu_image *image);
+
+static inline size_t npu_port_count(const struct triga_graph *graph)
+{
+	return triga_graph_input_count(graph) + triga_graph_output_count(graph);
+}
+
+static inline const struct triga_value *npu_port(const struct triga_graph *graph, size_t port)
+{
+	size_t inputs = triga_graph_input_count(graph);
+
+	return port < inputs ? triga_graph_input(graph, port) : triga_graph_output(graph, port - inputs);
+}
+
+#endif
