@@ -18,7 +18,8 @@ static int probe(unsigned int index, struct triga_device_info *info)
 	return err;
 }
 
-static int open_runtime(unsigned int index, const struct triga_runtime_options *options, void **result)
+static int open_runtime(unsigned int index, const struct triga_runtime_options *options,
+			void **result)
 {
 	struct runtime *runtime = calloc(1, sizeof(*runtime));
 	int err;
@@ -97,7 +98,8 @@ static void destroy_execution(void *handle)
 }
 
 /* Compiles, unless there is saved @data. */
-static int load(void *backend, struct triga_compile *request, const void *data, size_t bytes, void **result)
+static int load(void *backend, struct triga_compile *request, const void *data, size_t bytes,
+		void **result)
 {
 	struct execution *execution = calloc(1, sizeof(*execution));
 	const struct triga_graph *graph = request->graph;
@@ -110,8 +112,10 @@ static int load(void *backend, struct triga_compile *request, const void *data, 
 	execution->model = request->weights;
 	execution->backend->execution_count++;
 	for (size_t port = 0; port < npu_port_count(graph) && port < NPU_MAX_PORTS; port++)
-		triga_view_dense(triga_value_shape(npu_port(graph, port)), &execution->plain.ports[port]);
-	err = data ? npu_restore(execution, data, bytes) : variant_compile(execution, &execution->plain);
+		triga_view_dense(triga_value_shape(npu_port(graph, port)),
+				 &execution->plain.ports[port]);
+	err = data ? npu_restore(execution, data, bytes) :
+		     variant_compile(execution, &execution->plain);
 	if (err) {
 		destroy_execution(execution);
 		return err;

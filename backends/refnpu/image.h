@@ -58,7 +58,8 @@ const char *npu_kernel_name(const struct triga_node *node);
 
 /* Compiles, and hands the result to @use, which may take the image's arrays and zero them. */
 int npu_compile(const struct npu_request *request,
-		int (*use)(void *user, struct npu_image *image, struct npu_filler filler), void *user);
+		int (*use)(void *user, struct npu_image *image, struct npu_filler filler),
+		void *user);
 void npu_image_free(struct npu_image *image);
 
 static inline size_t npu_port_count(const struct triga_graph *graph)
@@ -70,7 +71,8 @@ static inline const struct triga_value *npu_port(const struct triga_graph *graph
 {
 	size_t inputs = triga_graph_input_count(graph);
 
-	return port < inputs ? triga_graph_input(graph, port) : triga_graph_output(graph, port - inputs);
+	return port < inputs ? triga_graph_input(graph, port) :
+			       triga_graph_output(graph, port - inputs);
 }
 
 #endif

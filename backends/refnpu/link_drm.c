@@ -37,12 +37,14 @@ static int fail(int err, const char *what)
 {
 	return triga_fail(err, "cannot %s: %s", what,
 			  err == -EDQUOT ? "this client has used up what the module allows it" :
-			  err == -ENODEV ? "the device is gone" : strerror(-err));
+			  err == -ENODEV ? "the device is gone" :
+					   strerror(-err));
 }
 
 static bool is_reference_npu(int fd, struct drm_triga_device_info *device)
 {
-	struct drm_triga_dev_query query = { .pointer = (uintptr_t)device, .size = sizeof(*device) };
+	struct drm_triga_dev_query query = { .pointer = (uintptr_t)device,
+					     .size = sizeof(*device) };
 	drmVersionPtr version = drmGetVersion(fd);
 	bool ours = version && !strcmp(version->name, "triga");
 
@@ -137,7 +139,8 @@ int link_buffer_create(struct link *link, uint64_t bytes, struct link_buffer *bu
 
 	if (err)
 		return fail(err, "make a buffer");
-	host = mmap(NULL, create.size, PROT_READ | PROT_WRITE, MAP_SHARED, link->fd, create.mmap_offset);
+	host = mmap(NULL, create.size, PROT_READ | PROT_WRITE, MAP_SHARED, link->fd,
+		    create.mmap_offset);
 	if (host == MAP_FAILED) {
 		err = fail(-errno, "map a buffer");
 		drmCloseBufferHandle(link->fd, create.handle);
@@ -172,7 +175,9 @@ int link_buffer_import(struct link *link, int dmabuf, struct link_buffer *buffer
 	int err;
 
 	pthread_mutex_lock(&link->lock);
-	err = bytes < 0 || drmPrimeFDToHandle(link->fd, dmabuf, &handle) ? -errno : count_import(link, handle);
+	err = bytes < 0 || drmPrimeFDToHandle(link->fd, dmabuf, &handle) ?
+		      -errno :
+		      count_import(link, handle);
 	pthread_mutex_unlock(&link->lock);
 	if (err)
 		return fail(err, "import a dma-buf");
@@ -187,7 +192,8 @@ int link_program_create(struct link *link, const struct refnpu_command *commands
 	int err = CALL(link->fd, PROGRAM_CREATE, &create);
 
 	if (err == -ENOEXEC)
-		return triga_fail(err, "the kernel refuses command %zu", create.fault_offset / sizeof(*commands));
+		return triga_fail(err, "the kernel refuses command %zu",
+				  create.fault_offset / sizeof(*commands));
 	if (err)
 		return fail(err, "load a program");
 	*program = (struct link_buffer){ .bytes = create.size, .handle = create.handle };
@@ -201,7 +207,8 @@ void link_buffer_destroy(struct link *link, struct link_buffer *buffer)
 	if (buffer->host)
 		munmap(buffer->host, buffer->bytes);
 	pthread_mutex_lock(&link->lock);
-	if (handle && (handle >= link->import_room || !link->imports[handle] || !--link->imports[handle]))
+	if (handle &&
+	    (handle >= link->import_room || !link->imports[handle] || !--link->imports[handle]))
 		drmCloseBufferHandle(link->fd, handle);
 	pthread_mutex_unlock(&link->lock);
 	*buffer = (struct link_buffer){ 0 };
@@ -210,8 +217,9 @@ void link_buffer_destroy(struct link *link, struct link_buffer *buffer)
 int link_buffer_sync(struct link *link, const struct link_buffer *buffer, bool to_device)
 {
 	struct drm_triga_bo_sync sync = { buffer->handle,
-					  to_device ? DRM_TRIGA_SYNC_TO_DEVICE : DRM_TRIGA_SYNC_TO_CPU, 0,
-					  buffer->bytes };
+					  to_device ? DRM_TRIGA_SYNC_TO_DEVICE :
+						      DRM_TRIGA_SYNC_TO_CPU,
+					  0, buffer->bytes };
 	int err = CALL(link->fd, BO_SYNC, &sync);
 
 	return err ? fail(err, "maintain the caches") : 0;
@@ -282,7 +290,8 @@ static int explain(const struct drm_triga_queue_query *status, struct link_run *
 	if (status->cause == DRM_TRIGA_CAUSE_MEMORY || status->cause == DRM_TRIGA_CAUSE_COMMAND)
 		run->failed_command = REFNPU_DETAIL_COMMAND(status->detail);
 	return triga_fail(status->error, "%s",
-			  status->cause <= DRM_TRIGA_CAUSE_UNPLUGGED ? causes[status->cause] : "the job failed");
+			  status->cause <= DRM_TRIGA_CAUSE_UNPLUGGED ? causes[status->cause] :
+								       "the job failed");
 }
 
 static int submit_all(struct link_queue *queue, const struct link_run *run, size_t *submitted)
@@ -302,7 +311,8 @@ static int submit_all(struct link_queue *queue, const struct link_run *run, size
 		if (binding->buffer && binding->buffer->bytes)
 			bindings[i] = (struct drm_triga_binding){
 				binding->buffer->handle,
-				DRM_TRIGA_ACCESS_READ | (binding->written ? DRM_TRIGA_ACCESS_WRITE : 0),
+				DRM_TRIGA_ACCESS_READ |
+					(binding->written ? DRM_TRIGA_ACCESS_WRITE : 0),
 				binding->offset, binding->buffer->bytes - binding->offset
 			};
 	}
@@ -329,7 +339,8 @@ int link_run(struct link_queue *queue, struct link_run *run)
 	if (err)
 		return err;
 	err = submit_all(queue, run, &submitted);
-	if (!err && submitted && run->attach && !drmSyncobjExportSyncFile(fd, queue->syncobj, &sync_file)) {
+	if (!err && submitted && run->attach &&
+	    !drmSyncobjExportSyncFile(fd, queue->syncobj, &sync_file)) {
 		triga_fence_attach(*run->attach, sync_file);
 		close(sync_file);
 	}

@@ -78,7 +78,8 @@ static void trace(void *context, const struct refnpu_sim_span *span)
 
 static bool is_running(const struct link *link)
 {
-	return __atomic_load_n(&link->window->control.state, __ATOMIC_ACQUIRE) == REFNPU_STATE_RUNNING;
+	return __atomic_load_n(&link->window->control.state, __ATOMIC_ACQUIRE) ==
+	       REFNPU_STATE_RUNNING;
 }
 
 static int boot(struct link *link)
@@ -99,7 +100,8 @@ static int boot(struct link *link)
 
 static void *map_memory(uint64_t bytes, int protection, int fd)
 {
-	void *memory = mmap(NULL, bytes, protection, fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, fd, 0);
+	void *memory = mmap(NULL, bytes, protection,
+			    fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, fd, 0);
 
 	if (memory != MAP_FAILED && fd < 0)
 		madvise(memory, bytes, MADV_HUGEPAGE);
@@ -165,7 +167,9 @@ int link_buffer_import(struct link *link, int dmabuf, struct link_buffer *buffer
 {
 	off_t bytes = lseek(dmabuf, 0, SEEK_END);
 	bool writable = (fcntl(dmabuf, F_GETFL) & O_ACCMODE) == O_RDWR;
-	void *host = bytes > 0 ? map_memory(bytes, PROT_READ | (writable ? PROT_WRITE : 0), dmabuf) : NULL;
+	void *host = bytes > 0 ?
+			     map_memory(bytes, PROT_READ | (writable ? PROT_WRITE : 0), dmabuf) :
+			     NULL;
 	int err;
 
 	if (!host)
@@ -252,7 +256,8 @@ static bool wait_for_interrupt(struct link *link)
 
 	pthread_mutex_lock(&link->lock);
 	while (!link->interrupted && is_running(link))
-		pthread_cond_timedwait(&link->changed, &link->lock, &(struct timespec){ time(NULL) + 2 });
+		pthread_cond_timedwait(&link->changed, &link->lock,
+				       &(struct timespec){ time(NULL) + 2 });
 	interrupted = link->interrupted;
 	pthread_mutex_unlock(&link->lock);
 	return interrupted;
@@ -303,10 +308,12 @@ static void sync_imports(const struct link_run *run, uint64_t when)
 {
 	for (size_t i = 0; i < run->binding_count; i++) {
 		const struct link_binding *binding = &run->bindings[i];
-		struct dma_buf_sync sync = { when | (binding->written ? DMA_BUF_SYNC_RW : DMA_BUF_SYNC_READ) };
+		struct dma_buf_sync sync = { when | (binding->written ? DMA_BUF_SYNC_RW :
+									DMA_BUF_SYNC_READ) };
 
 		while (binding->buffer && binding->buffer->dmabuf &&
-		       ioctl(binding->buffer->dmabuf - 1, DMA_BUF_IOCTL_SYNC, &sync) && errno == EINTR)
+		       ioctl(binding->buffer->dmabuf - 1, DMA_BUF_IOCTL_SYNC, &sync) &&
+		       errno == EINTR)
 			continue;
 	}
 }

@@ -15,8 +15,10 @@ int npu_save(void *handle, struct triga_writer *writer)
 {
 	const struct variant *variant = &((struct execution *)handle)->plain;
 	const struct npu_image *image = &variant->image;
-	const struct header header = { NPU_COMPILER_VERSION, image->command_count, image->job_count,
-				       image->arena_bytes,   image->weight_bytes,  image->weight_key };
+	const struct header header = {
+		NPU_COMPILER_VERSION, image->command_count, image->job_count,
+		image->arena_bytes,   image->weight_bytes,  image->weight_key
+	};
 	const struct section sections[] = {
 		{ &header, sizeof(header) },
 		{ image->commands, image->command_count * sizeof(*image->commands) },
@@ -57,7 +59,8 @@ static bool fits(const struct header *header, size_t bytes)
 	return header->version == NPU_COMPILER_VERSION && header->command_count <= bytes &&
 	       header->job_count <= bytes && header->weight_bytes <= bytes &&
 	       header->command_count * each + header->job_count * sizeof(struct npu_job) +
-			       header->weight_bytes == bytes;
+			       header->weight_bytes ==
+		       bytes;
 }
 
 /* The commands themselves are for the kernel's validator and the chip's MMU to judge. */

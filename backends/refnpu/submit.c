@@ -25,7 +25,8 @@ static struct triga_tensor *tensor_of(const struct launch *launch, size_t port)
 
 static int bind_dmabuf(struct launch *launch, size_t port, const struct triga_placement *placement)
 {
-	const struct triga_shape *shape = triga_value_shape(npu_port(launch->execution->graph, port));
+	const struct triga_shape *shape =
+		triga_value_shape(npu_port(launch->execution->graph, port));
 	struct link_binding *binding = &launch->bindings[NPU_BINDING_PORTS + port];
 	struct import *import = &launch->execution->imports[port];
 
@@ -118,7 +119,8 @@ static int copy_staged(const struct launch *launch, bool to_device)
 	return to_device ? link_buffer_sync(link_of(launch), staging, true) : err;
 }
 
-static int run_jobs(const struct launch *launch, const struct variant *variant, size_t first, size_t end)
+static int run_jobs(const struct launch *launch, const struct variant *variant, size_t first,
+		    size_t end)
 {
 	const struct npu_image *image = &variant->image;
 	struct link_run run = {
@@ -137,7 +139,8 @@ static int run_jobs(const struct launch *launch, const struct variant *variant, 
 		return 0;
 	command = (job ? image->jobs[job - 1].end : 0) + run.failed_command;
 	if (run.failed_command >= 0 && command < image->command_count)
-		triga_node_fail(triga_graph_node(launch->execution->graph, image->nodes[command]), err);
+		triga_node_fail(triga_graph_node(launch->execution->graph, image->nodes[command]),
+				err);
 	return triga_fail_in(err, "device %s", link_name);
 }
 
@@ -148,7 +151,8 @@ static int run_steps(const struct launch *launch, const struct variant *variant)
 	size_t end = 0;
 	int err = 0;
 
-	for (size_t step = 0; step < triga_graph_node_count(launch->execution->graph) && !err; step++) {
+	for (size_t step = 0; step < triga_graph_node_count(launch->execution->graph) && !err;
+	     step++) {
 		size_t first = end;
 
 		while (end < image->job_count && image->nodes[image->jobs[end].end - 1] == step)

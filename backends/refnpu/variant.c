@@ -16,7 +16,8 @@ static int make_weights(struct runtime *runtime, struct weights *weights, uint64
 	return err;
 }
 
-static int hold_weights(struct execution *execution, struct variant *variant, struct npu_filler filler)
+static int hold_weights(struct execution *execution, struct variant *variant,
+			struct npu_filler filler)
 {
 	struct runtime *runtime = execution->backend->runtime;
 	struct weights *weights;
@@ -28,8 +29,9 @@ static int hold_weights(struct execution *execution, struct variant *variant, st
 			break;
 	if (!weights) {
 		weights = calloc(1, sizeof(*weights));
-		err = weights ? make_weights(runtime, weights, variant->image.weight_bytes, filler) :
-				triga_fail(-ENOMEM, "out of memory");
+		err = weights ?
+			      make_weights(runtime, weights, variant->image.weight_bytes, filler) :
+			      triga_fail(-ENOMEM, "out of memory");
 	}
 	if (err || !weights) {
 		free(weights);
@@ -72,9 +74,11 @@ int variant_load(struct execution *execution, struct variant *variant, struct np
 	variant->programs = calloc(image->job_count + 1, sizeof(*variant->programs));
 	if (!variant->programs)
 		err = triga_fail(-ENOMEM, "out of memory");
-	for (size_t job = 0, start = 0; job < image->job_count && !err; start = image->jobs[job++].end)
-		err = link_program_create(execution->backend->runtime->link, image->commands + start,
-					  image->jobs[job].end - start, &variant->programs[job]);
+	for (size_t job = 0, start = 0; job < image->job_count && !err;
+	     start = image->jobs[job++].end)
+		err = link_program_create(execution->backend->runtime->link,
+					  image->commands + start, image->jobs[job].end - start,
+					  &variant->programs[job]);
 	if (!err && image->weight_bytes)
 		err = hold_weights(execution, variant, filler);
 	if (err)

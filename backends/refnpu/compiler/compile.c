@@ -23,7 +23,8 @@ static const struct lowering *lowering_of(const struct triga_node *node)
 static int check_tensor(const struct triga_value *value)
 {
 	if (triga_value_type(value) != TRIGA_FLOAT32)
-		return DECLINE("it takes float32, not %s", triga_type_name(triga_value_type(value)));
+		return DECLINE("it takes float32, not %s",
+			       triga_type_name(triga_value_type(value)));
 	if (!triga_value_bytes(value))
 		return DECLINE("it takes no empty tensors");
 	if (triga_value_bytes(value) > MAX_TENSOR_BYTES)
@@ -135,7 +136,8 @@ void npu_image_free(struct npu_image *image)
 }
 
 int npu_compile(const struct npu_request *request,
-		int (*use)(void *user, struct npu_image *image, struct npu_filler filler), void *user)
+		int (*use)(void *user, struct npu_image *image, struct npu_filler filler),
+		void *user)
 {
 	struct compiler *compiler = calloc(1, sizeof(*compiler));
 	struct npu_image image = { 0 };

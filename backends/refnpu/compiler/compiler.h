@@ -80,9 +80,9 @@ struct core {
 	uint64_t cycles[REFNPU_UNITS]; /* in this job, by estimate */
 };
 
-#define VECTOR(type) \
-	struct {     \
-		type *at; \
+#define VECTOR(type)          \
+	struct {              \
+		type *at;     \
 		size_t count; \
 	}
 
@@ -104,17 +104,20 @@ struct compiler {
 };
 
 /* Appends to a VECTOR(), and gives the new element, which is zero; or NULL. */
-#define APPEND(compiler, vector) \
-	((typeof((vector).at))append(compiler, (void **)&(vector).at, &(vector).count, sizeof(*(vector).at)))
+#define APPEND(compiler, vector)                                                       \
+	((typeof((vector).at))append(compiler, (void **)&(vector).at, &(vector).count, \
+				     sizeof(*(vector).at)))
 void *append(struct compiler *compiler, void **array, size_t *count, size_t size);
 void refuse(struct compiler *compiler, const char *reason);
 void out_of_memory(struct compiler *compiler);
 
 /* ref.c */
 struct ref ref_of(struct compiler *compiler, const struct triga_value *value);
-struct ref ref_new(struct compiler *compiler, const struct triga_shape *shape, enum refnpu_type type);
+struct ref ref_new(struct compiler *compiler, const struct triga_shape *shape,
+		   enum refnpu_type type);
 /* Gives the node's output its memory: its port, or else new memory of @type. */
-struct ref ref_output(struct compiler *compiler, const struct triga_node *node, enum refnpu_type type);
+struct ref ref_output(struct compiler *compiler, const struct triga_node *node,
+		      enum refnpu_type type);
 /* Takes @data over. Equal ids must mean equal data. */
 struct ref ref_data(struct compiler *compiler, float *data, const struct triga_shape *shape,
 		    uint64_t id);
@@ -168,7 +171,8 @@ static inline uint32_t bits_of(float value)
 void task_begin(struct compiler *compiler);
 void job_end(struct compiler *compiler);
 void tile_begin(struct compiler *compiler);
-struct refnpu_tensor tile_room(struct compiler *compiler, const uint16_t *dims, enum refnpu_type type);
+struct refnpu_tensor tile_room(struct compiler *compiler, const uint16_t *dims,
+			       enum refnpu_type type);
 /* In its own type, unless @halves asks for fp16. No tensor gives an absent operand. */
 struct refnpu_tensor tile_load(struct compiler *compiler, struct ref ref, bool halves);
 struct refnpu_tensor tile_scalar(struct compiler *compiler, float value, const uint16_t *dims);

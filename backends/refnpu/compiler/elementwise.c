@@ -21,8 +21,8 @@ const struct lowering lower_unary = { "vector unit", sizeof(struct triga_unary_a
 				      lower_as_unary };
 
 static const enum refnpu_elementwise functions[] = {
-	[TRIGA_ADD] = REFNPU_ADD, [TRIGA_SUB] = REFNPU_SUB, [TRIGA_MUL] = REFNPU_MUL,
-	[TRIGA_DIV] = REFNPU_DIV, [TRIGA_MIN] = REFNPU_MIN, [TRIGA_MAX] = REFNPU_MAX,
+	[TRIGA_ADD] = REFNPU_ADD,     [TRIGA_SUB] = REFNPU_SUB, [TRIGA_MUL] = REFNPU_MUL,
+	[TRIGA_DIV] = REFNPU_DIV,     [TRIGA_MIN] = REFNPU_MIN, [TRIGA_MAX] = REFNPU_MAX,
 	[TRIGA_PRELU] = REFNPU_PRELU,
 };
 

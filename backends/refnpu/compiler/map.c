@@ -5,7 +5,12 @@
 /* Below this, a second tile for the other core is not worth its commands. */
 #define LEAST_SHARED_ELEMENTS 4096
 
-enum { OUT, A, B, OPERANDS };
+enum {
+	OUT,
+	A,
+	B,
+	OPERANDS
+};
 
 struct map {
 	struct ref refs[OPERANDS]; /* without A it fills; without B it is unary */
@@ -103,7 +108,8 @@ static void lower_map(struct compiler *compiler, struct map map)
 
 			for (int i = 0; i < OPERANDS; i++)
 				parts[i] = ref_slice(parts[i], axis, first,
-						     smaller(extents[axis], shape->dims[axis] - first));
+						     smaller(extents[axis],
+							     shape->dims[axis] - first));
 			rest /= count;
 		}
 		for (int i = 0; i < OPERANDS; i++)

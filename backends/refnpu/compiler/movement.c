@@ -78,7 +78,8 @@ static void lower_as_fill_and_copy(struct compiler *compiler, const struct triga
 	out = ref_output(compiler, node, value ? REFNPU_FP32 : ref_type(compiler, in));
 	map_fill(compiler, out, (float)value);
 	for (int axis = 0; axis < in.shape.rank; axis++) {
-		int64_t kept = in.shape.dims[axis] + smaller(before[axis], 0) + smaller(after[axis], 0);
+		int64_t kept =
+			in.shape.dims[axis] + smaller(before[axis], 0) + smaller(after[axis], 0);
 
 		if (kept <= 0)
 			return;

@@ -11,7 +11,8 @@ uint64_t pack_key(const struct compiler *compiler)
 
 	for (size_t i = 0; i < compiler->pieces.count; i++) {
 		const struct piece *piece = &compiler->pieces.at[i];
-		const uint64_t kind[] = { compiler->storages.at[piece->source.storage].id, piece->type };
+		const uint64_t kind[] = { compiler->storages.at[piece->source.storage].id,
+					  piece->type };
 
 		key = triga_hash(key, kind, sizeof(kind));
 		key = triga_hash(key, piece->source.shape.dims, REFNPU_RANK * sizeof(int64_t));
@@ -65,10 +66,12 @@ static int pack_storage(const struct compiler *compiler, size_t first, size_t la
 	int err = 0;
 
 	if (!source)
-		err = read ? triga_value_read(storage->value, read) : triga_fail(-ENOMEM, "out of memory");
+		err = read ? triga_value_read(storage->value, read) :
+			     triga_fail(-ENOMEM, "out of memory");
 	for (size_t i = first; i <= last && !err && (source || read); i++)
 		if (compiler->pieces.at[i].source.storage == index)
-			err = pack_piece(&compiler->pieces.at[i], source ? source : read, dense, weights, loops);
+			err = pack_piece(&compiler->pieces.at[i], source ? source : read, dense,
+					 weights, loops);
 	free(read);
 	return err;
 }

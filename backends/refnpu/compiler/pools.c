@@ -21,11 +21,13 @@ static int check_pool(const struct triga_node *node)
 		return DECLINE("it has no engine for %s", triga_node_type(node));
 	kernel_of(attrs, kernel);
 	for (int axis = 0; axis < output_shape(node)->rank - 2; axis++) {
-		int64_t last = (output_shape(node)->dims[axis + 1] - 1) * larger(window->strides[axis], 1) +
+		int64_t last = (output_shape(node)->dims[axis + 1] - 1) *
+				       larger(window->strides[axis], 1) +
 			       (kernel[axis] - 1) * larger(window->dilations[axis], 1);
 
 		if (attrs->kind == TRIGA_POOL_MEAN_PADDED &&
-		    last >= window->before[axis] + input_shape(node, 0)->dims[axis + 1] + window->after[axis])
+		    last >= window->before[axis] + input_shape(node, 0)->dims[axis + 1] +
+				    window->after[axis])
 			return DECLINE("a window reaches beyond the padding that its mean counts");
 	}
 	return spatial_check(node, window, kernel, 1);
@@ -33,7 +35,8 @@ static int check_pool(const struct triga_node *node)
 
 static void lower_as_pool(struct compiler *compiler, const struct triga_node *node)
 {
-	static const int functions[] = { REFNPU_POOL_MAX, REFNPU_POOL_MEAN, REFNPU_POOL_MEAN_PADDED };
+	static const int functions[] = { REFNPU_POOL_MAX, REFNPU_POOL_MEAN,
+					 REFNPU_POOL_MEAN_PADDED };
 	const struct triga_pool_attrs *attrs = triga_node_attrs(node);
 	struct windowed op = { REFNPU_OP_POOL, functions[attrs->kind] };
 	int64_t kernel[TRIGA_MAX_SPATIAL];
@@ -52,7 +55,8 @@ const struct lowering lower_pool = { "vector unit", sizeof(struct triga_pool_att
 static bool as_four_axes(struct ref *ref, int first, int middle, int end)
 {
 	const int bounds[] = { 0, first, middle, end, ref->shape.rank };
-	struct ref result = { ref->storage, .shape.rank = REFNPU_RANK, .view.offset = ref->view.offset };
+	struct ref result = { ref->storage, .shape.rank = REFNPU_RANK,
+			      .view.offset = ref->view.offset };
 
 	for (int axis = 0; axis < REFNPU_RANK; axis++) {
 		struct ref joined = *ref;
@@ -68,7 +72,8 @@ static bool as_four_axes(struct ref *ref, int first, int middle, int end)
 }
 
 /* Runs @op with its tensors so joined, by way of dense copies where their strides forbid it. */
-static void lower_joined(struct compiler *compiler, struct windowed op, int first, int middle, int end)
+static void lower_joined(struct compiler *compiler, struct windowed op, int first, int middle,
+			 int end)
 {
 	struct ref out = op.out, dense = { 0 };
 
@@ -82,9 +87,10 @@ static void lower_joined(struct compiler *compiler, struct windowed op, int firs
 		as_four_axes(&op.out, first, middle, end);
 	}
 	if (op.opcode == REFNPU_OP_POOL)
-		op.window = (struct refnpu_window){
-			{ op.in.shape.dims[REFNPU_H], op.in.shape.dims[REFNPU_W] }, { 1, 1 }, { 1, 1 }
-		};
+		op.window = (struct refnpu_window){ { op.in.shape.dims[REFNPU_H],
+						      op.in.shape.dims[REFNPU_W] },
+						    { 1, 1 },
+						    { 1, 1 } };
 	window_lower(compiler, &op);
 	if (dense.storage)
 		map_copy(compiler, out, dense);
@@ -93,7 +99,8 @@ static void lower_joined(struct compiler *compiler, struct windowed op, int firs
 static int check_reduce(const struct triga_node *node)
 {
 	const struct triga_reduce_attrs *attrs = triga_node_attrs(node);
-	int64_t taps = triga_shape_elements(input_shape(node, 0)) / triga_shape_elements(output_shape(node));
+	int64_t taps = triga_shape_elements(input_shape(node, 0)) /
+		       triga_shape_elements(output_shape(node));
 
 	if (attrs->kind > TRIGA_REDUCE_MAX)
 		return DECLINE("it has no engine for %s", triga_node_type(node));
@@ -124,8 +131,8 @@ static void lower_as_reduce(struct compiler *compiler, const struct triga_node *
 	lower_joined(compiler, op, first, smaller(first + 1, end), end);
 }
 
-const struct lowering lower_reduce = { "vector unit", sizeof(struct triga_reduce_attrs), check_reduce,
-				       lower_as_reduce };
+const struct lowering lower_reduce = { "vector unit", sizeof(struct triga_reduce_attrs),
+				       check_reduce, lower_as_reduce };
 
 static float coordinate_of(const struct triga_node *node, int axis, int64_t position)
 {
@@ -203,5 +210,5 @@ static void lower_as_resize(struct compiler *compiler, const struct triga_node *
 	free(coordinates);
 }
 
-const struct lowering lower_resize = { "vector unit", sizeof(struct triga_resize_attrs), check_resize,
-				       lower_as_resize };
+const struct lowering lower_resize = { "vector unit", sizeof(struct triga_resize_attrs),
+				       check_resize, lower_as_resize };

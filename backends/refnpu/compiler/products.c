@@ -2,7 +2,12 @@
 /* Convolution and matmul, on the MAC array. */
 #include "spatial.h"
 
-enum { X, W, BIAS, RESIDUAL };
+enum {
+	X,
+	W,
+	BIAS,
+	RESIDUAL
+};
 
 static struct ref bias_of(struct compiler *compiler, const struct triga_node *node)
 {
@@ -101,7 +106,8 @@ static void fold_batches(struct windowed *op)
 	for (int rows = op->out.shape.rank - 2; rows > 0; rows--) {
 		struct windowed folded = *op;
 
-		if (op->weights.view.strides[rows - 1] || !ref_join(&folded.in, rows - 1, rows + 1) ||
+		if (op->weights.view.strides[rows - 1] ||
+		    !ref_join(&folded.in, rows - 1, rows + 1) ||
 		    !ref_join(&folded.out, rows - 1, rows + 1) ||
 		    (op->residual.storage && !ref_join(&folded.residual, rows - 1, rows + 1)))
 			return;
@@ -124,7 +130,8 @@ static struct ref matrix_of(struct ref ref, int64_t index, bool transposed)
 		ref = ref_slice(ref, axis, index % length, 1);
 		index /= length;
 	}
-	return ref_pick(ref, REFNPU_RANK, (int[]){ -1, -1, rank - 2 + transposed, rank - 1 - transposed });
+	return ref_pick(ref, REFNPU_RANK,
+			(int[]){ -1, -1, rank - 2 + transposed, rank - 1 - transposed });
 }
 
 /* Each matrix is a 1x1 convolution, which has the same cost and needs no second tiler. */

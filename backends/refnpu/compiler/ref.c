@@ -28,7 +28,8 @@ struct ref ref_of(struct compiler *compiler, const struct triga_value *value)
 	return add_storage(compiler, constant, triga_value_shape(value));
 }
 
-struct ref ref_new(struct compiler *compiler, const struct triga_shape *shape, enum refnpu_type type)
+struct ref ref_new(struct compiler *compiler, const struct triga_shape *shape,
+		   enum refnpu_type type)
 {
 	struct storage storage = { HOME_ARENA, type };
 
@@ -37,7 +38,8 @@ struct ref ref_new(struct compiler *compiler, const struct triga_shape *shape, e
 	return add_storage(compiler, storage, shape);
 }
 
-struct ref ref_output(struct compiler *compiler, const struct triga_node *node, enum refnpu_type type)
+struct ref ref_output(struct compiler *compiler, const struct triga_node *node,
+		      enum refnpu_type type)
 {
 	struct ref *ref = &compiler->refs[triga_value_index(triga_node_output(node, 0))];
 

@@ -34,8 +34,10 @@ static int place_arena(struct compiler *compiler, uint64_t *bytes)
 		struct draft *draft = &compiler->drafts.at[i];
 
 		for (int operand = REFNPU_OUT; operand <= REFNPU_IN; operand++)
-			if (draft->command.operands[operand].memory == REFNPU_BINDING(NPU_BINDING_ARENA))
-				draft->command.operands[operand].offset += blocks[draft->storage].offset;
+			if (draft->command.operands[operand].memory ==
+			    REFNPU_BINDING(NPU_BINDING_ARENA))
+				draft->command.operands[operand].offset +=
+					blocks[draft->storage].offset;
 	}
 	free(blocks);
 	return err;
@@ -95,7 +97,8 @@ static void add_waits(struct draft *drafts, size_t count)
 		int core = draft->command.core, unit = draft->command.opcode >= REFNPU_OP_COMPUTE;
 		struct stream *own = &streams[REFNPU_STREAM(core, unit)];
 		/* A unit shares its SRAM with its core's other one, and memory with the other DMA. */
-		int neighbours[] = { REFNPU_STREAM(core, !unit), REFNPU_STREAM(!core, REFNPU_UNIT_DMA) };
+		int neighbours[] = { REFNPU_STREAM(core, !unit),
+				     REFNPU_STREAM(!core, REFNPU_UNIT_DMA) };
 
 		for (int i = 0; i < (unit == REFNPU_UNIT_DMA ? 2 : 1); i++)
 			own->waits[neighbours[i]] =

@@ -14,7 +14,8 @@ int spatial_check(const struct triga_node *node, const struct triga_window *wind
 	for (int axis = 0; axis < shape->rank - 2; axis++) {
 		if (window->before[axis] < 0 || window->before[axis] > MAX_STEP ||
 		    window->strides[axis] > MAX_STEP || window->dilations[axis] > MAX_STEP)
-			return DECLINE("its strides, dilations and pads are from 0 to %d", MAX_STEP);
+			return DECLINE("its strides, dilations and pads are from 0 to %d",
+				       MAX_STEP);
 		taps *= kernel[axis];
 		span *= smaller((kernel[axis] - 1) * larger(window->dilations[axis], 1) + 1,
 				shape->dims[axis + 1]);

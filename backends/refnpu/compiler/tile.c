@@ -80,7 +80,8 @@ void job_end(struct compiler *compiler)
 		flush_store(compiler, &compiler->cores[i]);
 		compiler->cores[i] = (struct core){ 0 };
 	}
-	job = compiler->drafts.count > job_start(compiler) ? APPEND(compiler, compiler->jobs) : NULL;
+	job = compiler->drafts.count > job_start(compiler) ? APPEND(compiler, compiler->jobs) :
+							     NULL;
 	if (job)
 		job->end = compiler->drafts.count;
 }
@@ -109,7 +110,8 @@ void dims_of(struct ref ref, uint16_t *dims)
 		dims[axis] = ref.shape.dims[axis];
 }
 
-struct refnpu_tensor tile_room(struct compiler *compiler, const uint16_t *dims, enum refnpu_type type)
+struct refnpu_tensor tile_room(struct compiler *compiler, const uint16_t *dims,
+			       enum refnpu_type type)
 {
 	struct refnpu_tensor tensor = { .type = type };
 	uint64_t bytes = type_bytes(type);
@@ -134,8 +136,8 @@ static struct refnpu_tensor in_memory(struct compiler *compiler, struct ref ref)
 
 	if (ref.view.offset * bytes > UINT32_MAX)
 		refuse(compiler, "a tensor spans over 4 GiB");
-	tensor.memory = REFNPU_BINDING(storage->home == HOME_PORT ? NPU_BINDING_PORTS + storage->port :
-								    NPU_BINDING_ARENA);
+	tensor.memory = REFNPU_BINDING(
+		storage->home == HOME_PORT ? NPU_BINDING_PORTS + storage->port : NPU_BINDING_ARENA);
 	dims_of(ref, tensor.dims);
 	for (int axis = 0; axis < REFNPU_RANK; axis++) {
 		if (tensor.dims[axis] > 1 && ref.view.strides[axis] * bytes > UINT32_MAX)
@@ -166,7 +168,8 @@ static struct refnpu_tensor in_weights(struct compiler *compiler, struct ref ref
 		if (!piece)
 			return local;
 		*piece = (struct piece){ ref, local.type, compiler->weight_bytes };
-		compiler->weight_bytes += steps(tensor_bytes(&local), SRAM_ALIGNMENT) * SRAM_ALIGNMENT;
+		compiler->weight_bytes +=
+			steps(tensor_bytes(&local), SRAM_ALIGNMENT) * SRAM_ALIGNMENT;
 		if (compiler->weight_bytes > INT32_MAX)
 			refuse(compiler, "a program has at most 2 GiB of weights");
 	}
@@ -179,7 +182,8 @@ static uint64_t dma_cycles(const struct refnpu_tensor *tensor)
 {
 	uint64_t run = type_bytes(tensor->type);
 
-	for (int axis = REFNPU_C; axis >= 0 && (tensor->dims[axis] == 1 || tensor->strides[axis] == run); axis--)
+	for (int axis = REFNPU_C;
+	     axis >= 0 && (tensor->dims[axis] == 1 || tensor->strides[axis] == run); axis--)
 		run *= tensor->dims[axis];
 	return run ? tensor_bytes(tensor) / run * steps(run, DMA_BYTES_PER_CYCLE) : 0;
 }
@@ -194,7 +198,8 @@ static void load(struct compiler *compiler, struct refnpu_tensor local, struct r
 	struct draft draft;
 
 	if (slot < TILE_LOADS) {
-		if (half->storages[slot] == storage && !memcmp(&half->loads[slot], &copy, sizeof(copy)))
+		if (half->storages[slot] == storage &&
+		    !memcmp(&half->loads[slot], &copy, sizeof(copy)))
 			return;
 		half->loads[slot] = copy;
 		half->storages[slot] = storage;
@@ -219,7 +224,8 @@ struct refnpu_tensor tile_load(struct compiler *compiler, struct ref ref, bool h
 		if (!ref.view.strides[axis])
 			distinct.shape.dims[axis] = 1;
 	dims_of(distinct, dims);
-	local = tile_room(compiler, dims, constant && halves ? REFNPU_FP16 : ref_type(compiler, ref));
+	local = tile_room(compiler, dims,
+			  constant && halves ? REFNPU_FP16 : ref_type(compiler, ref));
 	if (constant)
 		load(compiler, local, in_weights(compiler, distinct, local), 0);
 	else
@@ -239,7 +245,8 @@ struct refnpu_tensor tile_load(struct compiler *compiler, struct ref ref, bool h
 struct refnpu_tensor tile_scalar(struct compiler *compiler, float value, const uint16_t *dims)
 {
 	struct refnpu_tensor one = tile_room(compiler, (uint16_t[]){ 1, 1, 1, 1 }, REFNPU_FP32);
-	struct refnpu_command fill = { REFNPU_OP_FILL, .value = bits_of(value), .operands = { one } };
+	struct refnpu_command fill = { REFNPU_OP_FILL, .value = bits_of(value),
+				       .operands = { one } };
 	struct draft draft = draft_of(compiler, fill, 0, 1);
 
 	emit(compiler, &draft);
@@ -250,8 +257,10 @@ struct refnpu_tensor tile_scalar(struct compiler *compiler, float value, const u
 
 struct refnpu_command unclamped(enum refnpu_opcode opcode, int function)
 {
-	return (struct refnpu_command){ .opcode = opcode, .function = function,
-					.low_bits = bits_of(-INFINITY), .high_bits = bits_of(INFINITY) };
+	return (struct refnpu_command){ .opcode = opcode,
+					.function = function,
+					.low_bits = bits_of(-INFINITY),
+					.high_bits = bits_of(INFINITY) };
 }
 
 void tile_compute(struct compiler *compiler, struct refnpu_command command, uint64_t cycles)
@@ -263,7 +272,8 @@ void tile_compute(struct compiler *compiler, struct refnpu_command command, uint
 
 void tile_store(struct compiler *compiler, struct ref ref, struct refnpu_tensor tensor)
 {
-	struct refnpu_command copy = { REFNPU_OP_COPY, .operands = { in_memory(compiler, ref), tensor } };
+	struct refnpu_command copy = { REFNPU_OP_COPY,
+				       .operands = { in_memory(compiler, ref), tensor } };
 	struct half *half = this_half(compiler);
 
 	/* What this tile did not load, it may have overwritten. */
@@ -271,5 +281,6 @@ void tile_store(struct compiler *compiler, struct ref ref, struct refnpu_tensor 
 		half->loads[slot].opcode = 0;
 	flush_earlier_tasks(compiler);
 	flush_store(compiler, this_core(compiler));
-	this_core(compiler)->store = draft_of(compiler, copy, ref.storage, dma_cycles(copy.operands));
+	this_core(compiler)->store =
+		draft_of(compiler, copy, ref.storage, dma_cycles(copy.operands));
 }

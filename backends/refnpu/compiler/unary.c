@@ -64,8 +64,8 @@ bool unary_clamps(const struct triga_unary_attrs *unary, struct refnpu_command *
 	return method_of(unary) == CLAMP;
 }
 
-static void apply(struct compiler *compiler, struct refnpu_command command, struct refnpu_tensor out,
-		  struct refnpu_tensor a, struct refnpu_tensor b)
+static void apply(struct compiler *compiler, struct refnpu_command command,
+		  struct refnpu_tensor out, struct refnpu_tensor a, struct refnpu_tensor b)
 {
 	int64_t count = (int64_t)out.dims[0] * out.dims[1] * out.dims[2] * out.dims[3];
 
@@ -127,7 +127,8 @@ static struct ref table_of(struct compiler *compiler, const struct triga_unary_a
 
 	triga_view_dense(&ref.shape, &ref.view);
 	for (ref.storage = compiler->storages.count - 1; ref.storage; ref.storage--)
-		if (compiler->storages.at[ref.storage].data && compiler->storages.at[ref.storage].id == id)
+		if (compiler->storages.at[ref.storage].data &&
+		    compiler->storages.at[ref.storage].id == id)
 			return ref;
 	table = malloc(2 * SEGMENTS * sizeof(*table));
 	if (table && fill_table(unary, table))
@@ -136,9 +137,11 @@ static struct ref table_of(struct compiler *compiler, const struct triga_unary_a
 }
 
 static void look_up(struct compiler *compiler, const struct triga_unary_attrs *unary,
-		    struct refnpu_command command, struct refnpu_tensor out, struct refnpu_tensor in)
+		    struct refnpu_command command, struct refnpu_tensor out,
+		    struct refnpu_tensor in)
 {
-	struct refnpu_tensor table = tile_load(compiler, table_of(compiler, unary), false), halves = in;
+	struct refnpu_tensor table = tile_load(compiler, table_of(compiler, unary), false),
+			     halves = in;
 
 	if (in.type != REFNPU_FP16) {
 		halves = tile_room(compiler, in.dims, REFNPU_FP16);

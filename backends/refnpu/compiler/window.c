@@ -30,8 +30,8 @@ static int64_t input_extent(const struct windowed *op, int side, int64_t outputs
 		reach = (outputs - 1) * window->stride[side] +
 			(window->size[side] - 1LL) * window->dilation[side] + 1;
 	for (int64_t first = 0; coordinates && first < length; first += outputs)
-		reach = larger(reach, (int64_t)coordinates[smaller(first + outputs, length) - 1] + 2 -
-					      (int64_t)coordinates[first]);
+		reach = larger(reach, (int64_t)coordinates[smaller(first + outputs, length) - 1] +
+					      2 - (int64_t)coordinates[first]);
 	return smaller(reach, op->in.shape.dims[REFNPU_H + side]);
 }
 
@@ -42,7 +42,8 @@ static int64_t compute_cycles(const struct windowed *op, const int64_t *extents)
 	int64_t panels = steps(extents[REFNPU_C], MAC_COLUMNS);
 
 	if (op->opcode == REFNPU_OP_CONV)
-		return pixels * rows * steps(columns * op->in.shape.dims[REFNPU_C], MAC_ROWS) * panels;
+		return pixels * rows * steps(columns * op->in.shape.dims[REFNPU_C], MAC_ROWS) *
+		       panels;
 	if (op->opcode == REFNPU_OP_DEPTHWISE)
 		return pixels * steps(rows * columns, MAC_ROWS) * panels;
 	return pixels * steps(extents[REFNPU_C], VECTOR_LANES) *
@@ -61,10 +62,12 @@ static int64_t factor_bytes(const struct compiler *compiler, struct ref ref)
 }
 
 /* Sets the tiling's order and cycles, which stay infinite if it does not fit. */
-static void estimate(const struct compiler *compiler, const struct windowed *op, struct tiling *tiling)
+static void estimate(const struct compiler *compiler, const struct windowed *op,
+		     struct tiling *tiling)
 {
 	const int64_t *extents = tiling->extents, *dims = op->out.shape.dims;
-	int64_t depth = op->opcode == REFNPU_OP_CONV ? op->in.shape.dims[REFNPU_C] : extents[REFNPU_C];
+	int64_t depth = op->opcode == REFNPU_OP_CONV ? op->in.shape.dims[REFNPU_C] :
+						       extents[REFNPU_C];
 	int64_t in_rows = input_extent(op, 0, extents[REFNPU_H]);
 	int64_t in_columns = input_extent(op, 1, extents[REFNPU_W]);
 	double outputs = (double)extents[0] * extents[1] * extents[2] * extents[3];
@@ -77,7 +80,8 @@ static void estimate(const struct compiler *compiler, const struct windowed *op,
 
 	unary_room(&op->activation, &each, &once);
 	each += unary_clamps(&op->activation, &(struct refnpu_command){ 0 }) ? 0 : 4;
-	in *= is_product(op) ? factor_bytes(compiler, op->in) : type_bytes(ref_type(compiler, op->in));
+	in *= is_product(op) ? factor_bytes(compiler, op->in) :
+			       type_bytes(ref_type(compiler, op->in));
 	out = outputs * (type_bytes(ref_type(compiler, op->out)) +
 			 type_bytes(ref_type(compiler, op->residual)));
 	if (is_product(op))
@@ -92,15 +96,18 @@ static void estimate(const struct compiler *compiler, const struct windowed *op,
 		return;
 
 	traffic[true] = weights * blocks * fmin(places, HALVES) + in * tiles;
-	traffic[false] = weights * tiles +
-			 in * (op->opcode == REFNPU_OP_CONV ? places * fmin(blocks, HALVES) : tiles);
+	traffic[false] =
+		weights * tiles +
+		in * (op->opcode == REFNPU_OP_CONV ? places * fmin(blocks, HALVES) : tiles);
 	tiling->channels_outermost = traffic[true] < traffic[false];
 	/* Short runs of channels waste the DMA unit's width. */
 	out *= fmax(1, (double)MAC_COLUMNS / extents[REFNPU_C]);
 	lone = (in + weights + out) / DMA_BYTES_PER_CYCLE + 4 * SETUP_CYCLES;
 	tiling->cycles = lone + fmax(ceil(tiles / REFNPU_CORES) * compute,
 				     ((traffic[tiling->channels_outermost] + out * tiles) /
-				      DMA_BYTES_PER_CYCLE + 4 * SETUP_CYCLES * tiles) / REFNPU_CORES);
+					      DMA_BYTES_PER_CYCLE +
+				      4 * SETUP_CYCLES * tiles) /
+					     REFNPU_CORES);
 	/* Among nearly equal tilings, the one that reads its operands least often. */
 	tiling->cycles += (in + weights) * tiles / DMA_BYTES_PER_CYCLE / REFNPU_CORES / 4;
 	bound = (double)compiler->request->job_us * CYCLES_PER_US / 2;
@@ -155,7 +162,8 @@ static struct ref coordinates_of(struct compiler *compiler, const float *coordin
 
 /* Cuts the input down to what some outputs need along one side, and tells the command where it is. */
 static struct ref narrow_input(struct compiler *compiler, const struct windowed *op, struct ref in,
-			       int side, int64_t first, int64_t count, struct refnpu_command *command)
+			       int side, int64_t first, int64_t count,
+			       struct refnpu_command *command)
 {
 	int64_t length = in.shape.dims[REFNPU_H + side], start, end;
 	const float *coordinates = op->coordinates[side];
@@ -164,7 +172,8 @@ static struct ref narrow_input(struct compiler *compiler, const struct windowed 
 		start = (int64_t)coordinates[first];
 		end = (int64_t)coordinates[first + count - 1] + 2;
 		command->operands[REFNPU_SECOND + side] = tile_load(
-			compiler, coordinates_of(compiler, coordinates + first, count, start), false);
+			compiler, coordinates_of(compiler, coordinates + first, count, start),
+			false);
 	} else {
 		int64_t reach = (count - 1) * op->window.stride[side] +
 				(op->window.size[side] - 1LL) * op->window.dilation[side] + 1;
@@ -212,14 +221,15 @@ static void lower_tile(struct compiler *compiler, const struct windowed *op, con
 	command.window = op->window;
 	/* Weights first: they need not wait for the task before. */
 	if (is_product(op)) {
-		operands[REFNPU_SECOND] =
-			tile_load(compiler, ref_slice(op->weights, REFNPU_C, channel, channels), true);
-		operands[REFNPU_BIAS] = load_bias(compiler, ref_slice(op->bias, REFNPU_C, channel, channels));
+		operands[REFNPU_SECOND] = tile_load(
+			compiler, ref_slice(op->weights, REFNPU_C, channel, channels), true);
+		operands[REFNPU_BIAS] =
+			load_bias(compiler, ref_slice(op->bias, REFNPU_C, channel, channels));
 	}
 	in = ref_slice(in, REFNPU_N, first[REFNPU_N], counts[REFNPU_N]);
 	for (int side = 0; side < 2; side++)
-		in = narrow_input(compiler, op, in, side, first[REFNPU_H + side], counts[REFNPU_H + side],
-				  &command);
+		in = narrow_input(compiler, op, in, side, first[REFNPU_H + side],
+				  counts[REFNPU_H + side], &command);
 	if (op->opcode != REFNPU_OP_CONV)
 		in = ref_slice(in, REFNPU_C, channel, channels);
 	operands[REFNPU_IN] = tile_load(compiler, in, is_product(op));
@@ -254,7 +264,8 @@ void window_lower(struct compiler *compiler, const struct windowed *op)
 		int64_t first[REFNPU_RANK], rest = tile;
 
 		for (int turn = 0; turn < REFNPU_RANK; turn++) {
-			int axis = (2 * REFNPU_RANK - 1 - turn - tiling.channels_outermost) % REFNPU_RANK;
+			int axis = (2 * REFNPU_RANK - 1 - turn - tiling.channels_outermost) %
+				   REFNPU_RANK;
 			int64_t count = steps(dims[axis], tiling.extents[axis]);
 
 			first[axis] = rest % count * tiling.extents[axis];
