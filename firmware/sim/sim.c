@@ -82,7 +82,7 @@ static const char *create_units(struct refnpu_sim *sim)
 	for (int i = 0; i < REFNPU_STREAMS; i++) {
 		struct stream *stream = &sim->streams[i];
 
-		stream->engine = engine_create();
+		stream->engine = engine_create(engine_loops_at(0));
 		stream->end_cycles = calloc(REFNPU_MAX_COMMANDS + 1, sizeof(*stream->end_cycles));
 		if (!stream->engine || !stream->end_cycles)
 			return "out of memory";

@@ -4,7 +4,6 @@
 #include <stdbool.h>
 
 #include "engines/engines.h"
-#include "engines/loops.h"
 #include "generate.h"
 #include "reference.h"
 #include "testing.h"
@@ -12,7 +11,7 @@
 #define TRIALS 150
 
 static uint8_t sram[REFNPU_SRAM_BYTES], before[REFNPU_SRAM_BYTES];
-static struct engine *engines[2];
+static struct engine *engines[4]; /* one for each set of loops, and then NULL */
 static atomic_bool abort_flag;
 static struct engine_cost cost;
 
@@ -69,7 +68,7 @@ static void equals_the_reference(void **state)
 
 		generate_inputs(&seed, &command, sram);
 		memcpy(before, sram, sizeof(sram));
-		for (size_t i = 0; i < 2; i++) {
+		for (size_t i = 0; engines[i]; i++) {
 			assert_int_equal(execute_on(engines[i], &given), REFNPU_FAULT_NONE);
 			check_output(&command, trial);
 			for (int j = 0; j < REFNPU_OPERANDS && opcode < REFNPU_OP_COMPUTE; j++)
@@ -81,7 +80,7 @@ static void equals_the_reference(void **state)
 
 static void fp16_converts_exactly(void **state)
 {
-	const struct engine_loops *sets[] = { &engine_loops_portable, engine_loops_best() };
+	const struct engine_loops *sets[] = { &engine_loops_portable, engine_loops_at(0) };
 
 	assert_int_equal(reference_half(1.0 / 3), 0x3555);
 	assert_true(reference_float(0x7bff) == 65504 && reference_float(1) == 0x1p-24F);
@@ -295,10 +294,10 @@ int main(void)
 	};
 	int failures;
 
-	engines[0] = engine_create();
-	engines[1] = engine_create_portable();
+	for (int i = 0; engine_loops_at(i); i++)
+		engines[i] = engine_create(engine_loops_at(i));
 	failures = cmocka_run_group_tests(tests, NULL, NULL);
-	engine_destroy(engines[0]);
-	engine_destroy(engines[1]);
+	for (int i = 0; engines[i]; i++)
+		engine_destroy(engines[i]);
 	return failures;
 }

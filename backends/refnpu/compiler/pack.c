@@ -60,7 +60,7 @@ static int pack_storage(const struct compiler *compiler, size_t first, size_t la
 {
 	uint32_t index = compiler->pieces.at[first].source.storage;
 	const struct storage *storage = &compiler->storages.at[index];
-	const struct engine_loops *loops = engine_loops_best();
+	const struct engine_loops *loops = engine_loops_at(0);
 	const float *source = storage->data ? storage->data : triga_value_peek(storage->value);
 	float *read = source ? NULL : malloc(triga_value_bytes(storage->value));
 	int err = 0;

@@ -21,7 +21,7 @@ static bool check_copy(const struct refnpu_command *command)
 
 static uint64_t run_copy(struct engine *engine, struct engine_cost *cost)
 {
-	store_raw(engine, load_raw(engine, REFNPU_IN));
+	copy_raw(engine);
 	return larger(dma_cycles(operand_of(engine, REFNPU_IN)),
 		      dma_cycles(operand_of(engine, REFNPU_OUT)));
 }

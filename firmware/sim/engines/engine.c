@@ -26,23 +26,14 @@ static const struct engine_op *const ops[] = {
 	[REFNPU_OP_RESIZE] = &engine_resize,
 };
 
-static struct engine *create(const struct engine_loops *loops)
+struct engine *engine_create(const struct engine_loops *loops)
 {
-	struct engine *engine = calloc(1, sizeof(*engine));
+	/* Not calloc(), whose memory is not aligned for vectors. Pages that stay unused cost nothing. */
+	struct engine *engine = aligned_alloc(_Alignof(struct engine), sizeof(*engine));
 
 	if (engine)
 		engine->loops = loops;
 	return engine;
-}
-
-struct engine *engine_create(void)
-{
-	return create(engine_loops_best());
-}
-
-struct engine *engine_create_portable(void)
-{
-	return create(&engine_loops_portable);
 }
 
 void engine_destroy(struct engine *engine)

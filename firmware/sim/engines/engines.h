@@ -11,6 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "loops.h"
 #include "refnpu_commands.h"
 
 /* The working memory of one unit. One thread at a time may use it. */
@@ -45,9 +46,8 @@ struct engine_cost {
 
 #define ENGINE_CLOCK_KHZ 1000000
 
-/* Both return NULL if out of memory. The portable one uses no optional host instructions. */
-struct engine *engine_create(void);
-struct engine *engine_create_portable(void);
+/* Returns NULL if out of memory. */
+struct engine *engine_create(const struct engine_loops *loops);
 void engine_destroy(struct engine *engine);
 
 /*

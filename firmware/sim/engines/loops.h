@@ -6,26 +6,28 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define TILE_ROWS 6
+#define ROW_GROUP 6
+#define TILE_ROWS (2 * ROW_GROUP)
 #define TILE_COLUMNS 16
 
 /**
  * struct engine_loops - One set of them.
  * @widen: from fp16.
  * @narrow: to fp16, to nearest with ties to even.
- * @multiply: for each step of @depth in turn, adds to a tile of @sums the products of a column of
- *	@rows and a row of @panel. The products must be exact, so that fusing changes nothing.
+ * @multiply: for each step of @depth in turn, adds to @count rows of @sums the products of the
+ *	@rows' values and a row of @panel. @count is ROW_GROUP or TILE_ROWS. The products must
+ *	be exact, so that fusing changes nothing.
  */
 struct engine_loops {
 	void (*widen)(float *out, const uint16_t *in, size_t count);
 	void (*narrow)(uint16_t *out, const float *in, size_t count);
-	void (*multiply)(float *sums, size_t sums_stride, const float *rows, size_t rows_stride,
+	void (*multiply)(float *sums, size_t sums_stride, const float *const *rows, size_t count,
 			 const float *panel, size_t depth);
 };
 
 extern const struct engine_loops engine_loops_portable;
 
-/* The portable ones, if the host has no better. */
-const struct engine_loops *engine_loops_best(void);
+/* The host's sets, the fastest first and the portable one last; NULL after that. */
+const struct engine_loops *engine_loops_at(unsigned int index);
 
 #endif

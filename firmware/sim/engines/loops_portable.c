@@ -58,11 +58,11 @@ static void narrow(uint16_t *out, const float *in, size_t count)
 	}
 }
 
-static void multiply(float *sums, size_t sums_stride, const float *rows, size_t rows_stride,
+static void multiply(float *sums, size_t sums_stride, const float *const *rows, size_t count,
 		     const float *panel, size_t depth)
 {
-	for (size_t row = 0; row < TILE_ROWS; row += 2) {
-		const float *first = rows + row * rows_stride, *second = first + rows_stride;
+	for (size_t row = 0; row < count; row += 2) {
+		const float *first = rows[row], *second = rows[row + 1];
 		float upper[TILE_COLUMNS], lower[TILE_COLUMNS];
 
 		memcpy(upper, sums + row * sums_stride, sizeof(upper));

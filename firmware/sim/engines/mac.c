@@ -169,41 +169,67 @@ static void gather_patch(float *patch, const struct place *place, uint32_t start
 	}
 }
 
-static void multiply_block(struct engine *engine, float *sums, size_t pixels, size_t depth,
-			   size_t columns)
+/* The same, where it lies if it is one piece of the input. */
+static const float *find_patch(float *patch, const struct place *place, uint32_t start,
+			       uint32_t count)
+{
+	uint32_t channels = place->in->dims[REFNPU_C], width = place->window->size[1];
+	uint32_t tap = start / channels, last_tap = (start + count - 1) / channels;
+	const float *first = tap_at(place, tap / width, tap % width);
+
+	if (first && (tap == last_tap ||
+		      (tap / width == last_tap / width && place->window->dilation[1] == 1 &&
+		       tap_at(place, tap / width, last_tap % width))))
+		return first + start % channels;
+	gather_patch(patch, place, start, count);
+	return patch;
+}
+
+static void multiply_block(struct engine *engine, float *sums, const float *const *patches,
+			   size_t pixels, size_t depth, size_t columns)
 {
 	for (size_t column = 0; column < columns; column += TILE_COLUMNS) {
-		size_t row_bytes = smaller(TILE_COLUMNS, columns - column) * sizeof(*sums);
+		size_t width = smaller(TILE_COLUMNS, columns - column);
 		const float *panel = engine->panels + column * depth;
 
 		for (size_t pixel = 0; pixel < pixels; pixel += TILE_ROWS) {
 			size_t rows = smaller(TILE_ROWS, pixels - pixel);
+			size_t count = steps(rows, ROW_GROUP) * ROW_GROUP;
 			float *tile = sums + pixel * columns + column;
 			float edge[TILE_ROWS][TILE_COLUMNS];
 
-			if (rows * row_bytes == sizeof(edge)) {
-				engine->loops->multiply(tile, columns, engine->patches[pixel],
-							BLOCK_DEPTH, panel, depth);
+			if (rows == count && width == TILE_COLUMNS) {
+				engine->loops->multiply(tile, columns, patches + pixel, count,
+							panel, depth);
 				continue;
 			}
 			memset(edge, 0, sizeof(edge));
 			for (size_t row = 0; row < rows; row++)
-				memcpy(edge[row], tile + row * columns, row_bytes);
-			engine->loops->multiply(*edge, TILE_COLUMNS, engine->patches[pixel],
-						BLOCK_DEPTH, panel, depth);
+				memcpy(edge[row], tile + row * columns, width * sizeof(*tile));
+			engine->loops->multiply(*edge, TILE_COLUMNS, patches + pixel, count, panel,
+						depth);
 			for (size_t row = 0; row < rows; row++)
-				memcpy(tile + row * columns, edge[row], row_bytes);
+				memcpy(tile + row * columns, edge[row], width * sizeof(*tile));
 		}
 	}
 }
 
+/* Parts end with the window's rows, where those are long, so that most need no gathering. */
+static size_t part_depth(const struct product *product, size_t start)
+{
+	size_t row = product->depth / product->window->size[0];
+	size_t left = row >= BLOCK_DEPTH / 2 ? row - start % row : product->depth - start;
+
+	return steps(left, steps(left, BLOCK_DEPTH));
+}
+
 static void multiply(struct engine *engine, const struct product *product)
 {
-	size_t end = product->first + product->pixels, columns = product->columns;
+	size_t end = product->first + product->pixels, columns = product->columns, depth;
+	const float *patches[BLOCK_PIXELS];
 
-	for (size_t start = 0; start < product->depth; start += BLOCK_DEPTH) {
-		size_t depth = smaller(BLOCK_DEPTH, product->depth - start);
-
+	for (size_t start = 0; start < product->depth; start += depth) {
+		depth = part_depth(product, start);
 		pack_panels(engine->panels, product->weights + start * columns, depth, columns);
 		for (size_t first = product->first; first < end; first += BLOCK_PIXELS) {
 			size_t pixels = smaller(BLOCK_PIXELS, end - first);
@@ -215,10 +241,12 @@ static void multiply(struct engine *engine, const struct product *product)
 								  engine->values[REFNPU_IN],
 								  first + i);
 
-				gather_patch(engine->patches[i], &place, start, depth);
+				patches[i] = find_patch(engine->patches[i], &place, start, depth);
 			}
-			multiply_block(engine, engine->values[REFNPU_OUT] + first * columns, pixels,
-				       depth, columns);
+			for (size_t i = pixels; i < BLOCK_PIXELS; i++)
+				patches[i] = patches[0];
+			multiply_block(engine, engine->values[REFNPU_OUT] + first * columns,
+				       patches, pixels, depth, columns);
 			bank_sums(engine, first * columns, pixels * columns);
 		}
 	}

@@ -93,10 +93,34 @@ static void move(struct engine *engine, const struct refnpu_tensor *tensor, uint
 	}
 }
 
+/* The tensor itself, if it is dense in SRAM. */
+static uint8_t *in_place(const struct engine *engine, const struct refnpu_tensor *tensor)
+{
+	bool dense = find_runs(tensor).bytes == element_count(tensor) * element_bytes(tensor);
+
+	return dense && tensor->memory == REFNPU_SRAM ? engine->port->sram + tensor->offset : NULL;
+}
+
+void copy_raw(struct engine *engine)
+{
+	const struct refnpu_tensor *in = operand_of(engine, REFNPU_IN);
+	uint8_t *target = in_place(engine, operand_of(engine, REFNPU_OUT));
+
+	if (target && in->memory != REFNPU_SRAM && !aborted(engine))
+		move(engine, in, target);
+	else
+		store_raw(engine, load_raw(engine, REFNPU_IN));
+}
+
 const void *load_raw(struct engine *engine, enum refnpu_operand operand)
 {
 	const struct refnpu_tensor *tensor = operand_of(engine, operand);
+	const uint8_t *there = in_place(engine, tensor);
 
+	/* A COPY within the SRAM may overwrite its input. */
+	if (there && (engine->command->opcode != REFNPU_OP_COPY ||
+		      operand_of(engine, REFNPU_OUT)->memory != REFNPU_SRAM))
+		return there;
 	move(engine, tensor, engine->raw);
 	if (engine->fault)
 		memset(engine->raw, 0, element_count(tensor) * element_bytes(tensor));

@@ -9,7 +9,6 @@
 #include <string.h>
 
 #include "engines.h"
-#include "loops.h"
 
 /* The cycle model. */
 #define SETUP_CYCLES 64
@@ -35,7 +34,7 @@ struct engine {
 	enum refnpu_fault fault; /* once set, loads give zeros and stores do nothing */
 	float low, high;
 
-	_Alignas(16) uint8_t raw[REFNPU_MAX_ELEMENTS * 4];
+	_Alignas(64) uint8_t raw[REFNPU_MAX_ELEMENTS * 4];
 	float values[REFNPU_OPERANDS][REFNPU_MAX_ELEMENTS];
 	int32_t sums[REFNPU_MAX_ELEMENTS];
 	float panels[REFNPU_MAX_ELEMENTS + BLOCK_DEPTH * TILE_COLUMNS];
@@ -62,6 +61,7 @@ extern const struct engine_op engine_copy, engine_fill, engine_image, engine_con
 /* operands.c. What load_raw() returns is valid until the next load or store. */
 const void *load_raw(struct engine *engine, enum refnpu_operand operand);
 void store_raw(struct engine *engine, const void *elements);
+void copy_raw(struct engine *engine);
 /* Into engine->values. Without @scaled, 8-bit elements only lose their zero point. */
 float *load_values(struct engine *engine, enum refnpu_operand operand, bool scaled);
 /* Clamps and stores engine->values[REFNPU_OUT]. */
