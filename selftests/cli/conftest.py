@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: MIT
 """Each test works in an empty folder of its own, with an empty compile cache."""
 
+import os
+import subprocess
+
 import pytest
 
 pytest.register_assert_rewrite("command")
@@ -10,3 +13,22 @@ pytest.register_assert_rewrite("command")
 def in_empty_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TRIGA_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def plugin_folder(pytestconfig, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plugins")
+    top = pytestconfig.rootpath
+    flags = ["-O1", "-shared", "-fPIC", f"-I{top}/userspace/include"]
+    libraries = [f"-L{os.path.abspath(os.environ['TRIGA_BUILD'])}/lib", "-ltriga", "-lm"]
+    for name, source in [("faulty", "selftests/plugins"), ("template", "backends/template")]:
+        files = [*(top / source).glob("*.c"), "-o", folder / f"device-{name}.so"]
+        subprocess.run(["cc", *flags, *files, *libraries], check=True)
+    return folder
+
+
+@pytest.fixture
+def faults(plugin_folder, monkeypatch):
+    """Adds the devices template and faulty, and gives a function that sets the latter's faults."""
+    monkeypatch.setenv("TRIGA_PLUGIN_PATH", str(plugin_folder))
+    return lambda names: monkeypatch.setenv("FAULTS", names)

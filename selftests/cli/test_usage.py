@@ -6,9 +6,9 @@ import shlex
 
 import pytest
 
-from command import assert_mentions, call, fail, floats, identity, report, succeed
+from command import assert_mentions, call, fail, floats, identity, report, succeed, two_convolutions
 
-COMMANDS = ["run", "bench", "inspect", "plan", "devices"]
+COMMANDS = ["run", "bench", "inspect", "plan", "compare", "devices", "conform"]
 
 
 def test_version():
@@ -44,6 +44,10 @@ def test_manual_names_every_flag(pytestconfig):
         ("walk", 'unknown command "walk"'),
         ("help walk", 'unknown command "walk"'),
         ("run", "needs a MODEL"),
+        ("conform", "needs a DEVICE"),
+        ("conform cpu --strict", "conform does not take --strict"),
+        ("compare m --tolerance 0", "a number above 0"),
+        ("compare m --tolerance 1,2,3", "a number above 0"),
         ("run m photo.png", "inputs follow -i"),
         ("devices m", 'unexpected argument "m"'),
         ("run m --thread 1", "unknown flag --thread"),
@@ -104,6 +108,20 @@ def test_flags_stand_anywhere_in_any_form():
 )
 def test_session_flags_keep_the_result(flags):
     assert "1 2" in succeed("run", identity([2]), "-i", floats("x.npy", [1, 2]), *flags.split())
+
+
+@pytest.mark.parametrize(
+    ("flags", "seen"),
+    [
+        ("", "priority 0, job_us 0"),
+        ("--priority low --job-us 250", "priority -1, job_us 250"),
+        ("--priority high", "priority 1, job_us 0"),
+    ],
+)
+def test_priority_reaches_the_device_and_its_warning_the_user(faults, flags, seen):
+    faults("tell-options")
+    done = call("plan", two_convolutions(), "--devices", "faulty", *flags.split())
+    assert f"triga: warning: {seen}" in done.stderr.decode()
 
 
 def test_devices():

@@ -1,259 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* The table of flags, and parsing and help from it. Names match whole, so new flags break none. */
-#include <ctype.h>
-#include <math.h>
+/* Parsing and help, from the table of flags. Names match whole, so new flags break none. */
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "args.h"
+#include "flags.h"
 
 #define HELP_COLUMN 32
-
-/*
- * @parse stores the text of the value in the field at @offset of struct args.
- * @value is its name in the help, or its choices; NULL for a switch.
- */
-struct flag {
-	const char *name;
-	const char *value;
-	unsigned int set;
-	int (*parse)(const struct flag *flag, const char *text, void *field);
-	size_t offset;
-	const char *help;
-	uint32_t most;
-	char letter;
-};
-
-/* Step over digits, with no sign or space. Returns -1 if there are none, or too many. */
-static int64_t take_count(const char **text)
-{
-	int64_t count;
-	char *end;
-
-	if (!isdigit((unsigned char)**text))
-		return -1;
-	errno = 0;
-	count = strtoll(*text, &end, 10);
-	*text = end;
-	return errno ? -1 : count;
-}
-
-static bool read_dims(const char *text, struct triga_shape *shape)
-{
-	*shape = (struct triga_shape){ 0 };
-	while (shape->rank < TRIGA_MAX_RANK) {
-		int64_t dim = take_count(&text);
-
-		if (dim < 0)
-			return false;
-		shape->dims[shape->rank++] = dim;
-		if (*text != 'x')
-			return !*text;
-		text++;
-	}
-	return false;
-}
-
-bool args_split_shape(const char *text, size_t *name_bytes, struct triga_shape *shape)
-{
-	const char *equals = strrchr(text, '=');
-
-	*name_bytes = equals ? equals - text : 0;
-	return equals != text && read_dims(equals ? equals + 1 : text, shape);
-}
-
-static int parse_switch(const struct flag *flag, const char *text, void *field)
-{
-	*(uint32_t *)field = 1;
-	return 0;
-}
-
-static int parse_text(const struct flag *flag, const char *text, void *field)
-{
-	*(const char **)field = text;
-	return 0;
-}
-
-static int parse_word(const struct flag *flag, const char *text, void *field)
-{
-	struct words *words = field;
-	const char **items = reallocarray(words->items, words->count + 2, sizeof(*items));
-
-	if (!items)
-		return fail_no_memory();
-	items[words->count++] = text;
-	items[words->count] = NULL;
-	words->items = items;
-	return 0;
-}
-
-static int parse_count(const struct flag *flag, const char *text, void *field)
-{
-	int64_t count = take_count(&text);
-
-	if (*text || count < 1 || count > flag->most)
-		return triga_fail(-EINVAL, "a whole number from 1 to %u", flag->most);
-	*(uint32_t *)field = count;
-	return 0;
-}
-
-/* The field becomes the place of @text among the flag's choices. */
-static int parse_choice(const struct flag *flag, const char *text, void *field)
-{
-	const char *choice = flag->value;
-
-	for (uint32_t place = 0; *choice; place++) {
-		size_t length = strcspn(choice, "|");
-
-		if (strlen(text) == length && !strncmp(text, choice, length)) {
-			*(uint32_t *)field = place;
-			return 0;
-		}
-		choice += length + (choice[length] == '|');
-	}
-	return triga_fail(-EINVAL, "one of %s", flag->value);
-}
-
-static int parse_priority(const struct flag *flag, const char *text, void *field)
-{
-	uint32_t place = 0;
-	int err = parse_choice(flag, text, &place);
-
-	*(int32_t *)field = TRIGA_PRIORITY_LOW + (int32_t)place;
-	return err;
-}
-
-static int parse_shape(const struct flag *flag, const char *text, void *field)
-{
-	struct triga_shape shape;
-	size_t name_bytes;
-
-	if (!args_split_shape(text, &name_bytes, &shape))
-		return triga_fail(-EINVAL, "up to %d dimensions, as in NAME=1x3x224x224",
-				  TRIGA_MAX_RANK);
-	return parse_word(flag, text, field);
-}
-
-static int parse_size(const struct flag *flag, const char *text, void *field)
-{
-	struct triga_shape *size = field;
-	int64_t pixels = read_dims(text, size) && size->rank == 2 ? triga_shape_elements(size) : 0;
-
-	if (pixels < 1 || pixels > IMAGE_MAX_PIXELS)
-		return triga_fail(-EINVAL, "a width and height such as 320x240, of 1 to %d pixels",
-				  IMAGE_MAX_PIXELS);
-	return 0;
-}
-
-static int parse_numbers(const struct flag *flag, const char *text, void *field)
-{
-	struct channel_numbers *list = field;
-
-	for (list->count = 0; list->count < IMAGE_COLOURS;) {
-		size_t length = strspn(text, "0123456789+-.eE");
-		char *end;
-		double number = strtod(text, &end);
-
-		if (!length || end != text + length || !isfinite(number))
-			break;
-		list->numbers[list->count++] = number;
-		if (!*end && list->count != 2)
-			return 0;
-		if (*end != ',')
-			break;
-		text = end + 1 + (end[1] == ' ');
-	}
-	return triga_fail(-EINVAL, "1 or 3 numbers divided by commas");
-}
-
-static int parse_divisors(const struct flag *flag, const char *text, void *field)
-{
-	const struct channel_numbers *list = field;
-	int err = parse_numbers(flag, text, field);
-
-	for (int i = 0; !err && i < list->count; i++) {
-		if (!isfinite(1 / list->numbers[i]))
-			err = triga_fail(-EINVAL, "numbers other than 0");
-	}
-	return err;
-}
-
-/* The library checks a list against the machine. */
-static int parse_cores(const struct flag *flag, const char *text, void *field)
-{
-	static const struct flag kinds = { .value = "all|big|little" };
-	struct triga_runtime_options *runtime = field;
-	bool is_list = isdigit((unsigned char)*text) && !text[strspn(text, "0123456789,-")];
-
-	runtime->cpus = is_list ? text : NULL;
-	runtime->cores = TRIGA_CORES_ALL;
-	if (is_list)
-		return 0;
-	if (parse_choice(&kinds, text, &runtime->cores))
-		return fail_more(", or a list such as 0-3,6");
-	return 0;
-}
-
-#define FIELD(name) offsetof(struct args, name)
-
-/* Choices are in the order of the field's enumeration. */
-static const struct flag flags[] = {
-	{ "input", "[NAME=]FILE", FLAGS_INPUT, parse_word, FIELD(inputs),
-	  "a .npy, ONNX .pb, PNG or JPEG file; may repeat", .letter = 'i' },
-	{ "output", "NAME", FLAGS_INPUT, parse_word, FIELD(outputs),
-	  "any tensor to compute; may repeat" },
-	{ "output-dir", "DIR", FLAGS_RUN, parse_text, FIELD(folder),
-	  "write DIR/<index>_<name>.npy for each output", .letter = 'o' },
-	{ "labels", "FILE", FLAGS_RUN, parse_text, FIELD(labels),
-	  "print the top classes; FILE has a name per line" },
-	{ "top", "N", FLAGS_RUN, parse_count, FIELD(top), "how many classes to print (5)",
-	  .most = 1000000 },
-	{ "runs", "N", FLAGS_BENCH, parse_count, FIELD(runs), "how many frames to time (50)",
-	  .most = 10000000 },
-	{ "in-flight", "N", FLAGS_BENCH, parse_count, FIELD(in_flight),
-	  "frames at once, each on its own session (1)", .most = TRIGA_MAX_THREADS },
-	{ "ops", NULL, FLAGS_BENCH, parse_switch, FIELD(ops), "also time each op" },
-	{ "json", NULL, FLAGS_JSON, parse_switch, FIELD(json), "print JSON" },
-	{ "dot", NULL, FLAGS_DOT, parse_switch, FIELD(dot), "print the graph for Graphviz" },
-
-	{ "size", "WxH", FLAGS_IMAGE, parse_size, FIELD(image.size),
-	  "resize to this (the model's, else the image's)" },
-	{ "fit", "stretch|crop", FLAGS_IMAGE, parse_choice, FIELD(image.crop),
-	  "crop keeps the aspect and the centre (stretch)" },
-	{ "channel-order", "rgb|bgr", FLAGS_IMAGE, parse_choice, FIELD(image.bgr),
-	  "the order of the model's channels (rgb)" },
-	{ "mean", "M[,M,M]", FLAGS_IMAGE, parse_numbers, FIELD(image.mean),
-	  "subtract this from pixels of 0 to 255 (0)" },
-	{ "scale", "S[,S,S]", FLAGS_IMAGE, parse_numbers, FIELD(image.scale),
-	  "then multiply by this (1)" },
-	{ "std", "D[,D,D]", FLAGS_IMAGE, parse_divisors, FIELD(image.std), "or divide by this" },
-
-	{ "shape", "[NAME=]1x3x224x224", FLAGS_SESSION, parse_shape, FIELD(shapes),
-	  "the shape of a dynamic input; may repeat" },
-	{ "devices", "LIST", FLAGS_SESSION, parse_text, FIELD(runtime.devices),
-	  "names divided by commas, best first (auto)" },
-	{ "strict", NULL, FLAGS_SESSION, parse_switch, FIELD(session.strict),
-	  "fail rather than use a device not listed" },
-	{ "threads", "N", FLAGS_SESSION, parse_count, FIELD(runtime.threads),
-	  "CPU threads (one for each usable core)", .most = TRIGA_MAX_THREADS },
-	{ "cores", "all|big|little|LIST", FLAGS_SESSION, parse_cores, FIELD(runtime),
-	  "which cores to use; a LIST is like 0-3,6 (all)" },
-	{ "wait", "adaptive|sleep|spin", FLAGS_SESSION, parse_choice, FIELD(runtime.wait),
-	  "how idle threads wait (adaptive)" },
-	{ "precision", "normal|high|low", FLAGS_SESSION, parse_choice, FIELD(session.precision),
-	  "high is plain fp32; low allows 16 bits (normal)" },
-	{ "memory", "normal|low", FLAGS_SESSION, parse_choice, FIELD(session.memory),
-	  "low gives up speed to save memory (normal)" },
-	{ "priority", "low|normal|high", FLAGS_SESSION, parse_priority, FIELD(session.priority),
-	  "whose work a shared device does first (normal)" },
-	{ "job-us", "N", FLAGS_SESSION, parse_count, FIELD(session.job_us),
-	  "cut a device's jobs to about N microseconds", .most = 1000000000 },
-
-	{ "verbose", NULL, FLAGS_GENERAL, parse_switch, FIELD(verbose),
-	  "print the library's log to standard error", .letter = 'v' },
-	{ "help", NULL, FLAGS_GENERAL, parse_switch, FIELD(help), "print this help",
-	  .letter = 'h' },
-};
 
 static bool takes(const struct command *command, const struct flag *flag)
 {
@@ -284,7 +36,7 @@ static int parse_flag(const struct command *command, char *const **cursor, struc
 	int err;
 
 	while (!matches(flag, word, &value)) {
-		if (++flag == flags + ARRAY_SIZE(flags))
+		if (++flag == flags + flag_count)
 			return triga_fail(-EINVAL, "unknown flag %s", word);
 	}
 	if (!takes(command, flag))
@@ -304,8 +56,8 @@ static int parse_flag(const struct command *command, char *const **cursor, struc
 
 static int check_combination(const struct command *command, const struct args *args)
 {
-	if (command->takes_model && (!args->model || !*args->model))
-		return triga_fail(-EINVAL, "%s needs a MODEL", command->name);
+	if (command->operand && (!args->operand || !*args->operand))
+		return triga_fail(-EINVAL, "%s needs a %s", command->name, command->operand);
 	if (args->dot && args->json)
 		return triga_fail(-EINVAL, "give --json or --dot, not both");
 	if (args->dot && args->shapes.count)
@@ -322,7 +74,8 @@ int args_parse(const struct command *command, char *const *words, struct args *a
 	bool only_operands = false;
 	int err = 0;
 
-	*args = (struct args){ .runtime.size = sizeof(args->runtime),
+	*args = (struct args){ .words = words,
+			       .runtime.size = sizeof(args->runtime),
 			       .session.size = sizeof(args->session) };
 	for (; !err && !args->help && *words; words++) {
 		const char *word = *words;
@@ -331,13 +84,29 @@ int args_parse(const struct command *command, char *const *words, struct args *a
 			only_operands = true;
 		else if (!only_operands && word[0] == '-' && word[1])
 			err = parse_flag(command, &words, args);
-		else if (command->takes_model && !args->model)
-			args->model = word;
+		else if (command->operand && !args->operand)
+			args->operand = word;
 		else
 			err = triga_fail(-EINVAL, "unexpected argument \"%s\"%s", word,
 					 command->flags & FLAGS_INPUT ? "; inputs follow -i" : "");
 	}
 	return err || args->help ? err : check_combination(command, args);
+}
+
+void args_spell(const struct args *args, unsigned int set, char *text, size_t room)
+{
+	*text = '\0';
+	for (char *const *word = args->words; *word; word++) {
+		for (const struct flag *flag = flags; flag < flags + flag_count; flag++) {
+			size_t used = strlen(text);
+			const char *value;
+
+			if ((flag->set & set) && !strncmp(*word, "--", 2) &&
+			    matches(flag, *word, &value) && (value || word[1]))
+				snprintf(text + used, room - used, " --%s=%s", flag->name,
+					 value ? value : word[1]);
+		}
+	}
 }
 
 void args_release(struct args *args)
@@ -352,8 +121,10 @@ static const char *heading_of(const struct flag *flag)
 	switch (flag->set) {
 	case FLAGS_IMAGE:
 		return "Images";
-	case FLAGS_SESSION:
+	case FLAGS_PLACEMENT:
 		return "Shapes and devices";
+	case FLAGS_TUNING:
+		return "Tuning";
 	case FLAGS_GENERAL:
 		return "General";
 	default:
@@ -366,7 +137,7 @@ void args_print_help(const struct command *command)
 	const char *heading = "";
 
 	printf("usage: triga %s %s\n\n%s", command->name, command->synopsis, command->details);
-	for (const struct flag *flag = flags; flag < flags + ARRAY_SIZE(flags); flag++) {
+	for (const struct flag *flag = flags; flag < flags + flag_count; flag++) {
 		int width;
 
 		if (!takes(command, flag))

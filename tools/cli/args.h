@@ -12,8 +12,12 @@
 #define FLAGS_JSON (1u << 3)
 #define FLAGS_DOT (1u << 4)
 #define FLAGS_IMAGE (1u << 5)
-#define FLAGS_SESSION (1u << 6)
-#define FLAGS_GENERAL (1u << 7)
+#define FLAGS_PLACEMENT (1u << 6)
+#define FLAGS_TUNING (1u << 7)
+#define FLAGS_GENERAL (1u << 8)
+#define FLAGS_CONFORM (1u << 9)
+#define FLAGS_COMPARE (1u << 10)
+#define FLAGS_SESSION (FLAGS_PLACEMENT | FLAGS_TUNING)
 
 /* The values of a flag that may repeat. @items is NULL, or NULL-terminated. */
 struct words {
@@ -23,12 +27,18 @@ struct words {
 
 /* All text is borrowed from argv. */
 struct args {
-	const char *model;
+	char *const *words; /* after the command's name; NULL-terminated */
+	const char *operand;
 	struct words inputs;
 	struct words outputs;
 	struct words shapes;
 	const char *folder;
 	const char *labels;
+	const char *only;
+	double tolerance;
+	uint32_t seed;
+	uint32_t trials;
+	uint32_t timeout_s;
 	uint32_t top;
 	uint32_t runs;
 	uint32_t in_flight;
@@ -50,11 +60,13 @@ struct command {
 	const char *details;
 	const char *examples;
 	unsigned int flags;
-	bool takes_model;
+	const char *operand; /* its name in messages; NULL if it takes none */
 	int (*run)(const struct args *args);
 };
 
 extern const struct command bench_command;
+extern const struct command compare_command;
+extern const struct command conform_command;
 extern const struct command devices_command;
 extern const struct command inspect_command;
 extern const struct command plan_command;
@@ -63,6 +75,9 @@ extern const struct command run_command;
 /* @words is NULL-terminated. -EINVAL means wrong usage. Release @args even after a failure. */
 int args_parse(const struct command *command, char *const *words, struct args *args);
 void args_release(struct args *args);
+
+/* Write the given flags of @set, which all take values, each as " --name=VALUE". */
+void args_spell(const struct args *args, unsigned int set, char *text, size_t room);
 
 /* Split "[NAME=]1x3x8". @name_bytes is 0 without a name. Returns false if it is malformed. */
 bool args_split_shape(const char *text, size_t *name_bytes, struct triga_shape *shape);

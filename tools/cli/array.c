@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Arrays. The library converts them: a node whose input is a constant folds into a constant. */
+#include <math.h>
 #include <stdlib.h>
 
 #include <triga/builder.h>
@@ -52,6 +53,22 @@ int array_from_tensor(struct array *array, const struct triga_tensor *tensor)
 	if (err)
 		return err;
 	return triga_tensor_read(tensor, array->data, array->bytes, TRIGA_LAYOUT_DECLARED);
+}
+
+int array_numbers_from_tensor(struct array *array, const struct triga_tensor *tensor)
+{
+	int err = array_from_tensor(array, tensor);
+
+	return err || array->type == TRIGA_FLOAT32 ? err : array_cast(array, TRIGA_FLOAT64);
+}
+
+double array_distance(const struct array *a, const struct array *b, size_t index)
+{
+	double x = array_number(a, index), y = array_number(b, index);
+
+	if (x == y || (isnan(x) && isnan(y)))
+		return 0;
+	return isnan(x - y) ? INFINITY : fabs(x - y);
 }
 
 static int apply(struct array *array, enum triga_op op, const void *attrs, size_t attrs_bytes)

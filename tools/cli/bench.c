@@ -192,7 +192,7 @@ static json_t *describe_times(struct bench *bench)
 	json_t *report = json_object();
 	size_t runs = bench->runs;
 
-	report_set(&report, "model", report_text(bench->workload.args->model));
+	report_set(&report, "model", report_text(bench->workload.args->operand));
 	report_set(&report, "runs", report_count(runs));
 	report_set(&report, "in_flight", report_count(bench->lane_count));
 	report_set(&report, "threads", report_count(triga_runtime_threads(runtime)));
@@ -263,6 +263,6 @@ const struct command bench_command = {
 		    "  triga bench bert.onnx --shape input_ids=1x128 --runs 200 --json\n"
 		    "  triga bench net.onnx --threads 1 --in-flight 4\n",
 	.flags = FLAGS_INPUT | FLAGS_BENCH | FLAGS_JSON | FLAGS_IMAGE | FLAGS_SESSION,
-	.takes_model = true,
+	.operand = "MODEL",
 	.run = run_bench,
 };

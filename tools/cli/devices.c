@@ -63,10 +63,9 @@ const struct command devices_command = {
 	.name = "devices",
 	.synopsis = "[--json]",
 	.summary = "list the devices of this machine",
-	.details =
-		"Lists the devices that --devices can name. One that is not marked AUTO is a\n"
-		"simulator or a checker, which \"--devices auto\" does not choose. One marked 16-BIT\n"
-		"computes float32 models in 16 bits.\n",
+	.details = "Lists the devices that --devices can name. One that is not marked AUTO is a\n"
+		   "simulator or a checker, which \"--devices auto\" does not choose. One marked\n"
+		   "16-BIT computes float32 models in 16 bits.\n",
 	.examples = "  triga devices\n"
 		    "  triga devices --json\n",
 	.flags = FLAGS_JSON,

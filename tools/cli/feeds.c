@@ -110,7 +110,7 @@ static int refuse_missing(const struct workload *workload)
 		if (!is_missing(workload, i))
 			continue;
 		if (!err)
-			triga_fail(-EINVAL, "%s: missing input", workload->args->model);
+			triga_fail(-EINVAL, "%s: missing input", workload->args->operand);
 		err = fail_more("%s \"%s\" (%s %s)", err ? "," : "",
 				triga_tensor_name(feed->tensor),
 				triga_type_name(triga_tensor_type(feed->tensor)),
@@ -184,7 +184,7 @@ static int settle_shapes(struct workload *workload)
 			continue;
 		if (!err)
 			triga_fail(-EINVAL, "%s: an input has dynamic dimensions; give",
-				   workload->args->model);
+				   workload->args->operand);
 		err = suggest_shape(workload, feed);
 	}
 	return err;

@@ -266,7 +266,7 @@ static int inspect(const struct args *args)
 	if (args->shapes.count)
 		err = workload_open(&workload, args);
 	else
-		err = triga_model_open(args->model, NULL, &workload.model);
+		err = triga_model_open(args->operand, NULL, &workload.model);
 	if (!err)
 		err = args->dot ? dot_print(triga_model_graph(workload.model)) :
 				  report_model(&workload);
@@ -284,6 +284,6 @@ const struct command inspect_command = {
 		    "  triga inspect detector.onnx --shape 1x3x480x640 --json\n"
 		    "  triga inspect net.onnx --dot | dot -Tsvg > net.svg\n",
 	.flags = FLAGS_JSON | FLAGS_DOT | FLAGS_SESSION,
-	.takes_model = true,
+	.operand = "MODEL",
 	.run = inspect,
 };

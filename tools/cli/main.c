@@ -9,12 +9,13 @@
 #define EXIT_USAGE 2
 
 static const struct command *const commands[] = {
-	&run_command, &bench_command, &inspect_command, &plan_command, &devices_command,
+	&run_command,	  &bench_command,   &inspect_command, &plan_command,
+	&compare_command, &devices_command, &conform_command,
 };
 
 static void print_overview(FILE *stream)
 {
-	fputs("usage: triga COMMAND [MODEL] [FLAG]...\n\n"
+	fputs("usage: triga COMMAND [MODEL | DEVICE] [FLAG]...\n\n"
 	      "Runs neural networks on this machine's devices.\n\nCommands:\n",
 	      stream);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)

@@ -38,7 +38,7 @@ static json_t *describe_plan(const struct workload *workload, const struct triga
 
 	for (size_t i = 0; i < triga_session_step_count(workload->session); i++)
 		report_append(&nodes, report_step(triga_session_step(workload->session, i)));
-	report_set(&report, "model", report_text(workload->args->model));
+	report_set(&report, "model", report_text(workload->args->operand));
 	report_set(&report, "complete", json_boolean(workload_is_planned(workload)));
 	report_set(&report, "devices", report_totals(nodes, "device", sums, "flops"));
 	report_set(&report, "memory", describe_memory(workload->session, use));
@@ -105,6 +105,6 @@ const struct command plan_command = {
 	.examples = "  triga plan net.onnx\n"
 		    "  triga plan detector.onnx --shape 1x3x480x640 --memory low --json\n",
 	.flags = FLAGS_INPUT | FLAGS_JSON | FLAGS_IMAGE | FLAGS_SESSION,
-	.takes_model = true,
+	.operand = "MODEL",
 	.run = plan,
 };

@@ -53,6 +53,6 @@ const struct command run_command = {
 		    "  triga run resnet.onnx -i photo.jpg --fit crop --labels classes.txt \\\n"
 		    "      --mean 123.675,116.28,103.53 --std 58.395,57.12,57.375\n",
 	.flags = FLAGS_INPUT | FLAGS_RUN | FLAGS_IMAGE | FLAGS_SESSION,
-	.takes_model = true,
+	.operand = "MODEL",
 	.run = run,
 };

@@ -74,6 +74,9 @@ const char *table_cell(const json_t *object, const char *key, enum cell_format f
 	case CELL_RATE:
 		snprintf(cell, TABLE_CELL_BYTES, "%.1f", number);
 		break;
+	case CELL_SMALL:
+		snprintf(cell, TABLE_CELL_BYTES, "%.1e", number);
+		break;
 	case CELL_PERCENT:
 		snprintf(cell, TABLE_CELL_BYTES, "%.1f%%", number * 100);
 		break;

@@ -16,6 +16,7 @@ enum cell_format {
 	CELL_INTEGER, /* numbers from here on */
 	CELL_MS,
 	CELL_RATE,
+	CELL_SMALL, /* 1.2e-05 */
 	CELL_PERCENT, /* from a fraction */
 	CELL_COUNT, /* 1.23 G */
 	CELL_BYTES, /* 1.23 MiB */

@@ -180,7 +180,7 @@ static int start_session(struct workload *workload, struct source *sources)
 	int err = split_sources(workload, sources);
 
 	if (err)
-		return triga_fail_in(err, "%s", workload->args->model);
+		return triga_fail_in(err, "%s", workload->args->operand);
 	err = create_session(workload, NULL, &workload->session);
 	if (err)
 		return err;
@@ -189,7 +189,7 @@ static int start_session(struct workload *workload, struct source *sources)
 		err = assign_sources(workload, sources);
 	for (size_t i = 0; !err && i < shapes->count; i++)
 		err = assign_shape(workload, shapes->items[i]);
-	return err ? triga_fail_in(err, "%s", workload->args->model) : 0;
+	return err ? triga_fail_in(err, "%s", workload->args->operand) : 0;
 }
 
 int workload_open(struct workload *workload, const struct args *args)
@@ -198,7 +198,7 @@ int workload_open(struct workload *workload, const struct args *args)
 	int err;
 
 	*workload = (struct workload){ .args = args };
-	err = triga_model_open(args->model, NULL, &workload->model);
+	err = triga_model_open(args->operand, NULL, &workload->model);
 	if (err)
 		return err;
 	sources = calloc(args->inputs.count + 1, sizeof(*sources));
