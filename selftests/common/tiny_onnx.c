@@ -9,6 +9,7 @@
 
 #define ONNX_FLOAT 1
 #define ONNX_INT64 7
+#define ONNX_ATTRIBUTE_INT 2
 #define DEFAULT_EPSILON 1e-5f
 #define WEIGHT_COUNT ((size_t)TINY_OUT * TINY_IN)
 
@@ -142,9 +143,42 @@ static void put_constants(struct message *graph)
 	put_initializer(graph, "kept", ONNX_INT64, TRIGA_SHAPE(3), (const int64_t[]){ 0, 1, 3 });
 }
 
+static void *finish_model(struct message *graph, size_t *bytes)
+{
+	struct message opset = { 0 }, model = { 0 };
+
+	put_number(&model, 1, 8); /* IR version */
+	put_message(&model, 7, graph);
+	put_number(&opset, 2, 13);
+	put_message(&model, 8, &opset);
+	*bytes = model.bytes;
+	return model.data;
+}
+
+void *one_node_onnx_bytes(const char *domain, const char *type, const char *attribute, int number,
+			  size_t *bytes)
+{
+	struct message graph = { 0 }, node = { 0 }, inner = { 0 };
+
+	put_text(&inner, 1, attribute);
+	put_number(&inner, 3, number);
+	put_number(&inner, 20, ONNX_ATTRIBUTE_INT);
+	put_text(&node, 1, "x");
+	put_text(&node, 2, "y");
+	put_text(&node, 2, "z");
+	put_text(&node, 4, type);
+	put_message(&node, 5, &inner);
+	put_text(&node, 7, domain);
+	put_message(&graph, 1, &node);
+	put_value_info(&graph, 11, "x", TRIGA_SHAPE(TRIGA_UNKNOWN));
+	put_value_info(&graph, 12, "y", TRIGA_SHAPE(TRIGA_UNKNOWN));
+	put_value_info(&graph, 12, "z", TRIGA_SHAPE(TRIGA_UNKNOWN));
+	return finish_model(&graph, bytes);
+}
+
 void *tiny_onnx_bytes(size_t *bytes)
 {
-	struct message graph = { 0 }, opset = { 0 }, model = { 0 };
+	struct message graph = { 0 };
 
 	put_node(&graph, "Conv", NAMES("x", "w"), "conv");
 	put_node(&graph, "BatchNormalization", NAMES("conv", "scale", "shift", "mean", "variance"),
@@ -157,13 +191,7 @@ void *tiny_onnx_bytes(size_t *bytes)
 	put_constants(&graph);
 	put_value_info(&graph, 11, "x", TRIGA_SHAPE(1, TINY_IN, 1, TRIGA_UNKNOWN));
 	put_value_info(&graph, 12, "y", TRIGA_SHAPE(1, TINY_OUT, TRIGA_UNKNOWN));
-
-	put_number(&model, 1, 8); /* IR version */
-	put_message(&model, 7, &graph);
-	put_number(&opset, 2, 13);
-	put_message(&model, 8, &opset);
-	*bytes = model.bytes;
-	return model.data;
+	return finish_model(&graph, bytes);
 }
 
 void tiny_onnx_compute(const float *x, int width, float *y)

@@ -18,6 +18,10 @@ void *tiny_onnx_bytes(size_t *bytes);
 
 void tiny_onnx_compute(const float *x, int width, float *y);
 
+/* From "x" [?] to "y" and "z" by one node, whose integer @attribute is @number. */
+void *one_node_onnx_bytes(const char *domain, const char *type, const char *attribute, int number,
+			  size_t *bytes);
+
 /* Write a new file in /tmp, which the caller removes. */
 void write_temporary_file(char path[TINY_PATH_BYTES], const void *data, size_t bytes);
 

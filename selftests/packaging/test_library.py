@@ -1,13 +1,39 @@
 # SPDX-License-Identifier: MIT
-"""The size, needs and exports of the library and its plug-ins."""
+"""The size, needs and exports of the library, and which plug-ins it loads."""
 
 import os
 import re
+import subprocess
 from pathlib import Path
+
+import numpy as np
+import onnx.parser
+import pytest
 
 LIBRARY = Path(os.environ["TRIGA_BUILD"], "lib/libtriga.so")
 IMPORTER_ENTRY = "triga_importer_entry"
 DEVICE_ENTRY = "triga_device_entry"
+
+# The reference driver under another name. What lies past the table's size must not be read.
+PLUGIN = """
+#include <stddef.h>
+#include <string.h>
+#include <triga/device.h>
+
+extern const struct triga_device_ops reference_device_ops;
+
+const struct triga_device_ops *triga_device_entry(void)
+{
+    static struct triga_device_ops ops;
+
+    memset(&ops, 0xff, sizeof(ops));
+    memcpy(&ops, &reference_device_ops, offsetof(struct triga_device_ops, save));
+    ops.size = offsetof(struct triga_device_ops, save);
+    ops.abi = ABI;
+    ops.name = "vendor";
+    return &ops;
+}
+"""
 
 
 def exports(run, file):
@@ -42,3 +68,41 @@ def test_importers_export_their_entry_alone(run):
     assert importers
     for importer in importers:
         assert exports(run, importer) == {IMPORTER_ENTRY}
+
+
+@pytest.fixture
+def run_on_plugin(run, pytestconfig, tmp_path):
+    """Builds the plug-in for an ABI, and has it negate a vector."""
+
+    def build_and_run(abi):
+        root = pytestconfig.rootpath
+        (tmp_path / "plugin.c").write_text(PLUGIN)
+        sources = [tmp_path / "plugin.c", root / "backends/reference/reference.c"]
+        flags = ["-shared", "-fPIC", f"-DABI={abi}", f"-I{root}/userspace/include"]
+        run("cc", *flags, *sources, "-o", tmp_path / "device-vendor.so")
+        text = '<ir_version: 8, opset_import: ["": 13]> g (float[2] x) => (float[2] y) {y = Neg(x)}'
+        onnx.save(onnx.parser.parse_model(text), tmp_path / "net.onnx")
+        np.save(tmp_path / "x.npy", np.float32([1, -2]))
+        arguments = "run net.onnx -i x.npy -o out --devices vendor --strict".split()
+        return subprocess.run(
+            [os.environ["TRIGA"], *arguments],
+            cwd=tmp_path,
+            env={**os.environ, "TRIGA_PLUGIN_PATH": str(tmp_path)},
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+
+    return build_and_run
+
+
+def test_a_plugin_with_a_shorter_table_loads(run_on_plugin, tmp_path):
+    result = run_on_plugin("TRIGA_DEVICE_ABI")
+    assert result.returncode == 0, result.stderr
+    assert np.load(tmp_path / "out/0_y.npy").tolist() == [-1, 2]
+
+
+def test_a_plugin_of_another_abi_is_refused(run_on_plugin):
+    result = run_on_plugin(2)
+    assert result.returncode == 1
+    assert "device-vendor.so cannot be loaded: the driver is made for ABI 2" in result.stderr

@@ -15,6 +15,7 @@
 #include <sanitizer/lsan_interface.h>
 #endif
 
+#include "card_device.h"
 #include "sessions.h"
 #include "tiny_onnx.h"
 
@@ -172,15 +173,22 @@ struct trial {
 	struct triga_session *session;
 };
 
+static int refuse(void *backend, struct triga_compile *request, void **execution)
+{
+	return triga_fail(-EOPNOTSUPP, "it only makes dma-bufs");
+}
+
 static int set_up(void **state)
 {
+	struct triga_device_ops refuser = card_device_ops;
 	static struct trial trial;
 
+	refuser.compile = refuse;
 	trial.file = tiny_onnx_bytes(&trial.file_bytes);
 	write_temporary_file(trial.path, trial.file, trial.file_bytes);
 	trial.x = seeded_floats((size_t)TINY_IN * MAX_WIDTH, 1);
 	*state = &trial;
-	return 0;
+	return triga_device_register(&refuser);
 }
 
 static int tear_down(void **state)
@@ -223,7 +231,10 @@ static int run_nonzero(struct trial *trial, int count)
 	if (!err)
 		err = triga_tensor_write(input, x, sizeof(x), TRIGA_NCHW);
 	if (!err)
-		err = triga_session_run(trial->session);
+		err = count % 2 ? triga_session_run(trial->session) :
+				  triga_session_start(trial->session, NULL);
+	if (!err && count % 2 == 0)
+		err = triga_session_wait(trial->session, -1);
 	if (!err)
 		err = triga_tensor_read(output, picked, sizeof(picked), TRIGA_NCHW);
 	return err || floats_are_close(picked, x, MAX_WIDTH) ? err : -EDOM;
@@ -258,6 +269,7 @@ static const struct scenario scenarios[] = {
 	{ open_tiny, run_tiny, "auto" },
 	{ load_tiny, run_tiny, "reference" },
 	{ build_nonzero, run_nonzero, "auto" },
+	{ load_tiny, run_tiny, "card" },
 };
 
 static int start(struct trial *trial, const struct scenario *scenario)
@@ -340,7 +352,7 @@ static bool survive(struct trial *trial, const struct scenario *scenario, long f
 	err = live(trial, scenario);
 	count = stop_watching();
 	if (err == -EAGAIN)
-		expect_failure(err, -EAGAIN, "threads");
+		expect_failure(err, -EAGAIN, "thread");
 	else if (err)
 		expect_failure(err, -ENOMEM, "memory");
 	assert_true(!err || (count >= failing && starts_with_model(trial, triga_error())));

@@ -9,6 +9,7 @@
 
 #include "ir/constant.h"
 #include "ir/element.h"
+#include "ir/fingerprint.h"
 #include "ir/op.h"
 
 /* Bounds the depth of a read, and the work that it can repeat. */
@@ -31,6 +32,8 @@ struct constant {
 	enum constant_source source;
 	const void *data; /* NULL if there is a recipe */
 	struct recipe *recipe;
+	atomic_bool digested; /* threads that race to set it store the same @digest */
+	_Atomic uint64_t digest[2];
 	max_align_t storage[];
 };
 
@@ -43,6 +46,7 @@ static struct constant *allocate(size_t bytes, size_t storage)
 		return NULL;
 	}
 	atomic_init(&constant->holders, 1);
+	atomic_init(&constant->digested, false);
 	constant->bytes = bytes;
 	constant->source = CONSTANT_COPY;
 	constant->data = constant->storage;
@@ -99,6 +103,30 @@ static void drop_pages(const struct constant *constant)
 
 	if (constant->source == CONSTANT_MAPPED)
 		madvise((char *)constant->data - lead, lead + constant->bytes, MADV_DONTNEED);
+}
+
+struct digest constant_digest(struct constant *constant)
+{
+	struct digester digester = { 0 };
+	struct digest digest;
+
+	if (constant->digested)
+		return (struct digest){ { constant->digest[0], constant->digest[1] } };
+	if (constant->recipe) {
+		fingerprint_op(&digester, &constant->recipe->node);
+		fingerprint_value(&digester, &constant->recipe->output);
+		for (size_t i = 0; i < constant->recipe->node.input_count; i++)
+			fingerprint_value(&digester, constant->recipe->input_list[i]);
+	} else {
+		digest_add(&digester, constant->data, constant->bytes);
+		drop_pages(constant);
+	}
+	digest_number(&digester, constant->recipe ? 1 : 0);
+	digest = digest_finish(&digester);
+	constant->digest[0] = digest.words[0];
+	constant->digest[1] = digest.words[1];
+	constant->digested = true;
+	return digest;
 }
 
 static bool is_at_hand(const struct triga_value *value)
@@ -168,7 +196,7 @@ static size_t recipe_size(const struct triga_node *node)
 {
 	size_t count = 1;
 
-	if (node->output_count != 1 || node->input_count > MAX_RECIPE_INPUTS)
+	if (node->output_count != 1 || node->input_count > MAX_RECIPE_INPUTS || op_of(node)->custom)
 		return SIZE_MAX;
 	for (size_t i = 0; i < node->input_count; i++) {
 		if (node->inputs[i] && node->inputs[i]->constant->recipe)

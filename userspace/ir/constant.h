@@ -9,6 +9,7 @@
 #ifndef TRIGA_IR_CONSTANT_H
 #define TRIGA_IR_CONSTANT_H
 
+#include "base/digest.h"
 #include "ir/graph.h"
 
 enum constant_source {
@@ -24,5 +25,8 @@ void constant_put(struct constant *constant);
 
 /* Give the outputs of a static @node on constants their content. */
 int constant_fold(const struct triga_node *node);
+
+/* Equal digests mean equal content, in any process. It reads data once, and runs no recipe. */
+struct digest constant_digest(struct constant *constant);
 
 #endif

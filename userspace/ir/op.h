@@ -13,6 +13,8 @@
  *	all of them if @max_inputs is ANY_INPUT_COUNT.
  * @shape_operands: bit i is set if the content of input i decides a shape or
  *	must otherwise be a constant in a static graph.
+ * @custom: an application's, whose meaning may change under one name. It is never
+ *	part of a recipe, since the compile cache tells those by their ops.
  * @infer: check the node and set each output's type and shape; outputs start with
  *	an unknown rank. It makes the attributes canonical as far as the shapes
  *	are known, and must give the same result on its own canonical form. With
@@ -32,6 +34,7 @@ struct op_descriptor {
 	size_t max_inputs;
 	size_t outputs;
 	uint32_t shape_operands;
+	bool custom;
 	int (*infer)(struct triga_node *node);
 	const char *(*type)(const struct triga_node *node);
 	uint64_t (*flops)(const struct triga_node *node);

@@ -174,7 +174,6 @@ int device_find(const char *name, size_t length, struct device *device)
 {
 	const char *colon = memchr(name, ':', length);
 	const struct triga_device_ops *ops;
-	struct triga_device_info info;
 	int err;
 
 	if (length == strlen("auto") && !memcmp(name, "auto", length)) {
@@ -187,7 +186,7 @@ int device_find(const char *name, size_t length, struct device *device)
 	if (!ops)
 		return unknown_device(name, length);
 	identify(ops, colon ? parse_index(colon, name + length) : 0, device);
-	err = probe(device, &info);
+	err = probe(device, &device->info);
 	return err == -ENODEV ? unknown_device(name, length) : err;
 }
 

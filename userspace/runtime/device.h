@@ -16,6 +16,7 @@ struct device {
 	const struct triga_device_ops *ops;
 	unsigned int index;
 	char name[DEVICE_NAME_BYTES];
+	struct triga_device_info info; /* only from device_find() */
 };
 
 /* What "auto" means, and where a node goes that no listed device takes. */

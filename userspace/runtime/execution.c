@@ -2,10 +2,13 @@
 /* Compiling a partition, and submitting its jobs. */
 #include "passes/passes.h"
 #include "runtime/execution.h"
+#include "runtime/model.h"
 
-int execution_compile(struct execution *execution, struct triga_weight_store *weights)
+int execution_compile(struct execution *execution, struct triga_model *model,
+		      const struct saved *saved)
 {
 	struct backend *backend = execution->backend;
+	const struct triga_device_ops *ops = backend->device->ops;
 	int err = passes_fuse(&execution->graph, backend_accepts, backend);
 
 	if (err)
@@ -13,12 +16,17 @@ int execution_compile(struct execution *execution, struct triga_weight_store *we
 	execution->answer = (struct triga_compile){
 		.size = sizeof(execution->answer),
 		.graph = execution->graph,
-		.weights = weights,
+		.weights = &model->weights,
 	};
-	err = backend->device->ops->compile(backend->handle, &execution->answer,
-					    &execution->handle);
+	execution->compiled = ops->load && saved_load(saved, execution);
+	if (execution->compiled)
+		return 0;
+	err = ops->compile(backend->handle, &execution->answer, &execution->handle);
 	execution->compiled = !err;
-	return err ? backend_fail(backend, err) : 0;
+	/* A file that was written to meanwhile may have given other weights than the key's. */
+	if (!err && ops->save && !graph_check_files(model->graph))
+		saved_store(saved, execution);
+	return err;
 }
 
 void execution_destroy(struct execution *execution)

@@ -4,6 +4,7 @@
 #define TRIGA_RUNTIME_EXECUTION_H
 
 #include "runtime/backend.h"
+#include "runtime/saved.h"
 #include "runtime/step.h"
 
 struct execution {
@@ -24,8 +25,9 @@ struct execution {
 	const struct step_callbacks *callbacks;
 };
 
-/* Fuse and compile the graph; the first four fields are set. */
-int execution_compile(struct execution *execution, struct triga_weight_store *weights);
+/* Fuse the graph for the backend, and load or compile it. A message does not name the device. */
+int execution_compile(struct execution *execution, struct triga_model *model,
+		      const struct saved *saved);
 
 /* Also for one that is zeroed, or failed to compile. */
 void execution_destroy(struct execution *execution);

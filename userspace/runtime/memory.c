@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What a session holds, and giving it back. */
+/* What a session holds: counting it, saving it and giving it back. */
 #include <malloc.h>
 
 #include "runtime/session.h"
@@ -32,6 +32,38 @@ int triga_session_memory(const struct triga_session *session, struct triga_memor
 	}
 	return model_result(workspace->model,
 			    options_write(theirs, &use, sizeof(use), "memory use"));
+}
+
+static int save_plan(const struct plan *plan, void *data, size_t room, size_t *bytes)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < plan->execution_count && !err; i++) {
+		if (plan->executions[i].backend->device->ops->save)
+			err = saved_append(&plan->executions[i], data, room, bytes);
+	}
+	return err;
+}
+
+int triga_session_save_cache(struct triga_session *session, void *data, size_t room, size_t *bytes)
+{
+	struct workspace *workspace = &session->workspace;
+	int err = owner_check_idle(&workspace->owner);
+
+	*bytes = 0;
+	/* The keys may not have been made yet, and must be those of the compiled weights. */
+	if (!err)
+		err = graph_check_files(workspace->model->graph);
+	for (size_t i = 0; !err && i < workspace->stages.part_count; i++) {
+		const struct plan *plan = session->caches[i].newest;
+
+		for (; plan && !err; plan = plan->older)
+			err = save_plan(plan, data, data ? room : 0, bytes);
+	}
+	if (!err && data && *bytes > room)
+		err = triga_fail(-ENOSPC, "the cache takes %zu bytes, but the buffer has %zu",
+				 *bytes, room);
+	return model_result(workspace->model, err);
 }
 
 static void trim_plans(struct triga_session *session, unsigned int level)

@@ -6,16 +6,10 @@
  */
 #include "runtime/pipeline.h"
 
-int pipeline_add(struct pipeline *pipeline, struct execution *execution,
-		 struct triga_weight_store *weights)
+void pipeline_add(struct pipeline *pipeline, const struct execution *execution)
 {
-	int err;
-
-	execution->backend = pipeline->backend;
-	err = execution_compile(execution, weights);
-	if (!err && execution->answer.scratch_bytes > pipeline->scratch_bytes)
+	if (execution->answer.scratch_bytes > pipeline->scratch_bytes)
 		pipeline->scratch_bytes = execution->answer.scratch_bytes;
-	return err;
 }
 
 int pipeline_reserve(struct pipeline *pipeline)

@@ -10,9 +10,8 @@ struct pipeline {
 	uint64_t scratch_bytes; /* the most that one of its executions needs */
 };
 
-/* Compile @execution, whose graph and tensors are set, as the pipeline's next. */
-int pipeline_add(struct pipeline *pipeline, struct execution *execution,
-		 struct triga_weight_store *weights);
+/* Take the compiled @execution as the pipeline's next. */
+void pipeline_add(struct pipeline *pipeline, const struct execution *execution);
 
 /* Get the memory that a run needs. */
 int pipeline_reserve(struct pipeline *pipeline);

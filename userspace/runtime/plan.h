@@ -21,6 +21,7 @@ struct workspace {
 	struct dmabuf shared_transfers; /* in place of @transfers, if @in_dmabufs */
 	bool in_dmabufs;
 	struct step_callbacks callbacks;
+	struct saved saved;
 };
 
 /* What a plan assumes of one input of its stage. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "runtime/model.h"
-#include "runtime/plan.h"
+#include "runtime/partitions.h"
 
 struct planner {
 	struct plan *plan;
@@ -13,8 +13,7 @@ struct planner {
 	struct triga_graph *graph;
 	struct ends ends; /* of @graph; a result is NULL where no node writes it */
 	struct triga_tensor **tensors; /* for the inputs of @graph, then its outputs */
-	size_t copied_outputs;
-	struct placement placement;
+	struct partitions partitions;
 };
 
 static int copy_content(struct triga_tensor *tensor, void *content)
@@ -125,29 +124,8 @@ static int sort_outputs(struct planner *planner)
 			homes[value->index] = tensor;
 			ends->results[i] = value;
 		}
-		planner->copied_outputs += !ends->results[i];
 	}
 	return err;
-}
-
-static int compile(struct planner *planner, size_t partition)
-{
-	struct plan *plan = planner->plan;
-
-	return pipeline_add(&plan->pipelines[planner->placement.device_of[partition]],
-			    &plan->executions[partition], &plan->workspace->model->weights);
-}
-
-/* The usual case, which needs no copy of the graph. */
-static int compile_whole(struct planner *planner)
-{
-	struct execution *execution = &planner->plan->executions[0];
-
-	execution->inputs = planner->tensors;
-	execution->outputs = planner->tensors + planner->graph->input_count;
-	execution->graph = planner->graph;
-	planner->graph = NULL;
-	return compile(planner, 0);
 }
 
 /* Partitions run strictly in order (see pipeline.c), so they are the steps of one queue. */
@@ -192,45 +170,32 @@ static struct triga_tensor **tensors_of(struct planner *planner, const struct po
 	return tensors;
 }
 
-static int compile_partitions(struct planner *planner)
+static int add_execution(struct planner *planner, size_t index)
 {
-	const struct triga_value **copies =
-		arena_alloc(&planner->arena, planner->graph->value_count, sizeof(void *));
-	struct cut cut;
-	int err;
+	const struct subgraph *part = &planner->partitions.cut.parts[index];
+	struct execution *execution = &planner->plan->executions[index];
 
-	if (!copies)
-		return -ENOMEM;
-	err = cut_graph(&planner->ends, planner->placement.partition_of,
-			planner->placement.partition_count, &planner->arena, &cut);
-	if (!err)
-		err = plan_transfers(planner, &cut);
-	for (size_t i = 0; !err && i < cut.part_count; i++) {
-		struct execution *execution = &planner->plan->executions[i];
-		const struct subgraph *part = &cut.parts[i];
-
-		execution->inputs = tensors_of(planner, part->inputs, part->input_count);
-		execution->outputs = tensors_of(planner, part->outputs, part->output_count);
-		if (!execution->inputs || !execution->outputs)
-			return -ENOMEM;
-		err = specialise(part, NULL, copies, &execution->graph);
-		if (!err)
-			err = compile(planner, i);
-	}
-	return err;
+	partitions_take(&planner->partitions, index, execution);
+	pipeline_add(&planner->plan->pipelines[execution->backend->index], execution);
+	execution->inputs = tensors_of(planner, part->inputs, part->input_count);
+	execution->outputs = tensors_of(planner, part->outputs, part->output_count);
+	return execution->inputs && execution->outputs ? 0 : -ENOMEM;
 }
 
 static int make_executions(struct planner *planner)
 {
+	struct partitions *partitions = &planner->partitions;
 	struct workspace *workspace = planner->workspace;
 	struct plan *plan = planner->plan;
 	size_t count;
-	int err = place_graph(&workspace->candidates, planner->graph, &planner->arena,
-			      &planner->placement);
+	int err;
 
+	*partitions =
+		(struct partitions){ workspace, planner->graph, &planner->ends, &planner->arena };
+	err = partitions_compile(partitions);
 	if (err)
 		return err;
-	count = planner->placement.partition_count;
+	count = partitions->cut.part_count;
 	plan->executions = arena_alloc(&plan->arena, count, sizeof(*plan->executions));
 	plan->pipelines =
 		arena_alloc(&plan->arena, workspace->candidates.count, sizeof(*plan->pipelines));
@@ -239,17 +204,19 @@ static int make_executions(struct planner *planner)
 	plan->execution_count = count;
 	for (size_t i = 0; i < workspace->candidates.count; i++)
 		plan->pipelines[i].backend = &workspace->backends[i];
-	if (count == 1 && !planner->copied_outputs)
-		return compile_whole(planner);
-	return compile_partitions(planner);
+	err = plan_transfers(planner, &partitions->cut);
+	for (size_t i = 0; i < count && !err; i++)
+		err = add_execution(planner, i);
+	return err;
 }
 
 /* Complete the plan's next step, which its execution has described. */
-static int add_step(struct plan *plan, size_t device)
+static int add_step(struct plan *plan, const struct placement *placement, size_t device)
 {
 	struct triga_step *step = &plan->steps[plan->step_count];
 	struct text reason;
-	int err = place_explain(&plan->workspace->candidates, step->node, device, &reason);
+	int err =
+		place_explain(&plan->workspace->candidates, placement, step->node, device, &reason);
 
 	if (err)
 		return err;
@@ -261,7 +228,7 @@ static int add_step(struct plan *plan, size_t device)
 	return step_init_tensors(step, &plan->workspace->owner, &plan->arena);
 }
 
-static int make_steps(struct plan *plan)
+static int make_steps(struct plan *plan, const struct placement *placement)
 {
 	size_t count = 0;
 	int err = 0;
@@ -276,7 +243,7 @@ static int make_steps(struct plan *plan)
 
 		err = execution_describe(execution, plan->steps + plan->step_count);
 		for (size_t n = 0; n < execution->answer.step_count && !err; n++)
-			err = add_step(plan, execution->backend->index);
+			err = add_step(plan, placement, execution->backend->index);
 	}
 	return err;
 }
@@ -301,7 +268,8 @@ int plan_create(struct workspace *workspace, const struct subgraph *stage, struc
 	if (!err)
 		err = make_executions(&planner);
 	if (!err)
-		err = make_steps(plan);
+		err = make_steps(plan, &planner.partitions.placement);
+	partitions_destroy(&planner.partitions);
 	triga_graph_destroy(planner.graph);
 	arena_free(&planner.arena);
 	if (err)

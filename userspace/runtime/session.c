@@ -7,6 +7,7 @@
 
 #define DEFAULT_CACHED_PLANS 16
 #define LOW_MEMORY_CACHED_PLANS 2
+#define DEFAULT_CACHE_MIB 2048
 
 /* Each takes a file descriptor, and a session may have every tensor of a model as an output. */
 #define MAX_DEFAULT_DMABUFS 128
@@ -21,6 +22,8 @@ static int check_options(const struct triga_session_options *options)
 		return triga_fail(-EINVAL, "%u is not a memory mode", options->memory);
 	if (options->priority < TRIGA_PRIORITY_LOW || options->priority > TRIGA_PRIORITY_HIGH)
 		return triga_fail(-EINVAL, "%d is not a priority", options->priority);
+	if (options->cache_bytes && !options->cache_data)
+		return triga_fail(-EINVAL, "the cache's data is NULL");
 	return 0;
 }
 
@@ -154,6 +157,18 @@ static void choose_storage(struct triga_session *session)
 		workspace->tensors[i].wants_dmabuf = workspace->in_dmabufs;
 }
 
+static int find_cache(struct triga_session *session, const struct triga_session_options *options)
+{
+	uint64_t mib = options->cache_mib ? options->cache_mib : DEFAULT_CACHE_MIB;
+	struct saved *saved = &session->workspace.saved;
+
+	*saved =
+		(struct saved){ { .limit = mib << 20 }, options->cache_data, options->cache_bytes };
+	if (options->no_cache)
+		return 0;
+	return folder_find(&saved->folder, options->cache_dir, &session->arena);
+}
+
 static int set_up(struct triga_session *session, const struct triga_session_options *theirs)
 {
 	struct triga_session_options options;
@@ -162,6 +177,8 @@ static int set_up(struct triga_session *session, const struct triga_session_opti
 
 	if (!err)
 		err = check_options(&options);
+	if (!err)
+		err = find_cache(session, &options);
 	if (!err)
 		err = find_ends(session, &options, &ends);
 	if (!err)

@@ -23,20 +23,34 @@ struct candidates {
 
 /* Partitions are runs of nodes, in the graph's order, that go to one device. */
 struct placement {
-	uint32_t *partition_of; /* for each node */
-	size_t *device_of; /* for each partition */
+	uint32_t *device_of; /* these three are for each node */
+	uint32_t *partition_of;
+	bool *split_before;
+	size_t node_count;
 	size_t partition_count;
+	struct refusal *refusals; /* of compiles of single nodes */
 };
 
 /* Expand the composites that no listed device takes: their primitives may need no fallback. */
 int place_lower(const struct candidates *candidates, struct triga_graph **graph);
 
-/* Give each node to the first device that takes it. */
-int place_graph(const struct candidates *candidates, const struct triga_graph *graph,
-		struct arena *arena, struct placement *placement);
+/* Give each node to the first device that takes it, and order them for few partitions. */
+int place_graph(const struct candidates *candidates, struct triga_graph *graph, struct arena *arena,
+		struct placement *placement);
 
-/* Say why @node is on @device. */
-int place_explain(const struct candidates *candidates, const struct triga_node *node, size_t device,
-		  struct text *reason);
+/* Let a new partition start at node @index. */
+void place_split(struct placement *placement, size_t index);
+
+/*
+ * Move @node, which its device has just refused to compile with the thread's message, to the
+ * next that takes it. This undoes the splits in the old device's run of nodes round it, and
+ * sets @first to the start of that run.
+ */
+int place_move(const struct candidates *candidates, const struct triga_node *node,
+	       struct arena *arena, struct placement *placement, size_t *first);
+
+/* Say why @node, of any graph that is made from the placed one, is on @device. */
+int place_explain(const struct candidates *candidates, const struct placement *placement,
+		  const struct triga_node *node, size_t device, struct text *reason);
 
 #endif

@@ -129,9 +129,11 @@ void onnx_add_node(struct onnx_import *import, struct wire_span message)
 		.opset = import->opset,
 	};
 
+	if (node.op == &onnx_custom_op)
+		node.custom = onnx_find_custom_op(message);
 	triga_graph_set_origin(node.graph,
 			       onnx_text(&import->scratch, wire_bytes(message, NODE_NAME)),
-			       node.op->name);
+			       node.custom ? node.custom->name : node.op->name);
 	read_inputs(&node, message);
 	read_outputs(&node, message);
 	node_read_attributes(&node, message);

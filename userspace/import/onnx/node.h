@@ -7,6 +7,8 @@
 #ifndef TRIGA_ONNX_NODE_H
 #define TRIGA_ONNX_NODE_H
 
+#include <triga/custom.h>
+
 #include "onnx/emit.h"
 #include "onnx/import.h"
 
@@ -15,6 +17,7 @@ struct onnx_node {
 	struct onnx_import *import;
 	struct triga_graph *graph;
 	const struct onnx_op *op;
+	const struct triga_custom_op *custom; /* if @op is onnx_custom_op */
 	int opset;
 	const struct triga_value **inputs;
 	size_t input_count;
@@ -52,7 +55,11 @@ extern const struct onnx_op onnx_resize_ops[];
 extern const struct onnx_op onnx_trigonometry_ops[];
 extern const struct onnx_op onnx_window_ops[];
 
+/* The one row of all ops that the application has registered. */
+extern const struct onnx_op onnx_custom_op;
+
 const struct onnx_op *onnx_find_op(struct wire_span node);
+const struct triga_custom_op *onnx_find_custom_op(struct wire_span node);
 
 /* Fail because the node breaks ONNX's rules, or because Triga lacks something. Both give NULL. */
 #define node_invalid(node, ...) node_fail(node, -EINVAL, __VA_ARGS__)

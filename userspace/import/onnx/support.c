@@ -17,7 +17,7 @@ static const struct onnx_op *const families[] = {
 	onnx_window_ops,
 };
 
-const struct onnx_op *onnx_find_op(struct wire_span node)
+static const struct onnx_op *find_standard_op(struct wire_span node)
 {
 	struct wire_span type = wire_bytes(node, NODE_OP_TYPE);
 
@@ -30,6 +30,13 @@ const struct onnx_op *onnx_find_op(struct wire_span node)
 		}
 	}
 	return NULL;
+}
+
+const struct onnx_op *onnx_find_op(struct wire_span node)
+{
+	const struct onnx_op *op = find_standard_op(node);
+
+	return !op && onnx_find_custom_op(node) ? &onnx_custom_op : op;
 }
 
 /* One unsupported op. known: its row, if only the model's opset is too old for it. */

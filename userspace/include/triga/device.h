@@ -216,13 +216,15 @@ struct triga_writer {
  * @backend_create: make a backend.
  * @supports: 0 and a cost for a static node that it can run; else -EOPNOTSUPP,
  *	with the reason as the message. It must decline ops and types that it does not know.
- * @compile: make an execution. It may still refuse, with -EOPNOTSUPP.
+ * @compile: make an execution. It may still refuse, with -EOPNOTSUPP, and is then
+ *	offered smaller graphs.
  * @describe: fill in @info for step @index.
  * @submit: start a job, after those submitted before. It may finish before it returns.
  *
  * The rest are optional:
  *
- * @save: write what @load needs to make @execution again without compiling.
+ * @save: write what @load needs to make @execution again without compiling. It may be
+ *	called at any time between jobs, also on an execution that was loaded.
  * @load: like @compile, from what @save wrote for an equal graph, with equal weights, options
  *	and device version. @data is aligned to TRIGA_ALIGNMENT, and gone after the call. If it
  *	fails, the library compiles.

@@ -328,7 +328,7 @@ struct triga_resize_attrs {
 };
 
 /*
- * A named function on the CPU:
+ * A named function on the CPU: one registered through <triga/custom.h>, or
  *
  * "nms": boxes [B, N, 4], scores [B, C, N], [int64 most per class*],
  *	[IoU threshold], [score threshold] -> int64 (batch, class, box) rows, count.

@@ -60,6 +60,13 @@ enum triga_priority {
  * @priority: an &enum triga_priority. Devices without priorities ignore it.
  * @job_us: cut the work into jobs of about so many microseconds of a device's time, between
  *	which more urgent work can run. Default: no bound.
+ * @cache_dir: the compile cache's folder. Default: $TRIGA_CACHE_DIR, else
+ *	$XDG_CACHE_HOME/triga, else $HOME/.cache/triga, else none.
+ * @cache_data: from triga_session_save_cache(); it is searched before the folder. It
+ *	stays in use until the session's end, and is copied less if aligned to 64 bytes.
+ * @cache_bytes: its size.
+ * @cache_mib: the most that the folder may hold. Default: 2048.
+ * @no_cache: neither read nor write the folder.
  */
 struct triga_session_options {
 	size_t size;
@@ -73,6 +80,11 @@ struct triga_session_options {
 	uint32_t cached_plans;
 	int32_t priority;
 	uint32_t job_us;
+	const char *cache_dir;
+	const void *cache_data;
+	size_t cache_bytes;
+	uint32_t cache_mib;
+	uint32_t no_cache;
 };
 
 TRIGA_API int triga_session_create(struct triga_model *model,
@@ -239,6 +251,16 @@ struct triga_memory_use {
 /** triga_session_memory() - Fill in @use, whose size the caller sets. */
 TRIGA_API int triga_session_memory(const struct triga_session *session,
 				   struct triga_memory_use *use);
+
+/**
+ * triga_session_save_cache() - Write what devices have compiled for the session's cached plans.
+ * @data: NULL asks only for the size.
+ * @bytes: receives the size, which is 0 if no device in use can save.
+ *
+ * Return: -ENOSPC if that is more than @room.
+ */
+TRIGA_API int triga_session_save_cache(struct triga_session *session, void *data, size_t room,
+				       size_t *bytes);
 
 /**
  * triga_session_trim() - Give cached memory back. Inputs and outputs keep their data.

@@ -114,4 +114,10 @@ void view_dense_broadcast(const struct triga_shape *from, int rank, struct triga
 int view_evaluate(const struct triga_node *node, const void *const *inputs, void *const *outputs,
 		  void *scratch);
 
+#define HOST_NAME_BYTES sizeof(((struct triga_host_attrs *)NULL)->function)
+
+/* The host function called @name, or NULL: any, or only a custom one. */
+const struct op_descriptor *op_host_function(const char *name);
+const struct op_descriptor *op_custom(const char *name);
+
 #endif

@@ -45,15 +45,21 @@ const struct op_descriptor *op_find(enum triga_op op)
 	return (size_t)op < ARRAY_SIZE(ops) ? ops[op] : NULL;
 }
 
-const struct op_descriptor *op_of(const struct triga_node *node)
+const struct op_descriptor *op_host_function(const char *name)
 {
-	const struct triga_host_attrs *attrs = &node->attrs.host;
-
-	for (size_t i = 0; node->op == TRIGA_OP_HOST && i < ARRAY_SIZE(host_functions); i++) {
-		if (!strncmp(attrs->function, host_functions[i]->name, sizeof(attrs->function)))
+	for (size_t i = 0; i < ARRAY_SIZE(host_functions); i++) {
+		if (!strncmp(name, host_functions[i]->name, HOST_NAME_BYTES))
 			return host_functions[i];
 	}
-	return ops[node->op];
+	return op_custom(name);
+}
+
+const struct op_descriptor *op_of(const struct triga_node *node)
+{
+	const struct op_descriptor *function =
+		node->op == TRIGA_OP_HOST ? op_host_function(node->attrs.host.function) : NULL;
+
+	return function ? function : ops[node->op];
 }
 
 const char *triga_op_name(enum triga_op op)

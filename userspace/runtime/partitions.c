@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A partition that its device refuses is halved until the pieces compile or one node is to
+ * blame. That node moves on, and the pieces round it are joined and tried again.
+ *
+ * Devices are served in order of preference, so a node only ever joins partitions that are
+ * not compiled yet. Each change cuts the graph anew; since partitions are ranges of one order
+ * of nodes, the ports of the others stay as they were.
+ */
+#include "runtime/model.h"
+#include "runtime/partitions.h"
+
+static size_t first_node(const struct partitions *partitions, size_t index)
+{
+	return partitions->cut.parts[index].nodes[0]->index;
+}
+
+static int cut(struct partitions *partitions)
+{
+	arena_free(&partitions->cut_arena);
+	return cut_graph(partitions->ends, partitions->placement.partition_of,
+			 partitions->placement.partition_count, &partitions->cut_arena,
+			 &partitions->cut);
+}
+
+static void discard(struct partitions *partitions, size_t node)
+{
+	struct execution *execution = partitions->executions[node];
+
+	if (!execution)
+		return;
+	execution_destroy(execution);
+	*execution = (struct execution){ 0 };
+}
+
+static int compile(struct partitions *partitions, size_t index, size_t device)
+{
+	struct execution **slot = &partitions->executions[first_node(partitions, index)];
+	struct workspace *workspace = partitions->workspace;
+	int err;
+
+	if (!*slot)
+		*slot = arena_alloc(partitions->arena, 1, sizeof(**slot));
+	if (!*slot)
+		return -ENOMEM;
+	(*slot)->backend = &workspace->backends[device];
+	err = specialise(&partitions->cut.parts[index], NULL, partitions->copies, &(*slot)->graph);
+	return err ? err : execution_compile(*slot, workspace->model, &workspace->saved);
+}
+
+/* Sets @resume to the first node that is to be compiled again. */
+static int give_way(struct partitions *partitions, size_t index, size_t *resume)
+{
+	const struct subgraph *part = &partitions->cut.parts[index];
+	struct placement *placement = &partitions->placement;
+	size_t first = first_node(partitions, index);
+	int err = 0;
+
+	*resume = first;
+	if (part->node_count > 1) {
+		triga_log(TRIGA_LOG_DEBUG, "%s: splitting %zu nodes, which %s refuses: %s",
+			  partitions->workspace->owner.name, part->node_count,
+			  partitions->executions[first]->backend->device->name, triga_error());
+		place_split(placement, first + part->node_count / 2);
+	} else {
+		err = place_move(&partitions->workspace->candidates, part->nodes[0],
+				 partitions->arena, placement, resume);
+	}
+	for (size_t node = *resume; node <= first; node++)
+		discard(partitions, node);
+	return err ? err : cut(partitions);
+}
+
+static int serve(struct partitions *partitions, size_t device)
+{
+	const struct placement *placement = &partitions->placement;
+	size_t node = 0;
+	int err = 0;
+
+	while (node < placement->node_count && !err) {
+		size_t index = placement->partition_of[node];
+
+		if (placement->device_of[node] == device)
+			err = compile(partitions, index, device);
+		if (err == -EOPNOTSUPP)
+			err = give_way(partitions, index, &node);
+		else if (err)
+			backend_fail(&partitions->workspace->backends[device], err);
+		else
+			node = first_node(partitions, index) +
+			       partitions->cut.parts[index].node_count;
+	}
+	return err;
+}
+
+int partitions_compile(struct partitions *partitions)
+{
+	const struct candidates *candidates = &partitions->workspace->candidates;
+	struct triga_graph *graph = partitions->graph;
+	int err;
+
+	partitions->executions = arena_alloc(partitions->arena, graph->node_count, sizeof(void *));
+	partitions->copies = arena_alloc(partitions->arena, graph->value_count, sizeof(void *));
+	if (!partitions->executions || !partitions->copies)
+		return -ENOMEM;
+	err = place_graph(candidates, graph, partitions->arena, &partitions->placement);
+	if (!err)
+		err = cut(partitions);
+	for (size_t device = 0; device < candidates->count && !err; device++)
+		err = serve(partitions, device);
+	return err;
+}
+
+void partitions_take(struct partitions *partitions, size_t index, struct execution *execution)
+{
+	struct execution **slot = &partitions->executions[first_node(partitions, index)];
+
+	*execution = **slot;
+	*slot = NULL;
+}
+
+void partitions_destroy(struct partitions *partitions)
+{
+	for (size_t i = 0; partitions->executions && i < partitions->graph->node_count; i++)
+		discard(partitions, i);
+	arena_free(&partitions->cut_arena);
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* The compile cache: executions that their drivers have saved. */
+#ifndef TRIGA_RUNTIME_SAVED_H
+#define TRIGA_RUNTIME_SAVED_H
+
+#include "base/digest.h"
+#include "runtime/folder.h"
+
+struct execution;
+
+/* Where a session looks: in the caller's buffer, and then in the folder. */
+struct saved {
+	struct folder folder;
+	const char *data;
+	size_t bytes;
+};
+
+/*
+ * These two take an execution whose driver can save. They cannot fail, since a
+ * compile does without them; the log has the reasons.
+ */
+bool saved_load(const struct saved *saved, struct execution *execution);
+void saved_store(const struct saved *saved, const struct execution *execution);
+
+/* Add an entry at offset @bytes of @data as far as there is @room, and its size to @bytes. */
+int saved_append(const struct execution *execution, void *data, size_t room, size_t *bytes);
+
+#endif
