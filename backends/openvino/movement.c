@@ -31,14 +31,7 @@ static void emit_transpose(struct ir *ir, const struct triga_node *node)
 const struct translator translate_transpose = { sizeof(struct triga_transpose_attrs), 1, NULL,
 						emit_transpose };
 
-/* By axis of the layer. */
-struct cut {
-	int64_t starts[TRIGA_MAX_RANK];
-	int64_t ends[TRIGA_MAX_RANK];
-	int64_t steps[TRIGA_MAX_RANK];
-};
-
-static int emit_cut(struct ir *ir, int x, int rank, const struct cut *cut)
+int cut_emit(struct ir *ir, int x, int rank, const struct cut *cut)
 {
 	int starts = ir_ints(ir, cut->starts, rank);
 	int ends = ir_ints(ir, cut->ends, rank);
@@ -68,7 +61,7 @@ static void emit_slice(struct ir *ir, const struct triga_node *node)
 		if (cut.ends[i] < 0)
 			cut.ends[i] -= shape->dims[axis];
 	}
-	ir_put(ir, node, emit_cut(ir, ir_get(ir, x, &order), order.rank, &cut), &order);
+	ir_put(ir, node, cut_emit(ir, ir_get(ir, x, &order), order.rank, &cut), &order);
 }
 
 const struct translator translate_slice = { 0, 1, NULL, emit_slice };
@@ -189,7 +182,7 @@ static void emit_pad(struct ir *ir, const struct triga_node *node)
 		crops |= pads[0][axis] < 0 || pads[1][axis] < 0;
 	}
 	if (crops)
-		x = emit_cut(ir, x, order.rank, &cut);
+		x = cut_emit(ir, x, order.rank, &cut);
 	if (triga_node_input(node, 2))
 		triga_value_scalar(triga_node_input(node, 2), &value);
 	if (attrs->mode == TRIGA_PAD_CONSTANT)

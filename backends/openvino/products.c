@@ -162,6 +162,31 @@ static int check_deconv(const struct triga_node *node)
 	return deconv_window(node, &window, &margins);
 }
 
+/*
+ * The SDK folds a Pad of the input into a deconv's pads as if its stride were 1. So a strided
+ * axis has its pads taken away, and cropped by @cut. Returns whether there are any.
+ */
+static bool crop_afterwards(struct window *window, struct cut *cut)
+{
+	bool any = false;
+
+	for (int axis = 0; axis < window->rank + 2; axis++) {
+		cut->starts[axis] = 0;
+		cut->ends[axis] = INT32_MAX;
+		cut->steps[axis] = 1;
+	}
+	for (int axis = 0; axis < window->rank; axis++) {
+		if (window->strides[axis] == 1 || !(window->before[axis] + window->after[axis]))
+			continue;
+		cut->starts[2 + axis] = window->before[axis];
+		cut->ends[2 + axis] = -window->after[axis] ?: INT32_MAX;
+		window->before[axis] = 0;
+		window->after[axis] = 0;
+		any = true;
+	}
+	return any;
+}
+
 static void emit_deconv(struct ir *ir, const struct triga_node *node)
 {
 	const struct triga_deconv_attrs *attrs = triga_node_attrs(node);
@@ -169,12 +194,17 @@ static void emit_deconv(struct ir *ir, const struct triga_node *node)
 	int x = ir_get(ir, triga_node_input(node, INPUT_X), &order);
 	struct margins margins;
 	struct window window;
+	struct cut cut;
+	bool crops;
 
 	deconv_window(node, &window, &margins);
+	crops = crop_afterwards(&window, &cut);
 	x = IR_LAYER(ir,
 		     attrs->groups > 1 ? "GroupConvolutionBackpropData" : "ConvolutionBackpropData",
 		     1, window_attributes(&window, "").text, x,
 		     emit_weights(ir, node, attrs->groups));
+	if (crops)
+		x = cut_emit(ir, x, order.rank, &cut);
 	x = pad_emit(ir, x, order.rank, margins.before, margins.after, 0);
 	emit_epilogue(ir, node, x, &order, NULL);
 }

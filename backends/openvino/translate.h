@@ -55,6 +55,15 @@ static inline int64_t max64(int64_t a, int64_t b)
 int unary_check(const struct triga_unary_attrs *attrs);
 int unary_emit(struct ir *ir, const struct triga_unary_attrs *attrs, int x);
 
+/* A slice, by axis of the layer. */
+struct cut {
+	int64_t starts[TRIGA_MAX_RANK];
+	int64_t ends[TRIGA_MAX_RANK];
+	int64_t steps[TRIGA_MAX_RANK];
+};
+
+int cut_emit(struct ir *ir, int x, int rank, const struct cut *cut);
+
 /* The pads are by axis of the layer @x, and not negative. */
 int pad_emit(struct ir *ir, int x, int rank, const int64_t *before, const int64_t *after,
 	     float value);

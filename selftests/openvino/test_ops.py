@@ -75,6 +75,13 @@ def test_fused_activation_keeps_nan():
     check_each_element(nodes, {"x": x}, {"w": floats(4, 4, 1, 1)})
 
 
+def test_pad_before_a_strided_deconv():
+    inputs = {"x": floats(1, 2, 4, 4)}
+    nodes = [node("Pad", "x p", "a"), node("ConvTranspose", "a w", strides=[2, 2], pads=[1] * 4)]
+    model = make_model(nodes, inputs, {"p": ints(0, 0, 1, 0, 0, 0, 0, 1), "w": floats(2, 3, 3, 3)})
+    assert_close(run_on("openvino", model, inputs), peer(model).run(None, inputs))
+
+
 def test_scalars_and_outputs_that_are_only_views():
     inputs = {"x": floats(2, 3), "s": np.array(1.5, np.float32), "i": np.array(-1)}
     nodes = [
