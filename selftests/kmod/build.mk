@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# The kselftests, which run in the guest. They are static, since suspend takes its files away.
+# The kselftests, which run in the guest. Most are static, since suspend takes its files away.
 
 KMOD_TEST_SOURCES := $(sort $(wildcard selftests/kmod/*.c))
 KMOD_TEST_MAINS := $(filter selftests/kmod/test_% selftests/kmod/bench_%,$(KMOD_TEST_SOURCES))
@@ -13,11 +13,17 @@ $(KMOD_TEST_OBJECTS): PART_CFLAGS = -Iuapi -Wno-missing-prototypes \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags libdrm))
 $(KMOD_TEST_OBJECTS): | kernel-tools
 
+KMOD_TEST_LIBS := -static
+$(O)/tests/kmod/test_library: KMOD_TEST_LIBS = -L$(O)/lib -Wl,-rpath,'$$ORIGIN/../../lib' -ltriga \
+	-lcmocka
+$(O)/tests/kmod/test_library: $(call objects,selftests/common/tiny_onnx.c) $(LIBRARY) | $(CLI) $(PLUGINS)
+
 $(KMOD_TESTS): $(O)/tests/%: $(O)/obj/selftests/%.o \
 		$(call objects,$(filter-out $(KMOD_TEST_MAINS),$(KMOD_TEST_SOURCES))) \
 		$(call objects,selftests/refnpu/commands.c)
 	@mkdir -p $(@D)
-	$(call say,LD,$@) $(CC) $(BASE_LDFLAGS) $(LDFLAGS) -static $^ -ldrm -lm -o $@
+	$(call say,LD,$@) $(CC) $(BASE_LDFLAGS) $(LDFLAGS) $(filter %.o,$^) $(KMOD_TEST_LIBS) \
+		-ldrm -lm -o $@
 
 .PHONY: kmod-tests
 kmod-tests: $(KMOD_TESTS)

@@ -9,3 +9,10 @@ bench:
 	@$(call provide,,$(BENCH_MODULES))
 	@$(MAKE) $(JOBS) --silent all
 	@$(PYTHON) tools/bench/compare.py --triga $(O)/bin/triga $(BENCH_FLAGS)
+
+.PHONY: bench-priority
+## bench-priority: time a small model beside another process's ResNet-50, on the guest's NPU
+bench-priority: guest-ready
+	@$(call provide,,$(BENCH_MODULES))
+	@$(PYTHON) tools/bench/priority.py $(O)/models
+	@$(GUEST) --fast -- tools/bench/priority.sh $(O)/bin/triga $(O)/models

@@ -30,6 +30,7 @@ KERNEL_SIDE = {
 }
 # What these parts see in addition.
 ALSO = {
+    "backends/refnpu": ["uapi", "firmware/sim"],
     "selftests/fuzz": ["selftests/refnpu"],
     "selftests/kmod": ["uapi", "selftests/refnpu"],
     "selftests/refnpu": ["uapi", "firmware/sim", "kmod/refnpu"],
