@@ -33,7 +33,8 @@ static bool is_y(const float *got)
 
 	for (int i = 0; i < TINY_OUT * WIDTH; i++) {
 		largest = fmaxf(largest, y[i / WIDTH][i % WIDTH]);
-		error = isnan(got[i]) ? INFINITY : fmaxf(error, fabsf(got[i] - y[i / WIDTH][i % WIDTH]));
+		error = isnan(got[i]) ? INFINITY :
+					fmaxf(error, fabsf(got[i] - y[i / WIDTH][i % WIDTH]));
 	}
 	return error < 5e-3F * largest;
 }
@@ -46,16 +47,20 @@ static void check(int err)
 
 static struct triga_session *open_session(uint32_t job_us)
 {
-	const struct triga_runtime_options *on_npu = TRIGA_OPTIONS(triga_runtime_options, .devices = "npu");
+	const struct triga_runtime_options *on_npu =
+		TRIGA_OPTIONS(triga_runtime_options, .devices = "npu");
 	struct triga_session *session;
 	struct triga_model *model;
 
 	prepare();
 	check(triga_model_open(MODEL, NULL, &model));
-	check(triga_session_create(model, TRIGA_OPTIONS(triga_session_options, .runtime_options = on_npu,
-							.strict = 1, .job_us = job_us), &session));
+	check(triga_session_create(model,
+				   TRIGA_OPTIONS(triga_session_options, .runtime_options = on_npu,
+						 .strict = 1, .job_us = job_us),
+				   &session));
 	triga_model_destroy(model);
-	check(triga_tensor_resize(triga_session_input(session, "x"), TRIGA_SHAPE(1, TINY_IN, 1, WIDTH)));
+	check(triga_tensor_resize(triga_session_input(session, "x"),
+				  TRIGA_SHAPE(1, TINY_IN, 1, WIDTH)));
 	return session;
 }
 
@@ -67,7 +72,8 @@ static bool session_works(struct triga_session *session)
 	check(triga_tensor_resize(input, TRIGA_SHAPE(1, TINY_IN, 1, WIDTH)));
 	check(triga_tensor_write(input, x, sizeof(x), TRIGA_LAYOUT_DECLARED));
 	check(triga_session_run(session));
-	check(triga_tensor_read(triga_session_output(session, "y"), got, sizeof(got), TRIGA_LAYOUT_DECLARED));
+	check(triga_tensor_read(triga_session_output(session, "y"), got, sizeof(got),
+				TRIGA_LAYOUT_DECLARED));
 	return is_y(got);
 }
 
@@ -86,8 +92,9 @@ TRIGA_TEST(a_run_goes_from_a_strided_dmabuf_and_a_fence_to_a_dmabuf_and_a_fence)
 	check(triga_tensor_allocate(triga_session_output(session, "y")));
 	check(triga_tensor_export(triga_session_output(session, "y"), &out));
 	gate = make_gate();
-	check(triga_session_start(session, TRIGA_OPTIONS(triga_run_options, .sync_files = &gate.sync_file,
-							 .sync_file_count = 1)));
+	check(triga_session_start(session,
+				  TRIGA_OPTIONS(triga_run_options, .sync_files = &gate.sync_file,
+						.sync_file_count = 1)));
 	EXPECT_EQ(-ETIME, triga_session_wait(session, 100 * MS));
 	for (int row = 0; row < TINY_IN; row++)
 		memcpy(frame.bytes + offset + row * stride, x[row], sizeof(x[row]));
@@ -100,7 +107,8 @@ TRIGA_TEST(a_run_goes_from_a_strided_dmabuf_and_a_fence_to_a_dmabuf_and_a_fence)
 	EXPECT_FALSE(is_readable(sync_file, 0));
 	EXPECT_EQ(0, finish(sync_file));
 	sync_dmabuf(out.fd, DMA_BUF_SYNC_START | DMA_BUF_SYNC_READ);
-	EXPECT_TRUE(is_y((float *)((char *)map_dmabuf(out.fd, out.offset + sizeof(y)) + out.offset)));
+	EXPECT_TRUE(
+		is_y((float *)((char *)map_dmabuf(out.fd, out.offset + sizeof(y)) + out.offset)));
 	EXPECT_TRUE(is_readable(triga_session_fd(session), PATIENCE_MS));
 	EXPECT_EQ(0, triga_session_wait(session, 0));
 	triga_session_destroy(session);
@@ -163,8 +171,9 @@ static void write_input(const char *path)
 static pid_t start_command(const char *folder)
 {
 	char command[4096] = { 0 };
-	const char *const arguments[] = { "triga", "run",  MODEL,	"-i",  "/tmp/x.npy",
-					  "-o",	   folder, "--devices", "npu", "--strict", NULL };
+	const char *const arguments[] = { "triga",	"run",	    MODEL,  "-i",
+					  "/tmp/x.npy", "-o",	    folder, "--devices",
+					  "npu",	"--strict", NULL };
 	pid_t child;
 
 	REQUIRE(readlink("/proc/self/exe", command, sizeof(command) - 32) > 0);
@@ -193,7 +202,8 @@ TRIGA_TEST(two_commands_run_across_hangs)
 	children[0] = start_command("/tmp/first");
 	children[1] = start_command("/tmp/second");
 	for (int i = 0; i < 2; i += !!ended.si_pid) {
-		EXPECT_EQ(ETIMEDOUT, finish(start(&npu, delay, NULL, REFNPU_INJECT_TAG(REFNPU_INJECT_HANG))));
+		EXPECT_EQ(ETIMEDOUT,
+			  finish(start(&npu, delay, NULL, REFNPU_INJECT_TAG(REFNPU_INJECT_HANG))));
 		replace_queue(&npu);
 		ended.si_pid = 0;
 		ASSERT_EQ(0, waitid(P_PID, children[i], &ended, WEXITED | WNOHANG | WNOWAIT));

@@ -21,7 +21,8 @@ static void run_convnet(struct triga_session *session, unsigned int seed)
 	convnet_compute(x, SIDE, SIDE, NULL, expected);
 	feed_floats(session, "x", TRIGA_SHAPE(1, CONVNET_IN, SIDE, SIDE), x, IMAGE);
 	expect_success(triga_session_run(session));
-	expect_success(triga_tensor_read(triga_session_output(session, "y"), y, sizeof(y), TRIGA_LAYOUT_DECLARED));
+	expect_success(triga_tensor_read(triga_session_output(session, "y"), y, sizeof(y),
+					 TRIGA_LAYOUT_DECLARED));
 	expect_near(y, expected, CONVNET_OUT);
 	free(x);
 }
@@ -36,10 +37,15 @@ static void strided_tensors_are_used_where_they_lie(void **state)
 	assert_int_equal(ftruncate(fd, bytes), 0);
 	memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	convnet_compute(x, SIDE, SIDE, NULL, expected);
-	expect_success(triga_tensor_resize(triga_session_input(session, "x"), TRIGA_SHAPE(1, CONVNET_IN, SIDE, SIDE)));
-	for (int64_t gap = 0; gap < 3; gap++) {
-		struct triga_dmabuf in = { sizeof(in), fd, .offset = 4, { 0, 0, (SIDE + gap) * 4 } };
-		struct triga_dmabuf out = { sizeof(out), fd, .offset = output_at * 4, { 0, (1 + gap) * 4 } };
+	expect_success(triga_tensor_resize(triga_session_input(session, "x"),
+					   TRIGA_SHAPE(1, CONVNET_IN, SIDE, SIDE)));
+	for (uint32_t gap = 0; gap < 3; gap++) {
+		struct triga_dmabuf in = {
+			sizeof(in), fd, .offset = 4, { 0, 0, (SIDE + gap) * 4 }
+		};
+		struct triga_dmabuf out = {
+			sizeof(out), fd, .offset = output_at * 4, { 0, (1 + gap) * 4 }
+		};
 
 		for (size_t i = 0; i < bytes / 4; i++)
 			memory[i] = 777;
@@ -51,7 +57,8 @@ static void strided_tensors_are_used_where_they_lie(void **state)
 		for (size_t i = 0; i <= CONVNET_OUT * (1 + gap); i++) {
 			bool written = i % (1 + gap) == 0 && i / (1 + gap) < CONVNET_OUT;
 
-			expect_near(&memory[output_at + i], written ? &expected[i / (1 + gap)] : &(float){ 777 }, 1);
+			expect_near(&memory[output_at + i],
+				    written ? &expected[i / (1 + gap)] : &(float){ 777 }, 1);
 		}
 	}
 	triga_session_destroy(session);
@@ -87,8 +94,8 @@ static void sessions_share_a_chip_and_outlive_each_other(void **state)
 	struct triga_session *first, *second;
 
 	expect_success(triga_session_create(model, ON("npu-sim", .strict = 1), &first));
-	second = session_of(model, SESSION_OPTIONS(.runtime = triga_session_runtime(first), .strict = 1,
-						   .priority = TRIGA_PRIORITY_HIGH));
+	second = session_of(model, SESSION_OPTIONS(.runtime = triga_session_runtime(first),
+						   .strict = 1, .priority = TRIGA_PRIORITY_HIGH));
 	run_convnet(first, 1);
 	run_convnet(second, 2);
 	triga_session_destroy(first);

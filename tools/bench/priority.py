@@ -14,7 +14,7 @@ def small() -> onnx.ModelProto:
     x = "x"
     for channels in (16, 32, 64):
         x = net.conv(x, channels, 3, stride=2)
-    return net.model(x)
+    return net.finish(x)
 
 
 def main() -> None:
