@@ -19,7 +19,7 @@ def in_empty_folder(tmp_path, tmp_path_factory, monkeypatch):
 def plugin_folder(pytestconfig, tmp_path_factory):
     folder = tmp_path_factory.mktemp("plugins")
     top = pytestconfig.rootpath
-    flags = ["-O1", "-shared", "-fPIC", f"-I{top}/userspace/include"]
+    flags = ["-O1", "-D_GNU_SOURCE", "-shared", "-fPIC", f"-I{top}/userspace/include"]
     libraries = [f"-L{os.path.abspath(os.environ['TRIGA_BUILD'])}/lib", "-ltriga", "-lm"]
     for name, source in [("faulty", "selftests/plugins"), ("template", "backends/template")]:
         files = [*(top / source).glob("*.c"), "-o", folder / f"device-{name}.so"]

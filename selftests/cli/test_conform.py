@@ -36,7 +36,7 @@ def refuted(*arguments):
 def test_built_in_devices_take_and_pass_every_check(device):
     found = report("conform", device)
     assert (found["conforms"], found["failures"], found["not_run"]) == (True, [], 0)
-    assert untested(found) == ["cache"]
+    assert set(untested(found)) <= {"cache", "memory-dmabuf"}
     assert found["passed"] > 600
 
 
@@ -60,7 +60,7 @@ def test_the_faulty_device_passes_without_its_faults(faults, names):
     faults(names)
     found = report("conform", "faulty")
     assert found["low_precision"] == ("low" in names)
-    assert untested(found) in ([], ["cache"])
+    assert not untested(found)
 
 
 @pytest.mark.parametrize(
@@ -81,6 +81,7 @@ def test_the_faulty_device_passes_without_its_faults(faults, names):
         ("stale", "memory-repeat", "run 2: output 0"),
         ("shared-state", "memory-share", "with a second session"),
         ("shared-state", "memory-resize", "at a batch of 1"),
+        ("ignores-strides", "memory-dmabuf", "in dma-bufs with gaps"),
         ("leak-heap", "memory-leaks", "leaks bytes of heap"),
         ("leak-mapping", "memory-leaks", "leaks bytes of mappings"),
         ("leak-file", "memory-leaks", "leaks open files"),
@@ -90,6 +91,8 @@ def test_the_faulty_device_passes_without_its_faults(faults, names):
         ("ignores-stop", "failure-stop", "the run gave: success"),
         ("no-recovery", "failure-stop", "after a stopped run"),
         ("hides-errors", "failure-index", "it must fail"),
+        ("bad-load", "cache", "from the cache: run 1: output 0"),
+        ("no-load", "cache", "compiled again"),
         ("exit", "abs", "ended the process"),
     ],
 )

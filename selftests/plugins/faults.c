@@ -12,9 +12,8 @@
 
 #define SRAM_HALVES (1 << 19)
 
-/* Not static, so that the compiler keeps what is stored in it. */
-extern void *faults_sink;
-void *faults_sink;
+/* The compiler must keep what is stored here. */
+static __attribute__((used)) void *faults_sink;
 
 bool has_fault(const char *name)
 {

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "faults.h"
@@ -148,6 +149,18 @@ static int load(void *backend, struct triga_compile *request, const void *data, 
 	return err;
 }
 
+/* A memfd stands in for a dma-buf. */
+static int allocate(void *runtime, uint64_t bytes)
+{
+	int fd = memfd_create("faulty", MFD_CLOEXEC);
+
+	if (fd >= 0 && !ftruncate(fd, (off_t)bytes))
+		return fd;
+	if (fd >= 0)
+		close(fd);
+	return triga_fail(-ENOMEM, "cannot make a buffer");
+}
+
 static void describe(void *handle, size_t index, struct triga_step_info *info)
 {
 	info->node = triga_graph_node(((struct execution *)handle)->graph, index);
@@ -234,7 +247,7 @@ static int submit(void *backend, void *execution, const struct triga_job *job)
 
 const struct triga_device_ops *triga_device_entry(void)
 {
-	static const struct triga_device_ops ops = {
+	static struct triga_device_ops ops = {
 		.size = sizeof(ops),
 		.abi = TRIGA_DEVICE_ABI,
 		.name = "faulty",
@@ -250,7 +263,10 @@ const struct triga_device_ops *triga_device_entry(void)
 		.submit = submit,
 		.save = save,
 		.load = load,
+		.allocate = allocate,
 	};
 
+	/* It then gets tensors with gaps, and takes them for dense. */
+	ops.flags = has_fault("ignores-strides") ? TRIGA_DRIVER_DMABUF : 0;
 	return &ops;
 }

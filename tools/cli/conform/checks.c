@@ -131,6 +131,7 @@ const struct check checks[] = {
 	{ "memory-resize", 2, .run = check_session, .kind = SESSION_RESIZE },
 	{ "memory-trim", 2, .run = check_session, .kind = SESSION_TRIM },
 	{ "memory-share", 2, .run = check_session, .kind = SESSION_SHARE },
+	{ "memory-dmabuf", 3, .run = check_dmabufs },
 	{ "memory-leaks", 1, .run = check_leaks },
 	{ "fence-cpu", 2, .run = check_fences, .kind = FENCE_CPU },
 	{ "fence-slow", 1, .run = check_fences, .kind = FENCE_SLOW },

@@ -160,8 +160,8 @@ static void print_report(const json_t *report)
 	table_print(json_object_get(report, "checks"), columns);
 	for (size_t i = 0; i < json_array_size(failures); i++)
 		print_failure(json_array_get(failures, i));
-	printf("\n%s, seed %.0f: %.0f passed, %.0f declined, %.0f idle, %.0f failed, %.0f not run\n",
-	       text_of(report, "device"), report_number(report, "seed"),
+	printf("\n%s, seed %.0f: ", text_of(report, "device"), report_number(report, "seed"));
+	printf("%.0f passed, %.0f declined, %.0f idle, %.0f failed, %.0f not run\n",
 	       report_number(report, "passed"), report_number(report, "declined"),
 	       report_number(report, "idle"), report_number(report, "failed"),
 	       report_number(report, "not_run"));

@@ -23,6 +23,7 @@ enum fence_kind {
 int check_session(struct suite *suite, const struct check *check, struct sample *sample);
 int check_fences(struct suite *suite, const struct check *check, struct sample *sample);
 int check_leaks(struct suite *suite, const struct check *check, struct sample *sample);
+int check_dmabufs(struct suite *suite, const struct check *check, struct sample *sample);
 int check_cache(struct suite *suite, const struct check *check, struct sample *sample);
 
 #endif

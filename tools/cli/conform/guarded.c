@@ -4,7 +4,6 @@
 
 #include "guarded.h"
 
-#define SENTINEL 0xff
 #define MARGIN_BYTES 1024
 
 int guarded_allocate(struct guarded *memory, size_t bytes, size_t element_bytes, bool at_edge)
@@ -23,7 +22,7 @@ int guarded_allocate(struct guarded *memory, size_t bytes, size_t element_bytes,
 		.mapping = mapping,
 		.open_bytes = open_bytes,
 	};
-	memset(mapping, SENTINEL, open_bytes);
+	memset(mapping, GUARDED_SENTINEL, open_bytes);
 	return mprotect(mapping + open_bytes, page, PROT_NONE) ? fail_no_memory() : 0;
 }
 
@@ -40,13 +39,13 @@ int guarded_check(const struct guarded *memory)
 	size_t end = start + memory->bytes;
 
 	for (size_t at = end; at < memory->open_bytes; at++) {
-		if (memory->mapping[at] != SENTINEL)
+		if (memory->mapping[at] != GUARDED_SENTINEL)
 			return triga_fail(-EFAULT,
 					  "the device wrote past its end, at byte %zu of %zu",
 					  at - start, memory->bytes);
 	}
 	for (size_t at = start; at > 0; at--) {
-		if (memory->mapping[at - 1] != SENTINEL)
+		if (memory->mapping[at - 1] != GUARDED_SENTINEL)
 			return triga_fail(-EFAULT,
 					  "the device wrote before its start, at byte -%zu",
 					  start - at + 1);

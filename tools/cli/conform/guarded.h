@@ -5,6 +5,8 @@
 
 #include "../util.h"
 
+#define GUARDED_SENTINEL 0xff
+
 /* Zero it before use. */
 struct guarded {
 	uint8_t *data;

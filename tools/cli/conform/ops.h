@@ -1,17 +1,30 @@
 /* SPDX-License-Identifier: MIT */
-/* Each of these draws one op of @sample->kind into the sample's graph, and returns its result. */
+/* Each draw_*() adds one op of @sample->kind to the sample's graph, and returns its result. */
 #ifndef CLI_CONFORM_OPS_H
 #define CLI_CONFORM_OPS_H
 
 #include "sample.h"
 
-typedef const struct triga_value *draw_fn(struct sample *sample);
+const struct triga_value *draw_reshape(struct sample *sample);
+const struct triga_value *draw_transpose(struct sample *sample);
+const struct triga_value *draw_slice(struct sample *sample);
+const struct triga_value *draw_broadcast(struct sample *sample);
+const struct triga_value *draw_concat(struct sample *sample);
+const struct triga_value *draw_pad(struct sample *sample);
+const struct triga_value *draw_gather(struct sample *sample);
+const struct triga_value *draw_scatter(struct sample *sample);
+const struct triga_value *draw_bad_index(struct sample *sample);
+const struct triga_value *draw_nonzero(struct sample *sample);
 
-draw_fn draw_reshape, draw_transpose, draw_slice, draw_broadcast, draw_concat, draw_pad;
-draw_fn draw_gather, draw_scatter, draw_bad_index, draw_nonzero;
-
-draw_fn draw_unary, draw_binary, draw_select, draw_cast;
-draw_fn draw_reduce, draw_cumulate, draw_topk, draw_softmax, draw_norm;
+const struct triga_value *draw_unary(struct sample *sample);
+const struct triga_value *draw_binary(struct sample *sample);
+const struct triga_value *draw_select(struct sample *sample);
+const struct triga_value *draw_cast(struct sample *sample);
+const struct triga_value *draw_reduce(struct sample *sample);
+const struct triga_value *draw_cumulate(struct sample *sample);
+const struct triga_value *draw_topk(struct sample *sample);
+const struct triga_value *draw_softmax(struct sample *sample);
+const struct triga_value *draw_norm(struct sample *sample);
 
 enum conv_kind {
 	CONV_PLAIN,
@@ -28,9 +41,14 @@ enum matmul_kind {
 	MATMUL_DEEP,
 };
 
-draw_fn draw_conv, draw_deconv, draw_pool, draw_resize, draw_matmul, draw_attention;
+const struct triga_value *draw_conv(struct sample *sample);
+const struct triga_value *draw_deconv(struct sample *sample);
+const struct triga_value *draw_pool(struct sample *sample);
+const struct triga_value *draw_resize(struct sample *sample);
+const struct triga_value *draw_matmul(struct sample *sample);
+const struct triga_value *draw_attention(struct sample *sample);
 
-/* The same ops on a given float32 or other tensor, for graphs. */
+/* The same ops on a given tensor, for graphs. */
 const struct triga_value *add_reshape(struct sample *sample, const struct triga_value *x);
 const struct triga_value *add_transpose(struct sample *sample, const struct triga_value *x);
 const struct triga_value *add_slice(struct sample *sample, const struct triga_value *x);

@@ -192,8 +192,7 @@ static int run_after_failure(struct trial *trial)
 		return triga_fail(-EPROTO, "the job before it failed, but the run gave: %s",
 				  err ? triga_error() : "success");
 	if (started > 1)
-		return triga_fail(-EPROTO, "a fence that it waits for failed, but it did not pass "
-					   "the error on to its own");
+		return triga_fail(-EPROTO, "a wait failed, but it did not pass the error on");
 	err = trial_run(trial);
 	return err < 0 ? triga_fail_in(err, "after a failed run") : err;
 }

@@ -40,7 +40,7 @@ struct suite {
 struct check {
 	const char *name;
 	unsigned int cases; /* for each of --trials */
-	draw_fn *draw;
+	const struct triga_value *(*draw)(struct sample *sample);
 	unsigned int kind;
 	unsigned int flags;
 	int (*run)(struct suite *suite, const struct check *check, struct sample *sample);

@@ -202,6 +202,17 @@ static int check_input(const struct trial *trial, size_t index)
 	return err ? triga_fail_in(err, "input x%zu", index) : 0;
 }
 
+int trial_judge(const struct trial *trial)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < triga_session_output_count(trial->session); i++)
+		err = check_output(trial, i);
+	for (size_t i = 0; !err && i < triga_session_input_count(trial->session); i++)
+		err = check_input(trial, i);
+	return err ? triga_fail_in(err, "run %u", trial->runs) : 0;
+}
+
 int trial_run(struct trial *trial)
 {
 	int err = trial_load(trial);
@@ -211,13 +222,7 @@ int trial_run(struct trial *trial)
 	err = triga_session_run(trial->session);
 	if (trial->sample->must_fail)
 		return err ? 0 : triga_fail(-EPROTO, "the run succeeded, though it must fail");
-	if (err)
-		return triga_fail_in(err, "run %u failed", trial->runs);
-	for (size_t i = 0; !err && i < triga_session_output_count(trial->session); i++)
-		err = check_output(trial, i);
-	for (size_t i = 0; !err && i < triga_session_input_count(trial->session); i++)
-		err = check_input(trial, i);
-	return err ? triga_fail_in(err, "run %u", trial->runs) : 0;
+	return err ? triga_fail_in(err, "run %u failed", trial->runs) : trial_judge(trial);
 }
 
 size_t trial_steps_on(const struct trial *trial, const char *device)

@@ -30,6 +30,9 @@ void trial_close(struct trial *trial);
 /* Bind new inputs and outputs, plan, and run the judge. It may give CASE_DECLINED. */
 int trial_load(struct trial *trial);
 
+/* Check the outputs of the last run, and the bound memory. */
+int trial_judge(const struct trial *trial);
+
 /* Load, run and judge. */
 int trial_run(struct trial *trial);
 
