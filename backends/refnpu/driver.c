@@ -138,11 +138,10 @@ static void describe(void *handle, size_t index, struct triga_step_info *info)
 	info->kernel = npu_kernel_name(info->node);
 }
 
-static const struct triga_device_ops plain_ops = {
-	.size = sizeof(plain_ops),
+static struct triga_device_ops ops = {
+	.size = sizeof(ops),
 	.abi = TRIGA_DEVICE_ABI,
 	.flags = TRIGA_DRIVER_DMABUF,
-	.name = link_name,
 	.probe = probe,
 	.open = open_runtime,
 	.close = close_runtime,
@@ -157,11 +156,9 @@ static const struct triga_device_ops plain_ops = {
 	.load = load,
 };
 
-static struct triga_device_ops ops;
-
 static __attribute__((constructor)) void fill_table(void)
 {
-	ops = plain_ops;
+	ops.name = link_name;
 	ops.allocate = link_allocate ? allocate : NULL;
 }
 

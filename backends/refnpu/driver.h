@@ -59,7 +59,7 @@ struct execution {
 	struct import imports[NPU_MAX_PORTS];
 };
 
-/* variant.c. A variant's ports and stepwise are set before the first two, and stay after the last. */
+/* variant.c. The caller sets a variant's ports and stepwise. */
 int variant_compile(struct execution *execution, struct variant *variant);
 /* Takes the image's arrays over. */
 int variant_load(struct execution *execution, struct variant *variant, struct npu_image *image,

@@ -45,7 +45,7 @@ struct link_run {
 	int64_t failed_command;
 };
 
-extern const char link_name[];
+extern const char *const link_name;
 /* NULL if the link has no dma-bufs of its own. */
 extern int (*const link_allocate)(struct link *link, uint64_t bytes);
 

@@ -16,7 +16,7 @@
 #define MAX_NODES 64
 #define CALL(fd, name, argument) (drmIoctl(fd, DRM_IOCTL_TRIGA_##name, argument) ? -errno : 0)
 
-const char link_name[] = "npu";
+const char *const link_name = "npu";
 
 /* DRM gives one handle for all imports of a dma-buf, and does not count them. */
 struct link {
@@ -321,7 +321,7 @@ static int submit_all(struct link_queue *queue, const struct link_run *run, size
 		job.tag = *submitted;
 		err = CALL(queue->link->fd, SUBMIT, &job);
 		*submitted += !err;
-		/* The client has all the jobs that it may, which other sessions' queues can share. */
+		/* The client has all the jobs that it may, here or in other sessions' queues. */
 		if (err == -EBUSY) {
 			err = *submitted ? wait_until_idle(queue) : 0;
 			usleep(100);

@@ -18,7 +18,7 @@
 #define PRIORITIES (TRIGA_PRIORITY_HIGH - TRIGA_PRIORITY_LOW + 1)
 #define BOOT_TRIES 50000
 
-const char link_name[] = "npu-sim";
+const char *const link_name = "npu-sim";
 int (*const link_allocate)(struct link *link, uint64_t bytes) = NULL;
 
 struct link {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* An execution for the compile cache: a header, the commands, their nodes, the jobs, the weights. */
+/* An execution for the compile cache: a header, commands, their nodes, jobs and weights. */
 #include "driver.h"
 
 struct header {

@@ -17,7 +17,7 @@
 #include "../image.h"
 
 /* A core's SRAM holds two tiles, so that one is loaded while the other is computed. */
-#define TILE_BYTES (REFNPU_SRAM_BYTES / 2)
+#define TILE_BYTES (REFNPU_SRAM_BYTES >> 1)
 /* What a tile's operands may add up to, with room for their alignment. */
 #define TILE_BUDGET (TILE_BYTES - 1024)
 #define TILE_LOADS 6
@@ -90,6 +90,7 @@ struct compiler {
 	const struct npu_request *request;
 	int error; /* sticks, and makes all else harmless */
 	struct ref *refs; /* by value */
+
 	VECTOR(struct storage) storages;
 	VECTOR(struct piece) pieces;
 	VECTOR(struct draft) drafts;
@@ -156,7 +157,7 @@ static inline int64_t larger(int64_t a, int64_t b)
 
 static inline int64_t steps(int64_t count, int64_t step)
 {
-	return (count + step - 1) / step;
+	return step > 0 ? (count + step - 1) / step : 0;
 }
 
 static inline uint32_t bits_of(float value)

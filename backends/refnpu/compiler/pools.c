@@ -20,7 +20,8 @@ static int check_pool(const struct triga_node *node)
 	if (attrs->kind > TRIGA_POOL_MEAN_PADDED)
 		return DECLINE("it has no engine for %s", triga_node_type(node));
 	kernel_of(attrs, kernel);
-	for (int axis = 0; axis < output_shape(node)->rank - 2; axis++) {
+	for (int axis = 0; axis < output_shape(node)->rank - 2 && axis < TRIGA_MAX_SPATIAL;
+	     axis++) {
 		int64_t last = (output_shape(node)->dims[axis + 1] - 1) *
 				       larger(window->strides[axis], 1) +
 			       (kernel[axis] - 1) * larger(window->dilations[axis], 1);
@@ -155,7 +156,7 @@ static bool is_resized(const struct triga_node *node, int axis)
 	       coordinate_of(node, axis, last) != (float)last;
 }
 
-/* The first of the two neighbouring axes that hold all resized ones; negative if there are none such. */
+/* The first of two neighbouring axes that hold all the resized ones, or -1. */
 static int first_resized(const struct triga_node *node)
 {
 	int rank = output_shape(node)->rank, first = 0;

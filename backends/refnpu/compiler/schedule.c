@@ -58,7 +58,7 @@ static bool clobbers(const struct draft *writer, const struct draft *other)
 	const struct refnpu_tensor *written = &writer->command.operands[REFNPU_OUT];
 	struct extent first = extent_of(written);
 
-	/* A task's tiles interleave in memory, but are apart, and it does not read what it writes. */
+	/* A task's tiles only interleave in memory, and it does not read what it writes. */
 	if (written->memory == REFNPU_SRAM ? writer->command.core != other->command.core :
 					     writer->task == other->task)
 		return false;
@@ -96,7 +96,7 @@ static void add_waits(struct draft *drafts, size_t count)
 	for (struct draft *draft = drafts; draft < drafts + count; draft++) {
 		int core = draft->command.core, unit = draft->command.opcode >= REFNPU_OP_COMPUTE;
 		struct stream *own = &streams[REFNPU_STREAM(core, unit)];
-		/* A unit shares its SRAM with its core's other one, and memory with the other DMA. */
+		/* A core's units share its SRAM, and the DMA units share memory. */
 		int neighbours[] = { REFNPU_STREAM(core, !unit),
 				     REFNPU_STREAM(!core, REFNPU_UNIT_DMA) };
 

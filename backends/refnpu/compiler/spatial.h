@@ -5,7 +5,7 @@
 
 #include "compiler.h"
 
-/* Declines a window of @kernel taps on @node's input, of which each output takes @depth channels. */
+/* Checks a window on @node's input, of whose channels each output takes @depth. */
 int spatial_check(const struct triga_node *node, const struct triga_window *window,
 		  const int64_t *kernel, int64_t depth);
 struct refnpu_window spatial_window(int axes, const struct triga_window *window,

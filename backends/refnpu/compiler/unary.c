@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Functions of one or two tiles in SRAM. */
-#include <float.h>
-
 #include <triga/builder.h>
 
 #include "compiler.h"
@@ -165,7 +163,7 @@ static void square_root(struct compiler *compiler, const struct triga_unary_attr
 
 	guess.low_bits = bits_of(0x1p-12F);
 	guess.high_bits = bits_of(256);
-	add.high_bits = bits_of(FLT_MAX);
+	add.high_bits = bits_of(0x1p127F);
 	look_up(compiler, unary, guess, root, in);
 	for (int step = 1; step <= NEWTON_STEPS; step++) {
 		tile_binary(compiler, REFNPU_DIV, other, in, root);

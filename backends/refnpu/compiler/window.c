@@ -17,7 +17,7 @@ struct tiling {
 bool window_fits(int64_t taps, int64_t span, int64_t depth)
 {
 	/* At worst both operands arrive as fp32, and an activation has a table. */
-	return (double)(taps + span) * (double)depth * 6 < TILE_BUDGET * 0.75;
+	return (double)(taps + span) * (double)depth * 6 * 4 < 3 * (double)TILE_BUDGET;
 }
 
 static int64_t input_extent(const struct windowed *op, int side, int64_t outputs)
@@ -160,7 +160,7 @@ static struct ref coordinates_of(struct compiler *compiler, const float *coordin
 			local ? triga_hash(count, local, count * sizeof(*local)) : 0);
 }
 
-/* Cuts the input down to what some outputs need along one side, and tells the command where it is. */
+/* Cuts the input to what some outputs need along one side, and tells the command where it is. */
 static struct ref narrow_input(struct compiler *compiler, const struct windowed *op, struct ref in,
 			       int side, int64_t first, int64_t count,
 			       struct refnpu_command *command)

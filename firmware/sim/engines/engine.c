@@ -28,7 +28,7 @@ static const struct engine_op *const ops[] = {
 
 struct engine *engine_create(const struct engine_loops *loops)
 {
-	/* Not calloc(), whose memory is not aligned for vectors. Pages that stay unused cost nothing. */
+	/* Pages that stay unused cost nothing. */
 	struct engine *engine = aligned_alloc(_Alignof(struct engine), sizeof(*engine));
 
 	if (engine)
