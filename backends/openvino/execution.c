@@ -7,6 +7,8 @@
 #include "execution.h"
 #include "translate.h"
 
+#define HUGE_PAGE_BYTES (2 << 20)
+
 void execution_destroy(void *handle)
 {
 	struct execution *execution = handle;
@@ -15,6 +17,7 @@ void execution_destroy(void *handle)
 		ov_tensor_free(execution->tensors[i]);
 	ov_infer_request_free(execution->request);
 	ov_compiled_model_free(execution->model);
+	free(execution->blob);
 	free(execution);
 }
 
@@ -173,17 +176,38 @@ int execution_compile(void *handle, struct triga_compile *request, void **result
 	return err ?: adopt(backend, compiled, request, result);
 }
 
+/* In huge pages if it is large: faulting small ones in would take longer than the copy. */
+static void *copy_blob(const void *data, size_t bytes)
+{
+	bool large = bytes >= HUGE_PAGE_BYTES;
+	void *blob;
+
+	if (posix_memalign(&blob, large ? HUGE_PAGE_BYTES : TRIGA_ALIGNMENT, bytes ?: 1))
+		return NULL;
+	if (large)
+		madvise(blob, bytes, MADV_HUGEPAGE);
+	return memcpy(blob, data, bytes);
+}
+
 int execution_load(void *handle, struct triga_compile *request, const void *data, size_t bytes,
 		   void **result)
 {
 	const struct backend *backend = handle;
+	void *blob = copy_blob(data, bytes);
 	ov_compiled_model_t *compiled;
 	int err;
 
-	err = sdk_check(ov_core_import_model(backend->core, data, bytes, backend->device,
+	if (!blob)
+		return triga_fail(-ENOMEM, "out of memory");
+	err = sdk_check(ov_core_import_model(backend->core, blob, bytes, backend->device,
 					     &compiled),
 			-EBADMSG, "import the blob");
-	return err ?: adopt(backend, compiled, request, result);
+	err = err ?: adopt(backend, compiled, request, result);
+	if (err)
+		free(blob);
+	else
+		((struct execution *)*result)->blob = blob;
+	return err;
 }
 
 static int write_file(int fd, struct triga_writer *writer)
