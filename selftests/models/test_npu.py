@@ -54,6 +54,11 @@ def test_jobs_keep_to_a_time_bound(bound_us, tmp_path):
     assert jobs[:, 0].mean() >= 0.3 * bound_us * 1000
 
 
+def test_conforms():
+    done = triga("conform", "npu-sim")
+    assert done.returncode == 0, done.stdout
+
+
 def test_the_number_of_threads_changes_no_bit(tmp_path):
     path, inputs = save(load_nets()["mobilenet_v2"](), tmp_path), {"x": floats(1, 3, 224, 224)}
     one, four = (run(path, inputs, tmp_path, *NPU, "--threads", count) for count in (1, 4))

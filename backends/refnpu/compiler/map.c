@@ -91,7 +91,7 @@ static void lower_map(struct compiler *compiler, struct map map)
 		int64_t most = axis < shape->rank - REFNPU_RANK ? 1 : smaller(room, MAX_DIM);
 
 		extents[axis] = steps(shape->dims[axis], steps(shape->dims[axis], most));
-		room /= extents[axis];
+		room /= larger(extents[axis], 1);
 		tiles *= steps(shape->dims[axis], extents[axis]);
 	}
 	for (int axis = 0; axis < REFNPU_RANK; axis++)

@@ -4,8 +4,8 @@
 
 #include "compiler.h"
 
-#define SEGMENTS 8192
-#define SEGMENT_CODES (65536 / SEGMENTS)
+#define SEGMENT_CODES 8
+#define SEGMENTS (65536 / SEGMENT_CODES)
 #define VECTOR_LANES 32
 #define NEWTON_STEPS 12
 
