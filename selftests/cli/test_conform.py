@@ -170,6 +170,7 @@ def test_bad_choices(line, cause):
 
 def test_no_file_stays_even_after_an_interrupt(faults, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
+    succeed("conform", "faulty", "--case", "cache")
     succeed("conform", "faulty", "--case", "abs")
     faults("hang,tell-options")
     with subprocess.Popen([TRIGA, "conform", "faulty"], stderr=subprocess.PIPE) as process:

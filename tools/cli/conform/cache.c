@@ -6,7 +6,6 @@
 #include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "conduct.h"
 #include "graphs.h"
@@ -37,22 +36,19 @@ static int start_once(struct suite *suite, struct sample *sample, const char *fo
 {
 	const struct triga_value *x = chain_start(sample);
 	int err = chain_extend(suite, sample, &x);
-	struct triga_runtime *runtime = NULL;
-	struct trial trial = { 0 };
+	struct suite cached = *suite;
+	struct trial trial;
 
-	if (!err)
-		err = suite_use_cache(folder);
-	if (!err)
-		err = suite_add_runtime(suite, NULL, &runtime);
-	if (!err)
-		err = trial_open(&trial, suite, sample, runtime, true);
+	if (err)
+		return err;
+	cached.cache_dir = folder;
+	err = trial_open(&trial, &cached, sample, suite->runtime, true);
 	for (int run = 0; !err && run < 2; run++)
 		err = trial_run(&trial);
 	if (!err)
 		*digest = trial_digest(&trial);
 	trial_close(&trial);
-	triga_runtime_destroy(runtime);
-	return suite_use_cache(suite->folder) ? -ENOMEM : err;
+	return err;
 }
 
 int check_cache(struct suite *suite, const struct check *check, struct sample *sample)

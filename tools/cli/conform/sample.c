@@ -143,8 +143,7 @@ const struct triga_value *sample_constant(struct sample *sample, enum triga_type
 {
 	const struct triga_value *value = NULL;
 	struct array array = { 0 };
-	struct dice dice = { next_bits(&sample->dice) + sample->salt };
-	int err = dice_fill(&dice, range, sample->halves, type, shape, &array);
+	int err = dice_fill(&sample->dice, range, sample->halves, type, shape, &array);
 
 	if (err)
 		triga_graph_fail(sample->graph, err, "cannot make a constant");

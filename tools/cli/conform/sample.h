@@ -43,7 +43,6 @@ struct sample {
 	struct triga_graph *graph;
 	unsigned int kind; /* of the op */
 	unsigned int index; /* among the cases of its check */
-	unsigned int salt; /* changes its constants, and nothing else */
 	bool large;
 	bool empty;
 	bool dynamic; /* in the first dimension of its first input */

@@ -1,18 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Opening the device, and setting up one case. */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include <triga/device.h>
 
 #include "relay.h"
 #include "suite.h"
 #include "trial.h"
-
-int suite_use_cache(const char *folder)
-{
-	return setenv("TRIGA_CACHE_DIR", folder, 1) ? fail_no_memory() : 0;
-}
 
 int suite_add_runtime(const struct suite *suite, const char *first, struct triga_runtime **runtime)
 {
@@ -43,10 +37,8 @@ static int find_device(const char *name, struct triga_device_info *found)
 
 int suite_open(struct suite *suite)
 {
-	int err = suite_use_cache(suite->folder);
+	int err = suite_add_runtime(suite, NULL, &suite->runtime);
 
-	if (!err)
-		err = suite_add_runtime(suite, NULL, &suite->runtime);
 	if (!err && !suite->memory->device.size)
 		err = find_device(suite->args->operand, &suite->memory->device);
 	if (!err)

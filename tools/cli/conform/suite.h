@@ -31,6 +31,7 @@ struct suite {
 	struct suite_memory *memory;
 	struct triga_runtime *runtime;
 	struct triga_runtime *reference;
+	const char *cache_dir; /* NULL for no compile cache */
 };
 
 #define CHECK_LARGE (1u << 0)
@@ -53,9 +54,6 @@ extern const size_t check_count;
 int suite_open(struct suite *suite);
 void suite_close(struct suite *suite);
 int suite_run_case(struct suite *suite, const struct check *check, unsigned int index);
-
-/* Make runtimes from now on keep their compile cache in @folder. */
-int suite_use_cache(const char *folder);
 
 /* A runtime of the command line's options, with the device, after @first if that is not NULL. */
 int suite_add_runtime(const struct suite *suite, const char *first, struct triga_runtime **runtime);

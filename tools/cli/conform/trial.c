@@ -18,14 +18,17 @@ static int create_sessions(struct trial *trial, const struct suite *suite,
 
 	options.runtime = runtime;
 	options.strict = strict;
+	options.cache_dir = suite->cache_dir;
+	options.no_cache = !suite->cache_dir;
 	err = triga_session_create(model, &options, &trial->session);
 	if (err)
 		return err;
 	if (triga_session_output_count(trial->session) > SAMPLE_MAX_TENSORS)
 		return triga_fail(-E2BIG, "the case has too many outputs");
-	return triga_session_create(
-		model, TRIGA_OPTIONS(triga_session_options, .runtime = suite->reference),
-		&trial->judge);
+	return triga_session_create(model,
+				    TRIGA_OPTIONS(triga_session_options,
+						  .runtime = suite->reference, .no_cache = 1),
+				    &trial->judge);
 }
 
 int trial_open(struct trial *trial, const struct suite *suite, struct sample *sample,
