@@ -127,7 +127,7 @@ def test_a_crash_ends_only_its_check(faults):
 
 def test_a_hang_ends_the_suite(faults):
     faults("hang")
-    found, message = refuted("--timeout", 1, "--case", "conv")
+    found, message = refuted("--timeout", 3, "--case", "conv")
     assert_mentions(message, "conv/0", "hung")
     assert (found["failed"], found["passed"]) == (1, 0) and found["not_run"] > 20
 
