@@ -32,6 +32,9 @@ static int emit_bounds(struct ir *ir, int x, float lowest, float highest)
 
 static int emit_clip(struct ir *ir, int x, float lowest, float highest)
 {
+	/* Unlike a guarded Relu, this keeps NaN and still fuses into a convolution. */
+	if (!ir->unguarded && lowest == 0 && highest == INFINITY)
+		return IR_LAYER(ir, "Abs", 1, "", IR_LAYER(ir, "Elu", 1, "alpha='0'", x));
 	return guard_nan(ir, x, emit_bounds(ir, x, lowest, highest));
 }
 

@@ -7,8 +7,6 @@
 #include "execution.h"
 #include "translate.h"
 
-#define HUGE_PAGE_BYTES (2 << 20)
-
 void execution_destroy(void *handle)
 {
 	struct execution *execution = handle;
@@ -17,7 +15,8 @@ void execution_destroy(void *handle)
 		ov_tensor_free(execution->tensors[i]);
 	ov_infer_request_free(execution->request);
 	ov_compiled_model_free(execution->model);
-	free(execution->blob);
+	if (execution->blob)
+		munmap(execution->blob, execution->blob_bytes);
 	free(execution);
 }
 
@@ -176,38 +175,34 @@ int execution_compile(void *handle, struct triga_compile *request, void **result
 	return err ?: adopt(backend, compiled, request, result);
 }
 
-/* In huge pages if it is large: faulting small ones in would take longer than the copy. */
-static void *copy_blob(const void *data, size_t bytes)
-{
-	bool large = bytes >= HUGE_PAGE_BYTES;
-	void *blob;
-
-	if (posix_memalign(&blob, large ? HUGE_PAGE_BYTES : TRIGA_ALIGNMENT, bytes ?: 1))
-		return NULL;
-	if (large)
-		madvise(blob, bytes, MADV_HUGEPAGE);
-	return memcpy(blob, data, bytes);
-}
-
 int execution_load(void *handle, struct triga_compile *request, const void *data, size_t bytes,
 		   void **result)
 {
 	const struct backend *backend = handle;
-	void *blob = copy_blob(data, bytes);
 	ov_compiled_model_t *compiled;
+	struct execution *execution;
+	void *blob;
 	int err;
 
-	if (!blob)
+	if (!bytes)
+		return triga_fail(-EBADMSG, "the blob is empty");
+	blob = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
+		    -1, 0);
+	if (blob == MAP_FAILED)
 		return triga_fail(-ENOMEM, "out of memory");
+	memcpy(blob, data, bytes);
 	err = sdk_check(ov_core_import_model(backend->core, blob, bytes, backend->device,
 					     &compiled),
 			-EBADMSG, "import the blob");
 	err = err ?: adopt(backend, compiled, request, result);
-	if (err)
-		free(blob);
-	else
-		((struct execution *)*result)->blob = blob;
-	return err;
+	if (err) {
+		munmap(blob, bytes);
+		return err;
+	}
+	execution = *result;
+	execution->blob = blob;
+	execution->blob_bytes = bytes;
+	return 0;
 }
 
 static int write_file(int fd, struct triga_writer *writer)

@@ -4,6 +4,7 @@
 import ctypes
 import json
 import re
+import shutil
 import subprocess
 from ctypes import c_char_p, c_int, c_void_p
 from pathlib import Path
@@ -37,6 +38,13 @@ def report(*arguments):
 def test_is_listed_with_its_version():
     (line,) = [line for line in triga("devices").stdout.splitlines() if line.startswith("openvino")]
     assert re.search(r"OpenVINO \d{4}\.\d+\.\d+, plug-in \d+, [CN]PU [0-9a-f]{16}", line)
+
+
+def test_conforms():
+    verdict = report("conform", "openvino")
+    assert verdict["conforms"], verdict["failures"]
+    passed = {check["name"] for check in verdict["checks"] if check["passed"]}
+    assert passed >= {"conv", "deconv", "matmul", "attention", "resize-linear", "graph", "cache"}
 
 
 def test_auto_does_not_pick_it(tmp_path):
@@ -133,12 +141,29 @@ def test_callback_stops_the_run():
             infer(session, X)
 
 
-def test_loaded_parts_of_the_sdk_import_no_network_or_process_call():
+def sdk_libraries():
+    """Those that this process has loaded to compile and run a model."""
     with session_on("openvino", NET) as session:
         infer(session, X)
-        mapped = set(re.findall(r"/.*", Path("/proc/self/maps").read_text()))
-    (folder,) = {Path(path).parent for path in mapped if "libopenvino_c." in path}
-    libraries = [path for path in mapped if Path(path).parent == folder]
+        mapped = set(map(Path, re.findall(r"/.*", Path("/proc/self/maps").read_text())))
+    (folder,) = {path.parent for path in mapped if "libopenvino_c." in path.name}
+    return [path for path in mapped if path.parent == folder]
+
+
+def test_error_of_the_sdk_is_one_line_with_its_cause(tmp_path, monkeypatch):
+    for library in sdk_libraries():
+        if "frontend" not in library.name:
+            shutil.copy(library, tmp_path)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
+    monkeypatch.setenv("TRIGA_CACHE_DIR", str(tmp_path / "empty"))
+    done = triga("plan", save(NET, tmp_path), "--devices", "openvino", "--strict")
+    assert done.returncode == 1
+    assert re.fullmatch(r".*OpenVINO cannot read the model: .*model format.*\n", done.stderr)
+    assert "Exception from" not in done.stderr
+
+
+def test_sdk_imports_no_network_or_process_call():
+    libraries = sdk_libraries()
     imports = subprocess.check_output(["nm", "-D", "--undefined-only", *libraries], text=True)
     names = set(re.findall(r" U (\w+)", imports))
     assert "malloc" in names

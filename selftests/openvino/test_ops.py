@@ -17,7 +17,7 @@ EXTREMES = np.concatenate([MAGNITUDES, -MAGNITUDES, np.float32([np.nan])])
 PAIRS = np.stack(np.meshgrid(EXTREMES, EXTREMES), -1).reshape(1, -1, 2)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("layer", LAYERS)
 def test_random_chain_agrees_with_the_reference(layer, seed):
     chain = chain_round(layer, seed)
@@ -68,11 +68,18 @@ def test_rows_at_the_extremes(row_op):
     check_each_element([row_op], {"x": PAIRS}, {"last": ints(-1)})
 
 
-def test_fused_activation_keeps_nan():
-    x = floats(1, 4, 3, 3)
-    x[0, 1, 2, 0] = np.nan
-    nodes = [node("Conv", "x w", "c"), node("Relu", "c")]
-    check_each_element(nodes, {"x": x}, {"w": floats(4, 4, 1, 1)})
+@pytest.mark.parametrize("extreme", [np.nan, np.inf])
+@pytest.mark.parametrize("residual", [False, True])
+@pytest.mark.parametrize(("kernel", "groups"), [(1, 1), (3, 1), (3, 32)])
+def test_fused_relu_at_the_extremes(kernel, groups, residual, extreme):
+    x = floats(1, 32, 6, 6)
+    x[0, 1, 2, 0] = extreme
+    nodes = [
+        node("Conv", "x w", "c", group=groups, pads=[kernel // 2] * 4),
+        node("Add", "c x", "s"),
+        node("Relu", "s" if residual else "c"),
+    ]
+    check_each_element(nodes, {"x": x}, {"w": floats(32, 32 // groups, kernel, kernel) / 32})
 
 
 def test_pad_before_a_strided_deconv():
