@@ -25,7 +25,7 @@ static void keep_log(void *user, enum triga_log_level level, const char *message
 
 static int enter_empty_folder(void **state)
 {
-	strcpy(home, "/tmp/triga-test-XXXXXX");
+	snprintf(home, sizeof(home), "/tmp/triga-test-XXXXXX");
 	for (size_t i = 0; i < LENGTH(weights); i++)
 		weights[i] = (float)(i % 13);
 	triga_set_log(keep_log, NULL);

@@ -33,7 +33,7 @@ struct constant {
 	const void *data; /* NULL if there is a recipe */
 	struct recipe *recipe;
 	atomic_bool digested; /* threads that race to set it store the same @digest */
-	_Atomic uint64_t digest[2];
+	atomic_uint_least64_t digest[2];
 	max_align_t storage[];
 };
 

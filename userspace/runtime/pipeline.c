@@ -35,16 +35,15 @@ int pipelines_run(struct pipeline *pipelines, size_t pipeline_count, struct exec
 		  size_t execution_count, const struct step_callbacks *callbacks,
 		  struct fence_listener *listener)
 {
-	struct execution *last = execution_count ? &executions[execution_count - 1] : NULL;
-	bool listens = listener && last && !callbacks->before && !callbacks->after &&
-		       execution_writes_in_place(last);
+	bool listens = listener && execution_count && !callbacks->before && !callbacks->after &&
+		       execution_writes_in_place(&executions[execution_count - 1]);
 	const struct triga_fence *previous = NULL;
 	size_t submitted;
 	int err = 0;
 
 	for (submitted = 0; submitted < execution_count; submitted++) {
 		if (listens && submitted + 1 == execution_count)
-			listen_to(last, listener);
+			listen_to(&executions[submitted], listener);
 		err = execution_submit(&executions[submitted], previous, callbacks);
 		if (err)
 			break;
@@ -61,6 +60,6 @@ int pipelines_run(struct pipeline *pipelines, size_t pipeline_count, struct exec
 	if (err)
 		recover(pipelines, pipeline_count);
 	if (listens)
-		listen_to(last, NULL);
+		listen_to(&executions[execution_count - 1], NULL);
 	return err;
 }

@@ -35,6 +35,7 @@ static int note_input(struct planner *planner, size_t index, struct input_facts 
 	const struct port *port = &planner->plan->stage->inputs[index];
 	struct triga_tensor *tensor = &workspace->tensors[port->link];
 	struct plan_input *input = &planner->plan->inputs[index];
+	int err = 0;
 
 	input->shape = tensor->stored.shape;
 	facts->shape = &input->shape;
@@ -46,11 +47,11 @@ static int note_input(struct planner *planner, size_t index, struct input_facts 
 		if (!input->content)
 			return -ENOMEM;
 		facts->content = input->content;
-		return copy_content(tensor, input->content);
+		err = copy_content(tensor, input->content);
 	} else {
 		planner->tensors[planner->ends.source_count++] = tensor;
 	}
-	return 0;
+	return err;
 }
 
 static int make_graph(struct planner *planner)

@@ -18,7 +18,7 @@ const struct triga_custom_op *onnx_find_custom_op(struct wire_span node)
 	snprintf(name, sizeof(name), "%.*s%s%.*s", SPAN_ARGS(domain, 60), domain.bytes ? "." : "",
 		 SPAN_ARGS(type, 60));
 	/* One that was cut, or that holds a NUL, could pass for another. */
-	if (strlen(name) != domain.bytes + (domain.bytes > 0) + type.bytes)
+	if (strlen(name) != domain.bytes + (domain.bytes ? 1 : 0) + type.bytes)
 		return NULL;
 	return triga_custom_op_find(name);
 }
