@@ -83,9 +83,9 @@ def run_on_plugin(run, pytestconfig, tmp_path):
         text = '<ir_version: 8, opset_import: ["": 13]> g (float[2] x) => (float[2] y) {y = Neg(x)}'
         onnx.save(onnx.parser.parse_model(text), tmp_path / "net.onnx")
         np.save(tmp_path / "x.npy", np.float32([1, -2]))
-        arguments = "run net.onnx -i x.npy -o out --devices vendor --strict".split()
+        arguments = ["run", "net.onnx", "-i", "x.npy", "-o", "out"]
         return subprocess.run(
-            [os.environ["TRIGA"], *arguments],
+            [os.environ["TRIGA"], *arguments, "--devices", "vendor", "--strict"],
             cwd=tmp_path,
             env={**os.environ, "TRIGA_PLUGIN_PATH": str(tmp_path)},
             capture_output=True,
