@@ -45,17 +45,17 @@ static void check(int err)
 		give_up(__FILE__, __LINE__, triga_error());
 }
 
-static struct triga_session *open_session(uint32_t job_us)
+static struct triga_session *open_session(const char *device, uint32_t job_us)
 {
-	const struct triga_runtime_options *on_npu =
-		TRIGA_OPTIONS(triga_runtime_options, .devices = "npu");
+	const struct triga_runtime_options *runtime =
+		TRIGA_OPTIONS(triga_runtime_options, .devices = device);
 	struct triga_session *session;
 	struct triga_model *model;
 
 	prepare();
 	check(triga_model_open(MODEL, NULL, &model));
 	check(triga_session_create(model,
-				   TRIGA_OPTIONS(triga_session_options, .runtime_options = on_npu,
+				   TRIGA_OPTIONS(triga_session_options, .runtime_options = runtime,
 						 .strict = 1, .job_us = job_us),
 				   &session));
 	triga_model_destroy(model);
@@ -80,7 +80,7 @@ static bool session_works(struct triga_session *session)
 TRIGA_TEST(a_run_goes_from_a_strided_dmabuf_and_a_fence_to_a_dmabuf_and_a_fence)
 {
 	const int stride = 64 * sizeof(float), offset = 12;
-	struct triga_session *session = open_session(0);
+	struct triga_session *session = open_session("npu", 0);
 	struct foreign_buffer frame = make_udmabuf(4 * PAGE);
 	struct triga_dmabuf in = { sizeof(in), frame.dmabuf, .offset = offset, { 0, stride } };
 	struct triga_dmabuf out = { sizeof(out) };
@@ -116,7 +116,7 @@ TRIGA_TEST(a_run_goes_from_a_strided_dmabuf_and_a_fence_to_a_dmabuf_and_a_fence)
 
 TRIGA_TEST(tensors_are_in_dmabufs_unless_bound)
 {
-	struct triga_session *session = open_session(0);
+	struct triga_session *session = open_session("npu", 0);
 	struct triga_dmabuf dmabuf = { sizeof(dmabuf) };
 	static float bound[TINY_OUT * WIDTH];
 
@@ -130,9 +130,28 @@ TRIGA_TEST(tensors_are_in_dmabufs_unless_bound)
 	triga_session_destroy(session);
 }
 
+TRIGA_TEST(the_cpu_uses_the_systems_dmabufs_and_heeds_a_failed_fence)
+{
+	int failed =
+		start(&npu, make_delay(&npu, 0), NULL, REFNPU_INJECT_TAG(REFNPU_INJECT_DMA_FAULT));
+	struct triga_session *session = open_session("cpu", 0);
+	struct triga_dmabuf dmabuf = { sizeof(dmabuf) };
+
+	check(triga_session_prepare(session));
+	check(triga_tensor_allocate(triga_session_input(session, "x")));
+	check(triga_tensor_allocate(triga_session_output(session, "y")));
+	EXPECT_TRUE(session_works(session));
+	check(triga_tensor_export(triga_session_output(session, "y"), &dmabuf));
+	EXPECT_TRUE(is_y(map_dmabuf(dmabuf.fd, sizeof(y))));
+	check(triga_session_start(session, TRIGA_OPTIONS(triga_run_options, .sync_files = &failed,
+							 .sync_file_count = 1)));
+	EXPECT_EQ(-EFAULT, triga_session_wait(session, -1));
+	triga_session_destroy(session);
+}
+
 TRIGA_TEST(a_run_may_have_more_jobs_than_a_client_may_queue)
 {
-	struct triga_session *session = open_session(1);
+	struct triga_session *session = open_session("npu", 1);
 	uint64_t jobs = engine_of(&npu).jobs;
 
 	write_number(PARAMETER("client_jobs"), 2);
@@ -143,7 +162,7 @@ TRIGA_TEST(a_run_may_have_more_jobs_than_a_client_may_queue)
 
 TRIGA_TEST(after_a_fault_the_session_still_works)
 {
-	struct triga_session *session = open_session(0);
+	struct triga_session *session = open_session("npu", 0);
 	struct triga_tensor *input = triga_session_input(session, "x");
 	void *zeros;
 

@@ -16,3 +16,10 @@ bench-priority: guest-ready
 	@$(call provide,,$(BENCH_MODULES))
 	@$(PYTHON) tools/bench/priority.py $(O)/models
 	@$(GUEST) --fast -- tools/bench/priority.sh $(O)/bin/triga $(O)/models
+
+.PHONY: bench-devices
+## bench-devices: measure the NPU's simulator beside the CPU, and cached starts beside compiles
+bench-devices:
+	@$(call provide,$(REFNPU_PACKAGES),$(BENCH_MODULES))
+	@$(MAKE) $(JOBS) --silent all
+	@$(PYTHON) tools/bench/devices.py --triga $(O)/bin/triga
