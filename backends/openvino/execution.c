@@ -15,8 +15,6 @@ void execution_destroy(void *handle)
 		ov_tensor_free(execution->tensors[i]);
 	ov_infer_request_free(execution->request);
 	ov_compiled_model_free(execution->model);
-	if (execution->blob)
-		munmap(execution->blob, execution->blob_bytes);
 	free(execution);
 }
 
@@ -175,34 +173,20 @@ int execution_compile(void *handle, struct triga_compile *request, void **result
 	return err ?: adopt(backend, compiled, request, result);
 }
 
+/* An imported model goes on reading its weights in @data. */
 int execution_load(void *handle, struct triga_compile *request, const void *data, size_t bytes,
 		   void **result)
 {
 	const struct backend *backend = handle;
 	ov_compiled_model_t *compiled;
-	struct execution *execution;
-	void *blob;
 	int err;
 
 	if (!bytes)
 		return triga_fail(-EBADMSG, "the blob is empty");
-	blob = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE,
-		    -1, 0);
-	if (blob == MAP_FAILED)
-		return triga_fail(-ENOMEM, "out of memory");
-	memcpy(blob, data, bytes);
-	err = sdk_check(ov_core_import_model(backend->core, blob, bytes, backend->device,
+	err = sdk_check(ov_core_import_model(backend->core, data, bytes, backend->device,
 					     &compiled),
 			-EBADMSG, "import the blob");
-	err = err ?: adopt(backend, compiled, request, result);
-	if (err) {
-		munmap(blob, bytes);
-		return err;
-	}
-	execution = *result;
-	execution->blob = blob;
-	execution->blob_bytes = bytes;
-	return 0;
+	return err ?: adopt(backend, compiled, request, result);
 }
 
 static int write_file(int fd, struct triga_writer *writer)

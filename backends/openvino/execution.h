@@ -8,8 +8,6 @@
 struct execution {
 	const struct triga_graph *graph;
 	const char *device;
-	void *blob; /* what @model was imported from, and goes on reading its weights in */
-	size_t blob_bytes;
 	ov_compiled_model_t *model;
 	ov_infer_request_t *request;
 	size_t input_count;

@@ -47,10 +47,11 @@ struct npu_image {
 	uint64_t weight_key; /* equal for equal weights of one model */
 };
 
-/* Writes the weights of an image. */
+/* Writes the weights of an image, unless they lie @ready for as long as the execution lives. */
 struct npu_filler {
 	int (*fill)(void *context, void *weights);
 	void *context;
+	const void *ready;
 };
 
 int npu_supports(const struct triga_node *node);

@@ -20,6 +20,7 @@ struct link_buffer {
 	uint32_t handle; /* the kernel's */
 	uint64_t *tables; /* the simulator's page lists */
 	int dmabuf; /* the simulator's: one more than an import's fd */
+	bool borrowed;
 };
 
 /* From @offset to the buffer's end. */
@@ -56,9 +57,12 @@ void link_close(struct link *link);
 
 int link_buffer_create(struct link *link, uint64_t bytes, struct link_buffer *buffer);
 int link_buffer_import(struct link *link, int dmabuf, struct link_buffer *buffer);
+/* Lets the chip read @data in place; false if it needs a copy. */
+bool link_buffer_borrow(struct link *link, const void *data, uint64_t bytes,
+			struct link_buffer *buffer);
 int link_program_create(struct link *link, const struct refnpu_command *commands, size_t count,
 			struct link_buffer *program);
-/* For all three kinds. It leaves zeros. */
+/* For all these kinds. It leaves zeros. */
 void link_buffer_destroy(struct link *link, struct link_buffer *buffer);
 /* After the CPU has written a created buffer, or before it reads one. */
 int link_buffer_sync(struct link *link, const struct link_buffer *buffer, bool to_device);

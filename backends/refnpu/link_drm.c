@@ -185,6 +185,12 @@ int link_buffer_import(struct link *link, int dmabuf, struct link_buffer *buffer
 	return 0;
 }
 
+bool link_buffer_borrow(struct link *link, const void *data, uint64_t bytes,
+			struct link_buffer *buffer)
+{
+	return false;
+}
+
 int link_program_create(struct link *link, const struct refnpu_command *commands, size_t count,
 			struct link_buffer *program)
 {

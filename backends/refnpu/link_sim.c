@@ -140,22 +140,38 @@ void link_close(struct link *link)
 	free(link);
 }
 
-/* Takes @host over, and gives it a directory with its lists behind it. */
-static int adopt(struct link *link, void *host, uint64_t bytes, struct link_buffer *buffer)
+/* A directory, with its lists behind it. To this bus a page may start at any address. */
+static uint64_t *make_tables(const void *host, uint64_t bytes)
 {
 	size_t pages = bytes / REFNPU_PAGE_BYTES + 1, lists = pages / REFNPU_LIST_PAGES + 1;
 	uint64_t *tables = host ? calloc(lists + pages, sizeof(*tables)) : NULL;
 
-	*buffer = (struct link_buffer){ host, bytes, .tables = tables };
-	if (!tables) {
-		link_buffer_destroy(link, buffer);
-		return triga_fail(-ENOMEM, "out of memory");
-	}
-	for (size_t i = 0; i < lists; i++)
+	for (size_t i = 0; tables && i < lists; i++)
 		tables[i] = (uintptr_t)&tables[lists + i * REFNPU_LIST_PAGES];
-	for (size_t i = 0; i < pages; i++)
+	for (size_t i = 0; tables && i < pages; i++)
 		tables[lists + i] = (uintptr_t)host + i * REFNPU_PAGE_BYTES;
-	return 0;
+	return tables;
+}
+
+/* Takes the mapping over. */
+static int adopt(struct link *link, void *host, uint64_t bytes, struct link_buffer *buffer)
+{
+	*buffer = (struct link_buffer){ host, bytes, .tables = make_tables(host, bytes) };
+	if (buffer->tables)
+		return 0;
+	link_buffer_destroy(link, buffer);
+	return triga_fail(-ENOMEM, "out of memory");
+}
+
+bool link_buffer_borrow(struct link *link, const void *data, uint64_t bytes,
+			struct link_buffer *buffer)
+{
+	uint64_t *tables = make_tables(data, bytes);
+
+	if (tables)
+		*buffer = (struct link_buffer){ (void *)data, bytes, .tables = tables,
+						.borrowed = true };
+	return tables;
 }
 
 int link_buffer_create(struct link *link, uint64_t bytes, struct link_buffer *buffer)
@@ -192,7 +208,7 @@ int link_program_create(struct link *link, const struct refnpu_command *commands
 
 void link_buffer_destroy(struct link *link, struct link_buffer *buffer)
 {
-	if (buffer->host)
+	if (buffer->host && !buffer->borrowed)
 		munmap(buffer->host, buffer->bytes);
 	if (buffer->dmabuf)
 		close(buffer->dmabuf - 1);

@@ -44,14 +44,6 @@ static void *take(struct section *rest, size_t bytes)
 	return copy;
 }
 
-static int copy_weights(void *context, void *weights)
-{
-	const struct section *rest = context;
-
-	memcpy(weights, rest->data, rest->bytes);
-	return 0;
-}
-
 static bool fits(const struct header *header, size_t bytes)
 {
 	const uint64_t each = sizeof(struct refnpu_command) + sizeof(uint32_t);
@@ -103,7 +95,7 @@ int npu_restore(struct execution *execution, const void *data, size_t bytes)
 		err = triga_fail(-EBADMSG, "its jobs do not fit the graph");
 	else
 		err = variant_load(execution, &execution->plain, &image,
-				   (struct npu_filler){ copy_weights, &rest });
+				   (struct npu_filler){ .ready = rest.data });
 	npu_image_free(&image);
 	return err;
 }

@@ -5,9 +5,15 @@
 static int make_weights(struct runtime *runtime, struct weights *weights, uint64_t bytes,
 			struct npu_filler filler)
 {
-	int err = link_buffer_create(runtime->link, bytes, &weights->buffer);
+	int err;
 
-	if (!err)
+	if (filler.ready &&
+	    link_buffer_borrow(runtime->link, filler.ready, bytes, &weights->buffer))
+		return 0;
+	err = link_buffer_create(runtime->link, bytes, &weights->buffer);
+	if (!err && filler.ready)
+		memcpy(weights->buffer.host, filler.ready, bytes);
+	else if (!err)
 		err = filler.fill(filler.context, weights->buffer.host);
 	if (!err)
 		err = link_buffer_sync(runtime->link, &weights->buffer, true);
@@ -25,7 +31,8 @@ static int hold_weights(struct execution *execution, struct variant *variant,
 
 	pthread_mutex_lock(&runtime->lock);
 	for (weights = runtime->weights; weights; weights = weights->next)
-		if (weights->model == execution->model && weights->key == variant->image.weight_key)
+		if (!weights->buffer.borrowed && weights->model == execution->model &&
+		    weights->key == variant->image.weight_key)
 			break;
 	if (!weights) {
 		weights = calloc(1, sizeof(*weights));

@@ -33,6 +33,7 @@ void execution_destroy(struct execution *execution)
 {
 	if (execution->compiled)
 		execution->backend->device->ops->execution_destroy(execution->handle);
+	saved_release(execution);
 	triga_graph_destroy(execution->graph);
 }
 

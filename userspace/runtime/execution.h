@@ -17,6 +17,12 @@ struct execution {
 	void *handle;
 	struct triga_compile answer;
 	struct triga_step *steps;
+	/* What it was loaded from, which the driver may still use. */
+	struct {
+		void *file;
+		size_t file_bytes;
+		struct pages copy; /* of a caller's buffer that was not aligned */
+	} loaded;
 
 	/* The latest job. The driver may use all of this until it signals job.done. */
 	struct triga_job job;

@@ -102,18 +102,19 @@ static int load(struct execution *execution, const char *data, size_t bytes)
 {
 	struct backend *backend = execution->backend;
 	struct triga_compile answer = execution->answer;
-	struct pages aligned = { 0 };
+	struct pages *aligned = &execution->loaded.copy;
 	int err;
 
 	if ((uintptr_t)data % TRIGA_ALIGNMENT) {
-		if (pages_reserve(&aligned, bytes))
+		if (pages_reserve(aligned, bytes))
 			return -ENOMEM;
-		data = memcpy(aligned.data, data, bytes);
+		data = memcpy(aligned->data, data, bytes);
 	}
 	err = backend->device->ops->load(backend->handle, &answer, data, bytes, &execution->handle);
-	pages_release(&aligned);
-	if (err)
+	if (err) {
+		pages_release(aligned);
 		return triga_fail_in(-EIO, "%s cannot load it", backend->device->name);
+	}
 	execution->answer = answer;
 	return 0;
 }
@@ -147,8 +148,20 @@ static int load_file(struct execution *execution, const struct header *wanted, c
 	if (err)
 		return err == -ENOTDIR ? -ENOENT : err;
 	err = load_among(execution, wanted, data, bytes);
+	if (!err) {
+		execution->loaded.file = data;
+		execution->loaded.file_bytes = bytes;
+		return 0;
+	}
 	munmap(data, bytes);
 	return err == -ENOENT ? triga_fail(-EBADMSG, "it is damaged: the key is wrong") : err;
+}
+
+void saved_release(struct execution *execution)
+{
+	if (execution->loaded.file)
+		munmap(execution->loaded.file, execution->loaded.file_bytes);
+	pages_release(&execution->loaded.copy);
 }
 
 static bool report(const struct execution *execution, const char *place, int err)

@@ -20,6 +20,9 @@ struct saved {
  * compile does without them; the log has the reasons.
  */
 bool saved_load(const struct saved *saved, struct execution *execution);
+
+/* Once the driver has destroyed the execution. */
+void saved_release(struct execution *execution);
 void saved_store(const struct saved *saved, const struct execution *execution);
 
 /* Add an entry at offset @bytes of @data as far as there is @room, and its size to @bytes. */

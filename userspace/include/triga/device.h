@@ -226,8 +226,8 @@ struct triga_writer {
  * @save: write what @load needs to make @execution again without compiling. It may be
  *	called at any time between jobs, also on an execution that was loaded.
  * @load: like @compile, from what @save wrote for an equal graph, with equal weights, options
- *	and device version. @data is aligned to TRIGA_ALIGNMENT, and gone after the call. If it
- *	fails, the library compiles.
+ *	and device version. @data is aligned to TRIGA_ALIGNMENT, and stays as long as the
+ *	execution, so weights can be used in place. If it fails, the library compiles.
  * @allocate: make a dma-buf of at least @bytes that the device can reach, filled with zeros;
  *	returns its fd, which is open for reading and writing.
  */

@@ -18,7 +18,7 @@ struct triga_tensor;
  * enum triga_precision - Which arithmetic a device may use.
  * @TRIGA_PRECISION_NORMAL: fp32, with fast algorithms such as Winograd's.
  * @TRIGA_PRECISION_HIGH: fp32, with the plainest arithmetic.
- * @TRIGA_PRECISION_LOW: also allows fp16 and bf16.
+ * @TRIGA_PRECISION_LOW: also allows fp16 and bf16, and to lose a NaN or an infinity.
  */
 enum triga_precision {
 	TRIGA_PRECISION_NORMAL,
