@@ -44,7 +44,7 @@ struct npu_image {
 	struct npu_job *jobs;
 	uint64_t command_count, job_count;
 	uint64_t arena_bytes, weight_bytes;
-	uint64_t weight_key; /* equal for equal weights of one model */
+	uint64_t weight_key; /* a hash of what they are packed from, and how */
 };
 
 /* Writes the weights of an image, unless they lie @ready for as long as the execution lives. */

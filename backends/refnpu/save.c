@@ -83,8 +83,7 @@ int npu_restore(struct execution *execution, const void *data, size_t bytes)
 		.job_count = header->job_count,
 		.arena_bytes = header->arena_bytes,
 		.weight_bytes = header->weight_bytes,
-		/* The key is of another process's constants, and must not pass for one of ours. */
-		.weight_key = ~header->weight_key,
+		.weight_key = header->weight_key,
 	};
 	image.commands = take(&rest, image.command_count * sizeof(*image.commands));
 	image.nodes = take(&rest, image.command_count * sizeof(*image.nodes));

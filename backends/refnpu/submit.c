@@ -59,6 +59,7 @@ static int bind_ports(struct launch *launch)
 			err = bind_dmabuf(launch, port, &placement);
 			continue;
 		}
+		link_buffer_destroy(link_of(launch), &launch->execution->imports[port].buffer);
 		binding->buffer = &launch->execution->backend->staging;
 		binding->offset = launch->staged_bytes;
 		launch->staged_bytes += (triga_value_bytes(value) + TRIGA_ALIGNMENT - 1) /
@@ -79,10 +80,14 @@ static int choose_variant(const struct launch *launch, const struct variant **ch
 {
 	struct execution *execution = launch->execution;
 	struct variant *special = &execution->special;
+	int err;
 
 	*chosen = suits(&execution->plain, launch) ? &execution->plain : special;
 	if (suits(*chosen, launch))
 		return 0;
+	err = triga_weights_check(execution->model);
+	if (err)
+		return err;
 	variant_free(execution, special);
 	memcpy(special->ports, launch->views, sizeof(special->ports));
 	special->stepwise = launch->job->observer;

@@ -32,7 +32,8 @@ static int hold_weights(struct execution *execution, struct variant *variant,
 	pthread_mutex_lock(&runtime->lock);
 	for (weights = runtime->weights; weights; weights = weights->next)
 		if (!weights->buffer.borrowed && weights->model == execution->model &&
-		    weights->key == variant->image.weight_key)
+		    weights->key == variant->image.weight_key &&
+		    weights->buffer.bytes >= variant->image.weight_bytes)
 			break;
 	if (!weights) {
 		weights = calloc(1, sizeof(*weights));

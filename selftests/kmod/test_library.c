@@ -45,6 +45,8 @@ static void check(int err)
 		give_up(__FILE__, __LINE__, triga_error());
 }
 
+static int priority;
+
 static struct triga_session *open_session(const char *device, uint32_t job_us)
 {
 	const struct triga_runtime_options *runtime =
@@ -56,7 +58,8 @@ static struct triga_session *open_session(const char *device, uint32_t job_us)
 	check(triga_model_open(MODEL, NULL, &model));
 	check(triga_session_create(model,
 				   TRIGA_OPTIONS(triga_session_options, .runtime_options = runtime,
-						 .strict = 1, .job_us = job_us),
+						 .strict = 1, .job_us = job_us,
+						 .priority = priority),
 				   &session));
 	triga_model_destroy(model);
 	check(triga_tensor_resize(triga_session_input(session, "x"),
@@ -149,6 +152,23 @@ TRIGA_TEST(the_cpu_uses_the_systems_dmabufs_and_heeds_a_failed_fence)
 	triga_session_destroy(session);
 }
 
+TRIGA_TEST(a_sessions_priority_is_its_queues)
+{
+	for (priority = TRIGA_PRIORITY_LOW; priority <= TRIGA_PRIORITY_NORMAL; priority++) {
+		struct triga_session *session = open_session("npu", 0);
+		uint32_t delay = make_delay(&npu, 300000 * slowdown());
+		int last = -1;
+
+		EXPECT_TRUE(session_works(session));
+		for (int i = 0; i < 8; i++)
+			last = start(&npu, delay, NULL, 0);
+		EXPECT_TRUE(session_works(session));
+		EXPECT_EQ(priority == TRIGA_PRIORITY_LOW, is_readable(last, 0));
+		EXPECT_EQ(0, finish(last));
+		triga_session_destroy(session);
+	}
+}
+
 TRIGA_TEST(a_run_may_have_more_jobs_than_a_client_may_queue)
 {
 	struct triga_session *session = open_session("npu", 1);
@@ -209,24 +229,32 @@ static bool file_is_y(const char *path)
 	return bytes > (ssize_t)sizeof(y) && is_y(file + (bytes - sizeof(y)) / sizeof(float));
 }
 
+/* A hung job is on the device or next for it all the time, so theirs must wait one out. */
 TRIGA_TEST(two_commands_run_across_hangs)
 {
 	uint32_t delay = make_delay(&npu, 0);
+	int hung;
 	pid_t children[2];
 	siginfo_t ended;
 
 	prepare();
 	write_input("/tmp/x.npy");
 	write_number(PARAMETER("timeout_ms"), 1500 * slowdown());
+	hung = start(&npu, delay, NULL, REFNPU_INJECT_TAG(REFNPU_INJECT_HANG));
 	children[0] = start_command("/tmp/first");
 	children[1] = start_command("/tmp/second");
 	for (int i = 0; i < 2; i += !!ended.si_pid) {
-		EXPECT_EQ(ETIMEDOUT,
-			  finish(start(&npu, delay, NULL, REFNPU_INJECT_TAG(REFNPU_INJECT_HANG))));
-		replace_queue(&npu);
+		struct drm_triga_queue_destroy old = { npu.queue };
+		int earlier = hung;
+
+		npu.queue = make_queue(&npu, DRM_TRIGA_PRIORITY_NORMAL);
+		hung = start(&npu, delay, NULL, REFNPU_INJECT_TAG(REFNPU_INJECT_HANG));
+		EXPECT_EQ(ETIMEDOUT, finish(earlier));
+		ASSERT_EQ(0, CALL(&npu, QUEUE_DESTROY, &old));
 		ended.si_pid = 0;
 		ASSERT_EQ(0, waitid(P_PID, children[i], &ended, WEXITED | WNOHANG | WNOWAIT));
 	}
+	EXPECT_EQ(ETIMEDOUT, finish(hung));
 	EXPECT_TRUE(child_succeeds(children[0]) && file_is_y("/tmp/first/0_y.npy"));
 	EXPECT_TRUE(child_succeeds(children[1]) && file_is_y("/tmp/second/0_y.npy"));
 }

@@ -21,6 +21,7 @@ static const struct {
 
 struct tally {
 	uint64_t ran[INJECTIONS], cancelled;
+	int64_t longest_ns[2]; /* that a batch took, before and after the client's first timeout */
 };
 
 struct worker {
@@ -29,6 +30,7 @@ struct worker {
 	uint32_t program;
 	uint64_t seed, submitted;
 	struct tally *tally;
+	bool has_hung;
 };
 
 static enum refnpu_injection draw_fault(struct worker *worker)
@@ -50,6 +52,7 @@ static int run_batch(struct worker *worker)
 	uint32_t *words = worker->buffer.words;
 	int jobs[BATCH], guilty = BATCH, count;
 	struct drm_triga_queue_query status;
+	int64_t waited_ns;
 
 	for (int i = 0; i < BATCH; i++) {
 		injections[i] = draw_fault(worker);
@@ -71,6 +74,13 @@ static int run_batch(struct worker *worker)
 		REQUIRE(jobs[count] >= 0);
 	}
 
+	/* A client whose job hung has had the whole timeout, and waits until the rest catch up. */
+	waited_ns = now_ns();
+	REQUIRE(is_readable(jobs[count - 1], 10 * PATIENCE_MS * slowdown()));
+	waited_ns = now_ns() - waited_ns;
+	if (waited_ns > worker->tally->longest_ns[worker->has_hung])
+		worker->tally->longest_ns[worker->has_hung] = waited_ns;
+
 	for (int i = count - 1; i >= 0; i--) {
 		int err = finish(jobs[i]);
 
@@ -91,6 +101,7 @@ static int run_batch(struct worker *worker)
 	if (guilty == BATCH)
 		return BATCH;
 	REQUIRE(status.tag == REFNPU_INJECT_TAG(injections[guilty]));
+	worker->has_hung |= status.cause == DRM_TRIGA_CAUSE_TIMEOUT;
 	replace_queue(&worker->client);
 	worker->submitted = 0;
 	return guilty + 1;
@@ -126,6 +137,8 @@ TRIGA_TEST(no_job_is_lost_or_misreported)
 	}
 	for (int i = 0; i < PROCESSES; i++) {
 		EXPECT_TRUE(child_succeeds(children[i]));
+		printf("# longest batch: %lld ms, and after a timeout %lld ms\n",
+		       tallies[i].longest_ns[0] / MS, tallies[i].longest_ns[1] / MS);
 		sum.cancelled += tallies[i].cancelled;
 		for (int injection = 0; injection < INJECTIONS; injection++)
 			sum.ran[injection] += tallies[i].ran[injection];

@@ -38,7 +38,9 @@ def plan_of(model, folder):
     return json.loads(triga("plan", save(model, folder), *NPU, "--json").stdout)["nodes"]
 
 
-@pytest.mark.parametrize("name", ["resnet50", "mobilenet_v2", "squeezenet", "googlenet"])
+@pytest.mark.parametrize(
+    "name", ["resnet18", "resnet50", "mobilenet_v2", "squeezenet", "googlenet"]
+)
 def test_a_net_is_one_job(name, tmp_path):
     jobs = run_jobs(load_nets()[name](), {"x": floats(1, 3, 224, 224)}, tmp_path, "--strict")
     assert len(jobs) == 1
@@ -109,6 +111,28 @@ def test_masks_and_variances_may_leave_the_range_of_fp16(tmp_path):
     ]
     inputs = {"x": x, "mask": (floats(4, 64, seed=1) > 0).astype(np.float32)}
     agree(tmp_path, nodes, inputs, {"s": np.ones(64, np.float32), "big": np.float32([-3e38])})
+
+
+def test_a_mask_that_is_fused_into_a_matmul_keeps_its_range(tmp_path):
+    mask = np.zeros((8, 8), np.float32)
+    mask[2:4, 3:] = mask[5] = -1e9
+    nodes = [node("MatMul", "q k", "s"), node("Add", "s mask", "a"), node("Softmax", "a")]
+    agree(tmp_path, nodes, {"q": floats(8, 4), "k": floats(4, 8), "mask": mask})
+
+
+def test_square_roots_of_all_floats(tmp_path):
+    x = np.float32([0, np.inf, np.nan, -4, *np.logspace(-44, 38, 200)])
+    model = save(make_model([node("Sqrt", "x")], {"x": x}), tmp_path)
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_allclose(run(model, {"x": x}, tmp_path, *NPU)[0], np.sqrt(x), 1e-6)
+
+
+def test_cached_partitions_of_different_models_keep_their_own_weights(tmp_path):
+    nodes = [node("MatMul", "x v", "a"), node("Sin", "a", "b"), node("MatMul", "b w")]
+    inputs = {"x": floats(4, 64)}
+    one, two, three, four = (floats(64, 64, seed=seed) / 8 for seed in range(4))
+    for constants in ({"v": one, "w": two}, {"w": four, "v": three}, {"v": one, "w": four}):
+        run_jobs(make_model(nodes, inputs, constants), inputs, tmp_path)
 
 
 def test_the_cpu_runs_what_the_npu_declines_and_the_plan_says_why(tmp_path):

@@ -19,7 +19,7 @@ STORED = [path for name in PATTERNS if SHARED for path in SHARED.glob(f"models/o
 # Without models to give it, pytest would count the test as skipped.
 if STORED:
 
-    @pytest.mark.parametrize("device", DEVICES)
+    @pytest.mark.parametrize("device", [*DEVICES, "npu-sim"])
     @pytest.mark.parametrize("model", sorted(STORED), ids=lambda path: path.stem)
     def test_agrees_with_its_stored_outputs(model, device, tmp_path):
         with np.load(model.with_suffix(".npz")) as stored:
@@ -30,7 +30,9 @@ if STORED:
         got = run(model, inputs, tmp_path, "--devices", device, *wanted)
         if stride:
             got = [output.ravel()[::stride] for output in got]
-        assert_close(got, outputs.values(), TOLERANCE, SIGMOID_ERROR)
+        assert_close(
+            got, outputs.values(), 2e-2 if device == "npu-sim" else TOLERANCE, SIGMOID_ERROR
+        )
 
 
 def test_sentence_encoder_at_three_lengths_in_one_session():

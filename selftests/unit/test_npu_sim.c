@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "sessions.h"
+#include "tiny_onnx.h"
 
 #define SIDE 6
 #define IMAGE (CONVNET_IN * SIDE * SIDE)
@@ -105,10 +106,35 @@ static void sessions_share_a_chip_and_outlive_each_other(void **state)
 	triga_session_destroy(second);
 }
 
+static void a_late_compile_notices_an_overwritten_model(void **state)
+{
+	float *x = seeded_floats(TINY_IN, 1);
+	char path[TINY_PATH_BYTES];
+	struct triga_session *session;
+	struct triga_model *model;
+	size_t bytes, calls = 0;
+	void *file = tiny_onnx_bytes(&bytes);
+
+	write_temporary_file(path, file, bytes);
+	expect_success(triga_model_open(path, NULL, &model));
+	session = session_of(model, ON("npu-sim", .strict = 1));
+	feed_floats(session, "x", TRIGA_SHAPE(1, TINY_IN, 1, 1), x, TINY_IN);
+	expect_success(triga_session_run(session));
+	assert_int_equal(truncate(path, 0), 0);
+	expect_success(triga_session_run(session));
+	triga_session_set_callbacks(session, count_step, count_step, &calls);
+	expect_failure(triga_session_run(session), -ESTALE, "has changed");
+	triga_session_destroy(session);
+	unlink(path);
+	free(file);
+	free(x);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(strided_tensors_are_used_where_they_lie),
+		cmocka_unit_test(a_late_compile_notices_an_overwritten_model),
 		cmocka_unit_test(callbacks_come_round_each_step),
 		cmocka_unit_test(sessions_share_a_chip_and_outlive_each_other),
 	};

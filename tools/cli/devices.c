@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* triga devices: what this machine can run a model on. */
+#include <string.h>
+
 #include "args.h"
 #include "table.h"
 
@@ -18,7 +20,7 @@ static json_t *describe_device(const struct triga_device_info *info)
 	report_set(&device, "description", report_text(info->description));
 	report_set(&device, "features", report_text(info->features));
 	report_set(&device, "units", report_count(info->units));
-	report_set(&device, "auto", json_boolean(!(info->flags & TRIGA_DEVICE_SOFTWARE)));
+	report_set(&device, "auto", json_boolean(!strcmp(info->name, "cpu")));
 	report_set(&device, "low_precision",
 		   json_boolean(info->flags & TRIGA_DEVICE_LOW_PRECISION));
 	report_set(&device, "version", report_text(info->version));
@@ -63,9 +65,9 @@ const struct command devices_command = {
 	.name = "devices",
 	.synopsis = "[--json]",
 	.summary = "list the devices of this machine",
-	.details = "Lists the devices that --devices can name. One that is not marked AUTO is a\n"
-		   "simulator or a checker, which \"--devices auto\" does not choose. One marked\n"
-		   "16-BIT computes float32 models in 16 bits.\n",
+	.details = "Lists the devices that --devices can name. The one marked AUTO is what\n"
+		   "\"--devices auto\" chooses. One marked 16-BIT computes float32 models in 16\n"
+		   "bits.\n",
 	.examples = "  triga devices\n"
 		    "  triga devices --json\n",
 	.flags = FLAGS_JSON,

@@ -15,11 +15,11 @@ usage() {
 		  --memory-mib N   the guest's RAM (default 1024)
 		  --standalone     share no files, since they do not survive suspend; COMMAND is static
 		  --fast           without SLUB debugging, page poisoning and KFENCE
-		  --bounce         DMA goes through bounce buffers, so a missing sync shows
+		  --append TEXT    more for the kernel's command line
 	EOF
 }
 
-kernel='' modules='' build='' standalone='' interactive='' bounce='' memory=1024
+kernel='' modules='' build='' standalone='' interactive='' append='' memory=1024
 checks="slub_debug=FZPU page_poison=1 kfence.sample_interval=10"
 while [ $# -gt 0 ]; do
 	case $1 in
@@ -29,7 +29,7 @@ while [ $# -gt 0 ]; do
 	--memory-mib) memory=$2 && shift ;;
 	--standalone) standalone=1 ;;
 	--fast) checks= ;;
-	--bounce) bounce=swiotlb=force ;;
+	--append) append=$2 && shift ;;
 	--) shift && break ;;
 	--help) usage && exit ;;
 	*) usage >&2 && exit 2 ;;
@@ -105,7 +105,7 @@ EOF
 	-virtfs "local,path=${PWD//,/,,},mount_tag=work,security_model=none,multidevs=remap" \
 	-kernel "$kernel/vmlinuz" -initrd "$scratch/initrd" \
 	-append "console=ttyS0 quiet loglevel=2 panic=-1 panic_on_warn=1 oops=panic \
-		panic_print=32 mitigations=off $checks $bounce"
+		panic_print=32 mitigations=off $checks $append"
 
 # QEMU succeeds after a panic too.
 status=$(tr -dc 0-9 <"$scratch/status")

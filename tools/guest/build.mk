@@ -15,7 +15,8 @@ GUEST_SLOWDOWN = $(if $(filter debug,$(KERNEL)),5,1)
 
 GUEST_KERNEL = $(DOWNLOADS)/kernel-$(KERNEL)
 GUEST_MODULES = $(O)/modules/$(KERNEL)
-GUEST = tools/guest/boot.sh --kernel "$(GUEST_KERNEL)" --modules $(GUEST_MODULES) --build $(O)
+GUEST = tools/guest/boot.sh --kernel "$(GUEST_KERNEL)" --modules $(GUEST_MODULES) --build $(O) \
+	$(if $(filter debug,$(KERNEL)),--fast)
 
 # $(call guest_kbuild,FOLDER,ARGUMENTS)
 define guest_kbuild

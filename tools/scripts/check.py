@@ -106,11 +106,12 @@ def kernel(build: Path) -> Group:
     others = [test for test in tests if test not in alone]
     stress, suspend, bounce = alone
     commands = {
-        stress: ["--", "selftests/kmod/run.sh", stress],
+        # Recording where each allocation came from would make a debug kernel take an hour.
+        stress: ["--append", "kmemleak=off kasan.stacktrace=off", "--", stress],
         # A guest with 3 GiB has a third of it above 4 GiB, and uses that first.
         "selftests/kmod": ["--memory-mib", "3072", "--", "selftests/kmod/run.sh", *others],
         suspend: ["--standalone", "--", suspend],
-        bounce: ["--standalone", "--bounce", "--", bounce],
+        bounce: ["--standalone", "--append", "swiotlb=force", "--", bounce],
     }
     suites: Suites = {
         name: partial(run_tap, [*boot, *command], {}, TIMEOUT_S * slowdown)

@@ -151,3 +151,8 @@ const struct triga_graph *triga_model_graph(const struct triga_model *model)
 {
 	return model->graph;
 }
+
+int triga_weights_check(const struct triga_weight_store *store)
+{
+	return graph_check_files(container_of(store, struct triga_model, weights)->graph);
+}

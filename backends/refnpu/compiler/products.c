@@ -14,6 +14,14 @@ static struct ref bias_of(struct compiler *compiler, const struct triga_node *no
 	return ref_pick(ref_input(compiler, node, BIAS), REFNPU_RANK, (int[]){ -1, -1, -1, 0 });
 }
 
+/* A residual that is kept in fp32, such as a mask, may not fit fp16. */
+static enum refnpu_type result_type(struct compiler *compiler, const struct triga_node *node)
+{
+	struct ref residual = ref_input(compiler, node, RESIDUAL);
+
+	return ref_type(compiler, residual) == REFNPU_FP32 ? REFNPU_FP32 : REFNPU_FP16;
+}
+
 static int check_conv(const struct triga_node *node)
 {
 	const struct triga_conv_attrs *attrs = triga_node_attrs(node);
@@ -51,7 +59,7 @@ static void lower_as_conv(struct compiler *compiler, const struct triga_node *no
 		.weights = ref_pick(weights, REFNPU_RANK, (int[]){ 1, 2, 3, 0 }),
 		.bias = bias_of(compiler, node),
 		.residual = spatial_ref(ref_input(compiler, node, RESIDUAL)),
-		.out = spatial_ref(ref_output(compiler, node, REFNPU_FP16)),
+		.out = spatial_ref(ref_output(compiler, node, result_type(compiler, node))),
 		.window = spatial_window(output_shape(node)->rank - 2, &attrs->window,
 					 input_shape(node, W)->dims + 1),
 		.activation = attrs->activation,
@@ -144,7 +152,7 @@ static void lower_as_matmul(struct compiler *compiler, const struct triga_node *
 		.weights = batched(ref_input(compiler, node, W), output_shape(node)),
 		.bias = bias_of(compiler, node),
 		.residual = ref_input(compiler, node, RESIDUAL),
-		.out = ref_output(compiler, node, REFNPU_FP16),
+		.out = ref_output(compiler, node, result_type(compiler, node)),
 		.window = { { 1, 1 }, { 1, 1 }, { 1, 1 } },
 		.activation = attrs->activation,
 	};

@@ -4,7 +4,7 @@
 
 #define SRAM_ALIGNMENT 32
 /* No tile has more. */
-#define TILE_COMMANDS 128
+#define TILE_COMMANDS 512
 
 static struct core *this_core(struct compiler *compiler)
 {

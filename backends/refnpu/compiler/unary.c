@@ -7,7 +7,7 @@
 #define SEGMENT_CODES 8
 #define SEGMENTS (65536 / SEGMENT_CODES)
 #define VECTOR_LANES 32
-#define NEWTON_STEPS 12
+#define NEWTON_STEPS 68
 
 enum method {
 	DECLINED,
@@ -150,7 +150,8 @@ static void look_up(struct compiler *compiler, const struct triga_unary_attrs *u
 
 /*
  * A norm takes the root of a variance plus a tiny epsilon, far outside the range of fp16. So the
- * table only gives a first guess, and each of Newton's steps at least halves its error.
+ * table only gives a first guess. Each of Newton's steps at least halves its error, and the root of
+ * any float is within 2^63 of it.
  */
 static void square_root(struct compiler *compiler, const struct triga_unary_attrs *unary,
 			struct refnpu_tensor out, struct refnpu_tensor in)
@@ -165,11 +166,13 @@ static void square_root(struct compiler *compiler, const struct triga_unary_attr
 	guess.high_bits = bits_of(256);
 	add.high_bits = bits_of(0x1p127F);
 	look_up(compiler, unary, guess, root, in);
-	for (int step = 1; step <= NEWTON_STEPS; step++) {
+	for (int step = 0; step < NEWTON_STEPS; step++) {
 		tile_binary(compiler, REFNPU_DIV, other, in, root);
 		apply(compiler, add, other, other, root);
-		tile_binary(compiler, REFNPU_MUL, step < NEWTON_STEPS ? root : out, other, half);
+		tile_binary(compiler, REFNPU_MUL, root, other, half);
 	}
+	/* The same, but exact at 0 and infinity, which the steps never reach. */
+	tile_binary(compiler, REFNPU_DIV, out, in, root);
 }
 
 void tile_unary(struct compiler *compiler, const struct triga_unary_attrs *unary,

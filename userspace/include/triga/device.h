@@ -68,6 +68,14 @@ TRIGA_API int triga_weights_get(struct triga_weight_store *store, uint64_t key, 
 TRIGA_API const void *triga_weights_data(const struct triga_weights *weights);
 TRIGA_API void triga_weights_put(struct triga_weights *weights);
 
+/**
+ * triga_weights_check() - Ask whether the model's constants can still be read, before a driver
+ *	compiles again in a job.
+ *
+ * Return: -ESTALE if the model's file has been written to.
+ */
+TRIGA_API int triga_weights_check(const struct triga_weight_store *store);
+
 /** triga_hash() - Mix @bytes at @data into @seed. Not for secrets. */
 TRIGA_API uint64_t triga_hash(uint64_t seed, const void *data, size_t bytes);
 
