@@ -15,7 +15,7 @@ _Static_assert(sizeof(struct chip_shared) <= SIM_PAGE_BYTES, "the shared block i
 
 static bool load_unicorn(struct unicorn *unicorn)
 {
-	void *library = dlopen("libunicorn.so.2", RTLD_NOW | RTLD_NODELETE);
+	void *library = dlopen("libunicorn.so.2", RTLD_LAZY | RTLD_NODELETE);
 
 	if (!library)
 		return false;

@@ -14,7 +14,7 @@ import onnx
 
 from nets import NETS
 
-ROUNDS = 5
+ROUNDS = 7
 NO_CACHE = "/dev/null/cache"
 
 
@@ -27,7 +27,7 @@ def call(triga: str, cache: str, *arguments: object) -> subprocess.CompletedProc
 def simulate(triga: str, name: str, model: Path) -> None:
     fastest = {"cpu": float("inf"), "npu-sim": float("inf")}
     for device in list(fastest) * ROUNDS:
-        flags = ["--devices", device, "--threads", 1, "--runs", 5, "--json", "-v"]
+        flags = ["--devices", device, "--threads", 1, "--runs", 10, "--json", "-v"]
         done = call(triga, NO_CACHE, "bench", model, *flags)
         fastest[device] = min(fastest[device], json.loads(done.stdout)["min_ms"])
     cycles, busy = map(int, re.findall(r"a job of (\d+) cycles, (\d+) of", done.stderr)[0])
@@ -51,8 +51,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--triga", default="build/bin/triga", help="the command to measure")
     triga = parser.parse_args().triga
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
     with tempfile.TemporaryDirectory() as scratch:
-        print("The simulated NPU: its cycle model, and its host time on one thread, in ms.")
+        print("The simulated NPU: its cycle model, and its host time on one core, in ms.")
         print(f"{'net':14}{'Mcycles':>11}{'MAC busy':>10}{'simulator':>12}{'CPU':>8}{'ratio':>8}")
         for name, build in NETS.items():
             onnx.save(build(), Path(scratch, name))

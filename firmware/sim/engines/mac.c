@@ -144,45 +144,62 @@ static void pack_panels(float *panels, const float *weights, size_t depth, size_
 	}
 }
 
-/* Copies a part of what the window covers: @count values from @start, by row, column, channel. */
-static void gather_patch(float *patch, const struct place *place, uint32_t start, uint32_t count)
+/* Some of the values under a window, which are ordered by row, column and channel. */
+struct part {
+	uint32_t row, column, channel; /* of the first */
+	uint32_t last_column;
+	uint32_t count;
+	bool contiguous; /* in the input, unless it meets padding */
+};
+
+static struct part part_at(const struct refnpu_window *window, uint32_t channels, uint32_t start,
+			   uint32_t count)
 {
-	uint32_t channels = place->in->dims[REFNPU_C], width = place->window->size[1];
-	uint32_t channel = start % channels;
-	uint32_t row = start / channels / width, column = start / channels % width;
+	uint32_t tap = start / channels, last = (start + count - 1) / channels,
+		 width = window->size[1];
 
-	while (count) {
-		const float *tap = tap_at(place, row, column);
-		uint32_t part = smaller(count, channels - channel);
-
-		if (tap)
-			memcpy(patch, tap + channel, part * sizeof(*patch));
-		else
-			memset(patch, 0, part * sizeof(*patch));
-		patch += part;
-		count -= part;
-		channel = 0;
-		if (++column == width) {
-			column = 0;
-			row++;
-		}
-	}
+	return (struct part){
+		tap / width,
+		tap % width,
+		start % channels,
+		last % width,
+		count,
+		tap == last || (tap / width == last / width && window->dilation[1] == 1)
+	};
 }
 
-/* The same, where it lies if it is one piece of the input. */
-static const float *find_patch(float *patch, const struct place *place, uint32_t start,
-			       uint32_t count)
+/* Returns the part where it lies in the input, or else a copy of it in @room. */
+static const float *find_patch(float *room, const struct place *place, struct part part)
 {
-	uint32_t channels = place->in->dims[REFNPU_C], width = place->window->size[1];
-	uint32_t tap = start / channels, last_tap = (start + count - 1) / channels;
-	const float *first = tap_at(place, tap / width, tap % width);
+	const float *first = tap_at(place, part.row, part.column);
+	float *patch = room;
 
-	if (first && (tap == last_tap ||
-		      (tap / width == last_tap / width && place->window->dilation[1] == 1 &&
-		       tap_at(place, tap / width, last_tap % width))))
-		return first + start % channels;
-	gather_patch(patch, place, start, count);
-	return patch;
+	if (first && part.contiguous && tap_at(place, part.row, part.last_column))
+		return first + part.channel;
+	while (part.count) {
+		uint32_t length = smaller(part.count, place->in->dims[REFNPU_C] - part.channel);
+		const float *tap = tap_at(place, part.row, part.column);
+
+		/* A whole row at once, or a first layer would copy three values at a time. */
+		if (tap && !part.column && place->window->dilation[1] == 1 &&
+		    tap_at(place, part.row, place->window->size[1] - 1)) {
+			part.column = place->window->size[1] - 1;
+			length = smaller(part.count,
+					 length + part.column * place->in->dims[REFNPU_C]);
+		}
+		if (tap)
+			memcpy(patch, tap + part.channel, length * sizeof(*patch));
+		else
+			memset(patch, 0, length * sizeof(*patch));
+		patch += length;
+		part.count -= length;
+		part.channel = 0;
+		if (++part.column == place->window->size[1]) {
+			part.column = 0;
+			part.row++;
+		}
+	}
+	return room;
 }
 
 static void multiply_block(struct engine *engine, float *sums, const float *const *patches,
@@ -229,7 +246,11 @@ static void multiply(struct engine *engine, const struct product *product)
 	const float *patches[BLOCK_PIXELS];
 
 	for (size_t start = 0; start < product->depth; start += depth) {
+		struct part part;
+
 		depth = part_depth(product, start);
+		part = part_at(product->window, operand_of(engine, REFNPU_IN)->dims[REFNPU_C],
+			       start, depth);
 		pack_panels(engine->panels, product->weights + start * columns, depth, columns);
 		for (size_t first = product->first; first < end; first += BLOCK_PIXELS) {
 			size_t pixels = smaller(BLOCK_PIXELS, end - first);
@@ -241,7 +262,7 @@ static void multiply(struct engine *engine, const struct product *product)
 								  engine->values[REFNPU_IN],
 								  first + i);
 
-				patches[i] = find_patch(engine->patches[i], &place, start, depth);
+				patches[i] = find_patch(engine->patches[i], &place, part);
 			}
 			for (size_t i = pixels; i < BLOCK_PIXELS; i++)
 				patches[i] = patches[0];

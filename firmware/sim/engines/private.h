@@ -159,13 +159,14 @@ static inline struct place place_window(const struct refnpu_window *window,
 {
 	const struct refnpu_tensor *tensor = &command->operands[REFNPU_IN];
 	const uint16_t *out = command->operands[REFNPU_OUT].dims;
+	size_t image_size =
+		(size_t)tensor->dims[REFNPU_H] * tensor->dims[REFNPU_W] * tensor->dims[REFNPU_C];
 	uint32_t row = pixel / out[REFNPU_W];
 
 	return (struct place){
 		.window = window,
 		.in = tensor,
-		.image =
-			in + row / out[REFNPU_H] * (element_count(tensor) / tensor->dims[REFNPU_N]),
+		.image = in + row / out[REFNPU_H] * image_size,
 		.top = (int64_t)(row % out[REFNPU_H]) * window->stride[0] - window->pad[0],
 		.left = (int64_t)(pixel % out[REFNPU_W]) * window->stride[1] - window->pad[1],
 	};
