@@ -95,14 +95,19 @@ void constant_put(struct constant *constant)
 	free(constant);
 }
 
-/* The file's pages would else count as ours, beside the packed copy, for the model's life. */
-static void drop_pages(const struct constant *constant)
+static void advise(const struct constant *constant, int advice)
 {
 	size_t page = sysconf(_SC_PAGESIZE);
 	size_t lead = (uintptr_t)constant->data % page;
 
 	if (constant->source == CONSTANT_MAPPED)
-		madvise((char *)constant->data - lead, lead + constant->bytes, MADV_DONTNEED);
+		madvise((char *)constant->data - lead, lead + constant->bytes, advice);
+}
+
+/* The file's pages would else count as ours, beside the packed copy, for the model's life. */
+static void drop_pages(const struct constant *constant)
+{
+	advise(constant, MADV_DONTNEED);
 }
 
 struct digest constant_digest(struct constant *constant)
@@ -118,6 +123,7 @@ struct digest constant_digest(struct constant *constant)
 		for (size_t i = 0; i < constant->recipe->node.input_count; i++)
 			fingerprint_value(&digester, constant->recipe->input_list[i]);
 	} else {
+		advise(constant, MADV_POPULATE_READ); /* faults would also stop the prefetching */
 		digest_add(&digester, constant->data, constant->bytes);
 		drop_pages(constant);
 	}
