@@ -53,7 +53,8 @@ static void triga_prime_unmap(struct dma_buf_attachment *attachment, struct sg_t
 	drm_gem_unmap_dma_buf(attachment, sgt, direction);
 }
 
-static int sync_mappings(struct dma_buf *dmabuf, typeof(dma_sync_sgtable_for_cpu) *sync)
+static int sync_mappings(struct dma_buf *dmabuf,
+			 void (*sync)(struct device *, struct sg_table *, enum dma_data_direction))
 {
 	CLASS(triga_enter, section)(dmabuf_bo(dmabuf)->shmem.base.dev);
 	struct triga_bo *bo = dmabuf_bo(dmabuf);
