@@ -57,7 +57,8 @@ def programs(build: Path, settings: list[str], prefix: list[str], names: list[st
     suites: Suites = {path: partial(run_tap, [*prefix, path], SANITIZER_ENV) for path in paths}
     if not suites:
         suites[str(build)] = lambda: Result(failed=1, log="there is no test program\n")
-    return Group([f"O={build}", *settings, *paths], suites)
+    # Line numbers are enough for a report, and tracking variables is slow to compile.
+    return Group([f"O={build}", "CFLAGS=-O2 -g1", *settings, *paths], suites)
 
 
 def lint(build: Path) -> Group:

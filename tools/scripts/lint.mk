@@ -8,7 +8,7 @@ LINT := $(O)/lint
 LINTED_FOLDERS := uapi kmod firmware userspace backends tools selftests
 sources = $(sort $(shell find $(wildcard $(LINTED_FOLDERS)) -name '$(1)'))
 
-STYLE_STAMPS := $(patsubst %,$(LINT)/style/%.ok,$(call sources,*.[ch]))
+STYLE_STAMPS := $(patsubst %/,$(LINT)/style/%.ok,$(sort $(dir $(call sources,*.[ch]))))
 HEADER_STAMPS := $(patsubst %,$(LINT)/alone/%.ok,$(wildcard userspace/include/triga/*.h))
 LINTS := lint-includes lint-python lint-shell lint-headers lint-style lint-code lint-modules
 
@@ -40,16 +40,20 @@ $(HEADER_STAMPS): $(LINT)/alone/%.ok: % $(wildcard userspace/include/triga/*.h)
 STRICT_HEADER := -Iuserspace/include -pedantic -Wall -Wextra -Werror -fsyntax-only
 
 lint-style: $(STYLE_STAMPS)
-$(STYLE_STAMPS): $(LINT)/style/%.ok: % .clang-format .checkpatch.conf
+# A folder at a time, since checkpatch is slow to start.
+.SECONDEXPANSION:
+$(STYLE_STAMPS): $(LINT)/style/%.ok: $$(wildcard $$*/*.[ch]) .clang-format .checkpatch.conf
 	@mkdir -p $(@D)
-	$(call say,STYLE,$<) clang-format --dry-run --Werror $<
-	@$(if $(filter kmod/% uapi/%,$<),$(KERNEL_CHECKPATCH),$(CHECKPATCH) $(EXCUSES) --file $<)
+	$(call say,STYLE,$*) clang-format --dry-run --Werror $(styled)
+	@$(if $(filter kmod/% uapi,$*),$(KERNEL_CHECKPATCH),$(CHECKPATCH) $(EXCUSES) --file $(styled))
 	@touch $@
+styled = $(filter %.c %.h,$(if $(filter .%,$?),$^,$?))
 # The firmware has no readl().
-$(LINT)/style/firmware/refnpu/%: EXCUSES := --ignore VOLATILE
+$(LINT)/style/firmware/refnpu.ok: EXCUSES := --ignore VOLATILE
 CHECKPATCH = perl "$(KERNEL_TOOLS)/checkpatch.pl"
 # Away from .checkpatch.conf: what the kernel compiles is excused nothing.
-KERNEL_CHECKPATCH = cd $(<D) && $(CHECKPATCH) --no-tree --strict --terse --no-summary --file $(<F)
+KERNEL_CHECKPATCH = cd $* && $(CHECKPATCH) --no-tree --strict --terse --no-summary --file \
+	$(notdir $(styled))
 
 lint-modules: WERROR = 1
 lint-modules: guest-kernel
