@@ -9,6 +9,7 @@ folder=$(realpath -m "$2")
 here=$(dirname "$(realpath "$0")")
 series=6.12
 newest_suite=trixie
+PATH=$PATH:/usr/sbin:/sbin
 
 [ ! -e "$folder/kbuild" ] || exit 0
 rm -rf "$folder"
