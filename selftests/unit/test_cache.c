@@ -267,6 +267,45 @@ static void the_least_recently_used_entries_go(void **state)
 	assert_int_equal(find_files("cache/card-*", NULL), 2);
 }
 
+/* Only a listing removes the orphan, and so tells when one has happened. */
+static void a_large_folder_is_seldom_listed_and_keeps_its_limit(void **state)
+{
+	const struct triga_session_options *options = ON("card", .cache_mib = 1);
+	const int others = 100, room = 4096;
+	uint64_t total = 0;
+	int writes = 0;
+	glob_t found;
+
+	assert_int_equal(mkdir("cache", 0700), 0);
+	for (int i = 0; i < others; i++) {
+		char path[64];
+
+		snprintf(path, sizeof(path), "cache/other-%d.triga-cache", i);
+		make_old_file(path, ((1 << 20) - room) / others, 1000 + i);
+	}
+	assert_false(hits(1, options));
+	make_old_file("cache/orphan.triga-cache.abcdef", 10, 3000);
+	while (find_files("cache/orphan*", NULL) && ++writes < 50)
+		assert_false(hits(1, ON("card", .cache_mib = 1, .job_us = writes)));
+	assert_in_range(writes, 5, room / 256);
+	assert_int_equal(glob(ENTRIES, 0, NULL, &found), 0);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		struct stat status;
+
+		assert_int_equal(stat(found.gl_pathv[i], &status), 0);
+		total += status.st_size;
+	}
+	globfree(&found);
+	assert_in_range(total, 900 << 10, 960 << 10);
+	assert_int_equal(find_files("cache/other-0.*", NULL), 0);
+	assert_true(hits(1, options));
+
+	make_old_file("cache/orphan.triga-cache.abcdef", 10, 3000);
+	assert_int_equal(truncate("cache/ledger.triga-cache-sizes", 3), 0);
+	assert_false(hits(2, options));
+	assert_int_equal(find_files("cache/orphan*", NULL), 0);
+}
+
 #define FROM(data, bytes) ON("card", .no_cache = 1, .cache_data = (data), .cache_bytes = (bytes))
 
 static void a_buffer_holds_all_plans(void **state)
@@ -312,6 +351,7 @@ int main(void)
 		cache_test(the_folder_follows_options_and_environment),
 		cache_test(runs_go_on_without_a_writable_folder),
 		cache_test(the_least_recently_used_entries_go),
+		cache_test(a_large_folder_is_seldom_listed_and_keeps_its_limit),
 		cache_test(a_buffer_holds_all_plans),
 	};
 

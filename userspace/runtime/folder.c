@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Processes share the folder without locks: a file is only ever renamed over, or removed. */
+/*
+ * Processes share the folder without locks: an entry is only ever renamed over, or removed.
+ *
+ * Listing a large folder at each write would be slow, so it has a ledger: its size when it was
+ * last listed, and then that of each entry written since. Races can only make the sum too large,
+ * which brings the next listing forward.
+ */
 #include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -16,6 +22,14 @@
 
 /* A file that is still unfinished after this long has lost its writer. */
 #define ORPHAN_SECONDS 3600
+
+#define LEDGER_NAME "ledger" ENTRY_SUFFIX "-sizes"
+#define LEDGER_FLAGS (O_RDWR | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK)
+/* A full ledger is not trusted, so orphans and entries that were copied in are found in the end. */
+#define LEDGER_RECORDS 256
+#define LARGE_FOLDER_ENTRIES 64
+/* The share of a large folder that is freed once it is full, so that the next writes fit. */
+#define SLACK_DIVISOR 16
 
 struct listed_file {
 	const char *name;
@@ -151,7 +165,7 @@ static int list_file(struct listing *listing, const char *name, const struct sta
 }
 
 /* It removes orphans on its way. */
-static void list_entries(DIR *folder, struct listing *listing)
+static int list_entries(DIR *folder, struct listing *listing)
 {
 	const struct dirent *entry;
 	int err = 0;
@@ -169,6 +183,7 @@ static void list_entries(DIR *folder, struct listing *listing)
 			 status.st_mtime < time(NULL) - ORPHAN_SECONDS)
 			unlinkat(dirfd(folder), name, 0);
 	}
+	return err;
 }
 
 static int by_last_use(const void *first, const void *second)
@@ -181,24 +196,60 @@ static int by_last_use(const void *first, const void *second)
 	return (a->tv_nsec > b->tv_nsec) - (a->tv_nsec < b->tv_nsec);
 }
 
-static void shrink(const struct folder *folder, const char *spared)
+/* Returns the ledger's sum with @bytes added, or UINT64_MAX if it cannot tell. */
+static uint64_t add_to_ledger(DIR *folder, uint64_t bytes, int flags)
 {
-	DIR *handle = opendir(folder->path);
-	struct listing listing = { 0 };
+	int fd = openat(dirfd(folder), LEDGER_NAME, LEDGER_FLAGS | flags, 0600);
+	uint64_t records[LEDGER_RECORDS], sum = 0;
+	ssize_t length = -1;
 
-	if (!handle)
-		return;
-	list_entries(handle, &listing);
+	if (fd < 0)
+		return UINT64_MAX;
+	if (write(fd, &bytes, sizeof(bytes)) == sizeof(bytes))
+		length = pread(fd, records, sizeof(records), 0);
+	close(fd);
+	if (length <= 0 || length == sizeof(records) || length % sizeof(*records))
+		return UINT64_MAX;
+	for (size_t i = 0; i < length / sizeof(*records); i++) {
+		if (__builtin_add_overflow(sum, records[i], &sum))
+			return UINT64_MAX;
+	}
+	return sum;
+}
+
+static void shrink(DIR *folder, uint64_t limit, const char *spared)
+{
+	struct listing listing = { 0 };
+	bool large;
+
+	unlinkat(dirfd(folder), LEDGER_NAME, 0);
+	large = !list_entries(folder, &listing) && listing.count >= LARGE_FOLDER_ENTRIES;
+	if (large && listing.bytes > limit)
+		limit -= limit / SLACK_DIVISOR;
 	if (listing.count)
 		qsort(listing.files, listing.count, sizeof(*listing.files), by_last_use);
-	for (size_t i = 0; i < listing.count && listing.bytes > folder->limit; i++) {
+	for (size_t i = 0; i < listing.count && listing.bytes > limit; i++) {
 		const struct listed_file *file = &listing.files[i];
 
 		if (strcmp(file->name, spared) != 0 &&
-		    (!unlinkat(dirfd(handle), file->name, 0) || errno == ENOENT))
+		    (!unlinkat(dirfd(folder), file->name, 0) || errno == ENOENT))
 			listing.bytes -= file->bytes;
 	}
+	if (large)
+		add_to_ledger(folder, listing.bytes, O_CREAT);
 	arena_free(&listing.arena);
+}
+
+static void keep_to_limit(const struct folder *folder, const char *added)
+{
+	DIR *handle = opendir(folder->path);
+	struct stat status;
+
+	if (!handle)
+		return;
+	if (fstatat(dirfd(handle), added, &status, 0) ||
+	    add_to_ledger(handle, status.st_size, 0) > folder->limit)
+		shrink(handle, folder->limit, added);
 	closedir(handle);
 }
 
@@ -211,6 +262,6 @@ int folder_commit(const struct folder *folder, const char *path, struct new_file
 		unlink(file->path);
 		return err;
 	}
-	shrink(folder, strrchr(path, '/') + 1);
+	keep_to_limit(folder, strrchr(path, '/') + 1);
 	return 0;
 }
