@@ -140,23 +140,12 @@ void link_close(struct link *link)
 	free(link);
 }
 
-/* A directory, with its lists behind it. To this bus a page may start at any address. */
-static uint64_t *make_tables(const void *host, uint64_t bytes)
-{
-	size_t pages = bytes / REFNPU_PAGE_BYTES + 1, lists = pages / REFNPU_LIST_PAGES + 1;
-	uint64_t *tables = host ? calloc(lists + pages, sizeof(*tables)) : NULL;
-
-	for (size_t i = 0; tables && i < lists; i++)
-		tables[i] = (uintptr_t)&tables[lists + i * REFNPU_LIST_PAGES];
-	for (size_t i = 0; tables && i < pages; i++)
-		tables[lists + i] = (uintptr_t)host + i * REFNPU_PAGE_BYTES;
-	return tables;
-}
-
 /* Takes the mapping over. */
 static int adopt(struct link *link, void *host, uint64_t bytes, struct link_buffer *buffer)
 {
-	*buffer = (struct link_buffer){ host, bytes, .tables = make_tables(host, bytes) };
+	*buffer =
+		(struct link_buffer){ host, bytes,
+				      .tables = host ? refnpu_sim_page_lists(host, bytes) : NULL };
 	if (buffer->tables)
 		return 0;
 	link_buffer_destroy(link, buffer);
@@ -166,7 +155,7 @@ static int adopt(struct link *link, void *host, uint64_t bytes, struct link_buff
 bool link_buffer_borrow(struct link *link, const void *data, uint64_t bytes,
 			struct link_buffer *buffer)
 {
-	uint64_t *tables = make_tables(data, bytes);
+	uint64_t *tables = refnpu_sim_page_lists(data, bytes);
 
 	if (tables)
 		*buffer = (struct link_buffer){ (void *)data, bytes, .tables = tables,

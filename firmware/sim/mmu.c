@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* From a binding and an offset to memory, by the job's ranges and the host's page lists. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "sim.h"
@@ -60,4 +61,16 @@ enum refnpu_fault mmu_fetch(struct refnpu_sim *sim, uint32_t index, struct refnp
 		memcpy((char *)command + done, host, run);
 	}
 	return REFNPU_FAULT_NONE;
+}
+
+uint64_t *refnpu_sim_page_lists(const void *memory, uint64_t bytes)
+{
+	size_t pages = bytes / REFNPU_PAGE_BYTES + 1, lists = pages / REFNPU_LIST_PAGES + 1;
+	uint64_t *directory = calloc(lists + pages, sizeof(*directory));
+
+	for (size_t i = 0; directory && i < lists; i++)
+		directory[i] = (uintptr_t)&directory[lists + i * REFNPU_LIST_PAGES];
+	for (size_t i = 0; directory && i < pages; i++)
+		directory[lists + i] = (uintptr_t)memory + i * REFNPU_PAGE_BYTES;
+	return directory;
 }

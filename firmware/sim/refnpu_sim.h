@@ -61,6 +61,12 @@ void refnpu_sim_destroy(struct refnpu_sim *sim);
 /* One thread at a time may ring REFNPU_DOORBELL_CONTROL, which returns with the answer given. */
 void refnpu_sim_ring(struct refnpu_sim *sim, enum refnpu_doorbell doorbell);
 
+/*
+ * For a board whose bus addresses are the process's own: a directory with its lists behind it,
+ * whose first page starts at @memory. The caller frees it. Returns NULL if out of memory.
+ */
+uint64_t *refnpu_sim_page_lists(const void *memory, uint64_t bytes);
+
 /* The next job to begin meets this fault. */
 void refnpu_sim_inject(struct refnpu_sim *sim, enum refnpu_injection injection);
 

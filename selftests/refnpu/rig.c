@@ -110,17 +110,11 @@ void rig_boot(struct rig *rig)
 struct refnpu_range rig_range(struct rig *rig, const void *memory, size_t bytes, uint32_t access)
 {
 	size_t offset = (uintptr_t)memory % REFNPU_PAGE_BYTES;
-	size_t pages = (offset + bytes) / REFNPU_PAGE_BYTES + 1,
-	       lists = pages / REFNPU_LIST_PAGES + 1;
-	uint64_t *directory = calloc(lists + pages, sizeof(*directory));
+	uint64_t *directory = refnpu_sim_page_lists((const char *)memory - offset, offset + bytes);
 
 	if (!directory || rig->table_count == sizeof(rig->tables) / sizeof(*rig->tables))
 		errx(1, "no room for page lists");
 	rig->tables[rig->table_count++] = directory;
-	for (size_t i = 0; i < lists; i++)
-		directory[i] = (uintptr_t)&directory[lists + i * REFNPU_LIST_PAGES];
-	for (size_t i = 0; i < pages; i++)
-		directory[lists + i] = (uintptr_t)memory - offset + i * REFNPU_PAGE_BYTES;
 	return (struct refnpu_range){ (uintptr_t)directory, offset, bytes, access };
 }
 

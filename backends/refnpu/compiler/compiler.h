@@ -15,6 +15,7 @@
 #include <string.h>
 
 #include "../image.h"
+#include "engines/cycles.h"
 
 /* A core's SRAM holds two tiles, so that one is loaded while the other is computed. */
 #define TILE_BYTES (REFNPU_SRAM_BYTES >> 1)
@@ -23,11 +24,6 @@
 #define TILE_LOADS 6
 #define MAX_DIM UINT16_MAX
 #define MAX_PROGRAM_COMMANDS (1 << 20)
-
-/* Of the cycle model. */
-#define DMA_BYTES_PER_CYCLE 32
-#define SETUP_CYCLES 64
-#define CYCLES_PER_US 1000
 
 enum home {
 	HOME_NONE,
@@ -43,7 +39,7 @@ struct storage {
 	uint32_t port;
 	const struct triga_value *value;
 	float *data;
-	uint64_t id;
+	uint64_t id; /* the index of @value, or a hash of what @data is made from */
 	struct triga_block block;
 };
 

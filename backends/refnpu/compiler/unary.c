@@ -3,10 +3,10 @@
 #include <triga/builder.h>
 
 #include "compiler.h"
+#include "engines/loops.h"
 
 #define SEGMENT_CODES 8
 #define SEGMENTS (65536 / SEGMENT_CODES)
-#define VECTOR_LANES 32
 #define NEWTON_STEPS 68
 
 enum method {
@@ -79,16 +79,6 @@ void tile_binary(struct compiler *compiler, enum refnpu_elementwise function,
 	apply(compiler, unclamped(REFNPU_OP_ELEMENTWISE, function), out, a, b);
 }
 
-static float half_value(uint32_t code)
-{
-	int exponent = code >> 10 & 31, fraction = code & 1023;
-	float magnitude = ldexpf(exponent ? 1024 + fraction : 2 * fraction, exponent - 25);
-
-	if (exponent == 31)
-		magnitude = fraction ? NAN : INFINITY;
-	return code & 0x8000 ? -magnitude : magnitude;
-}
-
 /* The function's values come from the library's reference kernel, at both ends of each segment. */
 static int fill_table(const struct triga_unary_attrs *unary, float *table)
 {
@@ -101,8 +91,12 @@ static int fill_table(const struct triga_unary_attrs *unary, float *table)
 			triga_graph_add_input(graph, "x", TRIGA_FLOAT32, TRIGA_SHAPE(2 * SEGMENTS));
 
 		triga_graph_add_output(graph, TRIGA_ADD_NODE(graph, TRIGA_OP_UNARY, unary, x));
-		for (uint32_t i = 0; i < 2 * SEGMENTS; i++)
-			ends[i] = half_value(i / 2 * SEGMENT_CODES + i % 2 * (SEGMENT_CODES - 1));
+		for (uint32_t i = 0; i < 2 * SEGMENTS; i += 2) {
+			uint16_t first = i / 2 * SEGMENT_CODES;
+			const uint16_t codes[] = { first, first + SEGMENT_CODES - 1 };
+
+			engine_loops_portable.widen(ends + i, codes, 2);
+		}
 		err = triga_graph_status(graph);
 	}
 	if (!err)

@@ -2,9 +2,6 @@
 /* Tiles convolutions, pools and resizes, by the tile that the cycle model says is fastest. */
 #include "compiler.h"
 
-#define MAC_ROWS 32
-#define MAC_COLUMNS 16
-#define VECTOR_LANES 32
 /* A tile that does not change is loaded once into each half of each core's SRAM. */
 #define HALVES (2 * REFNPU_CORES)
 

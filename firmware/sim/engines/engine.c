@@ -7,7 +7,7 @@
 
 static uint64_t run_delay(struct engine *engine, struct engine_cost *cost)
 {
-	return (uint64_t)engine->command->value * (ENGINE_CLOCK_KHZ / 1000);
+	return (uint64_t)engine->command->value * CYCLES_PER_US;
 }
 
 static const struct engine_op engine_delay = { .has_value = true, .run = run_delay };

@@ -11,6 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "cycles.h"
 #include "loops.h"
 #include "refnpu_commands.h"
 
@@ -44,7 +45,7 @@ struct engine_cost {
 	uint64_t mac_cycles;
 };
 
-#define ENGINE_CLOCK_KHZ 1000000
+#define ENGINE_CLOCK_KHZ (1000 * CYCLES_PER_US)
 
 /* Returns NULL if out of memory. */
 struct engine *engine_create(const struct engine_loops *loops);

@@ -10,13 +10,6 @@
 
 #include "engines.h"
 
-/* The cycle model. */
-#define SETUP_CYCLES 64
-#define DMA_BYTES_PER_CYCLE 32
-#define MAC_ROWS 32 /* inputs that meet each column in a cycle; twice as many of 8 bits */
-#define MAC_COLUMNS 16
-#define VECTOR_LANES 32
-
 /* Sets of types. */
 #define TYPE(name) (1U << REFNPU_##name)
 #define EIGHT_BITS (TYPE(INT8) | TYPE(UINT8))
