@@ -123,6 +123,7 @@ static int adopt(const struct backend *backend, ov_compiled_model_t *model,
 		return err;
 	}
 	request->step_count = triga_graph_node_count(request->graph);
+	request->flags = TRIGA_COMPILE_AS_ONE;
 	request->table_bytes = bytes;
 	*result = execution;
 	return 0;

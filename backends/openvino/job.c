@@ -8,16 +8,12 @@
 #include "execution.h"
 #include "translate.h"
 
-static void *find_data(const struct execution *execution, const struct triga_job *job,
-		       const struct triga_value *value, bool output)
+static void *find_input(const struct execution *execution, const struct triga_job *job,
+			const struct triga_value *value)
 {
-	for (size_t i = 0; !output && i < execution->input_count; i++) {
+	for (size_t i = 0; i < execution->input_count; i++) {
 		if (triga_graph_input(execution->graph, i) == value)
 			return triga_tensor_data(job->inputs[i]);
-	}
-	for (size_t i = 0; i < execution->output_count; i++) {
-		if (triga_graph_output(execution->graph, i) == value)
-			return triga_tensor_data(job->outputs[i]);
 	}
 	return NULL;
 }
@@ -33,8 +29,7 @@ static int check_gathers(const struct execution *execution, const struct triga_j
 
 		if (triga_node_op(node) != TRIGA_OP_GATHER || triga_value_is_constant(indices))
 			continue;
-		err = gather_check_indices(node, find_data(execution, job, indices, false),
-					   -ERANGE);
+		err = gather_check_indices(node, find_input(execution, job, indices), -ERANGE);
 		if (err)
 			return triga_node_fail(node, err);
 	}
@@ -68,39 +63,9 @@ static int infer(const struct execution *execution, const struct triga_job *job)
 	return err ?: copy_tensors(execution, job, false);
 }
 
-/* Only the job's inputs and outputs can be shown. */
-static int observe(const struct execution *execution, const struct triga_job *job, size_t step,
-		   bool after)
+static int report(const struct triga_job *job, bool after)
 {
-	const struct triga_node *node = triga_graph_node(execution->graph, step);
-	size_t count = after ? triga_node_output_count(node) : triga_node_input_count(node);
-
-	for (size_t i = 0; i < count; i++) {
-		const struct triga_value *value = after ? triga_node_output(node, i) :
-							  triga_node_input(node, i);
-		const void *data = find_data(execution, job, value, after);
-		struct triga_view view;
-
-		if (!data)
-			continue;
-		triga_view_dense(triga_value_shape(value), &view);
-		job->observer->show(job->observer, step, after, i, data, &view);
-	}
-	return job->observer->report(job->observer, step, after);
-}
-
-/* The SDK runs the graph as a whole, so all of it happens in the first step. */
-static int infer_observed(const struct execution *execution, const struct triga_job *job)
-{
-	int err = 0;
-
-	for (size_t step = 0; step < triga_graph_node_count(execution->graph) && !err; step++) {
-		err = observe(execution, job, step, false);
-		if (!err && !step)
-			err = infer(execution, job);
-		err = err ?: observe(execution, job, step, true);
-	}
-	return err;
+	return job->observer ? job->observer->report(job->observer, 0, after) : 0;
 }
 
 int job_submit(void *backend, void *handle, const struct triga_job *job)
@@ -109,8 +74,9 @@ int job_submit(void *backend, void *handle, const struct triga_job *job)
 
 	for (size_t i = 0; i < job->wait_count && !err; i++)
 		err = triga_fence_wait(job->waits[i], -1);
-	if (!err)
-		err = job->observer ? infer_observed(handle, job) : infer(handle, job);
+	err = err ?: report(job, false);
+	err = err ?: infer(handle, job);
+	err = err ?: report(job, true);
 	triga_fence_signal(job->done, err);
 	return 0;
 }

@@ -46,25 +46,6 @@ static int probe(unsigned int index, struct triga_device_info *info)
 	return 0;
 }
 
-/* There is no state but that of executions, so runtimes and backends are NULL. */
-static int open_runtime(unsigned int index, const struct triga_runtime_options *options,
-			void **runtime)
-{
-	*runtime = NULL;
-	return 0;
-}
-
-static int create_backend(void *runtime, const struct triga_backend_options *options,
-			  void **backend)
-{
-	*backend = NULL;
-	return 0;
-}
-
-static void destroy_nothing(void *object)
-{
-}
-
 static int supports(void *backend, const struct triga_node *node, struct triga_cost *cost)
 {
 	return 0;
@@ -282,10 +263,6 @@ const struct triga_device_ops reference_device_ops = {
 	.abi = TRIGA_DEVICE_ABI,
 	.name = "reference",
 	.probe = probe,
-	.open = open_runtime,
-	.close = destroy_nothing,
-	.backend_create = create_backend,
-	.backend_destroy = destroy_nothing,
 	.supports = supports,
 	.compile = compile,
 	.execution_destroy = destroy_execution,

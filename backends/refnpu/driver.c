@@ -75,6 +75,21 @@ static void destroy_backend(void *handle)
 	free(backend);
 }
 
+static uint64_t count_memory(void *handle)
+{
+	struct backend *backend = handle;
+	struct runtime *runtime = backend->runtime;
+	uint64_t bytes = backend->arena.bytes + backend->staging.bytes +
+			 backend->command_count * sizeof(struct refnpu_command);
+
+	pthread_mutex_lock(&runtime->lock);
+	for (const struct weights *weights = runtime->weights; weights; weights = weights->next)
+		if (weights->model == backend->model)
+			bytes += weights->buffer.bytes;
+	pthread_mutex_unlock(&runtime->lock);
+	return bytes;
+}
+
 static int supports(void *backend, const struct triga_node *node, struct triga_cost *cost)
 {
 	return npu_supports(node);
@@ -109,7 +124,7 @@ static int load(void *backend, struct triga_compile *request, const void *data, 
 		return triga_fail(-ENOMEM, "out of memory");
 	execution->backend = backend;
 	execution->graph = graph;
-	execution->model = request->weights;
+	execution->backend->model = request->weights;
 	execution->backend->execution_count++;
 	for (size_t port = 0; port < npu_port_count(graph) && port < NPU_MAX_PORTS; port++)
 		triga_view_dense(triga_value_shape(npu_port(graph, port)),
@@ -154,6 +169,7 @@ static struct triga_device_ops ops = {
 	.submit = npu_submit,
 	.save = npu_save,
 	.load = load,
+	.memory = count_memory,
 };
 
 static __attribute__((constructor)) void fill_table(void)

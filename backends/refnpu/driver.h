@@ -30,7 +30,9 @@ struct backend {
 	struct runtime *runtime;
 	struct link_queue *queue;
 	uint32_t job_us;
+	const struct triga_weight_store *model; /* from its first compile on */
 	size_t execution_count;
+	uint64_t command_count; /* in all its programs */
 	/* Shared by its executions. */
 	struct link_buffer arena;
 	struct link_buffer staging; /* for tensors in host memory */
@@ -53,7 +55,6 @@ struct import {
 struct execution {
 	struct backend *backend;
 	const struct triga_graph *graph;
-	const struct triga_weight_store *model;
 	struct variant plain; /* for dense tensors, and no observer */
 	struct variant special; /* for the last job that was otherwise, if any */
 	struct import imports[NPU_MAX_PORTS];

@@ -8,7 +8,7 @@
 #include "refnpu_commands.h"
 
 /* Rises whenever the same graph would be compiled or saved differently. */
-#define NPU_COMPILER_VERSION 1
+#define NPU_COMPILER_VERSION 2
 
 /* The ports, which are the graph's inputs and then its outputs, follow these two bindings. */
 enum {
@@ -44,7 +44,7 @@ struct npu_image {
 	struct npu_job *jobs;
 	uint64_t command_count, job_count;
 	uint64_t arena_bytes, weight_bytes;
-	uint64_t weight_key; /* a hash of what they are packed from, and how */
+	uint64_t packing_key; /* a hash of how they are packed, and from which values by index */
 };
 
 /* Writes the weights of an image, unless they lie @ready for as long as the execution lives. */

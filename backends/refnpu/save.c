@@ -3,7 +3,7 @@
 #include "driver.h"
 
 struct header {
-	uint64_t version, command_count, job_count, arena_bytes, weight_bytes, weight_key;
+	uint64_t version, command_count, job_count, arena_bytes, weight_bytes, packing_key;
 };
 
 struct section {
@@ -15,10 +15,9 @@ int npu_save(void *handle, struct triga_writer *writer)
 {
 	const struct variant *variant = &((struct execution *)handle)->plain;
 	const struct npu_image *image = &variant->image;
-	const struct header header = {
-		NPU_COMPILER_VERSION, image->command_count, image->job_count,
-		image->arena_bytes,   image->weight_bytes,  image->weight_key
-	};
+	const struct header header = { NPU_COMPILER_VERSION, image->command_count,
+				       image->job_count,     image->arena_bytes,
+				       image->weight_bytes,  image->packing_key };
 	const struct section sections[] = {
 		{ &header, sizeof(header) },
 		{ image->commands, image->command_count * sizeof(*image->commands) },
@@ -83,7 +82,7 @@ int npu_restore(struct execution *execution, const void *data, size_t bytes)
 		.job_count = header->job_count,
 		.arena_bytes = header->arena_bytes,
 		.weight_bytes = header->weight_bytes,
-		.weight_key = header->weight_key,
+		.packing_key = header->packing_key,
 	};
 	image.commands = take(&rest, image.command_count * sizeof(*image.commands));
 	image.nodes = take(&rest, image.command_count * sizeof(*image.nodes));

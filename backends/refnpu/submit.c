@@ -85,7 +85,7 @@ static int choose_variant(const struct launch *launch, const struct variant **ch
 	*chosen = suits(&execution->plain, launch) ? &execution->plain : special;
 	if (suits(*chosen, launch))
 		return 0;
-	err = triga_weights_check(execution->model);
+	err = triga_weights_check(execution->backend->model);
 	if (err)
 		return err;
 	variant_free(execution, special);

@@ -22,18 +22,33 @@ static int make_weights(struct runtime *runtime, struct weights *weights, uint64
 	return err;
 }
 
+/* Ids cost no reading of weights. They hold in one process only, so no image has them. */
+static uint64_t weights_key(const struct triga_graph *graph, const struct npu_image *image)
+{
+	uint64_t key = image->packing_key;
+	const struct triga_value *value;
+
+	for (size_t i = 0; (value = triga_graph_value(graph, i)); i++) {
+		const uint64_t source[] = { i, triga_value_id(value) };
+
+		if (triga_value_is_constant(value) && triga_value_type(value) == TRIGA_FLOAT32)
+			key = triga_hash(key, source, sizeof(source));
+	}
+	return key;
+}
+
 static int hold_weights(struct execution *execution, struct variant *variant,
 			struct npu_filler filler)
 {
 	struct runtime *runtime = execution->backend->runtime;
+	uint64_t key = weights_key(execution->graph, &variant->image);
 	struct weights *weights;
 	int err = 0;
 
 	pthread_mutex_lock(&runtime->lock);
 	for (weights = runtime->weights; weights; weights = weights->next)
-		if (!weights->buffer.borrowed && weights->model == execution->model &&
-		    weights->key == variant->image.weight_key &&
-		    weights->buffer.bytes >= variant->image.weight_bytes)
+		if (!weights->buffer.borrowed && weights->model == execution->backend->model &&
+		    weights->key == key && weights->buffer.bytes >= variant->image.weight_bytes)
 			break;
 	if (!weights) {
 		weights = calloc(1, sizeof(*weights));
@@ -45,8 +60,8 @@ static int hold_weights(struct execution *execution, struct variant *variant,
 		free(weights);
 	} else {
 		if (!weights->holders++) {
-			weights->model = execution->model;
-			weights->key = variant->image.weight_key;
+			weights->model = execution->backend->model;
+			weights->key = key;
 			weights->next = runtime->weights;
 			runtime->weights = weights;
 		}
@@ -79,6 +94,7 @@ int variant_load(struct execution *execution, struct variant *variant, struct np
 
 	variant->image = *given;
 	*given = (struct npu_image){ 0 };
+	execution->backend->command_count += image->command_count;
 	variant->programs = calloc(image->job_count + 1, sizeof(*variant->programs));
 	if (!variant->programs)
 		err = triga_fail(-ENOMEM, "out of memory");
@@ -122,6 +138,7 @@ void variant_free(struct execution *execution, struct variant *variant)
 		link_buffer_destroy(runtime->link, &variant->programs[job]);
 	if (variant->weights)
 		put_weights(runtime, variant->weights);
+	execution->backend->command_count -= variant->image.command_count;
 	free(variant->programs);
 	npu_image_free(&variant->image);
 	variant->programs = NULL;

@@ -121,26 +121,6 @@ static int probe(unsigned int index, struct triga_device_info *info)
 	return 0;
 }
 
-/* Open the hardware here. Sessions on any threads share the result. */
-static int open_runtime(unsigned int index, const struct triga_runtime_options *options,
-			void **runtime)
-{
-	*runtime = NULL;
-	return 0;
-}
-
-/* Make one session's queue here. */
-static int create_backend(void *runtime, const struct triga_backend_options *options,
-			  void **backend)
-{
-	*backend = NULL;
-	return 0;
-}
-
-static void destroy_nothing(void *object)
-{
-}
-
 static int supports(void *backend, const struct triga_node *node, struct triga_cost *cost)
 {
 	if (!find_kernel(node))
@@ -276,15 +256,12 @@ static int submit(void *backend, void *handle, const struct triga_job *job)
 	return 0;
 }
 
+/* Hardware adds open and close for the device, and backend_create and _destroy for a queue. */
 static const struct triga_device_ops ops = {
 	.size = sizeof(ops),
 	.abi = TRIGA_DEVICE_ABI,
 	.name = NAME,
 	.probe = probe,
-	.open = open_runtime,
-	.close = destroy_nothing,
-	.backend_create = create_backend,
-	.backend_destroy = destroy_nothing,
 	.supports = supports,
 	.compile = compile,
 	.execution_destroy = destroy_execution,

@@ -88,6 +88,7 @@ def test_the_faulty_device_passes_without_its_faults(faults, names):
         ("ignores-waits", "fence-slow", "between jobs that end late"),
         ("swallows-errors", "fence-failing", "did not pass the error on"),
         ("no-reports", "callbacks", "got 0 reports"),
+        ("no-times", "callbacks", "neither reports nor a time"),
         ("ignores-stop", "failure-stop", "the run gave: success"),
         ("no-recovery", "failure-stop", "after a stopped run"),
         ("hides-errors", "failure-index", "it must fail"),
@@ -103,6 +104,13 @@ def test_fault_is_found(faults, names, check, reason):
     assert first["case"].startswith(f"{check}/")
     assert reason in first["message"]
     assert_mentions(message, first["case"], reason, first["rerun"])
+
+
+@pytest.mark.parametrize("name", ["clock", "as-one"])
+def test_other_ways_to_report_steps_pass(faults, name):
+    faults(name)
+    for check in ["callbacks", "failure-stop"]:
+        assert report("conform", "faulty", "--case", check)["passed"]
 
 
 def test_the_first_failure_can_be_run_alone(faults):

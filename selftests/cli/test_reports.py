@@ -89,6 +89,7 @@ def test_plan():
     flops = sum(row["flops"] for row in plan["nodes"])
     assert plan["devices"] == [{"name": "cpu", "nodes": len(plan["nodes"]), "flops": flops}]
     assert plan["complete"]
+    assert plan["memory"]["device"] == 0
     assert plan["memory"]["weights"] >= 4032
     assert plan["memory"]["tensors"] == (3 + 4) * 64 * 4
     assert_mentions(succeed("plan", model), "first", "second", found[0]["kernel"], "scratch")
@@ -154,6 +155,27 @@ def test_bench_of_each_op():
     (total,) = (row for row in found["op_types"] if row["name"] == "conv")
     assert (total["nodes"], total["ms"]) == (2, pytest.approx(ops[0]["ms"] + ops[1]["ms"]))
     assert_mentions(succeed("bench", model, "--runs", 3, "--ops"), "median", "GFLOP/s", "second")
+
+
+def test_bench_takes_times_from_the_clock_of_a_device(faults):
+    faults("clock")
+    found = report("bench", two_branches(), "--shape", "a=2x3", "--ops", "--devices", "faulty")
+    assert [op["ms"] for op in found["ops"]] == [1, 2, 3]
+    assert found["op_groups"] == []
+
+
+def test_bench_gives_ops_that_run_as_one_a_single_time(faults):
+    faults("clock,as-one")
+    command = ["bench", two_convolutions(), "--ops", "--devices", "faulty"]
+    found = report(*command)
+    ops = found["ops"]
+    (group,) = found["op_groups"]
+    assert {(op["ms"], op["share"]) for op in ops} == {(None, None)}
+    assert (group["first"], group["last"]) == (ops[0]["name"], ops[-1]["name"])
+    assert (group["nodes"], group["ms"], group["share"]) == (len(ops), 1, 1)
+    assert group["flops"] == sum(convolution_flops(64))
+    assert found["op_types"] == []
+    assert_mentions(succeed(*command), "AS ONE", "100.0%")
 
 
 class TestOddText:

@@ -133,6 +133,13 @@ def test_callbacks_see_each_step_and_the_output():
     assert_close(shown, peer(NET).run(None, X))
 
 
+def test_profile_gives_the_partition_one_time(tmp_path):
+    found = report("bench", save(NET, tmp_path), "--devices", "openvino", "--runs", "2", "--ops")
+    (group,) = found["op_groups"]
+    assert (group["first"], group["last"], group["share"]) == ("first", "third", 1)
+    assert [op["ms"] for op in found["ops"]] == [None] * 3
+
+
 def test_callback_stops_the_run():
     stop = STEP_CALLBACK(lambda _, step: lib.triga_step_name(step) == b"second")
     with session_on("openvino", NET) as session:

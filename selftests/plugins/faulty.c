@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * A driver on the reference kernels, with a buffer for each value. "low" is no fault: it
- * declares 16-bit arithmetic, which "half" then makes true.
+ * declares 16-bit arithmetic, which "half" then makes true. Nor are "as-one", and "clock", with
+ * which step N takes N + 1 ms by the device's clock.
  */
 #include <errno.h>
 #include <stdlib.h>
@@ -53,10 +54,6 @@ static int create_backend(void *runtime, const struct triga_backend_options *opt
 		triga_log(TRIGA_LOG_WARNING, "priority %d, job_us %u", options->priority,
 			  options->job_us);
 	return 0;
-}
-
-static void destroy_backend(void *backend)
-{
 }
 
 static int supports(void *backend, const struct triga_node *node, struct triga_cost *cost)
@@ -116,6 +113,7 @@ static int compile(void *backend, struct triga_compile *request, void **result)
 		return triga_fail(-ENOMEM, "out of memory");
 	execution->graph = request->graph;
 	request->step_count = triga_graph_node_count(request->graph);
+	request->flags = has_fault("as-one") ? TRIGA_COMPILE_AS_ONE : 0;
 	err = allocate_buffers(execution);
 	if (err) {
 		destroy_execution(execution);
@@ -175,7 +173,10 @@ static int report(const struct triga_job *job, size_t step, bool after)
 {
 	int err = 0;
 
-	if (job->observer && !has_fault("no-reports"))
+	if (!job->observer || has_fault("no-reports"))
+		return 0;
+	if ((job->observer->flags & TRIGA_OBSERVE_TENSORS) ||
+	    !(has_fault("clock") || has_fault("no-times")))
 		err = job->observer->report(job->observer, step, after);
 	return has_fault("ignores-stop") ? 0 : err;
 }
@@ -184,7 +185,9 @@ static int run_node(const struct execution *execution, const struct triga_job *j
 		    const struct triga_node *node)
 {
 	void *inputs[MAX_OPERANDS], *outputs[MAX_OPERANDS];
-	int err = report(job, triga_node_index(node), false);
+	size_t step = triga_node_index(node), last = triga_graph_node_count(execution->graph) - 1;
+	bool as_one = has_fault("as-one");
+	int err = as_one && step ? 0 : report(job, step, false);
 
 	if (err)
 		return err;
@@ -197,7 +200,9 @@ static int run_node(const struct execution *execution, const struct triga_job *j
 		return err;
 	if (triga_value_type(triga_node_output(node, 0)) == TRIGA_FLOAT32)
 		spoil_result(node, outputs[0]);
-	return report(job, triga_node_index(node), true);
+	if (as_one)
+		return step == last ? report(job, 0, true) : 0;
+	return report(job, step, true);
 }
 
 static bool reads_inputs(const struct execution *execution)
@@ -225,6 +230,8 @@ static int run(struct execution *execution, const struct triga_job *job)
 			memcpy(triga_tensor_data(job->outputs[i]), buffer_of(execution, value),
 			       triga_value_bytes(value));
 	}
+	for (size_t i = 0; job->observer && has_fault("clock") && triga_graph_node(graph, i); i++)
+		job->observer->time(job->observer, i, (i + 1) * 1000000);
 	if (!err)
 		spoil_job(graph, job);
 	if (err && has_fault("no-recovery"))
@@ -255,7 +262,6 @@ const struct triga_device_ops *triga_device_entry(void)
 		.open = open_runtime,
 		.close = close_runtime,
 		.backend_create = create_backend,
-		.backend_destroy = destroy_backend,
 		.supports = supports,
 		.compile = compile,
 		.execution_destroy = destroy_execution,

@@ -252,6 +252,9 @@ static void checks_a_table(void **state)
 	table.ops.abi++;
 	expect_failure(triga_device_register(&table.ops), -EPROTO, "made for ABI 2");
 	table.ops.abi--;
+	table.ops.open = NULL;
+	expect_failure(triga_device_register(&table.ops), -EINVAL, "that it does not make");
+	table.ops.close = NULL;
 	table.ops.size = offsetof(struct triga_device_ops, submit);
 	expect_failure(triga_device_register(&table.ops), -EINVAL, "lacks \"submit\"");
 	expect_failure(triga_device_register(NULL), -EINVAL, "lacks");

@@ -106,6 +106,34 @@ static void sessions_share_a_chip_and_outlive_each_other(void **state)
 	triga_session_destroy(second);
 }
 
+static void device_memory_is_counted_with_shared_weights_once(void **state)
+{
+	const size_t side = 512, weight_bytes = side * side * 2;
+	float *weights = seeded_floats(side * side, 1);
+	struct triga_graph *graph = new_graph();
+	struct triga_matmul_attrs matmul = { 0 };
+	struct triga_session *first, *second;
+	const struct triga_value *x, *w;
+	struct triga_model *model;
+
+	x = triga_graph_add_input(graph, "x", TRIGA_FLOAT32, TRIGA_SHAPE(1, side));
+	w = triga_graph_add_constant(graph, TRIGA_FLOAT32, TRIGA_SHAPE(side, side), weights, 0);
+	add_named_output(graph, TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, &matmul, x, w), "y");
+	model = model_of(graph);
+	expect_success(triga_session_create(model, ON("npu-sim", .no_cache = 1), &first));
+	second = session_of(model, SESSION_OPTIONS(.runtime = triga_session_runtime(first),
+						   .no_cache = 1));
+	assert_int_equal(memory_of(first).device, 0);
+	expect_success(triga_session_prepare(first));
+	expect_success(triga_session_prepare(second));
+	assert_in_range(memory_of(second).device, weight_bytes, weight_bytes * 5 / 4);
+	triga_session_destroy(first);
+	expect_success(triga_session_trim(second, 100));
+	assert_int_equal(memory_of(second).device, 0);
+	triga_session_destroy(second);
+	free(weights);
+}
+
 static void a_late_compile_notices_an_overwritten_model(void **state)
 {
 	float *x = seeded_floats(TINY_IN, 1);
@@ -135,6 +163,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(strided_tensors_are_used_where_they_lie),
 		cmocka_unit_test(a_late_compile_notices_an_overwritten_model),
+		cmocka_unit_test(device_memory_is_counted_with_shared_weights_once),
 		cmocka_unit_test(callbacks_come_round_each_step),
 		cmocka_unit_test(sessions_share_a_chip_and_outlive_each_other),
 	};

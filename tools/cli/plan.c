@@ -27,6 +27,7 @@ static json_t *describe_memory(struct triga_session *session, const struct triga
 	report_set(&memory, "scratch", report_count(use->scratch));
 	report_set(&memory, "tensors", report_count(count_tensor_bytes(session)));
 	report_set(&memory, "plans", report_count(use->plans));
+	report_set(&memory, "device", report_count(use->device));
 	return memory;
 }
 
@@ -69,6 +70,7 @@ static void print_plan(const json_t *report)
 		{ "scratch", "scratch", CELL_BYTES },
 		{ "inputs and outputs", "tensors", CELL_BYTES },
 		{ "plan", "plans", CELL_BYTES },
+		{ "on devices", "device", CELL_BYTES },
 		{ 0 },
 	};
 

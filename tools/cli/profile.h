@@ -5,7 +5,7 @@
 
 #include "report.h"
 
-/* Run @session, which has run before, @runs more times; add "ops" and "op_types" to @report. */
+/* Run @session, which has run before, @runs more times; add "ops" and their totals to @report. */
 int profile_measure(struct triga_session *session, size_t runs, json_t **report);
 
 /* Prints nothing for a report without them. */

@@ -55,11 +55,3 @@ void fingerprint_graph(struct digester *digester, const struct triga_graph *grap
 	add_indices(digester, graph->inputs, graph->input_count);
 	add_indices(digester, graph->outputs, graph->output_count);
 }
-
-uint64_t triga_value_digest(const struct triga_value *value)
-{
-	struct digester digester = { 0 };
-
-	fingerprint_value(&digester, value);
-	return digest_finish(&digester).words[0];
-}

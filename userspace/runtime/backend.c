@@ -22,6 +22,7 @@ int backend_fail(const struct backend *backend, int code)
 
 int backend_start(struct backend *backend)
 {
+	const struct triga_device_ops *ops = backend->device->ops;
 	void *runtime;
 	int err;
 
@@ -30,17 +31,27 @@ int backend_start(struct backend *backend)
 	err = runtime_open(backend->runtime, backend->index, &runtime);
 	if (err)
 		return err;
-	err = backend->device->ops->backend_create(runtime, &backend->options, &backend->handle);
+	if (ops->backend_create)
+		err = ops->backend_create(runtime, &backend->options, &backend->handle);
+	else
+		backend->handle = runtime;
 	backend->started = !err;
 	return err ? backend_fail(backend, err) : 0;
 }
 
 void backend_destroy(struct backend *backend)
 {
-	if (backend->started)
+	if (backend->started && backend->device->ops->backend_destroy)
 		backend->device->ops->backend_destroy(backend->handle);
 	tensor_release(&backend->scratch);
 	timeline_destroy(&backend->timeline);
+}
+
+uint64_t backend_device_bytes(const struct backend *backend)
+{
+	const struct triga_device_ops *ops = backend->device->ops;
+
+	return backend->started && ops->memory ? ops->memory(backend->handle) : 0;
 }
 
 int backend_accepts(void *user, const struct triga_node *node)

@@ -26,6 +26,9 @@ void backend_init(struct backend *backend, struct triga_runtime *runtime, size_t
 int backend_start(struct backend *backend);
 void backend_destroy(struct backend *backend);
 
+/* What its driver says that it holds. */
+uint64_t backend_device_bytes(const struct backend *backend);
+
 /* An accepts_fn whose @user is a backend. It starts the backend. */
 int backend_accepts(void *user, const struct triga_node *node);
 

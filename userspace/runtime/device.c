@@ -198,10 +198,6 @@ static int check_table(const struct triga_device_ops *ops)
 	} entries[] = {
 		{ "name", ops->name },
 		{ "probe", ops->probe },
-		{ "open", ops->open },
-		{ "close", ops->close },
-		{ "backend_create", ops->backend_create },
-		{ "backend_destroy", ops->backend_destroy },
 		{ "supports", ops->supports },
 		{ "compile", ops->compile },
 		{ "execution_destroy", ops->execution_destroy },
@@ -220,6 +216,9 @@ static int check_table(const struct triga_device_ops *ops)
 	if (!ops->save != !ops->load)
 		return triga_fail(-EINVAL,
 				  "the driver's table has only one of \"save\" and \"load\"");
+	if ((ops->close && !ops->open) || (ops->backend_destroy && !ops->backend_create))
+		return triga_fail(-EINVAL,
+				  "the driver's table ends an object that it does not make");
 	length = strspn(ops->name, NAME_CHARACTERS);
 	if (!length || length > MAX_DRIVER_NAME || ops->name[length])
 		return triga_fail(-EINVAL,

@@ -3,6 +3,7 @@
 #include "passes/passes.h"
 #include "runtime/execution.h"
 #include "runtime/model.h"
+#include "runtime/observer.h"
 
 int execution_compile(struct execution *execution, struct triga_model *model,
 		      const struct saved *saved)
@@ -41,6 +42,10 @@ int execution_describe(struct execution *execution, struct triga_step *steps)
 {
 	const struct device *device = execution->backend->device;
 
+	if (execution->answer.flags & ~(uint64_t)TRIGA_COMPILE_AS_ONE)
+		return backend_fail(execution->backend,
+				    triga_fail(-EPROTO,
+					       "it answers with a flag that this library lacks"));
 	execution->steps = steps;
 	for (size_t i = 0; i < execution->answer.step_count; i++) {
 		struct triga_step_info info = { .size = sizeof(info) };
@@ -52,27 +57,12 @@ int execution_describe(struct execution *execution, struct triga_step *steps)
 		steps[i].node = info.node;
 		steps[i].kernel = info.kernel ? info.kernel : "";
 		steps[i].device = device->name;
+		steps[i].nanoseconds = -1;
+		steps[i].span = 1;
+		if (execution_runs_as_one(execution))
+			steps[i].span = i ? 0 : execution->answer.step_count;
 	}
 	return 0;
-}
-
-static void show(struct triga_observer *observer, size_t step, bool after, size_t index,
-		 const void *data, const struct triga_view *view)
-{
-	struct execution *execution = container_of(observer, struct execution, observer);
-
-	if (step < execution->answer.step_count)
-		step_show(&execution->steps[step], after, index, data, view);
-}
-
-static int report(struct triga_observer *observer, size_t step, bool after)
-{
-	struct execution *execution = container_of(observer, struct execution, observer);
-
-	if (step >= execution->answer.step_count)
-		return backend_fail(execution->backend,
-				    triga_fail(-EPROTO, "it has no step %zu", step));
-	return step_report(&execution->steps[step], after, execution->callbacks);
 }
 
 static int submit(struct execution *execution, const struct triga_fence *wait,
@@ -83,8 +73,6 @@ static int submit(struct execution *execution, const struct triga_fence *wait,
 
 	if (wait)
 		execution->wait = *wait;
-	execution->callbacks = callbacks;
-	execution->observer = (struct triga_observer){ sizeof(execution->observer), show, report };
 	execution->job = (struct triga_job){
 		.size = sizeof(execution->job),
 		.inputs = execution->inputs,
@@ -93,17 +81,12 @@ static int submit(struct execution *execution, const struct triga_fence *wait,
 		.waits = &execution->wait,
 		.wait_count = wait ? 1 : 0,
 		.done = { &backend->timeline, backend->submitted + 1 },
-		.observer = callbacks->before || callbacks->after ? &execution->observer : NULL,
+		.observer = observer_begin(execution, callbacks),
 	};
 	err = backend->device->ops->submit(backend->handle, execution->handle, &execution->job);
 	if (!err)
 		backend->submitted++;
 	return err;
-}
-
-static bool takes_dmabufs(const struct execution *execution)
-{
-	return execution->backend->device->ops->flags & TRIGA_DRIVER_DMABUF;
 }
 
 bool execution_writes_in_place(const struct execution *execution)
@@ -112,7 +95,7 @@ bool execution_writes_in_place(const struct execution *execution)
 		if (!execution->outputs[i]->home)
 			return false;
 	}
-	return takes_dmabufs(execution);
+	return execution_takes_dmabufs(execution);
 }
 
 /* The inputs, then the outputs, then NULL. No tensor comes twice. */
@@ -170,7 +153,7 @@ static int run_in_host_memory(struct execution *execution, const struct triga_fe
 int execution_submit(struct execution *execution, const struct triga_fence *wait,
 		     const struct step_callbacks *callbacks)
 {
-	if (!takes_dmabufs(execution) && has_dmabufs(execution))
+	if (!execution_takes_dmabufs(execution) && has_dmabufs(execution))
 		return run_in_host_memory(execution, wait, callbacks);
 	return submit(execution, wait, callbacks);
 }

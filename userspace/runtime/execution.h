@@ -29,7 +29,18 @@ struct execution {
 	struct triga_fence wait;
 	struct triga_observer observer;
 	const struct step_callbacks *callbacks;
+	int64_t step_began_ns;
 };
+
+static inline bool execution_runs_as_one(const struct execution *execution)
+{
+	return execution->answer.flags & TRIGA_COMPILE_AS_ONE;
+}
+
+static inline bool execution_takes_dmabufs(const struct execution *execution)
+{
+	return execution->backend->device->ops->flags & TRIGA_DRIVER_DMABUF;
+}
 
 /* Fuse the graph for the backend, and load or compile it. A message does not name the device. */
 int execution_compile(struct execution *execution, struct triga_model *model,
@@ -38,7 +49,7 @@ int execution_compile(struct execution *execution, struct triga_model *model,
 /* Also for one that is zeroed, or failed to compile. */
 void execution_destroy(struct execution *execution);
 
-/* Take answer.step_count @steps, and fill in their nodes, kernels and devices. */
+/* Take answer.step_count @steps, and fill in their nodes, kernels, devices and spans. */
 int execution_describe(struct execution *execution, struct triga_step *steps);
 
 /* Whether its outputs are complete as soon as the device has written them. */

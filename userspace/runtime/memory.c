@@ -17,8 +17,10 @@ int triga_session_memory(const struct triga_session *session, struct triga_memor
 		return model_result(workspace->model, err);
 	use.weights = weight_store_bytes(&workspace->model->weights);
 	use.scratch = workspace->transfers.bytes + workspace->shared_transfers.bytes;
-	for (size_t i = 0; i < workspace->candidates.count; i++)
+	for (size_t i = 0; i < workspace->candidates.count; i++) {
 		use.scratch += workspace->backends[i].scratch.pages.bytes;
+		use.device += backend_device_bytes(&workspace->backends[i]);
+	}
 	for (size_t i = 0; i < workspace->stages.link_count; i++) {
 		const struct triga_tensor *tensor = &workspace->tensors[i];
 

@@ -35,7 +35,7 @@ int pipelines_run(struct pipeline *pipelines, size_t pipeline_count, struct exec
 		  size_t execution_count, const struct step_callbacks *callbacks,
 		  struct fence_listener *listener)
 {
-	bool listens = listener && execution_count && !callbacks->before && !callbacks->after &&
+	bool listens = listener && execution_count && !steps_are_watched(callbacks) &&
 		       execution_writes_in_place(&executions[execution_count - 1]);
 	const struct triga_fence *previous = NULL;
 	size_t submitted;

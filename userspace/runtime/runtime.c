@@ -83,7 +83,7 @@ int runtime_open(struct triga_runtime *runtime, size_t index, void **handle)
 	int err = 0;
 
 	pthread_mutex_lock(&runtime->lock);
-	if (!entry->opened)
+	if (!entry->opened && device->ops->open)
 		err = device->ops->open(device->index, &runtime->options, &entry->handle);
 	entry->opened = !err;
 	*handle = entry->handle;
@@ -151,7 +151,7 @@ void triga_runtime_destroy(struct triga_runtime *runtime)
 	if (!runtime || atomic_fetch_sub(&runtime->holders, 1) != 1)
 		return;
 	for (size_t i = 0; i < runtime->device_count; i++) {
-		if (runtime->devices[i].opened)
+		if (runtime->devices[i].opened && runtime->devices[i].device.ops->close)
 			runtime->devices[i].device.ops->close(runtime->devices[i].handle);
 	}
 	arena_free(&runtime->arena);

@@ -369,5 +369,12 @@ const struct triga_step *triga_session_step(const struct triga_session *session,
 void triga_session_set_callbacks(struct triga_session *session, triga_step_fn before,
 				 triga_step_fn after, void *user)
 {
-	session->workspace.callbacks = (struct step_callbacks){ before, after, user };
+	struct step_callbacks *callbacks = &session->workspace.callbacks;
+
+	*callbacks = (struct step_callbacks){ before, after, user, callbacks->timing };
+}
+
+void triga_session_set_timing(struct triga_session *session, bool on)
+{
+	session->workspace.callbacks.timing = on;
 }

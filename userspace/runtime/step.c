@@ -120,6 +120,16 @@ uint64_t triga_step_flops(const struct triga_step *step)
 	return triga_node_flops(step->node);
 }
 
+int64_t triga_step_nanoseconds(const struct triga_step *step)
+{
+	return step->nanoseconds;
+}
+
+size_t triga_step_span(const struct triga_step *step)
+{
+	return step->span;
+}
+
 size_t triga_step_input_count(const struct triga_step *step)
 {
 	return step->inputs.count;

@@ -11,7 +11,13 @@ struct step_callbacks {
 	triga_step_fn before;
 	triga_step_fn after;
 	void *user;
+	bool timing;
 };
+
+static inline bool steps_are_watched(const struct step_callbacks *callbacks)
+{
+	return callbacks->before || callbacks->after || callbacks->timing;
+}
 
 /* The inputs or the outputs of a step. */
 struct step_side {
@@ -27,6 +33,8 @@ struct triga_step {
 	const char *reason;
 	const size_t *first; /* the place of its plan's first step among the session's */
 	size_t index; /* within its plan */
+	size_t span;
+	int64_t nanoseconds;
 	struct step_side inputs;
 	struct step_side outputs;
 };
@@ -34,7 +42,7 @@ struct triga_step {
 /* Make the tensors of @step, whose node is set. */
 int step_init_tensors(struct triga_step *step, struct tensor_owner *owner, struct arena *arena);
 
-/* The two halves of &struct triga_observer. */
+/* Behind the entries of &struct triga_observer. */
 void step_show(struct triga_step *step, bool after, size_t operand, const void *data,
 	       const struct triga_view *view);
 int step_report(struct triga_step *step, bool after, const struct step_callbacks *callbacks);

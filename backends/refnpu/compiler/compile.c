@@ -154,7 +154,7 @@ int npu_compile(const struct npu_request *request,
 	err = compiler->error ? compiler->error : schedule(compiler, &image);
 	if (!err) {
 		image.weight_bytes = compiler->weight_bytes;
-		image.weight_key = pack_key(compiler);
+		image.packing_key = pack_key(compiler);
 		err = use(user, &image, (struct npu_filler){ pack_weights, compiler });
 	}
 

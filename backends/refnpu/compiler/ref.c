@@ -24,7 +24,7 @@ struct ref ref_of(struct compiler *compiler, const struct triga_value *value)
 		return (struct ref){ 0 };
 	if (!triga_value_is_constant(value))
 		return compiler->refs[triga_value_index(value)];
-	constant.id = triga_value_digest(value);
+	constant.id = triga_value_index(value);
 	return add_storage(compiler, constant, triga_value_shape(value));
 }
 

@@ -44,24 +44,6 @@ static int probe(unsigned int index, struct triga_device_info *info)
 	return index ? -ENODEV : 0;
 }
 
-static int open_runtime(unsigned int index, const struct triga_runtime_options *options,
-			void **runtime)
-{
-	*runtime = NULL;
-	return 0;
-}
-
-static int create_backend(void *runtime, const struct triga_backend_options *options,
-			  void **backend)
-{
-	*backend = NULL;
-	return 0;
-}
-
-static void destroy_nothing(void *object)
-{
-}
-
 static int supports(void *backend, const struct triga_node *node, struct triga_cost *cost)
 {
 	if (triga_node_op(node) == TRIGA_OP_UNARY && !strcmp(triga_node_name(node), RELAY_NAME))
@@ -145,10 +127,6 @@ const struct triga_device_ops relay_ops = {
 	.abi = TRIGA_DEVICE_ABI,
 	.name = RELAY_NAME,
 	.probe = probe,
-	.open = open_runtime,
-	.close = destroy_nothing,
-	.backend_create = create_backend,
-	.backend_destroy = destroy_nothing,
 	.supports = supports,
 	.compile = compile,
 	.execution_destroy = destroy_execution,

@@ -107,6 +107,22 @@ static int count_call(void *user, const struct triga_step *step)
 	return ++watch->calls == watch->stop_at;
 }
 
+static int run_timed(struct trial *trial)
+{
+	int err;
+
+	triga_session_set_timing(trial->session, true);
+	err = trial_run(trial);
+	triga_session_set_timing(trial->session, false);
+	for (size_t i = 0; !err && i < triga_session_step_count(trial->session); i++) {
+		const struct triga_step *step = triga_session_step(trial->session, i);
+
+		if (triga_step_span(step) && triga_step_nanoseconds(step) < 0)
+			err = triga_fail(-EPROTO, "step %zu got neither reports nor a time", i);
+	}
+	return err;
+}
+
 static int run_watched(struct suite *suite, struct trial *trial)
 {
 	size_t steps = triga_session_step_count(trial->session);
@@ -119,7 +135,7 @@ static int run_watched(struct suite *suite, struct trial *trial)
 	if (!err && watch.calls != 2 * steps)
 		return triga_fail(-EPROTO, "the observer got %zu reports for %zu steps, not %zu",
 				  watch.calls, steps, 2 * steps);
-	return err;
+	return err ? err : run_timed(trial);
 }
 
 static int run_stopped(struct suite *suite, struct trial *trial)

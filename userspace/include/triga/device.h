@@ -139,6 +139,12 @@ struct triga_cost {
 	double seconds;
 };
 
+/*
+ * The steps run as one, as in an SDK that takes whole graphs. The driver reports or times step 0
+ * alone, for the whole job, and shows nothing: the library tells the watcher of every step.
+ */
+#define TRIGA_COMPILE_AS_ONE (1u << 0)
+
 /**
  * struct triga_compile - A request to compile, and the driver's answer.
  * @graph: static, and alive as long as the execution. The device has accepted
@@ -147,6 +153,7 @@ struct triga_cost {
  * @scratch_bytes: answer: working memory that each job needs.
  * @table_bytes: answer: the execution's own memory, for reports.
  * @step_count: answer: how many steps a job has.
+ * @flags: answer: TRIGA_COMPILE_*.
  */
 struct triga_compile {
 	size_t size;
@@ -155,6 +162,7 @@ struct triga_compile {
 	uint64_t scratch_bytes;
 	uint64_t table_bytes;
 	uint64_t step_count;
+	uint64_t flags;
 };
 
 /**
@@ -168,17 +176,31 @@ struct triga_step_info {
 	const char *kernel;
 };
 
+/*
+ * The watcher has callbacks, so each step needs its reports, and its tensors shown if they can be.
+ * Without this it wants only times, and a driver that gives them all need not report.
+ */
+#define TRIGA_OBSERVE_TENSORS (1u << 0)
+
 /**
  * struct triga_observer - Reports the steps of a job as they run.
  * @show: tell where input (before) or output (after) @index of @step's node lies
  *	in host memory, for the @report that follows. Constants need not be shown.
  * @report: call it before and after each step. If it fails, end the job with that error.
+ *	The library times the step from one to the other.
+ * @time: give the time of @step by the device's own clock instead, at any moment before
+ *	the job's done fence is signalled.
+ * @flags: TRIGA_OBSERVE_*.
+ *
+ * Calls may come from any thread, but one at a time.
  */
 struct triga_observer {
 	size_t size;
 	void (*show)(struct triga_observer *observer, size_t step, bool after, size_t index,
 		     const void *data, const struct triga_view *view);
 	int (*report)(struct triga_observer *observer, size_t step, bool after);
+	void (*time)(struct triga_observer *observer, size_t step, uint64_t nanoseconds);
+	uint64_t flags;
 };
 
 /**
@@ -220,8 +242,6 @@ struct triga_writer {
  * @flags: TRIGA_DRIVER_*.
  * @name: for lists of devices.
  * @probe: describe device @index, but for its name; -ENODEV past the last one.
- * @open: make a runtime. @options->threads is worked out, and never 0.
- * @backend_create: make a backend.
  * @supports: 0 and a cost for a static node that it can run; else -EOPNOTSUPP,
  *	with the reason as the message. It must decline ops and types that it does not know.
  * @compile: make an execution. It may still refuse, with -EOPNOTSUPP, and is then
@@ -231,6 +251,10 @@ struct triga_writer {
  *
  * The rest are optional:
  *
+ * @open: make a runtime, which is else NULL. @options->threads is worked out, and never 0.
+ * @close: end it.
+ * @backend_create: make a backend. Without this the runtime stands in for each backend.
+ * @backend_destroy: end it.
  * @save: write what @load needs to make @execution again without compiling. It may be
  *	called at any time between jobs, also on an execution that was loaded.
  * @load: like @compile, from what @save wrote for an equal graph, with equal weights, options
@@ -238,6 +262,8 @@ struct triga_writer {
  *	execution, so weights can be used in place. If it fails, the library compiles.
  * @allocate: make a dma-buf of at least @bytes that the device can reach, filled with zeros;
  *	returns its fd, which is open for reading and writing.
+ * @memory: the bytes that the device holds for @backend and its executions, with the weights
+ *	that they share with others, but not what @allocate made. A callback may be the caller.
  */
 struct triga_device_ops {
 	size_t size;
@@ -260,6 +286,7 @@ struct triga_device_ops {
 	int (*load)(void *backend, struct triga_compile *request, const void *data, size_t bytes,
 		    void **execution);
 	int (*allocate)(void *runtime, uint64_t bytes);
+	uint64_t (*memory)(void *backend);
 };
 
 /**

@@ -173,13 +173,6 @@ TRIGA_API bool triga_value_is_constant(const struct triga_value *value);
  */
 TRIGA_API uint64_t triga_value_id(const struct triga_value *value);
 
-/**
- * triga_value_digest() - A hash of a constant's content that is the same in every process.
- *
- * The first call reads the weights behind it, so the rules of triga_value_read() hold.
- */
-TRIGA_API uint64_t triga_value_digest(const struct triga_value *value);
-
 /** triga_value_peek() - The aligned data of a small constant; else NULL. */
 TRIGA_API const void *triga_value_peek(const struct triga_value *value);
 

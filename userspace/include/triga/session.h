@@ -231,6 +231,25 @@ typedef int (*triga_step_fn)(void *user, const struct triga_step *step);
 TRIGA_API void triga_session_set_callbacks(struct triga_session *session, triga_step_fn before,
 					   triga_step_fn after, void *user);
 
+/** triga_session_set_timing() - Time each step of the runs that follow, which can slow them. */
+TRIGA_API void triga_session_set_timing(struct triga_session *session, bool on);
+
+/**
+ * triga_step_nanoseconds() - What it took in the last timed run, once that has ended.
+ *
+ * The time is by the device's clock if its driver gives that, and else by the host's.
+ *
+ * Return: the time of triga_step_span() steps together, or -1 if there is none.
+ */
+TRIGA_API int64_t triga_step_nanoseconds(const struct triga_step *step);
+
+/**
+ * triga_step_span() - How many steps, from this one on, run as one and so have one time.
+ *
+ * Return: 1 for a step that runs by itself; 0 if an earlier step's span covers it.
+ */
+TRIGA_API size_t triga_step_span(const struct triga_step *step);
+
 /**
  * struct triga_memory_use - Bytes held for a session.
  * @weights: packed weights of the model, which all its sessions share.
@@ -238,6 +257,7 @@ TRIGA_API void triga_session_set_callbacks(struct triga_session *session, triga_
  * @tensors: inputs and outputs that are not bound.
  * @plans: the cached plans' graphs and tables.
  * @plan_count: how many plans are cached, the current one included.
+ * @device: what devices hold besides, as far as their drivers tell: weights, programs and scratch.
  */
 struct triga_memory_use {
 	size_t size;
@@ -246,6 +266,7 @@ struct triga_memory_use {
 	uint64_t tensors;
 	uint64_t plans;
 	uint64_t plan_count;
+	uint64_t device;
 };
 
 /** triga_session_memory() - Fill in @use, whose size the caller sets. */
