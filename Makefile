@@ -34,6 +34,9 @@ silent = $(findstring s,$(firstword -$(MAKEFLAGS)))
 say = $(if $(V)$(silent),,@printf '  %-6s %s\n' '$(1)' '$(2)';)
 quote = '$(subst ','\'',$(1))'
 differ = $(subst $(1),,$(2))$(subst $(2),,$(1))
+has_header = $(shell $(CC) $(2) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo yes)
+
+DRM_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libdrm 2>/dev/null))
 
 # A part sets PART_CFLAGS on its own objects. Each object's flags are recorded beside it,
 # those of the linker too, and it is made again when they change.

@@ -10,8 +10,6 @@ NPU_PLUGIN := $(O)/lib/triga/device-npu.so
 NPU_SIM_PLUGIN := $(O)/lib/triga/device-npu-sim.so
 NPU_FIRMWARE_TEXT := $(O)/firmware/refnpu_firmware.inc
 
-has_header = $(shell $(CC) $(2) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo yes)
-DRM_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libdrm 2>/dev/null))
 NPU_PLUGINS := $(if $(call has_header,xf86drm.h,$(DRM_CFLAGS)),$(NPU_PLUGIN)) \
 	$(if $(and $(call has_header,unicorn/unicorn.h),$(shell command -v $(RISCV)gcc)),$(NPU_SIM_PLUGIN))
 

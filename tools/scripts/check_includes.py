@@ -30,6 +30,10 @@ KERNEL_SIDE = {
 }
 # What these parts see in addition.
 ALSO = {
+    "backends/gles": ["backends/gpu"],
+    "backends/gpu": ["uapi"],
+    "backends/opencl": ["backends/gpu"],
+    "backends/vulkan": ["backends/gpu"],
     "backends/refnpu": ["uapi", "firmware/sim"],
     "selftests/fuzz": ["selftests/refnpu"],
     "selftests/kmod": ["uapi", "selftests/refnpu"],

@@ -76,6 +76,16 @@ enum triga_wait {
 };
 
 /**
+ * struct triga_context - The start of the handles that an app gives a driver: see <triga/gpu.h>.
+ * @size: of the whole struct.
+ * @driver: such as "vulkan".
+ */
+struct triga_context {
+	size_t size;
+	const char *driver;
+};
+
+/**
  * struct triga_runtime_options - Which devices to open, and how.
  * @devices: names divided by commas, the preferred one first. Default: "auto".
  * @cpus: the CPUs to run on, such as "0-3,6", in place of @cores.

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Depthwise convolution. A thread makes four channels of PIXELS neighbours in a row. Where the
+ * window's width TAPS and its stride STEP are constants, the neighbours share their loads; with
+ * TAPS of 0 the window is any, and PIXELS is 1.
+ */
+#define ARGS window_args
+#define BUFFERS(X)                       \
+	X(WRITE, 0, real, result)        \
+	X(WRITE, 0, real4, result_quads) \
+	X(READ, 1, real4, source)        \
+	X(READ, 2, real4, weights)       \
+	X(READ, 3, real4, bias)          \
+	X(READ, 4, real, residual)       \
+	X(READ, 4, real4, residual_quads)
+
+#include "dialect.h"
+#include "depthwise.h"
+
+CONSTANT(DEPTHWISE_PIXELS, PIXELS);
+CONSTANT(DEPTHWISE_TAPS, TAPS);
+CONSTANT(DEPTHWISE_STEP, STEP);
+DECLARE_KERNEL;
+
+#include "epilogue.h"
+
+#define SPAN ((PIXELS - 1) * STEP + TAPS)
+
+/* The input's row begins at @row_at; outside it are zeros. */
+FUNCTION(float4, load_pixel, int row_at, int x)
+{
+	if (x < 0 || x >= args.input_width)
+		return ZERO4;
+	return load4(source, row_at + x * args.input_place.w);
+}
+
+KERNEL
+{
+	int blocks = (args.width + PIXELS - 1) / PIXELS;
+	int item = ITEM;
+	int quad = item % args.quads;
+	int first_x = item / args.quads % blocks * PIXELS;
+	int line = item / args.quads / blocks;
+	int y = line % args.height;
+	int image = line / args.height;
+	int left = first_x * args.stride_x - args.pad_x;
+	float4 sums[PIXELS];
+	float4 pixels[SPAN + 1];
+
+	if (line >= args.rows / args.width)
+		return;
+	sums[0] = CALL(load_bias, quad);
+	UNROLL for (int i = 1; i < PIXELS; i++)
+		sums[i] = sums[0];
+	for (int tap_y = 0; tap_y < args.taps_y; tap_y++) {
+		int input_y = y * args.stride_y - args.pad_y + tap_y * args.dilation_y;
+		int row_at = locate(args.input_place, image, input_y, 0) + quad;
+		int weights_at = args.weights_offset + tap_y * args.taps_x * args.quads + quad;
+
+		if (input_y < 0 || input_y >= args.input_height)
+			continue;
+		for (int tap = 0; TAPS == 0 && tap < args.taps_x; tap++)
+			sums[0] += CALL(load_pixel, row_at, left + tap * args.dilation_x) *
+				   load4(weights, weights_at + tap * args.quads);
+		UNROLL for (int i = 0; i < SPAN; i++)
+			pixels[i] = CALL(load_pixel, row_at, left + i);
+		UNROLL for (int tap = 0; tap < TAPS; tap++) {
+			float4 weight = load4(weights, weights_at + tap * args.quads);
+
+			UNROLL for (int i = 0; i < PIXELS; i++)
+				sums[i] += pixels[i * STEP + tap] * weight;
+		}
+	}
+	UNROLL for (int i = 0; i < PIXELS; i++) {
+		if (first_x + i < args.width)
+			CALL(finish, sums[i], 4 * quad,
+			     locate(args.output_place, image, y, first_x + i),
+			     locate(args.residual_place, image, y, first_x + i));
+	}
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The kernels are written once, in what GLSL 4.50, GLSL ES 3.10 and OpenCL C 1.2 have in common,
+ * and the C preprocessor turns them into each at build time. A kernel defines:
+ *
+ *   ARGS		the tag of its struct of arguments, which it reads as `args`
+ *   BUFFERS(X)		X(READ or WRITE, slot, type, name) for each view of a slot; slot 0 is the
+ *			one that is written. Use load() and store() on the types real and real4;
+ *			uint, int, float and their vectors are plain arrays.
+ *   SHARED_TYPE, SHARED_SIZE	if it wants the group's array `shared_tile`
+ *
+ * and then has CONSTANT(number, NAME) for each constant, DECLARE_KERNEL, its functions, and
+ * KERNEL { ... }. Constants are known when a program is built, but not to the preprocessor. A
+ * function that uses arguments or memory is a FUNCTION() and is reached by CALL().
+ *
+ * Keep to the strictest of the three: no implicit conversions, no pointers or array parameters,
+ * no % or / of a negative number, no vector comparisons or v[i], and barriers only where all
+ * threads of a group pass. Groups have one dimension: see THREAD, THREADS and GROUP.
+ */
+#ifndef GPU_KERNELS_DIALECT_H
+#define GPU_KERNELS_DIALECT_H
+
+#define PASTE_NOW(a, b) a##b
+#define PASTE(a, b) PASTE_NOW(a, b)
+
+#ifdef OPENCL
+#include "dialect_opencl.h"
+#else
+#include "dialect_glsl.h"
+#endif
+
+/* In 16 bits, what is too large becomes the largest finite number, so that 0 * mask stays 0. */
+#ifdef HALF
+#define storable(x) clamp(x, -65504.0f, 65504.0f)
+#else
+#define storable(x) (x)
+#endif
+
+#define ITEM (GROUP * THREADS + THREAD)
+#define ZERO4 make_float4(0.0f)
+
+#endif

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/* The arguments and the first constants of the kernels that sum products over a window. */
+#ifndef GPU_KERNELS_WINDOW_H
+#define GPU_KERNELS_WINDOW_H
+
+#include "shared.h"
+
+#define EPILOGUE_ACTIVATION 1
+#define EPILOGUE_BIAS 2
+#define EPILOGUE_RESIDUAL 3
+#define EPILOGUE_QUADS 4 /* the output and the residual can be reached four at a time */
+
+/*
+ * An int4 place is the offset and the strides of an image, a row and a pixel: for the input in
+ * quads, else in elements. A batch is a product of its own, with its own weights; its two strides
+ * are for the index divided by @inner_batches and the remainder.
+ */
+struct window_args {
+	int4 input_place;
+	int4 output_place;
+	int4 residual_place;
+	int4 outer_strides; /* input, weights, output, residual */
+	int4 inner_strides;
+	int batches;
+	int inner_batches;
+	int bias_offset; /* in quads, as is its stride by inner batch */
+	int bias_stride;
+	int weights_offset;
+	int weights_row; /* from one term to the next */
+	int weights_panel; /* from one panel of 16 columns to the next */
+	int rows; /* output pixels of all images */
+	int columns; /* output channels */
+	int quads; /* of input channels */
+	int input_height;
+	int input_width;
+	int height;
+	int width;
+	int taps_y;
+	int taps_x;
+	int stride_y;
+	int stride_x;
+	int dilation_y;
+	int dilation_x;
+	int pad_y;
+	int pad_x;
+	float alpha;
+	float beta;
+};
+
+#endif

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Lowering nodes to tasks. An error sticks to the planner and makes all later calls harmless:
+ * they give tensors of the right shape without storage. So an op's code checks nothing.
+ */
+#ifndef GPU_PLANNER_H
+#define GPU_PLANNER_H
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "plan.h"
+
+#define DIV_ROUND_UP(a, b) (((a) + (b) - 1) / (b))
+#define ROUND_UP(a, b) (DIV_ROUND_UP(a, b) * (b))
+
+struct gpu_planner {
+	struct gpu_plan *plan;
+	const struct gpu_traits *traits;
+	const struct triga_weight_store *model;
+	uint32_t variant;
+	int error;
+	const struct triga_node *node; /* being lowered */
+	/* By value: */
+	const struct triga_node **last_readers;
+	struct gpu_tensor *places; /* where it should be written, if that is settled */
+	struct gpu_tensor *converted; /* an input or constant as real numbers, once made */
+};
+
+/*
+ * A row of ops/table.c.
+ * @check: 0, or -EOPNOTSUPP with the reason; may be NULL. The table has checked the attributes'
+ *	size, and unless @any_type that the first input and the output are real (see gpu_is_real()).
+ * @lower: emit the node's tasks, and see that its output gets gpu_output() or gpu_define(). It is
+ *	not called if the output is empty, but inputs may be.
+ */
+struct gpu_op {
+	int (*check)(const struct gpu_traits *traits, const struct triga_node *node);
+	void (*lower)(struct gpu_planner *planner, const struct triga_node *node);
+	size_t attrs_bytes;
+	bool any_type;
+};
+
+const struct gpu_op *gpu_op_find(enum triga_op op);
+
+/* planner.c */
+
+/* Make the compile fail with -EOPNOTSUPP, so that the library splits the graph or falls back. */
+void gpu_refuse(struct gpu_planner *planner, const char *format, ...) TRIGA_PRINTF(2, 3);
+void gpu_fail(struct gpu_planner *planner, int err);
+
+/*
+ * @groups: none emits nothing.
+ * @trips: a bound on the trips of all loops in one thread, where that may be thousands.
+ * @tuner: if not NULL, it sets the constants that it chooses, the groups and the name.
+ */
+struct gpu_launch {
+	const struct gpu_kernel *kernel;
+	const char *name;
+	int32_t constants[GPU_CONSTANTS];
+	const void *args;
+	size_t args_bytes;
+	const struct gpu_tensor *slots[GPU_SLOTS];
+	int64_t groups;
+	int64_t trips;
+	gpu_tuner *tuner;
+};
+
+/* A slot is bound to the start of its tensor's storage: the view's offset goes in the arguments. */
+void gpu_emit(struct gpu_planner *planner, const struct gpu_launch *launch);
+
+/* The node that is the only use of @value, which is then no output; else NULL. */
+const struct triga_node *gpu_sole_reader(const struct gpu_planner *planner,
+					 const struct triga_value *value);
+
+/* The size of a group whose threads do not work together; a power of two. */
+int32_t gpu_plain_threads(const struct gpu_traits *traits);
+
+/* tensors.c */
+
+/* Whether inner tensors of @type are held as real numbers: float32, float16 and bool. */
+bool gpu_is_real(enum triga_type type);
+
+/* A value of such a type as real numbers, with any strides. NULL gives no tensor. */
+struct gpu_tensor gpu_value(struct gpu_planner *planner, const struct triga_value *value);
+
+/* An input or constant of the graph in its own type, or a view of one, with any strides. */
+struct gpu_tensor gpu_raw_value(struct gpu_planner *planner, const struct triga_value *value);
+
+/* Where to write a real @value. It has rows: see gpu_row_stride(). */
+struct gpu_tensor gpu_output(struct gpu_planner *planner, const struct triga_value *value);
+
+/* @value is what @tensor holds. */
+void gpu_define(struct gpu_planner *planner, const struct triga_value *value,
+		const struct gpu_tensor *tensor);
+
+/* Dense real numbers that live from their first task to their last. */
+struct gpu_tensor gpu_temporary(struct gpu_planner *planner, const struct triga_shape *shape);
+
+/* A copy of @data on the device, as a vector of int32. */
+struct gpu_tensor gpu_table(struct gpu_planner *planner, const void *data, size_t bytes);
+
+/* A struct gpu_check for the current node. */
+struct gpu_tensor gpu_check(struct gpu_planner *planner);
+
+/* If the last axis is dense and all others are as one, the stride of that one; else -1. */
+int64_t gpu_row_stride(const struct gpu_tensor *tensor);
+
+/* Whether the last axis is dense, and it, the offset and all other strides are multiples of 4. */
+bool gpu_has_quads(const struct gpu_tensor *tensor);
+
+/* @tensor if it is dense, or has rows; else a dense copy. */
+struct gpu_tensor gpu_dense(struct gpu_planner *planner, const struct gpu_tensor *tensor);
+struct gpu_tensor gpu_rows(struct gpu_planner *planner, const struct gpu_tensor *tensor);
+
+/* @tensor seen in @shape by NumPy's rule, with strides of 0. */
+struct gpu_tensor gpu_broadcast(const struct gpu_tensor *tensor, const struct triga_shape *shape);
+
+/* ops/copy.c */
+
+/*
+ * Copy real numbers between tensors of one rank and any strides. Along an axis on which @to is
+ * the longer, the rest becomes 0; @from may be empty, or no tensor if it is.
+ */
+void gpu_copy(struct gpu_planner *planner, const struct gpu_tensor *from,
+	      const struct gpu_tensor *to);
+
+/* ops/convert.c: between whole dense storages: one of real numbers, and one of a graph's type. */
+void gpu_convert_in(struct gpu_planner *planner, const struct gpu_tensor *raw,
+		    const struct gpu_tensor *real);
+void gpu_convert_out(struct gpu_planner *planner, const struct gpu_tensor *real,
+		     const struct gpu_tensor *raw);
+
+#endif

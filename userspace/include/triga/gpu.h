@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * An app's own Vulkan device, OpenCL queue or EGL context, for a runtime to work on. The handles
+ * outlive the runtime. They are untyped so that this header needs none of those APIs' headers.
+ */
+#ifndef TRIGA_GPU_H
+#define TRIGA_GPU_H
+
+#include <triga/runtime.h>
+
+/* What the app has enabled on its VkDevice, and the library may therefore use. */
+#define TRIGA_VULKAN_STORAGE_16BIT (1u << 0) /* storageBuffer16BitAccess */
+#define TRIGA_VULKAN_FLOAT16 (1u << 1) /* shaderFloat16 */
+#define TRIGA_VULKAN_DMABUF (1u << 2) /* VK_EXT_external_memory_dma_buf */
+#define TRIGA_VULKAN_HOST_MEMORY (1u << 3) /* VK_EXT_external_memory_host */
+#define TRIGA_VULKAN_SEMAPHORE_FD (1u << 4) /* VK_KHR_external_semaphore_fd */
+
+/**
+ * struct triga_vulkan_context - For the driver "vulkan".
+ * @instance: a VkInstance of version 1.1 or later.
+ * @queue: a VkQueue of @queue_family, which can compute.
+ * @enabled: TRIGA_VULKAN_*.
+ * @lock: if not NULL, called with true before and false after each use of @queue.
+ */
+struct triga_vulkan_context {
+	struct triga_context head;
+	void *instance;
+	void *physical_device;
+	void *device;
+	void *queue;
+	uint32_t queue_family;
+	uint32_t enabled;
+	void (*lock)(void *user, bool locked);
+	void *user;
+};
+
+/**
+ * struct triga_opencl_context - For the driver "opencl".
+ * @queue: a cl_command_queue that runs in order. It tells the context and the device.
+ */
+struct triga_opencl_context {
+	struct triga_context head;
+	void *queue;
+};
+
+/**
+ * struct triga_gles_context - For the driver "gles".
+ * @display: an EGLDisplay.
+ * @context: an EGLContext of OpenGL ES. The library makes one that shares its objects, and leaves
+ *	each thread's current context and that context's state as they were.
+ */
+struct triga_gles_context {
+	struct triga_context head;
+	void *display;
+	void *context;
+};
+
+#endif
