@@ -67,6 +67,7 @@ def test_allows(tmp_path, file, include):
         ("userspace/import/wire/a.c", '#include "onnx/onnx.h"', "userspace/import/onnx/onnx.h"),
         ("backends/cpu/a.c", "#include <triga/../../ir/graph.h>", "userspace/ir/graph.h"),
         ("backends/other/a.c", '#include "../cpu/cpu.h"', "backends/cpu/cpu.h"),
+        ("backends/gpu/kernels/a.cl", '#include "vector.h"', "backends/cpu/kernels/vector.h"),
         ("tools/examples/a.c", '#include "cli/cli.h"', "tools/cli/cli.h"),
         ("selftests/unit/test_a.c", '#include "base/util.h"', "userspace/base/util.h"),
     ],

@@ -98,6 +98,13 @@ def openvino(build: Path) -> Group:
     return Group([f"O={build}", f"OPENVINO={sdk}", *map(str, needed)], group.suites)
 
 
+def gpu(build: Path) -> Group:
+    suites = pytest("gpu", build).suites
+    for name in unit_tests("test_*.c", "gpu"):
+        suites[str(build / name)] = partial(run_tap, [str(build / name)], {})
+    return Group([f"O={build}", "all", "gpu-tests"], suites)
+
+
 def kernel(build: Path) -> Group:
     """The kselftests, in four boots. The makefile says how to boot, and how slow that is."""
     boot = shlex.split(os.environ["TRIGA_GUEST"])
@@ -124,6 +131,7 @@ def kernel(build: Path) -> Group:
 # The slow suites come early, so that none runs alone at the end.
 GROUPS: dict[str, Callable[[Path], Group]] = {
     "lint": lint,
+    "gpu": gpu,
     "kernel": kernel,
     "aarch64": aarch64,
     **{name: partial(pytest, name) for name in PYTEST_FOLDERS},

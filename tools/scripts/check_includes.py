@@ -72,7 +72,8 @@ def candidates(file: Path, name: str, quoted: bool, tree: set[Path]) -> list[Pat
 
 
 def violations(top: Path) -> Iterator[str]:
-    tree = {file.relative_to(top) for name in TOP_FOLDERS for file in (top / name).rglob("*.[ch]")}
+    files = (file for name in TOP_FOLDERS for file in (top / name).rglob("*"))
+    tree = {file.relative_to(top) for file in files if file.suffix in {".c", ".cl", ".h"}}
     for file in sorted(tree):
         visible = visible_parts(file)
         for number, line in enumerate((top / file).read_text("utf-8").splitlines(), 1):

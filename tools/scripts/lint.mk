@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 # `make lint`. Each check of a C file leaves a stamp in $(O)/lint, so only changes cost time.
 
-LINT_PACKAGES = clang-format clang-tidy g++ libcmocka-dev perl shellcheck sparse $(GUEST_PACKAGES)
+LINT_PACKAGES = clang-format clang-tidy g++ libcmocka-dev perl shellcheck sparse $(GUEST_PACKAGES) \
+	$(GPU_PACKAGES) ocl-icd-opencl-dev
 LINT_MODULES := huggingface_hub mypy numpy onnx onnxruntime ruff
 
 LINT := $(O)/lint
@@ -42,14 +43,19 @@ STRICT_HEADER := -Iuserspace/include -pedantic -Wall -Wextra -Werror -fsyntax-on
 lint-style: $(STYLE_STAMPS)
 # A folder at a time, since checkpatch is slow to start.
 .SECONDEXPANSION:
-$(STYLE_STAMPS): $(LINT)/style/%.ok: $$(wildcard $$*/*.[ch]) .clang-format .checkpatch.conf
+$(STYLE_STAMPS): $(LINT)/style/%.ok: $$(wildcard $$*/*.[ch] $$*/*.cl) .clang-format \
+		.checkpatch.conf
 	@mkdir -p $(@D)
 	$(call say,STYLE,$*) clang-format --dry-run --Werror $(styled)
 	@$(if $(filter kmod/% uapi,$*),$(KERNEL_CHECKPATCH),$(CHECKPATCH) $(EXCUSES) --file $(styled))
 	@touch $@
-styled = $(filter %.c %.h,$(if $(filter .%,$?),$^,$?))
+styled = $(filter %.c %.cl %.h,$(if $(filter .%,$?),$^,$?))
 # The firmware has no readl().
 $(LINT)/style/firmware/refnpu.ok: EXCUSES := --ignore VOLATILE
+# The dialect's macros hold declarations of GLSL and OpenCL C, which checkpatch cannot parse.
+$(LINT)/style/backends/gpu/kernels.ok: EXCUSES := --ignore MULTISTATEMENT_MACRO_USE_DO_WHILE \
+	--ignore BRACKET_SPACE,FUNCTION_WITHOUT_ARGS,MACRO_ARG_PRECEDENCE \
+	--ignore LINE_SPACING,NEW_TYPEDEFS,TRAILING_SEMICOLON
 CHECKPATCH = perl "$(KERNEL_TOOLS)/checkpatch.pl"
 # Away from .checkpatch.conf: what the kernel compiles is excused nothing.
 KERNEL_CHECKPATCH = cd $* && $(CHECKPATCH) --no-tree --strict --terse --no-summary --file \

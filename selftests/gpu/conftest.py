@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: MIT
+"""Each test works in an empty folder of its own. All share the caches, since compiling is slow."""
+
+import pytest
+
+pytest.register_assert_rewrite("triga_command")
+
+from triga_command import BUILT, DEVICES  # noqa: E402
+
+
+@pytest.fixture(params=DEVICES)
+def device(request):
+    return request.param
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_caches(tmp_path_factory):
+    """The drivers' caches outlast the session. Triga's is under test, and does not."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TRIGA_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        for variable, name in [("MESA_SHADER_CACHE_DIR", "mesa"), ("POCL_CACHE_DIR", "pocl")]:
+            (BUILT / "cache" / name).mkdir(parents=True, exist_ok=True)
+            patch.setenv(variable, str(BUILT / "cache" / name))
+        yield
+
+
+@pytest.fixture
+def empty_cache(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("TRIGA_CACHE_DIR", str(folder))
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
