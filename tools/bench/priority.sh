@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: MIT
 # Usage, in the guest: priority.sh TRIGA FOLDER
 # Times a small model on the NPU, alone and beside another process that runs ResNet-50.
+# Then, since the guest is up, it times a cached start there.
 set -eu
 triga=$1 models=$2
 runs=200
@@ -31,3 +32,6 @@ printf '%-34s %-9s %9s %9s\n' "beside" priority "median ms" "p99 ms"
 report nothing normal
 beside_resnet "ResNet-50 in one job"
 beside_resnet "ResNet-50 in jobs of 100 us" --job-us 100
+
+echo
+"$(dirname "$0")/devices-guest.sh" "$(dirname "$triga")/.." "$models/resnet50.onnx"
