@@ -2,13 +2,35 @@
 # `make bench`.
 
 BENCH_MODULES := numpy onnx onnxruntime
+NCNN_MODULE = $(shell grep ^ncnn tools/scripts/constraints.txt)
+BENCH_GPU_PACKAGES = $(GPU_PACKAGES) $(GPU_DRIVER_PACKAGES) libclblast1
 
-.PHONY: bench
-## bench: measure Triga beside ONNX Runtime; BENCH_FLAGS=--help lists the choices
+.PHONY: bench bench-cpu bench-gpu bench-gpu-bundle
+## bench: bench-cpu, and then bench-gpu
 bench:
+	@$(MAKE) bench-cpu
+	@echo
+	@$(MAKE) bench-gpu
+
+## bench-cpu: measure the CPU beside ONNX Runtime; BENCH_FLAGS=--help lists the choices
+bench-cpu:
 	@$(call provide,,$(BENCH_MODULES))
 	@$(MAKE) $(JOBS) --silent all
 	@$(PYTHON) tools/bench/compare.py --triga $(O)/bin/triga $(BENCH_FLAGS)
+
+## bench-gpu: measure GPUs beside ncnn and CLBlast; BENCH_GPU_FLAGS=--help lists the choices
+bench-gpu:
+	@$(call provide,$(BENCH_GPU_PACKAGES),$(BENCH_MODULES) $(NCNN_MODULE))
+	@$(MAKE) $(JOBS) --silent all
+	@$(PYTHON) tools/bench/gpu.py --library $(LIBRARY) $(BENCH_GPU_FLAGS)
+
+## bench-gpu-bundle: gather bench-gpu in one folder, for a machine with Python BUNDLE_PYTHON (3.12)
+BUNDLE_PYTHON ?= 3.12
+bench-gpu-bundle:
+	@$(call provide,$(GPU_PACKAGES) libclblast1)
+	@$(MAKE) $(JOBS) --silent all
+	@CC='$(CC)' tools/bench/bundle.sh $(O) $(O)/bench-gpu "$(PYTHON_ENV)/bin/python" \
+		$(BUNDLE_PYTHON)
 
 .PHONY: bench-priority
 ## bench-priority: time a small model beside another process's ResNet-50, on the guest's NPU

@@ -9,9 +9,10 @@ DOWNLOADS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/triga-build
 
 KERNEL_TOOLS = $(DOWNLOADS)/kernel-tools
 
-# Other versions get another environment. OpenVINO's wheel is unpacked beside it.
+# Other versions get another environment. OpenVINO's wheel is unpacked beside it, and ncnn, which
+# only a benchmark needs, is asked for by version.
 PYTHON_ENV = $(DOWNLOADS)/python-$(firstword \
-	$(shell grep -v ^openvino tools/scripts/constraints.txt | cksum))
+	$(shell grep -v -e ^ncnn -e ^openvino tools/scripts/constraints.txt | cksum))
 PYTHON = "$(PYTHON_ENV)/bin/python" -B
 
 # $(call provide,DEBIAN PACKAGES,PYTHON MODULES)
