@@ -93,6 +93,13 @@ void gpu_plan_destroy(struct gpu_plan *plan);
 /* tune.c: choose among the tasks' alternatives in bounded time, and give each its program. */
 int gpu_plan_tune(struct gpu_plan *plan);
 
+/* Give @task its alternative @rank, and the program; -ENOENT, without a message, past the last. */
+int gpu_task_choose(struct gpu_runtime *runtime, struct gpu_task *task, uint32_t rank,
+		    const struct gpu_code *binary);
+
+/* Read the environment's variable @name into @number, if it is set. */
+int gpu_setting(const char *name, int *number);
+
 /* saved.c: the choices and the programs. Loading takes the place of gpu_plan_tune(). */
 int gpu_plan_save(const struct gpu_plan *plan, struct triga_writer *writer);
 int gpu_plan_load(struct gpu_plan *plan, const void *data, size_t bytes);

@@ -14,6 +14,9 @@
 #define DIV_ROUND_UP(a, b) (((a) + (b) - 1) / (b))
 #define ROUND_UP(a, b) (DIV_ROUND_UP(a, b) * (b))
 
+/* So that the kernels' 32-bit indices have room for a grid that is rounded up. */
+#define GPU_MAX_ELEMENTS (1 << 30)
+
 struct gpu_planner {
 	struct gpu_plan *plan;
 	const struct gpu_traits *traits;
@@ -23,6 +26,7 @@ struct gpu_planner {
 	const struct triga_node *node; /* being lowered */
 	/* By value: */
 	const struct triga_node **last_readers;
+	struct gpu_tensor *ports; /* of the graph's outputs */
 	struct gpu_tensor *places; /* where it should be written, if that is settled */
 	struct gpu_tensor *converted; /* an input or constant as real numbers, once made */
 };
@@ -49,9 +53,20 @@ const struct gpu_op *gpu_op_find(enum triga_op op);
 void gpu_refuse(struct gpu_planner *planner, const char *format, ...) TRIGA_PRINTF(2, 3);
 void gpu_fail(struct gpu_planner *planner, int err);
 
+/* Appends an element of zeros, and gives it; or NULL. */
+#define GPU_APPEND(planner, array, count) \
+	gpu_append(planner, (void **)&(array), &(count), sizeof(*(array)))
+void *gpu_append(struct gpu_planner *planner, void **array, size_t *count, size_t size);
+
+static inline bool gpu_allows_trips(const struct gpu_traits *traits, int64_t trips)
+{
+	return !traits->loop_trips || trips < traits->loop_trips;
+}
+
 /*
  * @groups: none emits nothing.
  * @trips: a bound on the trips of all loops in one thread, where that may be thousands.
+ * @flops: where they count for more than the bytes moved.
  * @tuner: if not NULL, it sets the constants that it chooses, the groups and the name.
  */
 struct gpu_launch {
@@ -64,6 +79,7 @@ struct gpu_launch {
 	int64_t groups;
 	int64_t trips;
 	gpu_tuner *tuner;
+	uint64_t flops;
 };
 
 /* A slot is bound to the start of its tensor's storage: the view's offset goes in the arguments. */
@@ -97,8 +113,13 @@ void gpu_define(struct gpu_planner *planner, const struct triga_value *value,
 /* Dense real numbers that live from their first task to their last. */
 struct gpu_tensor gpu_temporary(struct gpu_planner *planner, const struct triga_shape *shape);
 
-/* A copy of @data on the device, as a vector of int32. */
-struct gpu_tensor gpu_table(struct gpu_planner *planner, const void *data, size_t bytes);
+/* 0, or -EOPNOTSUPP if a kernel cannot address so large a tensor. */
+int gpu_check_size(const struct gpu_traits *traits, const struct triga_shape *shape,
+		   enum triga_type type);
+
+/* A dense tensor in a new storage. */
+struct gpu_tensor gpu_new_tensor(struct gpu_planner *planner, enum gpu_home home, uint32_t index,
+				 enum triga_type type, const struct triga_shape *shape);
 
 /* A struct gpu_check for the current node. */
 struct gpu_tensor gpu_check(struct gpu_planner *planner);
@@ -109,12 +130,46 @@ int64_t gpu_row_stride(const struct gpu_tensor *tensor);
 /* Whether the last axis is dense, and it, the offset and all other strides are multiples of 4. */
 bool gpu_has_quads(const struct gpu_tensor *tensor);
 
+/* A dense copy in @shape, which is no smaller; the rest is 0. */
+struct gpu_tensor gpu_duplicate(struct gpu_planner *planner, const struct gpu_tensor *tensor,
+				const struct triga_shape *shape);
+
 /* @tensor if it is dense, or has rows; else a dense copy. */
 struct gpu_tensor gpu_dense(struct gpu_planner *planner, const struct gpu_tensor *tensor);
 struct gpu_tensor gpu_rows(struct gpu_planner *planner, const struct gpu_tensor *tensor);
 
 /* @tensor seen in @shape by NumPy's rule, with strides of 0. */
 struct gpu_tensor gpu_broadcast(const struct gpu_tensor *tensor, const struct triga_shape *shape);
+
+bool gpu_is_dense(const struct gpu_tensor *tensor);
+
+/* Whether both are the same elements in the same order. */
+bool gpu_same_tensor(const struct gpu_tensor *a, const struct gpu_tensor *b);
+
+/* places.c: let nodes write straight into the outputs and concats that they end up in. */
+void gpu_choose_places(struct gpu_planner *planner);
+
+/* constants.c */
+
+/* A copy of @data on the device, as a vector of int32. */
+struct gpu_tensor gpu_table(struct gpu_planner *planner, const void *data, size_t bytes);
+
+/* A constant in its own type. */
+struct gpu_tensor gpu_raw_constant(struct gpu_planner *planner, const struct triga_value *value);
+
+/*
+ * A @view of @shape [batch, y, x, terms, columns] into a real constant, as real numbers in the
+ * shape [batch, panels, y, x, @terms, @panel], filled up with zeros.
+ */
+struct gpu_packing {
+	struct triga_shape shape;
+	struct triga_view view;
+	int64_t terms;
+	int64_t panel;
+};
+
+struct gpu_tensor gpu_pack(struct gpu_planner *planner, const struct triga_value *value,
+			   const struct gpu_packing *packing);
 
 /* ops/copy.c */
 

@@ -95,3 +95,12 @@
 #define KERNEL void main()
 
 CONSTANT(0, THREADS);
+
+uint mul_hi(uint a, uint b)
+{
+	uint high;
+	uint low;
+
+	umulExtended(a, b, high, low);
+	return high;
+}

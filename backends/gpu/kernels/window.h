@@ -21,6 +21,8 @@ struct window_args {
 	int4 residual_place;
 	int4 outer_strides; /* input, weights, output, residual */
 	int4 inner_strides;
+	int4 by_quads; /* for divide() */
+	int4 by_taps_x;
 	int batches;
 	int inner_batches;
 	int bias_offset; /* in quads, as is its stride by inner batch */

@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Matrix products, and convolution as one whose left matrix is read from the windows where they
+ * lie. A row is an output pixel, a column an output channel, and the terms run over the taps and
+ * then the input channels. Terms and columns come in quads.
+ *
+ * A thread sums ROWS x QUADS quads in registers, and DOWN x ACROSS threads make a tile. Where
+ * tiles are too few to fill the device, a group holds several such slices of threads, which share
+ * the terms out and add their sums up at the end. In one stage a slice takes DEPTH quads of
+ * terms. If STAGED, these go through one half of shared memory while the next are being fetched.
+ */
+#define ARGS window_args
+#define BUFFERS(X)                       \
+	X(WRITE, 0, real, result)        \
+	X(WRITE, 0, real4, result_quads) \
+	X(READ, 1, real4, source)        \
+	X(READ, 2, real4, weights)       \
+	X(READ, 3, real4, bias)          \
+	X(READ, 4, real, residual)       \
+	X(READ, 4, real4, residual_quads)
+
+#define SLICE_THREADS (DOWN * ACROSS)
+#define SLICES (THREADS / SLICE_THREADS)
+#define TILE_ROWS (DOWN * ROWS)
+#define TILE_QUADS (ACROSS * QUADS)
+#define TILE_SIZE (TILE_ROWS * TILE_QUADS)
+#define STAGE_DEPTH (SLICES * DEPTH)
+/* Odd, so that neighbouring rows lie in different banks. */
+#define LEFT_PITCH (STAGE_DEPTH | 1)
+#define LEFT_SIZE (TILE_ROWS * LEFT_PITCH)
+#define RIGHT_SIZE (4 * STAGE_DEPTH * TILE_QUADS)
+#define STAGES_SIZE (STAGED * 2 * (LEFT_SIZE + RIGHT_SIZE))
+#define SUMS_SIZE (SLICES > 1 ? SLICES * TILE_SIZE : 1)
+/* What a thread fetches for a stage. */
+#define LEFT_LOADS (STAGED != 0 ? (TILE_ROWS * STAGE_DEPTH + THREADS - 1) / THREADS : ROWS)
+#define RIGHT_LOADS (STAGED != 0 ? (RIGHT_SIZE + THREADS - 1) / THREADS : QUADS)
+
+#define SHARED_TYPE fast4
+#define SHARED_SIZE (STAGES_SIZE > SUMS_SIZE ? STAGES_SIZE : SUMS_SIZE)
+
+#include "dialect.h"
+#include "gemm.h"
+
+CONSTANT(GEMM_WINDOWED, WINDOWED);
+CONSTANT(GEMM_ROWS, ROWS);
+CONSTANT(GEMM_QUADS, QUADS);
+CONSTANT(GEMM_ACROSS, ACROSS);
+CONSTANT(GEMM_DOWN, DOWN);
+CONSTANT(GEMM_DEPTH, DEPTH);
+CONSTANT(GEMM_STAGED, STAGED);
+DECLARE_KERNEL;
+
+#include "epilogue.h"
+
+#define EACH(i, count) UNROLL for (int i = 0; i < (count); i++)
+
+/* Where a window begins, or how far into it a quad of terms lies. */
+STRUCT(spot) {
+	int at;
+	int y;
+	int x;
+};
+
+/* A division as a product and a shift (Granlund and Montgomery, 1994), which GPUs do faster. */
+int divide(int number, int4 divisor)
+{
+	return to_int((mul_hi(to_uint(number), to_uint(divisor.x)) + to_uint(number)) >> to_uint(divisor.y));
+}
+
+/* The image, y and x of an output pixel. */
+FUNCTION(int4, pixel_of, int row)
+{
+	int line = row / args.width;
+	int image = line / args.height;
+
+	return make_int4(image, line - image * args.height, row - line * args.width, 0);
+}
+
+/* Rows past the end repeat the last. */
+FUNCTION(spot, window_of, int row, int batch_at)
+{
+	spot window;
+
+	row = min(row, args.rows - 1);
+	window.at = batch_at + args.input_place.x + row * args.input_place.w;
+	window.y = 0;
+	window.x = 0;
+	if (WINDOWED != 0) {
+		int4 pixel = CALL(pixel_of, row);
+
+		window.y = pixel.y * args.stride_y - args.pad_y;
+		window.x = pixel.z * args.stride_x - args.pad_x;
+		window.at = batch_at + locate(args.input_place, pixel.x, window.y, window.x);
+	}
+	return window;
+}
+
+FUNCTION(spot, tap_of, int term)
+{
+	spot tap;
+
+	tap.at = term;
+	tap.y = 0;
+	tap.x = 0;
+	if (WINDOWED != 0) {
+		int index = divide(term, args.by_quads);
+		int line = divide(index, args.by_taps_x);
+
+		tap.y = line * args.dilation_y;
+		tap.x = (index - line * args.taps_x) * args.dilation_x;
+		tap.at = term - index * args.quads + tap.y * args.input_place.z +
+			 tap.x * args.input_place.w;
+	}
+	return tap;
+}
+
+FUNCTION(fast4, load_left, spot window, spot tap, bool wanted)
+{
+	if (WINDOWED != 0)
+		wanted = wanted && to_uint(window.y + tap.y) < to_uint(args.input_height) &&
+			 to_uint(window.x + tap.x) < to_uint(args.input_width);
+	if (!wanted)
+		return to_fast4(ZERO4);
+	return to_fast4(load4(source, window.at + tap.at));
+}
+
+/* Where the weights of a quad of columns begin. Those past the end repeat the last. */
+FUNCTION(int, column_of, int quad, int batch_at)
+{
+	quad = min(quad, (args.columns - 1) >> 2);
+	return batch_at + args.weights_offset + quad / GEMM_PANEL_QUADS * args.weights_panel +
+	       quad % GEMM_PANEL_QUADS;
+}
+
+/* @index counts single terms. */
+FUNCTION(fast4, load_right, int column_at, int index, bool wanted)
+{
+	if (!wanted)
+		return to_fast4(ZERO4);
+	return to_fast4(load4(weights, column_at + index * args.weights_row));
+}
+
+/* Where a row begins in the output and in the residual. */
+FUNCTION(int2, ends_of, int row, int4 batch_at)
+{
+	int4 pixel = make_int4(0, 0, row, 0);
+
+	if (WINDOWED != 0)
+		pixel = CALL(pixel_of, row);
+	return make_int2(batch_at.z + locate(args.output_place, pixel.x, pixel.y, pixel.z),
+			 batch_at.w + locate(args.residual_place, pixel.x, pixel.y, pixel.z));
+}
+
+FUNCTION(void, finish_quad, float4 sum, int row, int quad, int2 ends, int bias_at)
+{
+	if (row < args.rows && 4 * quad < args.columns)
+		CALL(finish, sum + CALL(load_bias, bias_at + quad), 4 * quad, ends.x, ends.y);
+}
+
+KERNEL
+{
+	int tiles_across = (args.columns + 4 * TILE_QUADS - 1) / (4 * TILE_QUADS);
+	int tiles_down = (args.rows + TILE_ROWS - 1) / TILE_ROWS;
+	int first_quad = GROUP % tiles_across * TILE_QUADS;
+	int first_row = GROUP / tiles_across % tiles_down * TILE_ROWS;
+	int batch = GROUP / tiles_across / tiles_down;
+	int inner = batch % args.inner_batches;
+	int4 batch_at = batch / args.inner_batches * args.outer_strides + inner * args.inner_strides;
+	int terms = args.taps_y * args.taps_x * args.quads;
+	int across = THREAD % ACROSS;
+	int down = THREAD / ACROSS % DOWN;
+	int slice = THREAD / SLICE_THREADS;
+	/* A thread fetches one quad of terms of several rows, and several terms of one column. */
+	int fetched_row = THREAD / STAGE_DEPTH;
+	int fetched_depth = THREAD % STAGE_DEPTH;
+	int fetched_term = THREAD / TILE_QUADS;
+	spot windows[LEFT_LOADS];
+	int columns[QUADS];
+	fast4 next_left[LEFT_LOADS];
+	fast4 next_right[RIGHT_LOADS];
+	float4 sums[ROWS][QUADS];
+	int buffer_at = 0;
+
+	EACH(i, LEFT_LOADS) {
+		int row = STAGED != 0 ? fetched_row + i * (THREADS / STAGE_DEPTH) : down + i * DOWN;
+
+		windows[i] = CALL(window_of, first_row + row, batch_at.x);
+	}
+	EACH(j, QUADS) {
+		int quad = STAGED != 0 ? THREAD % TILE_QUADS : across + j * ACROSS;
+
+		columns[j] = CALL(column_of, first_quad + quad, batch_at.y);
+		EACH(i, ROWS)
+			sums[i][j] = ZERO4;
+	}
+
+	/* A staged loop has a first trip that only fetches. */
+	for (int stage = -STAGED * STAGE_DEPTH; stage < terms; stage += STAGE_DEPTH) {
+		int next = stage + STAGE_DEPTH;
+#ifdef HALF_MATH
+		/* Only the few terms of a stage are added up in 16 bits. */
+		fast4 partial[ROWS][QUADS];
+
+		EACH(i, ROWS) {
+			EACH(j, QUADS)
+				partial[i][j] = to_fast4(ZERO4);
+		}
+#else
+#define partial sums
+#endif
+		if (STAGED != 0) {
+			spot tap = CALL(tap_of, next + fetched_depth);
+
+			EACH(i, LEFT_LOADS)
+				next_left[i] = CALL(load_left, windows[i], tap,
+						    next + fetched_depth < terms);
+			EACH(i, RIGHT_LOADS) {
+				int index = 4 * next + fetched_term + i * (THREADS / TILE_QUADS);
+
+				next_right[i] = CALL(load_right, columns[0], index, index < 4 * terms);
+			}
+		}
+		if (stage >= 0) {
+			EACH(step, DEPTH) {
+				int depth = slice + step * SLICES;
+				bool wanted = STAGE_DEPTH == 1 || stage + depth < terms;
+				int left_at = buffer_at + down * LEFT_PITCH + depth;
+				int right_at = buffer_at + LEFT_SIZE + 4 * depth * TILE_QUADS + across;
+				spot tap = CALL(tap_of, stage + depth);
+				fast4 left[ROWS];
+
+				EACH(i, ROWS) {
+					if (STAGED != 0)
+						left[i] = shared_tile[left_at + i * DOWN * LEFT_PITCH];
+					else
+						left[i] = CALL(load_left, windows[i], tap, wanted);
+				}
+				EACH(k, 4) {
+					EACH(j, QUADS) {
+						fast4 right;
+
+						if (STAGED != 0)
+							right = shared_tile[right_at + k * TILE_QUADS + j * ACROSS];
+						else
+							right = CALL(load_right, columns[j], 4 * (stage + depth) + k, wanted);
+						EACH(i, ROWS)
+							partial[i][j] += left[i].x * right;
+					}
+					EACH(i, ROWS)
+						left[i] = left[i].yzwx;
+				}
+			}
+		}
+#ifdef HALF_MATH
+		EACH(i, ROWS) {
+			EACH(j, QUADS)
+				sums[i][j] += from_fast4(partial[i][j]);
+		}
+#endif
+		if (STAGED != 0) {
+			buffer_at = LEFT_SIZE + RIGHT_SIZE - buffer_at;
+			EACH(i, LEFT_LOADS) {
+				int row = fetched_row + i * (THREADS / STAGE_DEPTH);
+
+				if (TILE_ROWS * STAGE_DEPTH % THREADS == 0 || row < TILE_ROWS)
+					shared_tile[buffer_at + row * LEFT_PITCH + fetched_depth] = next_left[i];
+			}
+			EACH(i, RIGHT_LOADS) {
+				int at = THREAD + i * THREADS;
+
+				if (RIGHT_SIZE % THREADS == 0 || at < RIGHT_SIZE)
+					shared_tile[buffer_at + LEFT_SIZE + at] = next_right[i];
+			}
+			group_barrier();
+		}
+	}
+
+	if (SLICES == 1) {
+		EACH(i, ROWS) {
+			int row = first_row + down + i * DOWN;
+			int2 ends = CALL(ends_of, row, batch_at);
+
+			EACH(j, QUADS)
+				CALL(finish_quad, sums[i][j], row, first_quad + across + j * ACROSS, ends, inner * args.bias_stride);
+		}
+	} else {
+		EACH(i, ROWS) {
+			int at = slice * TILE_SIZE + (down + i * DOWN) * TILE_QUADS + across;
+
+			EACH(j, QUADS)
+				shared_tile[at + j * ACROSS] = to_fast4(storable(sums[i][j]));
+		}
+		group_barrier();
+		for (int at = THREAD; at < TILE_SIZE; at += THREADS) {
+			int row = first_row + at / TILE_QUADS;
+			float4 sum = ZERO4;
+
+			EACH(i, SLICES)
+				sum += from_fast4(shared_tile[i * TILE_SIZE + at]);
+			CALL(finish_quad, sum, row, first_quad + at % TILE_QUADS, CALL(ends_of, row, batch_at), inner * args.bias_stride);
+		}
+	}
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* What matmul, convolution and transposed convolution have in common. */
+#ifndef GPU_OPS_PRODUCT_H
+#define GPU_OPS_PRODUCT_H
+
+#include "kernels/window.h"
+#include "planner.h"
+
+/* A launch in the making. */
+struct product {
+	struct window_args args;
+	struct gpu_tensor input;
+	struct gpu_tensor weights;
+	struct gpu_tensor bias;
+	struct gpu_tensor residual;
+	struct gpu_tensor output;
+	struct triga_unary_attrs activation;
+};
+
+/* Weights as a @view of @shape [batch, y, x, terms, columns] into @value. */
+struct filter {
+	const struct triga_value *value;
+	struct gpu_tensor tensor; /* no storage for a constant, which is then taken as dense */
+};
+
+/* The whole of @value, for the caller to give its five axes. */
+struct filter filter_open(struct gpu_planner *planner, const struct triga_value *value);
+
+/* As rows of whole quads, @terms of them for each tap. */
+struct gpu_tensor filter_rows(struct gpu_planner *planner, const struct filter *filter,
+			      int64_t terms);
+
+/* Sets the weights and their arguments for the gemm kernel; returns a batch's stride in quads. */
+int product_set_weights(struct gpu_planner *planner, struct product *product,
+			const struct filter *filter);
+
+/* @value, which may be NULL, is @batches runs of the product's columns. */
+void product_set_bias(struct gpu_planner *planner, struct product *product,
+		      const struct triga_value *value, int64_t batches);
+
+/* @tensor if its last axis is in quads; else a copy in which it is filled up to that. */
+struct gpu_tensor product_quads(struct gpu_planner *planner, const struct gpu_tensor *tensor);
+
+void product_emit_gemm(struct gpu_planner *planner, struct product *product);
+void product_emit_depthwise(struct gpu_planner *planner, struct product *product);
+
+int product_check_activation(const struct triga_unary_attrs *activation);
+int product_check_window(const struct triga_node *node, const struct triga_window *window);
+
+/* tiles.c */
+gpu_tuner tune_gemm, tune_depthwise;
+
+#endif

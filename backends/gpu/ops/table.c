@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: MIT
+/* The ops that a GPU has. */
+#include "ops.h"
+
+static const struct gpu_op *const ops[] = {
+	[TRIGA_OP_RESHAPE] = &gpu_op_reshape,
+	[TRIGA_OP_TRANSPOSE] = &gpu_op_transpose,
+	[TRIGA_OP_SLICE] = &gpu_op_view,
+	[TRIGA_OP_BROADCAST] = &gpu_op_view,
+	[TRIGA_OP_CONCAT] = &gpu_op_concat,
+	[TRIGA_OP_MATMUL] = &gpu_op_matmul,
+	[TRIGA_OP_CONV] = &gpu_op_conv,
+	[TRIGA_OP_DECONV] = &gpu_op_deconv,
+};
+
+const struct gpu_op *gpu_op_find(enum triga_op op)
+{
+	return op < ARRAY_SIZE(ops) ? ops[op] : NULL;
+}
+
+static int check_value(const struct gpu_traits *traits, const struct triga_value *value, bool real)
+{
+	enum triga_type type = triga_value_type(value);
+
+	if (!value)
+		return 0;
+	if (real && !gpu_is_real(type))
+		return triga_fail(-EOPNOTSUPP, "it does not compute in %s", triga_type_name(type));
+	return gpu_check_size(traits, triga_value_shape(value), type);
+}
+
+int gpu_supports(const struct gpu_traits *traits, const struct triga_node *node)
+{
+	const struct gpu_op *op = gpu_op_find(triga_node_op(node));
+	int err;
+
+	if (!op || !triga_node_attrs_fit(node, op->attrs_bytes))
+		return triga_fail(-EOPNOTSUPP, "it has no kernel for this %s",
+				  triga_node_type(node));
+	err = check_value(traits, triga_node_output(node, 0), !op->any_type);
+	for (size_t i = 0; i < triga_node_input_count(node) && !err; i++)
+		err = check_value(traits, triga_node_input(node, i), !i && !op->any_type);
+	return err || !op->check ? err : op->check(traits, node);
+}

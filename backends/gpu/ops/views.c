@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: MIT
+/* Movement that costs nothing where strides can express it. */
+#include "ops.h"
+
+void gpu_lower_view(struct gpu_planner *planner, const struct triga_node *node)
+{
+	const struct triga_value *output = triga_node_output(node, 0);
+	struct gpu_tensor tensor = gpu_value(planner, triga_node_input(node, 0));
+	struct triga_view view;
+
+	if (!triga_node_view(node, &tensor.view, &view)) {
+		tensor = gpu_dense(planner, &tensor);
+		triga_node_view(node, &tensor.view, &view);
+	}
+	tensor.shape = *triga_value_shape(output);
+	tensor.view = view;
+	gpu_define(planner, output, &tensor);
+}
+
+static void lower_concat(struct gpu_planner *planner, const struct triga_node *node)
+{
+	const struct triga_concat_attrs *attrs = triga_node_attrs(node);
+	struct gpu_tensor part = gpu_output(planner, triga_node_output(node, 0));
+	const struct triga_value *value;
+
+	for (size_t i = 0; (value = triga_node_input(node, i)); i++) {
+		struct gpu_tensor input = gpu_value(planner, value);
+
+		part.shape = input.shape;
+		if (input.storage && !gpu_same_tensor(&input, &part))
+			gpu_copy(planner, &input, &part);
+		part.view.offset += part.shape.dims[attrs->axis] * part.view.strides[attrs->axis];
+	}
+}
+
+const struct gpu_op gpu_op_reshape = { NULL, gpu_lower_view, sizeof(struct triga_reshape_attrs) };
+const struct gpu_op gpu_op_transpose = { NULL, gpu_lower_view,
+					 sizeof(struct triga_transpose_attrs) };
+const struct gpu_op gpu_op_view = { NULL, gpu_lower_view };
+const struct gpu_op gpu_op_concat = { NULL, lower_concat, sizeof(struct triga_concat_attrs) };
