@@ -14,6 +14,7 @@
 #define TRIGA_VULKAN_DMABUF (1u << 2) /* VK_EXT_external_memory_dma_buf */
 #define TRIGA_VULKAN_HOST_MEMORY (1u << 3) /* VK_EXT_external_memory_host */
 #define TRIGA_VULKAN_SEMAPHORE_FD (1u << 4) /* VK_KHR_external_semaphore_fd */
+#define TRIGA_VULKAN_FOREIGN_QUEUE (1u << 5) /* VK_EXT_queue_family_foreign */
 
 /**
  * struct triga_vulkan_context - For the driver "vulkan".
