@@ -36,6 +36,13 @@
 #define storable(x) (x)
 #endif
 
+/* For a function of its parameters alone, which constants may prune. */
+#ifdef OPENCL
+#define INLINE static inline __attribute__((always_inline))
+#else
+#define INLINE
+#endif
+
 #define ITEM (GROUP * THREADS + THREAD)
 #define ZERO4 make_float4(0.0f)
 

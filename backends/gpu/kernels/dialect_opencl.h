@@ -63,7 +63,7 @@
 	__constant struct uniforms *block, __local SHARED_TYPE *shared_tile BUFFERS(AS_PARAMETER)
 #define FUNCTION(type, name, ...) \
 	static inline __attribute__((always_inline)) type name(CONTEXT, ##__VA_ARGS__)
-#define CALL(name, ...) name(block, shared_tile BUFFERS(AS_ARGUMENT), ##__VA_ARGS__)
+#define CALL(name, ...) name(block, shared_tile BUFFERS(AS_ARGUMENT) __VA_OPT__(, ) __VA_ARGS__)
 
 #define DECLARE_KERNEL           \
 	struct uniforms {        \
@@ -71,16 +71,16 @@
 		struct ARGS own; \
 	}
 
-#define KERNEL                                                                               \
-	FUNCTION(void, body);                                                                \
-	__kernel __attribute__((reqd_work_group_size(CONSTANT_0, 1, 1))) void run(           \
+#define KERNEL                                                                                  \
+	FUNCTION(void, body);                                                                   \
+	__kernel __attribute__((reqd_work_group_size(CONSTANT_0, 1, 1))) void run(              \
 		__constant struct uniforms *block, SLOT(0), SLOT(1), SLOT(2), SLOT(3), SLOT(4), \
-		SLOT(5))                                                                     \
-	{                                                                                    \
-		__local SHARED_TYPE shared_tile[SHARED_SIZE];                                \
-                                                                                             \
-		body(block, shared_tile BUFFERS(FROM_SLOT));                                 \
-	}                                                                                    \
+		SLOT(5))                                                                        \
+	{                                                                                       \
+		__local SHARED_TYPE shared_tile[SHARED_SIZE];                                   \
+                                                                                                \
+		body(block, shared_tile BUFFERS(FROM_SLOT));                                    \
+	}                                                                                       \
 	FUNCTION(void, body)
 
 CONSTANT(0, THREADS);

@@ -3,14 +3,16 @@
 #include "ops.h"
 
 static const struct gpu_op *const ops[] = {
-	[TRIGA_OP_RESHAPE] = &gpu_op_reshape,
-	[TRIGA_OP_TRANSPOSE] = &gpu_op_transpose,
-	[TRIGA_OP_SLICE] = &gpu_op_view,
-	[TRIGA_OP_BROADCAST] = &gpu_op_view,
-	[TRIGA_OP_CONCAT] = &gpu_op_concat,
-	[TRIGA_OP_MATMUL] = &gpu_op_matmul,
-	[TRIGA_OP_CONV] = &gpu_op_conv,
-	[TRIGA_OP_DECONV] = &gpu_op_deconv,
+	[TRIGA_OP_RESHAPE] = &gpu_op_reshape, [TRIGA_OP_TRANSPOSE] = &gpu_op_transpose,
+	[TRIGA_OP_SLICE] = &gpu_op_view,      [TRIGA_OP_BROADCAST] = &gpu_op_view,
+	[TRIGA_OP_CONCAT] = &gpu_op_concat,   [TRIGA_OP_MATMUL] = &gpu_op_matmul,
+	[TRIGA_OP_CONV] = &gpu_op_conv,	      [TRIGA_OP_DECONV] = &gpu_op_deconv,
+	[TRIGA_OP_PAD] = &gpu_op_pad,	      [TRIGA_OP_GATHER] = &gpu_op_gather,
+	[TRIGA_OP_UNARY] = &gpu_op_unary,     [TRIGA_OP_BINARY] = &gpu_op_binary,
+	[TRIGA_OP_SELECT] = &gpu_op_select,   [TRIGA_OP_CAST] = &gpu_op_cast,
+	[TRIGA_OP_REDUCE] = &gpu_op_reduce,   [TRIGA_OP_POOL] = &gpu_op_pool,
+	[TRIGA_OP_RESIZE] = &gpu_op_resize,   [TRIGA_OP_SOFTMAX] = &gpu_op_softmax,
+	[TRIGA_OP_NORM] = &gpu_op_norm,	      [TRIGA_OP_ATTENTION] = &gpu_op_attention,
 };
 
 const struct gpu_op *gpu_op_find(enum triga_op op)

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef GPU_KERNELS_CONVERT_H
+#define GPU_KERNELS_CONVERT_H
+
+#include "shared.h"
+
+#define CONVERT_OUTWARDS 1
+
+#define FORM_FLOAT 0
+#define FORM_BOOL 1
+#define FORM_UNSIGNED 2 /* only inwards, as is the next */
+#define FORM_SIGNED 3
+
+struct convert_args {
+	int count;
+	int form;
+	int size_shift; /* an element of the graph's type has 1 << @size_shift bytes */
+};
+
+#endif

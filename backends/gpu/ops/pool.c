@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: MIT
+#include "kernels/pool.h"
+#include "ops.h"
+#include "rows.h"
+
+/* One thread visits a whole window. */
+#define MOST_TAPS (1 << 20)
+
+extern const struct gpu_kernel gpu_kernel_pool;
+
+static bool is_global(const struct triga_node *node)
+{
+	const struct triga_shape *source = triga_value_shape(triga_node_input(node, 0));
+	const struct triga_shape *result = triga_value_shape(triga_node_output(node, 0));
+	const struct triga_pool_attrs *attrs = triga_node_attrs(node);
+
+	for (int axis = 0; axis < source->rank - 2; axis++) {
+		if (result->dims[1 + axis] != 1 || attrs->kernel[axis] != source->dims[1 + axis] ||
+		    attrs->window.before[axis] || attrs->window.dilations[axis] > 1)
+			return false;
+	}
+	return true;
+}
+
+static int check_pool(const struct gpu_traits *traits, const struct triga_node *node)
+{
+	const struct triga_shape *shape = triga_value_shape(triga_node_output(node, 0));
+	const struct triga_pool_attrs *attrs = triga_node_attrs(node);
+	const struct triga_window *window = &attrs->window;
+	int64_t taps = 1;
+
+	if (attrs->kind > TRIGA_POOL_MEAN_PADDED)
+		return triga_fail(-EOPNOTSUPP, "it has no kernel for this kind");
+	for (int axis = 0; axis < shape->rank - 2 && !is_global(node); axis++) {
+		int64_t reach = shape->dims[1 + axis] * window->strides[axis] +
+				(int64_t)attrs->kernel[axis] * window->dilations[axis];
+
+		taps *= attrs->kernel[axis];
+		if (taps > MOST_TAPS ||
+		    reach + window->before[axis] + window->after[axis] > INT32_MAX / 2)
+			return triga_fail(-EOPNOTSUPP, "the window is too large");
+	}
+	return 0;
+}
+
+static void describe_axis(struct pool_args *args, const struct triga_pool_attrs *attrs,
+			  const struct gpu_tensor *source, const struct gpu_tensor *result,
+			  int axis)
+{
+	int place = source->shape.rank - 3 - axis;
+	bool padded = attrs->kind == TRIGA_POOL_MEAN_PADDED;
+
+	args->size[place] = result->shape.dims[1 + axis];
+	args->source_size[place] = source->shape.dims[1 + axis];
+	args->counted_from[place] = padded ? -attrs->window.before[axis] : 0;
+	args->counted_end[place] =
+		args->source_size[place] + (padded ? attrs->window.after[axis] : 0);
+	args->taps[place] = attrs->kernel[axis];
+	args->steps[place] = attrs->window.strides[axis];
+	args->dilations[place] = attrs->window.dilations[axis];
+	args->before[place] = attrs->window.before[axis];
+	args->result_strides[place] = result->view.strides[1 + axis];
+	args->source_strides[place] = source->view.strides[1 + axis];
+}
+
+static void slide(struct gpu_planner *planner, const struct triga_pool_attrs *attrs,
+		  const struct gpu_tensor *source, const struct gpu_tensor *result)
+{
+	const int4 ones = { 1, 1, 1, 1 };
+	int last = source->shape.rank - 1;
+	int width = gpu_has_quads(source) && gpu_has_quads(result) ? 4 : 1;
+	struct pool_args args = {
+		.size = ones,
+		.source_size = ones,
+		.counted_end = ones,
+		.taps = ones,
+		.steps = ones,
+		.result_strides = { 0, 0, 0, result->view.strides[0] },
+		.source_strides = { 0, 0, 0, source->view.strides[0] },
+		.result_offset = result->view.offset,
+		.source_offset = source->view.offset,
+		.channel_stride = source->view.strides[last],
+		.columns = source->shape.dims[last] / width,
+		.items = triga_shape_elements(&result->shape) / width,
+	};
+	struct gpu_launch launch = {
+		.kernel = &gpu_kernel_pool,
+		.name = "pool",
+		.constants[POOL_MAX] = attrs->kind == TRIGA_POOL_MAX,
+		.constants[POOL_QUADS] = width == 4,
+		.args = &args,
+		.args_bytes = sizeof(args),
+		.slots = { result, source },
+	};
+
+	for (int axis = 0; axis < last - 1; axis++)
+		describe_axis(&args, attrs, source, result, axis);
+	launch.trips = 1 + args.taps[2] * (2 + args.taps[1] * (2 + args.taps[0]));
+	gpu_emit_items(planner, &launch, args.items);
+}
+
+static void lower_pool(struct gpu_planner *planner, const struct triga_node *node)
+{
+	const struct triga_pool_attrs *attrs = triga_node_attrs(node);
+	struct gpu_tensor source = gpu_value(planner, triga_node_input(node, 0));
+	struct gpu_tensor result = gpu_output(planner, triga_node_output(node, 0));
+	struct triga_reduce_attrs global = {
+		attrs->kind == TRIGA_POOL_MAX ? TRIGA_REDUCE_MAX : TRIGA_REDUCE_MEAN,
+		.keep_axes = 1,
+	};
+
+	if (is_global(node))
+		gpu_reduce(planner, &global, (1u << (source.shape.rank - 1)) - 2, &source, &result);
+	else
+		slide(planner, attrs, &source, &result);
+}
+
+const struct gpu_op gpu_op_pool = { check_pool, lower_pool, sizeof(struct triga_pool_attrs) };
