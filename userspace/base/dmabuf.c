@@ -17,9 +17,15 @@
 #define SYSTEM_HEAP "/dev/dma_heap/system"
 #define UDMABUF "/dev/udmabuf"
 
+uint64_t dmabuf_next_id(void)
+{
+	static atomic_size_t last;
+
+	return atomic_fetch_add(&last, 1) + 1;
+}
+
 static int map(struct dmabuf *buffer, int fd)
 {
-	static atomic_size_t serial_numbers;
 	bool writable = (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDWR;
 	struct stat status;
 	void *data;
@@ -35,7 +41,7 @@ static int map(struct dmabuf *buffer, int fd)
 	*buffer = (struct dmabuf){
 		.data = data,
 		.bytes = status.st_size,
-		.id = atomic_fetch_add(&serial_numbers, 1) + 1,
+		.id = dmabuf_next_id(),
 		.device = status.st_dev,
 		.inode = status.st_ino,
 		.fd = fd,

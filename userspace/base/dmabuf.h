@@ -18,6 +18,9 @@ struct dmabuf {
 	unsigned int access; /* all of theirs: TRIGA_MAP_* */
 };
 
+/* For a placement; never 0. */
+uint64_t dmabuf_next_id(void);
+
 /* Map @fd, which is closed on failure, into the empty @buffer. */
 int dmabuf_adopt(struct dmabuf *buffer, int fd);
 void dmabuf_release(struct dmabuf *buffer);

@@ -97,6 +97,14 @@ static void identify(const struct triga_device_ops *ops, unsigned int index, str
 		snprintf(device->name, sizeof(device->name), "%s", ops->name);
 }
 
+static void complete_info(const struct device *device, struct triga_device_info *info)
+{
+	memcpy(info->name, device->name, sizeof(info->name));
+	info->description[sizeof(info->description) - 1] = '\0';
+	info->features[sizeof(info->features) - 1] = '\0';
+	info->version[sizeof(info->version) - 1] = '\0';
+}
+
 static int probe(const struct device *device, struct triga_device_info *info)
 {
 	int err = -ENODEV;
@@ -106,10 +114,7 @@ static int probe(const struct device *device, struct triga_device_info *info)
 		err = device->ops->probe(device->index, info);
 	if (err)
 		return err == -ENODEV ? err : triga_fail_in(err, "device %s", device->name);
-	memcpy(info->name, device->name, sizeof(info->name));
-	info->description[sizeof(info->description) - 1] = '\0';
-	info->features[sizeof(info->features) - 1] = '\0';
-	info->version[sizeof(info->version) - 1] = '\0';
+	complete_info(device, info);
 	return 0;
 }
 
@@ -186,8 +191,28 @@ int device_find(const char *name, size_t length, struct device *device)
 	if (!ops)
 		return unknown_device(name, length);
 	identify(ops, colon ? parse_index(colon, name + length) : 0, device);
-	err = probe(device, &device->info);
-	return err == -ENODEV ? unknown_device(name, length) : err;
+	return device->index < MAX_DEVICES_EACH ? 0 : unknown_device(name, length);
+}
+
+int device_probe(struct device *device)
+{
+	int err = probe(device, &device->info);
+
+	return err == -ENODEV ? unknown_device(device->name, strlen(device->name)) : err;
+}
+
+int device_adopt(struct device *device, const struct triga_context *context,
+		 const struct triga_runtime_options *options, void **runtime)
+{
+	int err;
+
+	device->info = (struct triga_device_info){ .size = sizeof(device->info) };
+	err = device->ops->adopt ? device->ops->adopt(context, options, &device->info, runtime) :
+				   triga_fail(-EOPNOTSUPP, "it takes no context");
+	if (err)
+		return triga_fail_in(err, "device %s", device->name);
+	complete_info(device, &device->info);
+	return 0;
 }
 
 static int check_table(const struct triga_device_ops *ops)
@@ -211,7 +236,7 @@ static int check_table(const struct triga_device_ops *ops)
 			return triga_fail(-EINVAL, "the driver's table lacks \"%s\"",
 					  entries[i].name);
 	}
-	if (ops->flags & ~TRIGA_DRIVER_DMABUF)
+	if (ops->flags & ~(TRIGA_DRIVER_DMABUF | TRIGA_DRIVER_ALLOCATE_ON_REQUEST))
 		return triga_fail(-E2BIG, "the driver's table has flags that this library lacks");
 	if (!ops->save != !ops->load)
 		return triga_fail(-EINVAL,

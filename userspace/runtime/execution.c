@@ -130,8 +130,9 @@ static int run_in_host_memory(struct execution *execution, const struct triga_fe
 	struct triga_tensor *tensor;
 
 	while (!err && (tensor = tensor_at(execution, begun))) {
-		err = tensor_begin_access(tensor,
-					  begun < inputs ? TRIGA_MAP_READ : TRIGA_MAP_WRITE);
+		if (tensor->home)
+			err = tensor_begin_access(tensor, begun < inputs ? TRIGA_MAP_READ :
+									   TRIGA_MAP_WRITE);
 		if (err)
 			tensor_fail(tensor, err);
 		else
@@ -153,6 +154,12 @@ static int run_in_host_memory(struct execution *execution, const struct triga_fe
 int execution_submit(struct execution *execution, const struct triga_fence *wait,
 		     const struct step_callbacks *callbacks)
 {
+	const struct triga_tensor *tensor;
+
+	for (size_t i = 0; (tensor = tensor_at(execution, i)); i++) {
+		if (tensor_check_reach(tensor, execution->backend->device))
+			return tensor_fail(tensor, -EXDEV);
+	}
 	if (!execution_takes_dmabufs(execution) && has_dmabufs(execution))
 		return run_in_host_memory(execution, wait, callbacks);
 	return submit(execution, wait, callbacks);

@@ -76,6 +76,51 @@ static int find_devices(struct triga_runtime *runtime)
 	return add_device(runtime, &device);
 }
 
+static int adopt(struct triga_runtime *runtime, const struct triga_context *context, size_t index)
+{
+	struct runtime_device *entry = NULL;
+	int err;
+
+	if (context->size < sizeof(*context))
+		return triga_fail(-EINVAL,
+				  "context %zu: the size field is %zu; set it to the struct's size",
+				  index, context->size);
+	if (!context->driver)
+		return triga_fail(-EINVAL, "context %zu names no driver", index);
+	for (size_t i = 0; i < runtime->listed; i++) {
+		if (strcmp(runtime->devices[i].device.ops->name, context->driver) != 0)
+			continue;
+		if (entry || runtime->devices[i].adopted)
+			return triga_fail(-EINVAL,
+					  "context %zu: %s can have one context, for one device",
+					  index, context->driver);
+		entry = &runtime->devices[i];
+	}
+	if (!entry)
+		return triga_fail(-EINVAL,
+				  "context %zu is for \"%.100s\", but the devices are \"%s\"",
+				  index, context->driver, runtime->options.devices);
+	err = device_adopt(&entry->device, context, &runtime->options, &entry->handle);
+	entry->opened = !err;
+	entry->adopted = !err;
+	return err;
+}
+
+static int identify_devices(struct triga_runtime *runtime)
+{
+	const struct triga_context *const *contexts = runtime->options.contexts;
+	int err = 0;
+
+	runtime->options.contexts = NULL;
+	for (size_t i = 0; contexts && contexts[i] && !err; i++)
+		err = adopt(runtime, contexts[i], i);
+	for (size_t i = 0; i < runtime->listed && !err; i++) {
+		if (!runtime->devices[i].adopted)
+			err = device_probe(&runtime->devices[i].device);
+	}
+	return err;
+}
+
 int runtime_open(struct triga_runtime *runtime, size_t index, void **handle)
 {
 	struct runtime_device *entry = &runtime->devices[index];
@@ -96,25 +141,40 @@ bool runtime_prefers_dmabufs(const struct triga_runtime *runtime)
 	for (size_t i = 0; i < runtime->listed; i++) {
 		const struct triga_device_ops *ops = runtime->devices[i].device.ops;
 
-		if (ops->allocate && (ops->flags & TRIGA_DRIVER_DMABUF))
+		if (ops->allocate && (ops->flags & TRIGA_DRIVER_DMABUF) &&
+		    !(ops->flags & TRIGA_DRIVER_ALLOCATE_ON_REQUEST))
 			return true;
 	}
 	return false;
 }
 
-int runtime_allocate(struct triga_runtime *runtime, uint64_t bytes)
+static int allocate_among(struct triga_runtime *runtime, uint64_t bytes, bool on_request)
 {
-	bytes = align_up(bytes ? bytes : 1, sysconf(_SC_PAGESIZE));
 	for (size_t i = 0; i < runtime->listed; i++) {
 		const struct runtime_device *entry = &runtime->devices[i];
+		const struct triga_device_ops *ops = entry->device.ops;
 		int fd;
 
-		if (!entry->device.ops->allocate)
+		if (!ops->allocate ||
+		    !!(ops->flags & TRIGA_DRIVER_ALLOCATE_ON_REQUEST) != on_request)
 			continue;
-		fd = entry->device.ops->allocate(entry->handle, bytes);
-		return fd < 0 ? triga_fail_in(fd, "device %s", entry->device.name) : fd;
+		fd = ops->allocate(entry->handle, bytes);
+		if (fd != -EOPNOTSUPP)
+			return fd < 0 ? triga_fail_in(fd, "device %s", entry->device.name) : fd;
 	}
-	return dmabuf_from_system(bytes);
+	return -EOPNOTSUPP;
+}
+
+/* A device that wants its tensors in dma-bufs goes first, since it may reach only its own. */
+int runtime_allocate(struct triga_runtime *runtime, uint64_t bytes)
+{
+	int fd;
+
+	bytes = align_up(bytes ? bytes : 1, sysconf(_SC_PAGESIZE));
+	fd = allocate_among(runtime, bytes, false);
+	if (fd == -EOPNOTSUPP)
+		fd = allocate_among(runtime, bytes, true);
+	return fd == -EOPNOTSUPP ? dmabuf_from_system(bytes) : fd;
 }
 
 int triga_runtime_create(const struct triga_runtime_options *options, struct triga_runtime **result)
@@ -131,6 +191,8 @@ int triga_runtime_create(const struct triga_runtime_options *options, struct tri
 	err = keep_options(runtime, options);
 	if (!err)
 		err = find_devices(runtime);
+	if (!err)
+		err = identify_devices(runtime);
 	for (size_t i = 0; i < runtime->listed && !err; i++)
 		err = runtime_open(runtime, i, &handle);
 	if (err)

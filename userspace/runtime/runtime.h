@@ -12,6 +12,7 @@
 struct runtime_device {
 	struct device device;
 	bool opened;
+	bool adopted; /* it is that of an app's context */
 	void *handle;
 };
 
@@ -35,7 +36,7 @@ int runtime_open(struct triga_runtime *runtime, size_t index, void **handle);
 /* Whether a listed device makes dma-bufs and uses them in place. */
 bool runtime_prefers_dmabufs(const struct triga_runtime *runtime);
 
-/* The fd of a new dma-buf: from the first listed device that makes them, else from the system. */
+/* The fd of a new dma-buf: from a listed device that makes them, else from the system. */
 int runtime_allocate(struct triga_runtime *runtime, uint64_t bytes);
 
 #endif

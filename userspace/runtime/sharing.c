@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* Allocating, importing and exporting a tensor's dma-buf. */
+/* Allocating, importing and exporting a tensor's dma-buf, and binding an app's buffer. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
+#include <triga/gpu.h>
+
+#include "runtime/runtime.h"
 #include "runtime/tensor.h"
 
 static int allocate(struct triga_tensor *tensor)
@@ -127,6 +130,8 @@ static int export(struct triga_tensor *tensor, struct triga_dmabuf *theirs)
 	struct triga_dmabuf dmabuf = { 0 };
 	int err = tensor_check_detachable(tensor);
 
+	if (!err)
+		err = tensor_check_reach(tensor, NULL);
 	if (!err && !tensor->home && (tensor->bound || !tensor->wants_dmabuf))
 		return triga_fail(-EINVAL, "it is in host memory; allocate or import a dma-buf");
 	if (!err)
@@ -157,4 +162,59 @@ static int export(struct triga_tensor *tensor, struct triga_dmabuf *theirs)
 int triga_tensor_export(struct triga_tensor *tensor, struct triga_dmabuf *dmabuf)
 {
 	return tensor ? tensor_result(tensor, export(tensor, dmabuf)) : -ENOENT;
+}
+
+static int find_adopted(const struct triga_runtime *runtime, const char *driver,
+			const struct device **found)
+{
+	*found = NULL;
+	for (size_t i = 0; i < runtime->listed; i++) {
+		const struct device *device = &runtime->devices[i].device;
+
+		if (!runtime->devices[i].adopted ||
+		    (driver && strcmp(driver, device->ops->name) != 0))
+			continue;
+		if (*found)
+			return triga_fail(-EINVAL,
+					  "the runtime has several contexts; name the driver");
+		*found = device;
+	}
+	if (*found)
+		return 0;
+	return triga_fail(-ENODEV, "the runtime was given no context%s%.100s",
+			  driver ? " for " : "", driver ? driver : "");
+}
+
+static int bind_buffer(struct triga_tensor *tensor, const struct triga_buffer *theirs)
+{
+	const struct device *device = NULL;
+	struct triga_buffer buffer;
+	int err = tensor_check_detachable(tensor);
+
+	if (!err)
+		err = options_read(&buffer, sizeof(buffer), theirs, "the buffer");
+	if (!err)
+		err = find_adopted(tensor->owner->runtime, buffer.driver, &device);
+	if (err)
+		return err;
+	if (!buffer.handle)
+		return triga_fail(-EINVAL, "the buffer has no handle");
+	if (buffer.offset > PTRDIFF_MAX || buffer.bytes > PTRDIFF_MAX - buffer.offset)
+		return triga_fail(-EINVAL,
+				  "%" PRIu64 " bytes from offset %" PRIu64 " fit no buffer",
+				  buffer.bytes, buffer.offset);
+	tensor_release(tensor);
+	tensor->bound = true;
+	tensor->bound_bytes = buffer.bytes;
+	tensor->offset = buffer.offset;
+	tensor->lent.device = device;
+	tensor->lent.handle = buffer.handle;
+	tensor->lent.id = dmabuf_next_id();
+	tensor->content = tensor->role == TENSOR_INPUT ? CONTENT_VALID : CONTENT_NONE;
+	return 0;
+}
+
+int triga_tensor_bind_buffer(struct triga_tensor *tensor, const struct triga_buffer *buffer)
+{
+	return tensor ? tensor_result(tensor, bind_buffer(tensor, buffer)) : -ENOENT;
 }

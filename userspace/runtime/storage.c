@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Where a tensor's elements lie: in its own pages, in bound memory or in a dma-buf. */
+/* Where a tensor's elements lie: its own pages, bound memory, a dma-buf or an app's buffer. */
 #include <inttypes.h>
 
 #include <triga/device.h>
@@ -133,7 +133,25 @@ void tensor_release(struct triga_tensor *tensor)
 	dmabuf_release(&tensor->buffer);
 	tensor_place(tensor, &tensor->buffer, 0);
 	tensor->bound = false;
+	tensor->lent.device = NULL;
 	tensor_lay_out(tensor);
+}
+
+int tensor_check_reach(const struct triga_tensor *tensor, const struct device *device)
+{
+	if (!tensor->lent.device || tensor->lent.device == device)
+		return 0;
+	return triga_fail(-EXDEV, "it is bound to a buffer of %s, which %s%s cannot reach",
+			  tensor->lent.device->name, device ? "device " : "the host",
+			  device ? device->name : "");
+}
+
+static bool share_a_buffer(const struct triga_tensor *a, const struct triga_tensor *b)
+{
+	if (a->lent.device)
+		return a->lent.device == b->lent.device && a->lent.handle == b->lent.handle;
+	return a->home && b->home && a->home->device == b->home->device &&
+	       a->home->inode == b->home->inode;
 }
 
 bool tensors_overlap(const struct triga_tensor *a, const struct triga_tensor *b)
@@ -141,11 +159,11 @@ bool tensors_overlap(const struct triga_tensor *a, const struct triga_tensor *b)
 	uint64_t a_bytes = min64((int64_t)a->extent, (int64_t)tensor_room(a));
 	uint64_t b_bytes = min64((int64_t)b->extent, (int64_t)tensor_room(b));
 
-	if (a->home && b->home && a->home->device == b->home->device &&
-	    a->home->inode == b->home->inode)
+	if (share_a_buffer(a, b))
 		return a_bytes && b_bytes && a->offset < b->offset + b_bytes &&
 		       b->offset < a->offset + a_bytes;
-	return ranges_overlap(a->stored.data, a_bytes, b->stored.data, b_bytes);
+	return !a->lent.device && !b->lent.device &&
+	       ranges_overlap(a->stored.data, a_bytes, b->stored.data, b_bytes);
 }
 
 static void copy_staged(const struct triga_tensor *tensor, bool back)
@@ -167,7 +185,7 @@ int tensor_begin_access(struct triga_tensor *tensor, unsigned int access)
 	int err;
 
 	if (!tensor->home)
-		return 0;
+		return tensor_check_reach(tensor, NULL);
 	err = tensor->strided ? pages_reserve(&tensor->pages, tensor_bytes(tensor)) : 0;
 	if (!err)
 		err = dmabuf_begin(tensor->home, access);
@@ -198,10 +216,12 @@ bool triga_tensor_placement(const struct triga_tensor *tensor, struct triga_plac
 {
 	struct triga_placement placement = { 0 };
 
-	if (!tensor || !tensor->home || tensor->staged)
+	if (!tensor || !(tensor->home || tensor->lent.device) || tensor->staged)
 		return false;
-	placement.id = tensor->home->id;
-	placement.fd = tensor->home->fd;
+	placement.id = tensor->home ? tensor->home->id : tensor->lent.id;
+	placement.fd = tensor->home ? tensor->home->fd : -1;
+	placement.handle = tensor->home ? 0 : tensor->lent.handle;
+	placement.bytes = tensor->home ? tensor->home->bytes - tensor->offset : tensor->bound_bytes;
 	placement.offset = tensor->offset;
 	for (int axis = 0; axis < tensor->stored.shape.rank; axis++)
 		placement.strides[axis] = tensor->stored.view.strides[axis];

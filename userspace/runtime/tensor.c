@@ -207,7 +207,7 @@ static int check_buffer(const struct triga_tensor *tensor, const void *data, siz
 static int transfer(const struct triga_tensor *tensor, void *data, enum triga_layout layout,
 		    unsigned int access)
 {
-	int err = 0, ended = 0;
+	int err = tensor_check_reach(tensor, NULL), ended = 0;
 
 	if (tensor->staged)
 		return triga_fail(-EBUSY, "a dense copy of it is in use; unmap it first");

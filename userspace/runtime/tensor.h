@@ -10,6 +10,8 @@
 #include "ir/graph.h"
 #include "runtime/layout.h"
 
+struct device;
+
 /* What tensors know of their session. */
 struct tensor_owner {
 	const char *name;
@@ -53,6 +55,13 @@ struct triga_tensor {
 	bool wants_dmabuf; /* for its own storage */
 	bool strided; /* not dense */
 	bool staged; /* @pages holds a dense copy, for an access by the CPU */
+
+	/* An app's buffer that it is bound to, from @offset on; it then has no data on the host. */
+	struct {
+		const struct device *device; /* NULL if there is none */
+		uint64_t handle;
+		uint64_t id;
+	} lent;
 };
 
 /* A dense tensor like @value, without storage. It borrows the name. */
@@ -99,6 +108,9 @@ void tensor_release(struct triga_tensor *tensor);
 
 /* Let it lie in @home; if that is empty, nowhere. */
 void tensor_place(struct triga_tensor *tensor, struct dmabuf *home, uint64_t offset);
+
+/* Refuse a tensor in an app's buffer that @device, or the host if that is NULL, cannot reach. */
+int tensor_check_reach(const struct triga_tensor *tensor, const struct device *device);
 
 bool tensors_overlap(const struct triga_tensor *a, const struct triga_tensor *b);
 

@@ -101,11 +101,14 @@ TRIGA_API int triga_blocks_place(struct triga_block *blocks, size_t count, size_
 TRIGA_API void *triga_tensor_data(const struct triga_tensor *tensor);
 
 /**
- * struct triga_placement - Where in a dma-buf a job's tensor lies.
- * @id: of this use of the dma-buf, and never given again; a key for a driver's imports.
- * @fd: valid until the job is done.
+ * struct triga_placement - Where in a dma-buf, or in an app's buffer, a job's tensor lies.
+ * @id: of this use of the buffer, and never given again; a key for a driver's imports.
+ * @fd: valid until the job is done. It is -1 for an app's buffer, which only a runtime from
+ *	@adopt is given, and in which the tensor is dense.
  * @offset: of the first element, in bytes; a multiple of its size.
  * @strides: by axis, in elements; none is negative.
+ * @handle: of an app's buffer; see &struct triga_buffer.
+ * @bytes: the room from @offset on.
  */
 struct triga_placement {
 	size_t size;
@@ -114,6 +117,8 @@ struct triga_placement {
 	uint32_t reserved;
 	uint64_t offset;
 	int64_t strides[TRIGA_MAX_RANK];
+	uint64_t handle;
+	uint64_t bytes;
 };
 
 /**
@@ -235,6 +240,8 @@ struct triga_writer {
  * prepare them for the CPU. Other drivers get every tensor dense, in host memory.
  */
 #define TRIGA_DRIVER_DMABUF (1u << 0)
+/* Its dma-bufs are for those who ask: a session does not keep its tensors there by default. */
+#define TRIGA_DRIVER_ALLOCATE_ON_REQUEST (1u << 1)
 
 /**
  * struct triga_device_ops - The table that a driver fills in.
@@ -261,9 +268,12 @@ struct triga_writer {
  *	and device version. @data is aligned to TRIGA_ALIGNMENT, and stays as long as the
  *	execution, so weights can be used in place. If it fails, the library compiles.
  * @allocate: make a dma-buf of at least @bytes that the device can reach, filled with zeros;
- *	returns its fd, which is open for reading and writing.
+ *	returns its fd, which is open for reading and writing; or -EOPNOTSUPP if this device
+ *	makes none, and the library looks elsewhere.
  * @memory: the bytes that the device holds for @backend and its executions, with the weights
  *	that they share with others, but not what @allocate made. A callback may be the caller.
+ * @adopt: in place of @probe and @open, for the device of an app's @context, which is valid
+ *	during the call. Only its head has been checked.
  */
 struct triga_device_ops {
 	size_t size;
@@ -287,6 +297,9 @@ struct triga_device_ops {
 		    void **execution);
 	int (*allocate)(void *runtime, uint64_t bytes);
 	uint64_t (*memory)(void *backend);
+	int (*adopt)(const struct triga_context *context,
+		     const struct triga_runtime_options *options, struct triga_device_info *info,
+		     void **runtime);
 };
 
 /**

@@ -7,6 +7,7 @@
 #define TRIGA_GPU_H
 
 #include <triga/runtime.h>
+#include <triga/tensor.h>
 
 /* What the app has enabled on its VkDevice, and the library may therefore use. */
 #define TRIGA_VULKAN_STORAGE_16BIT (1u << 0) /* storageBuffer16BitAccess */
@@ -55,5 +56,37 @@ struct triga_gles_context {
 	void *display;
 	void *context;
 };
+
+/**
+ * struct triga_buffer - A range of an app's buffer, which belongs to a context of the runtime.
+ * @driver: that of the context. Default: the only one.
+ * @handle: a VkBuffer made for use as a storage buffer, which the context's queue family may
+ *	use; a cl_mem; or the name of a GL buffer.
+ * @offset: of the first element, in bytes; a multiple of 16, and of the device's alignment for
+ *	storage buffers or sub-buffers.
+ * @bytes: the room from there, all within the buffer. A run uses the tensor's size, rounded up to
+ *	a multiple of 4.
+ */
+struct triga_buffer {
+	size_t size;
+	const char *driver;
+	uint64_t handle;
+	uint64_t offset;
+	uint64_t bytes;
+};
+
+/**
+ * triga_tensor_bind_buffer() - Let runs use an app's buffer as an input or output, in place.
+ * @buffer: the tensor is dense there, in the declared order. The buffer stays in use until the
+ *	next bind or the session's end; triga_tensor_bind() with NULL unbinds.
+ *
+ * The app's work on the range must have finished when a run starts, and the run's has when it
+ * ends. Only the context's device can reach the tensor: reading, writing or mapping it fails with
+ * -EXDEV, and so does a run that needs it on the host or on another device.
+ *
+ * Return: -ENODEV if the runtime has no such context.
+ */
+TRIGA_API int triga_tensor_bind_buffer(struct triga_tensor *tensor,
+				       const struct triga_buffer *buffer);
 
 #endif

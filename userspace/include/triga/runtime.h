@@ -93,6 +93,8 @@ struct triga_context {
  *	mask, the cgroup's CPU quota, @cores and @cpus leave.
  * @cores: an &enum triga_cores.
  * @wait: an &enum triga_wait.
+ * @contexts: NULL-terminated; at most one for each driver, of which @devices must name one
+ *	device. That name then stands for the app's device. The structs need not outlive the call.
  */
 struct triga_runtime_options {
 	size_t size;
@@ -102,6 +104,7 @@ struct triga_runtime_options {
 	uint32_t cores;
 	uint32_t wait;
 	uint32_t reserved;
+	const struct triga_context *const *contexts;
 };
 
 TRIGA_API int triga_runtime_create(const struct triga_runtime_options *options,

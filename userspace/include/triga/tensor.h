@@ -109,7 +109,7 @@ struct triga_dmabuf {
 /**
  * triga_tensor_allocate() - Give an input or output a new dma-buf as its storage.
  *
- * It comes from the first listed device that makes them, else from the system's
+ * It comes from a listed device that makes them, else from the system's
  * heap or udmabuf, and grows with the shape until it is exported. The tensor's
  * data is lost.
  *
