@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: MIT
+/* Running an execution: each piece is one submission, in a turn of its own. */
+#include <time.h>
+#include <unistd.h>
+
+#include "driver.h"
+
+/* The first job is slow, since drivers compile and page memory in late. */
+#define CALIBRATING_JOB 2
+
+struct launch {
+	struct gpu_execution *execution;
+	struct gpu_backend *backend;
+	const struct triga_job *job;
+	const struct gpu_script *script;
+	int64_t busy_ns;
+};
+
+static int64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+/* Unless @last, the turn lasts until the next piece renews it, so that we keep our share. */
+static int run_piece(struct launch *launch, size_t index, bool last)
+{
+	const struct gpu_piece *piece = &launch->script->pieces[index];
+	struct gpu_device *device = launch->backend->device;
+	struct gpu_queue *queue = &launch->backend->queue;
+	bool attaches = last && !launch->job->observer && gpu_ports_finish_alone(launch->execution);
+	int err = gpu_turn_begin(queue, index), sync_file = -1;
+	bool exports = (device->traits.features & GPU_SYNC_FILE_EXPORT) &&
+		       (attaches || (last && queue->turn));
+	int64_t start = now_ns();
+
+	if (!err)
+		err = gpu_api.submit(device, piece->recording, -1, exports ? &sync_file : NULL);
+	if (!err && sync_file >= 0) {
+		gpu_turn_end(queue, sync_file);
+		if (attaches)
+			triga_fence_attach(launch->job->done, sync_file);
+		close(sync_file);
+	}
+	if (!err)
+		err = gpu_api.wait(device, piece->recording);
+	launch->busy_ns += now_ns() - start;
+	if (err || last)
+		gpu_turn_end(queue, -1);
+	if (!err && launch->script->timed)
+		err = gpu_api.times(device, piece->recording,
+				    launch->execution->task_ns + piece->first_task);
+	return err;
+}
+
+static void tell_time(const struct launch *launch, size_t index)
+{
+	const struct gpu_step *step = &launch->execution->plan->steps[index];
+	uint64_t ns = 0;
+
+	for (size_t i = 0; i < step->task_count; i++)
+		ns += launch->execution->task_ns[step->first_task + i];
+	launch->job->observer->time(launch->job->observer, index, ns);
+}
+
+static int run_pieces(struct launch *launch)
+{
+	const struct gpu_script *script = launch->script;
+	int err = 0;
+
+	for (size_t i = 0; i < script->piece_count && !err; i++)
+		err = run_piece(launch, i, i + 1 == script->piece_count);
+	for (size_t i = 0; !err && script->timed && i < launch->execution->plan->step_count; i++)
+		tell_time(launch, i);
+	return err;
+}
+
+/* No turn is held while a callback runs. */
+static int run_step(struct launch *launch, size_t index)
+{
+	const struct gpu_execution *execution = launch->execution;
+	struct triga_observer *observer = launch->job->observer;
+	int err = gpu_report_step(execution, launch->script, observer, index, false);
+
+	launch->busy_ns = 0;
+	if (!err)
+		err = run_piece(launch, index, true);
+	if (!err)
+		err = gpu_ports_check(execution, execution->plan->steps[index].node);
+	if (err)
+		return err;
+	if (launch->script->timed)
+		tell_time(launch, index);
+	else
+		observer->time(observer, index, launch->busy_ns);
+	return gpu_report_step(execution, launch->script, observer, index, true);
+}
+
+static int run_steps(struct launch *launch)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < launch->script->piece_count && !err; i++)
+		err = run_step(launch, i);
+	return err;
+}
+
+/* No API tells how fast its device is, so the pieces of job_us are cut once more, by the clock. */
+static int calibrate(struct launch *launch)
+{
+	struct gpu_execution *execution = launch->execution;
+	double work = 0;
+
+	if (++execution->plain_jobs != CALIBRATING_JOB || !launch->backend->options.job_us)
+		return 0;
+	for (size_t i = 0; i < execution->plan->task_count; i++)
+		work += (double)execution->plan->tasks[i].work;
+	execution->work_per_us = 1000 * work / (double)(launch->busy_ns + 1);
+	gpu_scripts_drop(execution);
+	return gpu_script_get(execution, GPU_WATCH_NONE, &launch->script);
+}
+
+static int run(struct launch *launch)
+{
+	const struct triga_observer *observer = launch->job->observer;
+	bool shows = observer && (observer->flags & TRIGA_OBSERVE_TENSORS);
+	struct gpu_execution *execution = launch->execution;
+	struct gpu_backend *backend = launch->backend;
+	enum gpu_watch watch = observer ? GPU_WATCH_STEPS : GPU_WATCH_NONE;
+	int err = gpu_check_alive(backend->driver);
+
+	if (observer && !shows && (backend->device->traits.features & GPU_TIMESTAMPS))
+		watch = GPU_WATCH_TIMES;
+	if (!err)
+		err = gpu_arena_reserve(backend, execution->plan->arena_bytes);
+	if (!err)
+		err = gpu_ports_bind(execution, launch->job, shows);
+	if (!err)
+		err = gpu_script_get(execution, watch, &launch->script);
+	if (err)
+		return err;
+	err = gpu_ports_send(execution);
+	if (!err)
+		err = watch == GPU_WATCH_STEPS ? run_steps(launch) : run_pieces(launch);
+	err = gpu_ports_receive(execution, err);
+	return err || observer ? err : calibrate(launch);
+}
+
+int gpu_submit(void *backend, void *handle, const struct triga_job *job)
+{
+	struct launch launch = { handle, backend, job };
+	int err = 0;
+
+	for (size_t i = 0; i < job->wait_count && !err; i++)
+		err = triga_fence_wait(job->waits[i], -1);
+	if (!err) {
+		launch.backend->jobs++;
+		launch.execution->jobs++;
+		err = gpu_note_loss(launch.backend->driver, run(&launch));
+		gpu_loans_sweep(backend, false);
+		if (err && err != -ECANCELED)
+			triga_fail_in(err, "device %s", gpu_api.name);
+	}
+	triga_fence_signal(job->done, err);
+	return 0;
+}
