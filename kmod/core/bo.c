@@ -45,7 +45,7 @@ static struct sg_table *map_pages(struct triga_bo *bo)
 		return sgt;
 	sg_free_table(sgt);
 	kfree(sgt);
-	return ERR_PTR(err);
+	return ERR_PTR(-ENOMEM); /* a full bounce buffer says EIO */
 }
 
 /* Exporters may keep a mapping until its attachment goes, and that must be before the device. */
@@ -176,9 +176,11 @@ struct triga_bo *triga_bo_create(struct drm_file *file, u64 size)
 	struct triga_bo *bo;
 	int err;
 
-	shmem = section < 0 ? ERR_PTR(-ENODEV) : drm_gem_shmem_create(file->minor->dev, size);
+	if (section < 0)
+		return ERR_PTR(-ENODEV);
+	shmem = drm_gem_shmem_create(file->minor->dev, size);
 	if (IS_ERR(shmem))
-		return ERR_CAST(shmem);
+		return ERR_PTR(-ENOMEM); /* with no memory for an inode, shmem says ENOSPC */
 	bo = to_triga_bo(&shmem->base);
 	err = charge(bo, file->driver_priv) ?: drm_gem_shmem_pin(shmem);
 	bo->pinned = !err;
