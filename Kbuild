@@ -19,6 +19,7 @@ probed := $(call probe,SCHED_INIT_ARGS,drm/gpu_scheduler.h,struct drm_sched_init
 ccflags-y += $(probed)
 
 ifdef TRIGA_TESTS
-obj-m += triga_mock.o
+obj-m += triga_mock.o triga_exporter.o
 triga_mock-y := $(call parts,mock)
+triga_exporter-y := $(call parts,exporter)
 endif

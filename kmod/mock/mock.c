@@ -13,7 +13,7 @@
 
 static char *flaw = "";
 module_param(flaw, charp, 0444);
-MODULE_PARM_DESC(flaw, "What to get wrong: table, name, alignment, isolation or map");
+MODULE_PARM_DESC(flaw, "What to get wrong: table, name, alignment, isolation, map or suspend");
 
 static struct platform_device *mock_device;
 
@@ -65,6 +65,11 @@ static int mock_map(void *priv, struct triga_buffer *buffer)
 	return has_flaw("map") ? -ENXIO : 0;
 }
 
+static int mock_power(void *priv, bool on)
+{
+	return !on && has_flaw("suspend") ? -EBUSY : 0;
+}
+
 static int mock_probe(struct platform_device *pdev)
 {
 	static struct triga_driver table = {
@@ -73,6 +78,7 @@ static int mock_probe(struct platform_device *pdev)
 		.run = mock_run,
 		.reset = mock_reset,
 		.map = mock_map,
+		.power = mock_power,
 	};
 
 	table.validate = has_flaw("table") ? NULL : mock_validate;

@@ -152,6 +152,12 @@ uint32_t import_buffer(const struct client *client, int dmabuf)
 	return handle;
 }
 
+int try_import(const struct client *client, int dmabuf)
+{
+	return call(client, DRM_IOCTL_PRIME_FD_TO_HANDLE,
+		    &(struct drm_prime_handle){ .fd = dmabuf });
+}
+
 void sync_buffer(const struct client *client, uint32_t handle, size_t size, uint32_t direction)
 {
 	struct drm_triga_bo_sync sync = { handle, direction, 0, size };

@@ -50,6 +50,8 @@ struct buffer make_buffer(const struct client *client, size_t size);
 void free_buffer(const struct client *client, struct buffer *buffer);
 int export_buffer(const struct client *client, uint32_t handle);
 uint32_t import_buffer(const struct client *client, int dmabuf);
+/* Returns 0 or an errno. */
+int try_import(const struct client *client, int dmabuf);
 void sync_buffer(const struct client *client, uint32_t handle, size_t size, uint32_t direction);
 uint32_t make_program(const struct client *client, const struct refnpu_command *commands,
 		      size_t count);

@@ -9,6 +9,8 @@
 #include "client.h"
 
 #define TEST_SECONDS 3000
+#define NOWHERE 8 /* an address with no memory */
+#define UNKNOWN 9999 /* a handle or number that was never given out */
 
 /* Each test has a process of its own, and so its own copy of these. */
 static struct client npu, gpu;

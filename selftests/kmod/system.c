@@ -12,6 +12,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -143,12 +144,29 @@ void kill_child(pid_t child)
 	REQUIRE(!kill(child, SIGKILL) && !child_succeeds(child));
 }
 
-bool waits_for_turn(pid_t task)
+bool sleeps_in(pid_t task, const char *function)
 {
 	char path[64];
 
 	snprintf(path, sizeof(path), "/proc/%d/wchan", task);
-	return file_has(path, "gpuq_");
+	return file_has(path, function);
+}
+
+bool waits_for_turn(pid_t task)
+{
+	return sleeps_in(task, "gpuq_");
+}
+
+static void ignore(int signal)
+{
+}
+
+void interrupt_every(int milliseconds)
+{
+	struct timeval period = { milliseconds / 1000, milliseconds % 1000 * 1000L };
+
+	REQUIRE(!sigaction(SIGALRM, &(struct sigaction){ .sa_handler = ignore }, NULL));
+	REQUIRE(!setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL));
 }
 
 void start_trace(void)

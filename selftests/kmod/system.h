@@ -51,8 +51,11 @@ int unload_module(const char *module);
 pid_t start_child(void);
 bool child_succeeds(pid_t child);
 void kill_child(pid_t child);
-/* Whether a thread or process sleeps in the kernel's code for turns. */
+/* Whether a thread or process sleeps in a kernel function with this in its name. */
+bool sleeps_in(pid_t task, const char *function);
 bool waits_for_turn(pid_t task);
+/* Makes SIGALRM end system calls with EINTR, and sends it so often; 0 stops that. */
+void interrupt_every(int milliseconds);
 
 void start_trace(void);
 /* Returns the text, which stays valid until the next call. */

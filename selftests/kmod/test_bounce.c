@@ -56,4 +56,15 @@ TRIGA_TEST(an_export_syncs_its_own_device_and_importers)
 	}
 }
 
+/* The kernel has only 64 MiB to bounce through. */
+TRIGA_TEST(bo_create_refuses_what_cannot_be_mapped_for_dma)
+{
+	struct buffer small;
+
+	write_number(PARAMETER("client_memory_mib"), 65);
+	EXPECT_EQ(ENOMEM, CALL(&npu, BO_CREATE, &(struct drm_triga_bo_create){ 65 << 20 }));
+	small = make_buffer(&npu, PAGE);
+	EXPECT_TRUE(bo_sync_works(small.handle, small.words));
+}
+
 TEST_HARNESS_MAIN

@@ -6,9 +6,6 @@
 
 #include "harness.h"
 
-#define NOWHERE 8 /* an address with no memory */
-#define UNKNOWN 9999 /* a handle or number that was never given out */
-
 /* Calls an ioctl on a copy of `valid` with one field changed. */
 #define EXPECT_WITH(error, client, name, field, value)          \
 	do {                                                    \
@@ -65,6 +62,17 @@ TRIGA_TEST(dev_query_refuses)
 	EXPECT_WITH(EINVAL, &npu, DEV_QUERY, size, 4097);
 	EXPECT_WITH(EINVAL, &npu, DEV_QUERY, pad, 1);
 	EXPECT_WITH(EFAULT, &npu, DEV_QUERY, pointer, NOWHERE);
+}
+
+TRIGA_TEST(dev_query_refuses_if_only_the_zeros_do_not_fit)
+{
+	char *pages =
+		mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct drm_triga_dev_query valid = { .pointer = (uintptr_t)pages + 1, .size = PAGE - 1 };
+
+	ASSERT_EQ(0, mprotect(pages + PAGE, PAGE, PROT_NONE));
+	EXPECT_WITH(EFAULT, &npu, DEV_QUERY, size, PAGE);
+	EXPECT_EQ(0, CALL(&npu, DEV_QUERY, &valid));
 }
 
 TRIGA_TEST(an_answer_is_cut_or_filled_with_zeros)
@@ -284,6 +292,25 @@ TRIGA_TEST(submit_refuses_syncs)
 	EXPECT_SUBMIT_WITH(0, waits[0], point, 5);
 }
 
+TRIGA_TEST(submit_refuses_the_last_sync_and_undoes_the_first)
+{
+	struct drm_triga_submit valid = valid_job();
+	uint64_t point;
+
+	valid.waits.count = 2;
+	valid.signals.count = 2;
+	signals[0].point = 1;
+	signals[1].point = 2;
+	EXPECT_SUBMIT_WITH(ENOENT, waits[1], handle, UNKNOWN);
+	EXPECT_SUBMIT_WITH(ENOENT, signals[1], handle, UNKNOWN);
+	EXPECT_SUBMIT_WITH(EINVAL, waits[1], flags, 1);
+	EXPECT_SUBMIT_WITH(EINVAL, signals[1], flags, 1);
+	ASSERT_EQ(0, drmSyncobjQuery2(npu.fd, &signals[0].handle, &point, 1,
+				      DRM_SYNCOBJ_QUERY_FLAGS_LAST_SUBMITTED));
+	EXPECT_EQ(0, point);
+	EXPECT_EQ(0, CALL(&npu, SUBMIT, &valid));
+}
+
 TRIGA_TEST(submit_refuses_too_many_jobs)
 {
 	struct client second_queue = npu;
@@ -342,101 +369,13 @@ TRIGA_TEST(turn_end_refuses)
 	valid.sync_file = gate.sync_file;
 	EXPECT_WITH(EINVAL, &gpu, TURN_END, sync_file, gpu.fd);
 	EXPECT_WITH(EINVAL, &gpu, TURN_END, sync_file, -1);
+	EXPECT_WITH(EINVAL, &gpu, TURN_END, flags, DRM_TRIGA_TURN_ON_FENCE | 2);
+	EXPECT_WITH(EINVAL, &gpu, TURN_END, turn, 2);
 	EXPECT_WITH(EINVAL, &gpu, TURN_END, pad, 1);
 	EXPECT_EQ(0, CALL(&gpu, TURN_END, &valid));
 	EXPECT_EQ(EINVAL, CALL(&gpu, TURN_END, &valid));
 	EXPECT_EQ(EINVAL, end_turn(&gpu, turn));
-}
-
-/* Calls an ioctl as a program would whose struct has @size bytes. */
-static int call_with_size(const struct client *client, unsigned long request, void *argument,
-			  size_t size)
-{
-	return call(client, _IOC(_IOC_DIR(request), _IOC_TYPE(request), _IOC_NR(request), size),
-		    argument);
-}
-
-TRIGA_TEST(longer_structs_work_if_the_rest_is_zero)
-{
-	struct refnpu_command delay = npu_delay(0);
-	const struct {
-		struct client *client;
-		unsigned long request;
-		const void *valid;
-	} calls[] = {
-		{ &npu, DRM_IOCTL_TRIGA_DEV_QUERY, &(struct drm_triga_dev_query){ 0 } },
-		{ &npu, DRM_IOCTL_TRIGA_BO_CREATE, &(struct drm_triga_bo_create){ 1 } },
-		{ &npu, DRM_IOCTL_TRIGA_BO_SYNC,
-		  &(struct drm_triga_bo_sync){ make_buffer(&npu, 1).handle, 1, 0, 1 } },
-		{ &npu, DRM_IOCTL_TRIGA_PROGRAM_CREATE,
-		  &(struct drm_triga_program_create){ (uintptr_t)&delay, sizeof(delay) } },
-		{ &npu, DRM_IOCTL_TRIGA_QUEUE_CREATE, &(struct drm_triga_queue_create){ 0 } },
-		{ &npu, DRM_IOCTL_TRIGA_QUEUE_QUERY, &(struct drm_triga_queue_query){ npu.queue } },
-		{ &npu, DRM_IOCTL_TRIGA_SUBMIT,
-		  &(struct drm_triga_submit){ npu.queue, make_delay(&npu, 0) } },
-		{ &npu, DRM_IOCTL_TRIGA_QUEUE_DESTROY,
-		  &(struct drm_triga_queue_destroy){ npu.queue } },
-		{ &gpu, DRM_IOCTL_TRIGA_TURN_BEGIN, &(struct drm_triga_turn_begin){ gpu.queue } },
-		{ &gpu, DRM_IOCTL_TRIGA_TURN_END, &(struct drm_triga_turn_end){ gpu.queue, 0, 1 } },
-	};
-
-	for (size_t i = 0; i < COUNT(calls); i++) {
-		size_t known = _IOC_SIZE(calls[i].request);
-		char longer[200] = { 0 };
-
-		memcpy(longer, calls[i].valid, known);
-		EXPECT_EQ(EFAULT, call(calls[i].client, calls[i].request, (void *)NOWHERE));
-		EXPECT_EQ(EFAULT, call_with_size(calls[i].client, calls[i].request, (void *)NOWHERE,
-						 sizeof(longer)));
-		for (size_t at = known; at < sizeof(longer); at += sizeof(longer) - 1 - known) {
-			longer[at] = 1;
-			EXPECT_EQ(E2BIG, call_with_size(calls[i].client, calls[i].request, longer,
-							sizeof(longer)));
-			longer[at] = 0;
-		}
-		EXPECT_EQ(0, call_with_size(calls[i].client, calls[i].request, longer,
-					    sizeof(longer)));
-	}
-	EXPECT_EQ(EINVAL, call(&npu, DRM_IO(DRM_COMMAND_BASE + DRM_TRIGA_TURN_END + 1), NULL));
-}
-
-TRIGA_TEST(shorter_structs_are_filled_with_zeros)
-{
-	struct drm_triga_submit job = { npu.queue, make_delay(&npu, 0), .flags = 1, .job = 77 };
-	struct drm_triga_queue_query status = { npu.queue, .finished = 77 };
-
-	EXPECT_EQ(0, call_with_size(&npu, DRM_IOCTL_TRIGA_SUBMIT, &job,
-				    offsetof(struct drm_triga_submit, flags)));
-	EXPECT_EQ(77, job.job);
-	EXPECT_EQ(0, call_with_size(&npu, DRM_IOCTL_TRIGA_QUEUE_QUERY, &status,
-				    offsetof(struct drm_triga_queue_query, finished)));
-	EXPECT_EQ(1, status.submitted);
-	EXPECT_EQ(77, status.finished);
-}
-
-/* Each of these would be refused for its last field, if the kernel read that. */
-TRIGA_TEST(every_ioctl_takes_a_struct_without_its_last_fields)
-{
-	struct refnpu_command delay = npu_delay(0);
-	struct drm_triga_dev_query query = { .pad = 1 };
-	struct drm_triga_bo_create buffer = { 1, .flags = 1 };
-	struct drm_triga_program_create program = { (uintptr_t)&delay, sizeof(delay), .pad = 1 };
-	struct drm_triga_queue_create queue = { .flags = 1 };
-	struct drm_triga_queue_destroy destroy = { npu.queue, .pad = 1 };
-	struct drm_triga_turn_begin begin = { gpu.queue, .deadline_ns = -1 };
-	struct drm_triga_turn_end end = { gpu.queue, 0, 1, .pad = 1 };
-	struct drm_triga_bo_sync sync = { make_buffer(&npu, 1).handle, DRM_TRIGA_SYNC_TO_CPU, 0,
-					  1 };
-
-	EXPECT_EQ(0, call_with_size(&npu, DRM_IOCTL_TRIGA_DEV_QUERY, &query, 20));
-	EXPECT_EQ(0, call_with_size(&npu, DRM_IOCTL_TRIGA_BO_CREATE, &buffer, 8));
-	EXPECT_EQ(0, call_with_size(&npu, DRM_IOCTL_TRIGA_PROGRAM_CREATE, &program, 28));
-	EXPECT_EQ(0, call_with_size(&npu, DRM_IOCTL_TRIGA_QUEUE_CREATE, &queue, 8));
-	EXPECT_EQ(0, call_with_size(&npu, DRM_IOCTL_TRIGA_QUEUE_DESTROY, &destroy, 4));
-	EXPECT_EQ(0, call_with_size(&gpu, DRM_IOCTL_TRIGA_TURN_BEGIN, &begin, 16));
-	EXPECT_EQ(0, call_with_size(&gpu, DRM_IOCTL_TRIGA_TURN_END, &end, 16));
-	/* This one is refused, since a size of zero is. */
-	EXPECT_EQ(EINVAL, call_with_size(&npu, DRM_IOCTL_TRIGA_BO_SYNC, &sync, 16));
+	EXPECT_EQ(EINVAL, begin_turn(&gpu, DRM_TRIGA_TURN_RENEW, 0, &turn));
 }
 
 TRIGA_TEST(array_elements_may_be_shorter_or_longer)

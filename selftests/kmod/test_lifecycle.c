@@ -85,6 +85,31 @@ TRIGA_TEST(the_wrong_firmware_is_refused)
 	EXPECT_TRUE(a_new_client_works());
 }
 
+static void bind_with_firmware(const void *image, size_t size)
+{
+	write_text(DRIVER_FILE("unbind"), NPU_ADDRESS);
+	REQUIRE(write_file(FIRMWARE, image, size) > 0 && !bind_error(NPU_ADDRESS));
+}
+
+TRIGA_TEST(firmware_that_falls_silent_is_noticed_before_the_timeout)
+{
+	static char good[REFNPU_FIRMWARE_BYTES], stuck[REFNPU_FIRMWARE_BYTES];
+	const uint32_t sleep = 0x10500073, spin = 0x6f; /* RISC-V's `wfi` and `j .` */
+	ssize_t size = read_file(FIRMWARE, good, sizeof(good));
+	char *instruction;
+
+	memcpy(stuck, good, sizeof(good));
+	while ((instruction = memmem(stuck, size, &sleep, sizeof(sleep))))
+		memcpy(instruction, &spin, sizeof(spin));
+	bind_with_firmware(stuck, size);
+	npu = open_client("refnpu", 0);
+	EXPECT_EQ(EIO, finish(start(&npu, make_delay(&npu, 1000000), NULL, 0)));
+	EXPECT_EQ(REFNPU_FAULT_FIRMWARE, REFNPU_DETAIL_FAULT(status_of(&npu).detail));
+	EXPECT_EQ(1, engine_of(&npu).resets);
+	bind_with_firmware(good, size);
+	EXPECT_TRUE(a_new_client_works());
+}
+
 static bool is_suspended(void)
 {
 	return file_has(NPU_FILE("power/runtime_status"), "suspended");

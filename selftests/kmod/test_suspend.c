@@ -4,14 +4,18 @@
 
 #define JOBS 12
 
-static void suspend(const char *depth)
+static bool suspend(const char *depth)
 {
+	bool slept;
+
+	write_number("/sys/module/suspend/parameters/pm_test_delay", 1);
 	write_text("/sys/power/pm_test", depth);
 	write_text("/sys/power/mem_sleep", "deep");
 	write_text("/sys/class/rtc/rtc0/wakealarm", "0");
 	write_text("/sys/class/rtc/rtc0/wakealarm", slowdown() > 1 ? "+40" : "+15");
-	write_text("/sys/power/state", "mem");
+	slept = write_file("/sys/power/state", "mem", 3) > 0;
 	write_text("/sys/class/rtc/rtc0/wakealarm", "0");
+	return slept;
 }
 
 static void suspend_with_queued_jobs(struct __test_metadata *_metadata, const char *depth)
@@ -27,7 +31,7 @@ static void suspend_with_queued_jobs(struct __test_metadata *_metadata, const ch
 	start_trace();
 	for (int i = 0; i < JOBS; i++)
 		jobs[i] = start(&npu, programs[i], &buffers[i], 0);
-	suspend(depth);
+	ASSERT_TRUE(suspend(depth));
 	EXPECT_GT(JOBS, status_of(&npu).finished);
 	for (int i = 0; i < JOBS; i++) {
 		EXPECT_EQ(0, finish(jobs[i]));
@@ -58,9 +62,39 @@ TRIGA_TEST(a_sleeping_device_and_a_turn_survive_suspend)
 
 	EVENTUALLY(file_has(NPU_FILE("power/runtime_status"), "suspended"));
 	ASSERT_EQ(0, begin_turn(&gpu, 0, 0, &turn));
-	suspend("devices");
+	ASSERT_TRUE(suspend("devices"));
 	EXPECT_EQ(0, end_turn(&gpu, turn));
 	EXPECT_TRUE(works(&npu));
+}
+
+TRIGA_TEST(a_device_that_does_not_resume_is_reset_for_its_next_job)
+{
+	uint64_t resets = engine_of(&npu).resets;
+
+	write_text(NPU_FILE("power/control"), "on");
+	ASSERT_EQ(0, finish(start(&npu, make_delay(&npu, 0), NULL,
+				  REFNPU_INJECT_TAG(REFNPU_INJECT_BOOT_FAILURE))));
+	start_trace();
+	ASSERT_TRUE(suspend("devices"));
+	EXPECT_NE(NULL, strstr(strstr(stop_trace(), "triga_power_resume") ?: "", "error=-5"));
+	EXPECT_TRUE(works(&npu));
+	EXPECT_EQ(resets + 1, engine_of(&npu).resets);
+	write_text(NPU_FILE("power/control"), "auto");
+	EVENTUALLY(file_has(NPU_FILE("power/runtime_status"), "suspended"));
+	EXPECT_TRUE(works(&npu));
+}
+
+TRIGA_TEST(a_device_that_does_not_suspend_goes_on_working)
+{
+	struct client mock;
+
+	ASSERT_EQ(0, load_module("/stack/triga_mock.ko", "flaw=suspend"));
+	mock = open_client("mock", 0);
+	EXPECT_FALSE(suspend("devices"));
+	EXPECT_TRUE(file_has("/sys/power/suspend_stats/last_failed_dev", "triga_mock"));
+	EXPECT_EQ(0, finish(start(&mock, make_delay(&mock, 0), NULL, 0)));
+	EXPECT_TRUE(works(&npu));
+	EXPECT_EQ(0, unload_module("triga_mock"));
 }
 
 TEST_HARNESS_MAIN

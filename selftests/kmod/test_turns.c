@@ -122,10 +122,6 @@ TRIGA_TEST(a_client_that_dies_loses_its_turn_or_place)
 	EXPECT_EQ(0, begin_turn(&gpu, 0, 1, &turn));
 }
 
-static void ignore(int signal)
-{
-}
-
 TRIGA_TEST(a_wait_ends_by_a_signal_or_with_its_queue)
 {
 	struct client holder = open_client("gpuq", 0);
@@ -139,17 +135,49 @@ TRIGA_TEST(a_wait_ends_by_a_signal_or_with_its_queue)
 	if (!waiter) {
 		struct drm_triga_turn_begin begin = { gpu.queue };
 
-		sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = ignore }, NULL);
+		interrupt_every(PATIENCE_MS);
 		REQUIRE(ioctl(gpu.fd, DRM_IOCTL_TRIGA_TURN_BEGIN, &begin) && errno == EINTR);
 		*interrupted = 1;
 		REQUIRE(CALL(&gpu, TURN_BEGIN, &begin) == ECANCELED);
 		_exit(0);
 	}
 	EVENTUALLY(waits_for_turn(waiter));
-	ASSERT_EQ(0, kill(waiter, SIGUSR1));
+	ASSERT_EQ(0, kill(waiter, SIGALRM));
 	EVENTUALLY(*interrupted && waits_for_turn(waiter));
 	replace_queue(&gpu);
 	EXPECT_TRUE(child_succeeds(waiter));
+}
+
+TRIGA_TEST(a_renewal_that_is_cut_short_can_be_repeated)
+{
+	struct drm_triga_turn_begin begin = { gpu.queue };
+
+	ASSERT_EQ(0, CALL(&gpu, TURN_BEGIN, &begin));
+	for (uint64_t turn = 1; turn <= 2; turn++) {
+		pid_t rival = start_child();
+
+		if (!rival) {
+			struct client client = open_client("gpuq", DRM_TRIGA_PRIORITY_HIGH);
+
+			REQUIRE(!begin_turn(&client, 0, 0, &turn));
+			pause();
+		}
+		EVENTUALLY(waits_for_turn(rival));
+		begin.flags = DRM_TRIGA_TURN_RENEW;
+		begin.deadline_ns = turn == 1 ? 0 : now_ns() + 20 * MS;
+		interrupt_every(turn == 1 ? 50 : 0);
+		EXPECT_EQ(-1, ioctl(gpu.fd, DRM_IOCTL_TRIGA_TURN_BEGIN, &begin));
+		EXPECT_EQ(turn == 1 ? EINTR : ETIME, errno);
+		interrupt_every(0);
+		EXPECT_EQ(0, begin.flags);
+		EXPECT_EQ(turn, status_of(&gpu).finished);
+
+		kill_child(rival);
+		begin.deadline_ns = 0;
+		ASSERT_EQ(0, CALL(&gpu, TURN_BEGIN, &begin));
+		EXPECT_EQ(turn + 1, begin.turn);
+	}
+	EXPECT_EQ(0, status_of(&gpu).failed);
 }
 
 TRIGA_TEST(fdinfo_shows_the_time_in_turns)

@@ -11,6 +11,9 @@ series=6.12
 newest_suite=trixie
 PATH=$PATH:/usr/sbin:/sbin
 
+if [ "$kind" = debug ] && ! cmp -s "$here/debug.config" "$folder/debug.config"; then
+	rm -f "$folder/kbuild"
+fi
 [ ! -e "$folder/kbuild" ] || exit 0
 rm -rf "$folder"
 mkdir -p "$folder"
@@ -89,6 +92,7 @@ debug() {
 	make -s -C source -j"$(nproc)" bzImage modules
 	make -s -C source INSTALL_MOD_PATH="$folder" modules_install
 	cp source/arch/x86/boot/bzImage vmlinuz
+	cp "$here/debug.config" .
 	write_plain_kbuild source
 }
 

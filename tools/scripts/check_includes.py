@@ -24,6 +24,7 @@ KERNEL_SIDE = {
     "kmod/core": ["uapi", "kmod/include"],
     "kmod/gpuq": ["uapi", "kmod/include", "kmod/core"],
     "kmod/mock": ["uapi", "kmod/include"],
+    "kmod/exporter": ["kmod/core"],
     "kmod/refnpu": ["uapi", "kmod/include"],
     "firmware/refnpu": ["uapi"],
     "firmware/sim": ["uapi", "firmware/refnpu"],
