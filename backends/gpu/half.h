@@ -22,7 +22,7 @@ static inline float gpu_from_half(uint16_t half)
 	return half >> 15 ? -size : size;
 }
 
-/* To the nearest. As in the kernels, what is too large becomes the largest finite number. */
+/* To the nearest. As in the kernels, a finite number that is too large becomes the largest. */
 static inline uint16_t gpu_to_half(float number)
 {
 	uint16_t sign = signbit(number) ? 0x8000 : 0;
@@ -31,6 +31,8 @@ static inline uint16_t gpu_to_half(float number)
 
 	if (isnan(number))
 		return 0x7e00;
+	if (isinf(number))
+		return sign | 0x7c00;
 	if (size > GPU_HALF_MAX)
 		size = GPU_HALF_MAX;
 	if (size < 0x1p-14f)

@@ -29,18 +29,30 @@
 #include "dialect_glsl.h"
 #endif
 
-/* In 16 bits, what is too large becomes the largest finite number, so that 0 * mask stays 0. */
-#ifdef HALF
-#define storable(x) clamp(x, -65504.0f, 65504.0f)
-#else
-#define storable(x) (x)
-#endif
-
 /* For a function of its parameters alone, which constants may prune. */
 #ifdef OPENCL
 #define INLINE static inline __attribute__((always_inline))
 #else
 #define INLINE
+#endif
+
+/*
+ * In 16 bits, a finite number that is too large becomes the largest, so that 0 * mask stays 0.
+ * Infinities and NaN stay as they are.
+ */
+#ifdef HALF
+INLINE float storable(float x)
+{
+	return (as_uint(x) & 0x7f800000u) == 0x7f800000u ? x : clamp(x, -65504.0f, 65504.0f);
+}
+
+INLINE float4 storable4(float4 x)
+{
+	return make_float4(storable(x.x), storable(x.y), storable(x.z), storable(x.w));
+}
+#else
+#define storable(x) (x)
+#define storable4(x) (x)
 #endif
 
 #define ITEM (GROUP * THREADS + THREAD)

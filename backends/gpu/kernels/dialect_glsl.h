@@ -35,7 +35,7 @@
 #define load(buffer, index) float(buffer[index])
 #define load4(buffer, index) vec4(buffer[index])
 #define store(buffer, index, x) buffer[index] = real(storable(x))
-#define store4(buffer, index, x) buffer[index] = real4(storable(x))
+#define store4(buffer, index, x) buffer[index] = real4(storable4(x))
 
 /* What products are computed in. */
 #ifdef HALF_MATH

@@ -18,7 +18,7 @@
 #define load(buffer, index) vload_half(index, buffer)
 #define load4(buffer, index) vloada_half4(index, buffer)
 #define store(buffer, index, x) vstore_half(storable(x), index, buffer)
-#define store4(buffer, index, x) vstorea_half4(storable(x), index, buffer)
+#define store4(buffer, index, x) vstorea_half4(storable4(x), index, buffer)
 #else
 #define real float
 #define real4 float4

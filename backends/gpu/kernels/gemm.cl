@@ -288,7 +288,7 @@ KERNEL
 			int at = slice * TILE_SIZE + (down + i * DOWN) * TILE_QUADS + across;
 
 			EACH(j, QUADS)
-				shared_tile[at + j * ACROSS] = to_fast4(storable(sums[i][j]));
+				shared_tile[at + j * ACROSS] = to_fast4(storable4(sums[i][j]));
 		}
 		group_barrier();
 		for (int at = THREAD; at < TILE_SIZE; at += THREADS) {
