@@ -126,7 +126,7 @@ static int set_up(struct gpu_execution *execution, const struct triga_compile *r
 				      &execution->plan);
 	if (!err)
 		err = data ? gpu_plan_load(execution->plan, data, bytes) :
-			     gpu_plan_tune(execution->plan);
+			     gpu_plan_tune(execution->plan, &backend->queue);
 	if (!err)
 		err = make_ports(execution);
 	return err ? err : reserve_for_all(backend);

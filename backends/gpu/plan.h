@@ -41,6 +41,7 @@ struct gpu_tensor {
 	struct triga_view view;
 };
 
+struct gpu_queue;
 struct gpu_task;
 
 /*
@@ -91,7 +92,7 @@ int gpu_plan_create(struct gpu_runtime *runtime, const struct triga_backend_opti
 void gpu_plan_destroy(struct gpu_plan *plan);
 
 /* tune.c: choose among the tasks' alternatives in bounded time, and give each its program. */
-int gpu_plan_tune(struct gpu_plan *plan);
+int gpu_plan_tune(struct gpu_plan *plan, struct gpu_queue *queue);
 
 /* Give @task its alternative @rank, and the program; -ENOENT, without a message, past the last. */
 int gpu_task_choose(struct gpu_runtime *runtime, struct gpu_task *task, uint32_t rank,

@@ -10,6 +10,7 @@
 #include <time.h>
 
 #include "plan.h"
+#include "turns.h"
 
 #define DEFAULT_MS 3000
 /* Below this work, a task's time is that of its launch. */
@@ -19,6 +20,7 @@
 struct bench {
 	struct gpu_plan *plan;
 	struct gpu_device *device;
+	struct gpu_queue *queue;
 	int64_t deadline_ms;
 	struct gpu_buffer *arena;
 	struct gpu_binding *places; /* by storage */
@@ -159,9 +161,11 @@ static int measure(struct bench *bench, struct gpu_task *tasks, uint64_t *least_
 	if (err)
 		return err;
 	for (int run = 0; run < RUNS && !err && (!run || now_ms() < bench->deadline_ms); run++) {
-		err = gpu_api.submit(bench->device, recording, -1, NULL) ?:
-			      gpu_api.wait(bench->device, recording) ?:
+		err = gpu_turn_begin(bench->queue, 0)				 ?:
+			      gpu_api.submit(bench->device, recording, -1, NULL) ?:
+			      gpu_api.wait(bench->device, recording)		 ?:
 			      gpu_api.times(bench->device, recording, bench->run_ns);
+		gpu_turn_end(bench->queue, -1);
 		for (size_t i = 0; i < plan.task_count; i++) {
 			if (!run || bench->run_ns[i] < least_ns[i])
 				least_ns[i] = bench->run_ns[i];
@@ -211,9 +215,9 @@ static int play_round(struct bench *bench, uint32_t rank)
 	return err;
 }
 
-int gpu_plan_tune(struct gpu_plan *plan)
+int gpu_plan_tune(struct gpu_plan *plan, struct gpu_queue *queue)
 {
-	struct bench bench = { plan, plan->runtime->device };
+	struct bench bench = { plan, plan->runtime->device, queue };
 	/* One run on a software GPU can take longer than the bound. */
 	int budget_ms = bench.device->traits.features & GPU_SOFTWARE ? 0 : DEFAULT_MS;
 	int err = gpu_setting("TRIGA_GPU_TUNE_MS", &budget_ms);
