@@ -50,6 +50,7 @@ static void gles_close(struct gpu_device *base)
 
 const struct gpu_api gpu_api = {
 	.name = "gles",
+	.context_bytes = sizeof(struct triga_gles_context),
 	.probe = gles_probe,
 	.open = gles_open,
 	.close = gles_close,

@@ -166,6 +166,7 @@ static inline void gpu_grid(int32_t groups, uint32_t grid[2])
  */
 struct gpu_api {
 	const char *name;
+	size_t context_bytes; /* of its struct in <triga/gpu.h> */
 	int (*probe)(unsigned int index, struct gpu_traits *traits);
 	int (*open)(unsigned int index, const struct triga_context *context,
 		    struct gpu_device **device);

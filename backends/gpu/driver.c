@@ -65,17 +65,9 @@ static int probe(unsigned int index, struct triga_device_info *info)
 	return 0;
 }
 
-static size_t context_bytes(void)
-{
-	if (!strcmp(gpu_api.name, "vulkan"))
-		return sizeof(struct triga_vulkan_context);
-	return !strcmp(gpu_api.name, "opencl") ? sizeof(struct triga_opencl_context) :
-						 sizeof(struct triga_gles_context);
-}
-
 static int keep_context(struct gpu_driver *driver, const struct triga_context *context)
 {
-	size_t bytes = context_bytes();
+	size_t bytes = gpu_api.context_bytes;
 
 	if (context->size < bytes || context->size > 4096)
 		return triga_fail(

@@ -107,6 +107,7 @@ static int opencl_open(unsigned int index, const struct triga_context *context,
 
 const struct gpu_api gpu_api = {
 	.name = "opencl",
+	.context_bytes = sizeof(struct triga_opencl_context),
 	.probe = opencl_probe,
 	.open = opencl_open,
 	.close = opencl_close,

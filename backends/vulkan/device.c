@@ -222,6 +222,7 @@ static int vk_open(unsigned int index, const struct triga_context *context,
 
 const struct gpu_api gpu_api = {
 	.name = "vulkan",
+	.context_bytes = sizeof(struct triga_vulkan_context),
 	.probe = vk_probe,
 	.open = vk_open,
 	.close = vk_close,
