@@ -28,7 +28,7 @@
 #define GPU_SUBGROUPS (1u << 2) /* basic and arithmetic subgroup operations */
 #define GPU_VARIANTS 8
 
-/* SPIR-V, or source text with a NUL after its @bytes. */
+/* SPIR-V packed by gzip, or source text with a NUL after its @bytes. */
 struct gpu_code {
 	const void *data;
 	size_t bytes;

@@ -7,7 +7,8 @@ GPU_OBJECTS := $(call objects,$(sort $(wildcard backends/gpu/*.c backends/gpu/op
 GPU_KERNELS := $(sort $(wildcard backends/gpu/kernels/*.cl))
 GPU_KERNEL_HEADERS := $(wildcard backends/gpu/kernels/*.h)
 GPU_EMBED := tools/scripts/embed-kernels.sh
-GPU_PACKAGES := libvulkan-dev glslang-tools opencl-c-headers libegl-dev libgles-dev libdrm-dev
+GPU_PACKAGES := libvulkan-dev glslang-tools opencl-c-headers libegl-dev libgles-dev libdrm-dev \
+	zlib1g-dev
 
 OBJECTS += $(GPU_OBJECTS)
 $(GPU_OBJECTS): PART_CFLAGS := -Ibackends/gpu -Iuapi $(DRM_CFLAGS)
@@ -40,12 +41,14 @@ $$($(2)_PLUGIN): $$($(2)_OBJECTS) $$($(2)_KERNELS) $$(O)/kernels/table.o $$(GPU_
 		$$(O)/lib/libtriga.so
 	@mkdir -p $$(@D)
 	$$(call say,LD,$$@) $$(CC) -shared $$(BASE_LDFLAGS) -Wl,-z,defs,-z,nodelete \
-		-Wl,-rpath,'$$$$ORIGIN/..' $$(LDFLAGS) $$(filter %.o,$$^) -L$$(O)/lib -ltriga -lm -o $$@
+		-Wl,-rpath,'$$$$ORIGIN/..' $$(LDFLAGS) $$(filter %.o,$$^) -L$$(O)/lib -ltriga -lm \
+		$$($(2)_LIBS) -o $$@
 endef
 
+VULKAN_LIBS := -lz
 GPU_HAS_DRM := $(call has_header,drm.h,$(DRM_CFLAGS))
 $(eval $(call gpu_plugin,vulkan,VULKAN,$(and $(GPU_HAS_DRM),$(call has_header,vulkan/vulkan.h), \
-	$(shell command -v glslangValidator))))
+	$(call has_header,zlib.h),$(shell command -v glslangValidator))))
 $(eval $(call gpu_plugin,opencl,OPENCL,$(and $(GPU_HAS_DRM),$(call has_header,CL/cl.h))))
 $(eval $(call gpu_plugin,gles,GLES,$(and $(GPU_HAS_DRM),$(call has_header,EGL/egl.h), \
 	$(call has_header,GLES3/gl31.h))))

@@ -2,21 +2,19 @@
 /* Compute pipelines. Each has a pipeline cache of its own, so a plan saves only what it uses. */
 #include "device.h"
 
-static int check_limits(const struct gpu_traits *traits, const struct gpu_recipe *recipe)
+static int check_limits(const struct gpu_traits *traits, const struct gpu_recipe *recipe,
+			const struct gpu_code *code)
 {
 	const struct gpu_kernel *kernel = recipe->kernel;
 	int32_t threads = recipe->constants[0];
 	int64_t shared = 0;
 	int err;
 
-	if ((recipe->variant & ~traits->variants) || !kernel->code[recipe->variant].data)
-		return triga_fail(-EOPNOTSUPP, "the Vulkan device lacks variant %u of kernel %s",
-				  recipe->variant, kernel->name);
 	if (threads < 1 || (uint32_t)threads > traits->group_threads)
 		return triga_fail(-EOPNOTSUPP,
 				  "kernel %s needs groups of %d threads, but the device has %u",
 				  kernel->name, threads, traits->group_threads);
-	err = vk_shared_bytes(&kernel->code[recipe->variant], recipe->constants, &shared);
+	err = vk_shared_bytes(code, recipe->constants, &shared);
 	if (!err && shared > traits->shared_bytes)
 		return triga_fail(
 			-EOPNOTSUPP,
@@ -61,9 +59,8 @@ static int create_cache(struct vk_device *device, const struct gpu_code *binary,
 }
 
 static int create_pipeline(struct vk_device *device, const struct gpu_recipe *recipe,
-			   struct gpu_program *program)
+			   const struct gpu_code *code, struct gpu_program *program)
 {
-	const struct gpu_code *code = &recipe->kernel->code[recipe->variant];
 	VkShaderModuleCreateInfo module = {
 		.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
 		.codeSize = code->bytes,
@@ -99,14 +96,16 @@ static int create_pipeline(struct vk_device *device, const struct gpu_recipe *re
 }
 
 static int compile(struct vk_device *device, const struct gpu_recipe *recipe,
-		   const struct gpu_code *binary, struct gpu_program **made)
+		   const struct gpu_code *code, const struct gpu_code *binary,
+		   struct gpu_program **made)
 {
 	struct gpu_program *program = calloc(1, sizeof(*program));
 	int err;
 
 	if (!program)
 		return gpu_out_of_memory();
-	err = create_cache(device, binary, program) ?: create_pipeline(device, recipe, program);
+	err = create_cache(device, binary, program) ?:
+						      create_pipeline(device, recipe, code, program);
 	if (err)
 		vk_destroy_program(&device->base, program);
 	else
@@ -118,13 +117,20 @@ int vk_build(struct gpu_device *base, const struct gpu_recipe *recipe,
 	     const struct gpu_code *binary, struct gpu_program **program)
 {
 	struct vk_device *device = to_device(base);
-	int err = check_limits(&base->traits, recipe);
+	const struct gpu_kernel *kernel = recipe->kernel;
+	struct gpu_code code = { 0 };
+	int err;
 
-	if (err)
-		return err;
-	if (still_serves(device, binary) && !compile(device, recipe, binary, program))
-		return 0;
-	return compile(device, recipe, NULL, program);
+	if ((recipe->variant & ~base->traits.variants) || !kernel->code[recipe->variant].data)
+		return triga_fail(-EOPNOTSUPP, "the Vulkan device lacks variant %u of kernel %s",
+				  recipe->variant, kernel->name);
+	err = vk_unpack_module(&kernel->code[recipe->variant], &code) ?:
+		      check_limits(&base->traits, recipe, &code);
+	if (!err &&
+	    (!still_serves(device, binary) || compile(device, recipe, &code, binary, program)))
+		err = compile(device, recipe, &code, NULL, program);
+	free((void *)code.data);
+	return err;
 }
 
 int vk_save_program(struct gpu_device *base, struct gpu_program *program, void **data,

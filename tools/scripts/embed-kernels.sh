@@ -46,11 +46,12 @@ to_spirv() {
 		fi
 		cat "$1"
 	} >"$work/$name.comp"
-	"${GLSLANG:-glslangValidator}" --quiet -g0 --target-env vulkan1.1 -o "$1" \
+	"${GLSLANG:-glslangValidator}" --quiet -g0 --target-env vulkan1.1 -o "$work/spirv" \
 		"$work/$name.comp" >&2 || {
 		cat -n "$work/$name.comp" >&2
 		return 1
 	}
+	gzip -9 <"$work/spirv" >"$1"
 }
 
 table=
@@ -63,7 +64,7 @@ for variant in "${wanted[@]}"; do
 		if [ "$api" = VULKAN ]; then
 			to_spirv "$work/$code" "$variant"
 		fi
-		echo "static const unsigned char ${code}[] __attribute__((aligned(4))) = {"
+		echo "static const unsigned char ${code}[] = {"
 		od -An -v -tu1 "$work/$code" | sed 's/[0-9]\+/&,/g'
 		echo '0 };'
 	fi

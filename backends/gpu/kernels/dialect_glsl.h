@@ -90,7 +90,7 @@
 	};                                                         \
 	BUFFERS(DECLARE_BUFFER)                                    \
 	DECLARE_SHARED                                             \
-	const int THREADS_AGAIN = THREADS
+	precision highp float
 
 #define KERNEL void main()
 
