@@ -32,12 +32,14 @@
 	X(CmdDispatch)                  \
 	X(CmdPipelineBarrier)           \
 	X(CmdResetQueryPool)            \
+	X(CmdSetEvent)                  \
 	X(CmdWriteTimestamp)            \
 	X(CreateBuffer)                 \
 	X(CreateCommandPool)            \
 	X(CreateComputePipelines)       \
 	X(CreateDescriptorPool)         \
 	X(CreateDescriptorSetLayout)    \
+	X(CreateEvent)                  \
 	X(CreateFence)                  \
 	X(CreatePipelineCache)          \
 	X(CreatePipelineLayout)         \
@@ -49,6 +51,7 @@
 	X(DestroyDescriptorPool)        \
 	X(DestroyDescriptorSetLayout)   \
 	X(DestroyDevice)                \
+	X(DestroyEvent)                 \
 	X(DestroyFence)                 \
 	X(DestroyPipeline)              \
 	X(DestroyPipelineCache)         \
@@ -61,6 +64,7 @@
 	X(FreeMemory)                   \
 	X(GetBufferMemoryRequirements)  \
 	X(GetDeviceQueue)               \
+	X(GetEventStatus)               \
 	X(GetFenceStatus)               \
 	X(GetPipelineCacheData)         \
 	X(GetQueryPoolResults)          \
@@ -68,6 +72,7 @@
 	X(MapMemory)                    \
 	X(QueueSubmit)                  \
 	X(ResetCommandPool)             \
+	X(ResetEvent)                   \
 	X(ResetFences)                  \
 	X(UpdateDescriptorSets)         \
 	X(WaitForFences)

@@ -72,6 +72,7 @@ void vk_commands_own(struct vk_device *device, struct vk_commands *commands,
 static int create(struct vk_device *device, struct vk_commands *commands)
 {
 	static const VkFenceCreateInfo fence = { .sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO };
+	static const VkEventCreateInfo event = { .sType = VK_STRUCTURE_TYPE_EVENT_CREATE_INFO };
 	VkCommandPoolCreateInfo pool = {
 		.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
 		.queueFamilyIndex = device->physical.queue_family,
@@ -80,10 +81,13 @@ static int create(struct vk_device *device, struct vk_commands *commands)
 		.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
 		.commandBufferCount = 1,
 	};
-	int err = vk_create(device, CreateFence, &fence, &commands->fence, "make a fence") ?:
-			  vk_create(device, CreateCommandPool, &pool, &commands->pool,
-				    "make a command pool");
+	int err = vk_create(device, CreateFence, &fence, &commands->fence, "make a fence");
 
+	if (!err)
+		err = vk_create(device, CreateEvent, &event, &commands->ended, "make an event");
+	if (!err)
+		err = vk_create(device, CreateCommandPool, &pool, &commands->pool,
+				"make a command pool");
 	info.commandPool = commands->pool;
 	if (!err)
 		err = vk_check(device,
@@ -131,6 +135,7 @@ int vk_commands_end(struct vk_device *device, struct vk_commands *commands)
 	VkPipelineStageFlags app = device->app.device ? VK_PIPELINE_STAGE_ALL_COMMANDS_BIT : 0;
 
 	vk_commands_barrier(device, commands, OUR_STAGES, VK_PIPELINE_STAGE_HOST_BIT | app);
+	device->calls.CmdSetEvent(commands->buffer, commands->ended, OUR_STAGES);
 	return vk_check(device, device->calls.EndCommandBuffer(commands->buffer),
 			"record commands");
 }
@@ -139,5 +144,6 @@ void vk_commands_destroy(struct vk_device *device, struct vk_commands *commands)
 {
 	device->calls.DestroyCommandPool(device->handle, commands->pool, NULL);
 	device->calls.DestroyFence(device->handle, commands->fence, NULL);
+	device->calls.DestroyEvent(device->handle, commands->ended, NULL);
 	memset(commands, 0, sizeof(*commands));
 }

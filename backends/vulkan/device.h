@@ -57,6 +57,7 @@ struct vk_commands {
 	VkCommandPool pool;
 	VkCommandBuffer buffer;
 	VkFence fence;
+	VkEvent ended; /* the last command sets it */
 	uint64_t waited_ns; /* the last time */
 };
 

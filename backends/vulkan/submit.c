@@ -27,10 +27,12 @@ static int start(struct vk_device *device, struct vk_commands *commands, VkSubmi
 {
 	static const char action[] = "start the work";
 	const struct triga_vulkan_context *app = &device->app;
-	int err = vk_check(device, device->calls.ResetFences(device->handle, 1, &commands->fence),
-			   action);
-	VkResult result;
+	VkResult result = device->calls.ResetFences(device->handle, 1, &commands->fence);
+	int err;
 
+	if (result == VK_SUCCESS)
+		result = device->calls.ResetEvent(device->handle, commands->ended);
+	err = vk_check(device, result, action);
 	if (err)
 		return err;
 	info->sType = VK_STRUCTURE_TYPE_SUBMIT_INFO;
@@ -46,42 +48,57 @@ static int start(struct vk_device *device, struct vk_commands *commands, VkSubmi
 	return result == VK_SUCCESS ? 0 : vk_check(device, result, action);
 }
 
-/* Work that took long the last time is not worth polling for. */
-static VkResult poll_fence(struct vk_device *device, const struct vk_commands *commands,
-			   uint64_t began)
+/*
+ * Work that took long the last time is not worth polling for. A wait must follow in any case: only
+ * there does Mesa ask the kernel whether it has reset the GPU.
+ */
+static void poll_fence(struct vk_device *device, const struct vk_commands *commands, uint64_t began)
 {
 	uint32_t features = device->base.traits.features;
 	uint64_t limit = features & GPU_UNIFIED_MEMORY ? INTEGRATED_POLL_NS : DISCRETE_POLL_NS;
 	VkResult result = VK_NOT_READY;
 
 	if ((features & GPU_SOFTWARE) || commands->waited_ns > 2 * limit)
-		return result;
+		return;
 	while (result == VK_NOT_READY && now_ns() - began < limit)
 		result = device->calls.GetFenceStatus(device->handle, commands->fence);
-	return result;
 }
 
 /*
  * A wait can fail for lack of memory while the work goes on, and the caller would then free what
  * it uses. So it is tried again, and a device on which it keeps failing counts as lost.
  */
+static VkResult wait_for_fence(struct vk_device *device, const struct vk_commands *commands)
+{
+	for (int failures = 0; failures < WAIT_RETRIES;) {
+		VkResult result = device->calls.WaitForFences(device->handle, 1, &commands->fence,
+							      VK_TRUE, SLEEP_NS);
+
+		if (result == VK_SUCCESS || result == VK_ERROR_DEVICE_LOST)
+			return result;
+		if (device->lost)
+			break;
+		if (result < 0) {
+			failures++;
+			usleep(WAIT_RETRY_US);
+		}
+	}
+	return VK_ERROR_DEVICE_LOST;
+}
+
+/* A lost device may signal the fence of work that it has not done, but leaves the event unset. */
 static int finish(struct vk_device *device, struct vk_commands *commands)
 {
 	uint64_t began = now_ns();
-	VkResult result = poll_fence(device, commands, began);
-	int failures = 0;
+	VkResult result;
 
-	while (result != VK_SUCCESS && result != VK_ERROR_DEVICE_LOST) {
-		result = device->calls.WaitForFences(device->handle, 1, &commands->fence, VK_TRUE,
-						     SLEEP_NS);
-		if (result == VK_SUCCESS)
-			break;
-		if (device->lost || (result < 0 && ++failures == WAIT_RETRIES))
-			result = VK_ERROR_DEVICE_LOST;
-		else if (result < 0)
-			usleep(WAIT_RETRY_US);
-	}
+	poll_fence(device, commands, began);
+	result = wait_for_fence(device, commands);
 	commands->waited_ns = now_ns() - began;
+	if (result == VK_SUCCESS)
+		result = device->calls.GetEventStatus(device->handle, commands->ended);
+	if (result >= 0)
+		result = result == VK_EVENT_SET ? VK_SUCCESS : VK_ERROR_DEVICE_LOST;
 	return vk_check(device, result, "finish the work");
 }
 
