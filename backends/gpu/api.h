@@ -156,7 +156,8 @@ static inline void gpu_grid(int32_t groups, uint32_t grid[2])
  *	-EOPNOTSUPP if the program is over the device's limits.
  * @save_program: the driver's binary in memory from malloc(), or 0 bytes.
  * @record: at least one dispatch. It keeps no pointer into @dispatches. The recording may be
- *	destroyed after its buffers. @timed: run the dispatches one at a time and time each.
+ *	destroyed after its buffers. @timed: run the dispatches one at a time and time each;
+ *	without GPU_TIMESTAMPS that may give -EOPNOTSUPP.
  * @submit: start a recording, which sees all that finished recordings and the host have
  *	written. It allocates nothing. @after: a sync_file to wait for, or -1; only with
  *	GPU_SYNC_FILE_IMPORT, and it stays the caller's. @done: if not NULL, receives a sync_file,

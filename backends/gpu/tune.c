@@ -234,5 +234,6 @@ int gpu_plan_tune(struct gpu_plan *plan, struct gpu_queue *queue)
 	for (uint32_t rank = 1; !err; rank++)
 		err = play_round(&bench, rank);
 	close_bench(&bench);
-	return err == -ENOENT ? 0 : err;
+	/* A device that cannot time its work keeps the first choices. */
+	return err == -ENOENT || err == -EOPNOTSUPP ? 0 : err;
 }
