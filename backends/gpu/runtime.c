@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,6 +34,18 @@ void gpu_runtime_close(struct gpu_runtime *runtime)
 	gpu_api.close(runtime->device);
 }
 
+static void log_build(const struct gpu_recipe *recipe)
+{
+	char constants[GPU_CONSTANTS * sizeof(" -2147483648")];
+	size_t length = 0;
+
+	for (int i = 0; i < GPU_CONSTANTS; i++)
+		length += snprintf(constants + length, sizeof(constants) - length, " %d",
+				   recipe->constants[i]);
+	triga_log(TRIGA_LOG_DEBUG, "device %s builds kernel \"%s\", variant %u, constants%s",
+		  gpu_api.name, recipe->kernel->name, recipe->variant, constants);
+}
+
 static int find_program(struct gpu_runtime *runtime, const struct gpu_recipe *recipe,
 			const struct gpu_code *binary, struct gpu_program **program)
 {
@@ -48,6 +61,7 @@ static int find_program(struct gpu_runtime *runtime, const struct gpu_recipe *re
 	built = malloc(sizeof(*built));
 	if (!built)
 		return gpu_out_of_memory();
+	log_build(recipe);
 	err = gpu_api.build(runtime->device, recipe, binary, program);
 	if (err) {
 		free(built);
