@@ -119,7 +119,7 @@ int gles_describe(struct gles_device *device)
 	snprintf(traits->version, sizeof(traits->version), "%s", get_text(GL_VERSION));
 	while (!strstr(renderer, family->name))
 		family++;
-	traits->features = family->features;
+	traits->features = family->features | GPU_KEEPS_LOOPS;
 	traits->loop_trips = family->loop_trips;
 	read_limits(device);
 	find_extensions(device, version);

@@ -65,7 +65,8 @@ static inline bool gpu_allows_trips(const struct gpu_traits *traits, int64_t tri
 
 /*
  * @groups: none emits nothing.
- * @trips: a bound on the trips of all loops in one thread, where that may be thousands.
+ * @trips: a bound on the trips of all loops in one thread, where that may be thousands. A loop
+ *	takes one more to end, and in that one so does each loop inside it.
  * @flops: where they count for more than the bytes moved.
  * @tuner: if not NULL, it sets the constants that it chooses, the groups and the name.
  */

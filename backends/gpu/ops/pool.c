@@ -95,7 +95,7 @@ static void slide(struct gpu_planner *planner, const struct triga_pool_attrs *at
 
 	for (int axis = 0; axis < last - 1; axis++)
 		describe_axis(&args, attrs, source, result, axis);
-	launch.trips = 1 + args.taps[2] * (2 + args.taps[1] * (2 + args.taps[0]));
+	launch.trips = 3 + args.taps[2] * (3 + args.taps[1] * (2 + args.taps[0]));
 	gpu_emit_items(planner, &launch, args.items);
 }
 

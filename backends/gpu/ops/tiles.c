@@ -19,30 +19,14 @@ struct tile {
 };
 
 static const struct tile tiles[] = {
-	{ 8, 2, 16, 16, 1, 4, 1 },
-	{ 8, 2, 16, 16, 1, 2, 1 },
-	{ 8, 4, 16, 8, 1, 2, 1 },
-	{ 8, 2, 16, 8, 1, 4, 1 },
-	{ 8, 1, 8, 16, 1, 4, 1 },
-	{ 4, 1, 16, 16, 1, 8, 1 },
-	{ 4, 1, 16, 8, 1, 4, 1 },
-	{ 4, 1, 16, 8, 2, 4, 1 },
-	{ 4, 1, 8, 8, 4, 2, 1 },
-	{ 4, 1, 8, 4, 8, 2, 1 },
-	{ 4, 1, 4, 4, 16, 2, 1 },
-	{ 2, 1, 16, 8, 1, 8, 1 },
-	{ 4, 1, 8, 8, 1, 1, 0 },
-	{ 4, 2, 16, 4, 1, 1, 0 },
-	{ 4, 1, 8, 8, 4, 2, 0 },
-	{ 4, 1, 8, 4, 16, 2, 0 },
-	{ 4, 1, 4, 4, 32, 2, 0 },
-	{ 1, 1, 1, 4, 64, 4, 0 },
-	{ 1, 1, 1, 8, 8, 1, 0 },
-	{ 1, 1, 1, 32, 1, 1, 0 },
-	{ 8, 2, 8, 2, 1, 1, 0 },
-	{ 8, 4, 8, 1, 1, 1, 0 },
-	{ 16, 4, 4, 2, 1, 1, 0 },
-	{ 4, 4, 16, 1, 1, 1, 0 },
+	{ 8, 2, 16, 16, 1, 4, 1 }, { 8, 2, 16, 16, 1, 2, 1 }, { 8, 4, 16, 8, 1, 2, 1 },
+	{ 8, 2, 16, 8, 1, 4, 1 },  { 8, 1, 8, 16, 1, 4, 1 },  { 4, 1, 16, 16, 1, 8, 1 },
+	{ 4, 1, 16, 8, 1, 4, 1 },  { 4, 1, 16, 8, 2, 4, 1 },  { 4, 1, 8, 8, 4, 2, 1 },
+	{ 4, 1, 8, 4, 8, 2, 1 },   { 4, 1, 4, 4, 16, 2, 1 },  { 2, 1, 16, 8, 1, 8, 1 },
+	{ 4, 1, 8, 8, 1, 1, 0 },   { 4, 2, 16, 4, 1, 1, 0 },  { 4, 1, 8, 8, 4, 2, 0 },
+	{ 4, 1, 8, 4, 16, 2, 0 },  { 4, 1, 4, 4, 32, 2, 0 },  { 1, 1, 1, 4, 64, 4, 0 },
+	{ 1, 1, 1, 8, 8, 1, 0 },   { 1, 1, 1, 32, 1, 1, 0 },  { 8, 2, 8, 2, 1, 1, 0 },
+	{ 8, 4, 8, 1, 1, 1, 0 },   { 16, 4, 4, 2, 1, 1, 0 },  { 4, 4, 16, 1, 1, 1, 0 },
 };
 
 static int threads_of(const struct tile *tile)
@@ -78,12 +62,14 @@ static bool fits(const struct tile *tile, const struct gpu_traits *traits,
 	uint32_t quad_bytes = task->recipe.variant & GPU_HALF_MATH ? 8 : 16;
 	uint32_t sums = tile->slices > 1 ? threads_of(tile) * tile->rows * tile->quads : 0;
 	uint32_t stages = tile->staged * 2 * stage_size(tile);
-	/* As if the driver unrolled nothing. */
+	/* Of a stage in which nothing is unrolled. The start and the end take no more. */
 	int64_t stage_trips = tile->depth * (4 * (tile->quads + 2) * (tile->rows + 2) + 32);
+	int64_t trips =
+		stages_of(tile, args) * (traits->features & GPU_KEEPS_LOOPS ? stage_trips : 1);
 
 	return (uint32_t)threads_of(tile) <= traits->group_threads &&
 	       (sums > stages ? sums : stages) * quad_bytes <= traits->shared_bytes &&
-	       gpu_allows_trips(traits, stages_of(tile, args) + stage_trips);
+	       gpu_allows_trips(traits, trips + 2 * stage_trips);
 }
 
 /* In cycles of one unit, which is taken to issue for 128 threads at once. */
