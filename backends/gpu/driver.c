@@ -22,7 +22,8 @@ static void list_features(const struct gpu_traits *traits, bool turns,
 		{ has & GPU_HOST_IMPORT, "host-pointer-import" },
 		{ !(has & (GPU_DMABUF_IMPORT | GPU_HOST_IMPORT)), "dma-buf-copy" },
 		{ has & GPU_DMABUF_EXPORT, "dma-buf-export" },
-		{ has & GPU_SYNC_FILE_EXPORT, "sync_file" },
+		{ has & GPU_SYNC_FILE_IMPORT, "sync_file-import" },
+		{ has & GPU_SYNC_FILE_EXPORT, "sync_file-export" },
 		{ turns, "turns" },
 	};
 	size_t length = 0;
@@ -229,7 +230,7 @@ static int save(void *handle, struct triga_writer *writer)
 static struct triga_device_ops ops = {
 	.size = sizeof(ops),
 	.abi = TRIGA_DEVICE_ABI,
-	.flags = TRIGA_DRIVER_DMABUF | TRIGA_DRIVER_ALLOCATE_ON_REQUEST,
+	.flags = TRIGA_DRIVER_DMABUF | TRIGA_DRIVER_ALLOCATE_ON_REQUEST | TRIGA_DRIVER_GATES,
 	.probe = probe,
 	.open = open_runtime,
 	.adopt = adopt,

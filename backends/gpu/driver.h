@@ -135,6 +135,9 @@ int gpu_ports_bind(struct gpu_execution *execution, const struct triga_job *job,
 int gpu_ports_send(struct gpu_execution *execution);
 int gpu_ports_receive(struct gpu_execution *execution, int err);
 
+/* Whether the host need not touch any tensor before the GPU starts. */
+bool gpu_ports_start_alone(const struct gpu_execution *execution);
+
 /* Whether the outputs are complete in their dma-bufs as soon as the GPU is done. */
 bool gpu_ports_finish_alone(const struct gpu_execution *execution);
 

@@ -13,6 +13,7 @@ struct launch {
 	struct gpu_backend *backend;
 	const struct triga_job *job;
 	const struct gpu_script *script;
+	int after; /* the sync_file for the first piece to wait for, or -1 */
 	int64_t busy_ns;
 };
 
@@ -37,7 +38,8 @@ static int run_piece(struct launch *launch, size_t index, bool last)
 	int64_t start = now_ns();
 
 	if (!err)
-		err = gpu_api.submit(device, piece->recording, -1, exports ? &sync_file : NULL);
+		err = gpu_api.submit(device, piece->recording, index ? -1 : launch->after,
+				     exports ? &sync_file : NULL);
 	if (!err && sync_file >= 0) {
 		gpu_turn_end(queue, sync_file);
 		if (attaches)
@@ -47,11 +49,11 @@ static int run_piece(struct launch *launch, size_t index, bool last)
 	if (!err)
 		err = gpu_api.wait(device, piece->recording);
 	launch->busy_ns += now_ns() - start;
-	if (err || last)
-		gpu_turn_end(queue, -1);
 	if (!err && launch->script->timed)
 		err = gpu_api.times(device, piece->recording,
 				    launch->execution->task_ns + piece->first_task);
+	if (err || last)
+		gpu_turn_end(queue, -1);
 	return err;
 }
 
@@ -113,7 +115,7 @@ static int calibrate(struct launch *launch)
 	struct gpu_execution *execution = launch->execution;
 	double work = 0;
 
-	if (++execution->plain_jobs != CALIBRATING_JOB || !launch->backend->options.job_us)
+	if (!launch->backend->options.job_us || ++execution->plain_jobs != CALIBRATING_JOB)
 		return 0;
 	for (size_t i = 0; i < execution->plan->task_count; i++)
 		work += (double)execution->plan->tasks[i].work;
@@ -122,7 +124,7 @@ static int calibrate(struct launch *launch)
 	return gpu_script_get(execution, GPU_WATCH_NONE, &launch->script);
 }
 
-static int run(struct launch *launch)
+static int prepare(struct launch *launch)
 {
 	const struct triga_observer *observer = launch->job->observer;
 	bool shows = observer && (observer->flags & TRIGA_OBSERVE_TENSORS);
@@ -131,38 +133,67 @@ static int run(struct launch *launch)
 	enum gpu_watch watch = observer ? GPU_WATCH_STEPS : GPU_WATCH_NONE;
 	int err = gpu_check_alive(backend->driver);
 
+	backend->jobs++;
+	execution->jobs++;
 	if (observer && !shows && (backend->device->traits.features & GPU_TIMESTAMPS))
 		watch = GPU_WATCH_TIMES;
 	if (!err)
 		err = gpu_arena_reserve(backend, execution->plan->arena_bytes);
 	if (!err)
 		err = gpu_ports_bind(execution, launch->job, shows);
+	return err ? err : gpu_script_get(execution, watch, &launch->script);
+}
+
+/* A wait on the GPU would fall within the turn, and would count as work for job_us. */
+static int meet_gate(struct launch *launch)
+{
+	const struct gpu_backend *backend = launch->backend;
+	struct triga_gate *gate = launch->job->gate;
+
+	if (!gate)
+		return 0;
+	if (!(backend->device->traits.features & GPU_SYNC_FILE_IMPORT) ||
+	    backend->queue.node.fd >= 0 || backend->options.job_us ||
+	    !launch->script->piece_count || !gpu_ports_start_alone(launch->execution))
+		return gate->wait(gate);
+	launch->after = gate->sync_file;
+	return 0;
+}
+
+static int perform(struct launch *launch)
+{
+	int err = gpu_ports_send(launch->execution);
+
 	if (!err)
-		err = gpu_script_get(execution, watch, &launch->script);
-	if (err)
+		err = launch->script->watch == GPU_WATCH_STEPS ? run_steps(launch) :
+								 run_pieces(launch);
+	err = gpu_ports_receive(launch->execution, err);
+	return err || launch->job->observer ? err : calibrate(launch);
+}
+
+/* For errors of our own; those of waits and callbacks pass as they are. */
+static int blame_device(const struct launch *launch, int err)
+{
+	if (!err || err == -ECANCELED)
 		return err;
-	err = gpu_ports_send(execution);
-	if (!err)
-		err = watch == GPU_WATCH_STEPS ? run_steps(launch) : run_pieces(launch);
-	err = gpu_ports_receive(execution, err);
-	return err || observer ? err : calibrate(launch);
+	return triga_fail_in(gpu_note_loss(launch->backend->driver, err), "device %s",
+			     gpu_api.name);
 }
 
 int gpu_submit(void *backend, void *handle, const struct triga_job *job)
 {
-	struct launch launch = { handle, backend, job };
+	struct launch launch = { handle, backend, job, .after = -1 };
 	int err = 0;
 
 	for (size_t i = 0; i < job->wait_count && !err; i++)
 		err = triga_fence_wait(job->waits[i], -1);
-	if (!err) {
-		launch.backend->jobs++;
-		launch.execution->jobs++;
-		err = gpu_note_loss(launch.backend->driver, run(&launch));
-		gpu_loans_sweep(backend, false);
-		if (err && err != -ECANCELED)
-			triga_fail_in(err, "device %s", gpu_api.name);
-	}
+	if (!err)
+		err = blame_device(&launch, prepare(&launch));
+	if (!err)
+		err = meet_gate(&launch);
+	if (!err)
+		err = blame_device(&launch, perform(&launch));
+	gpu_loans_sweep(backend, false);
 	triga_fence_signal(job->done, err);
 	return 0;
 }

@@ -63,6 +63,19 @@ static const char *obstacle(const struct gpu_traits *traits, const struct gpu_po
 	return NULL;
 }
 
+static void log_way(struct gpu_port *port, const char *way)
+{
+	const char *name = triga_tensor_name(port->tensor);
+
+	if (*name)
+		triga_log(TRIGA_LOG_INFO, "device %s: tensor \"%.600s\" in a dma-buf is %s",
+			  gpu_api.name, name, way);
+	else
+		triga_log(TRIGA_LOG_INFO, "device %s: an inner tensor in a dma-buf is %s",
+			  gpu_api.name, way);
+	port->logged = way;
+}
+
 static int bind_dmabuf(struct gpu_backend *backend, struct gpu_port *port, bool copied)
 {
 	const char *way = copied ? "copied, since callbacks watch the steps" :
@@ -78,9 +91,7 @@ static int bind_dmabuf(struct gpu_backend *backend, struct gpu_port *port, bool 
 	else if (!way)
 		way = "copied, since the device refuses to import it";
 	if (way != port->logged)
-		triga_log(TRIGA_LOG_INFO, "device %s: tensor \"%.600s\" in a dma-buf is %s",
-			  gpu_api.name, triga_tensor_name(port->tensor), way);
-	port->logged = way;
+		log_way(port, way);
 	if (!port->dense && has_gaps(port)) {
 		port->dense = malloc(port->storage->bytes);
 		if (!port->dense)
@@ -217,6 +228,18 @@ int gpu_ports_receive(struct gpu_execution *execution, int err)
 	if (!err)
 		err = gpu_ports_check(execution, NULL);
 	return err ? err : copy_ports(execution, GPU_HOME_OUTPUT);
+}
+
+bool gpu_ports_start_alone(const struct gpu_execution *execution)
+{
+	for (size_t i = 0; i < execution->port_count; i++) {
+		const struct gpu_port *port = &execution->ports[i];
+
+		if (goes_through_caches(execution, port) ||
+		    (port->storage->home == GPU_HOME_INPUT && !port->loan))
+			return false;
+	}
+	return true;
 }
 
 bool gpu_ports_finish_alone(const struct gpu_execution *execution)

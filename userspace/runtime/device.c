@@ -236,7 +236,8 @@ static int check_table(const struct triga_device_ops *ops)
 			return triga_fail(-EINVAL, "the driver's table lacks \"%s\"",
 					  entries[i].name);
 	}
-	if (ops->flags & ~(TRIGA_DRIVER_DMABUF | TRIGA_DRIVER_ALLOCATE_ON_REQUEST))
+	if (ops->flags &
+	    ~(TRIGA_DRIVER_DMABUF | TRIGA_DRIVER_ALLOCATE_ON_REQUEST | TRIGA_DRIVER_GATES))
 		return triga_fail(-E2BIG, "the driver's table has flags that this library lacks");
 	if (!ops->save != !ops->load)
 		return triga_fail(-EINVAL,

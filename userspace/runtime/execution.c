@@ -82,6 +82,7 @@ static int submit(struct execution *execution, const struct triga_fence *wait,
 		.wait_count = wait ? 1 : 0,
 		.done = { &backend->timeline, backend->submitted + 1 },
 		.observer = observer_begin(execution, callbacks),
+		.gate = execution->gate,
 	};
 	err = backend->device->ops->submit(backend->handle, execution->handle, &execution->job);
 	if (!err)

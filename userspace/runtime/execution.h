@@ -27,6 +27,7 @@ struct execution {
 	/* The latest job. The driver may use all of this until it signals job.done. */
 	struct triga_job job;
 	struct triga_fence wait;
+	struct triga_gate *gate; /* for the next job */
 	struct triga_observer observer;
 	const struct step_callbacks *callbacks;
 	int64_t step_began_ns;

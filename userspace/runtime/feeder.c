@@ -37,6 +37,7 @@ struct async_run {
 struct feeder {
 	struct triga_session *session;
 	struct fence_listener listener;
+	struct triga_gate gate;
 	pthread_t thread;
 	int ended_fd; /* readable in RUN_ENDED */
 	int stop_fd; /* readable once @stopping is set */
@@ -87,14 +88,38 @@ static int wait_for_file(const struct feeder *feeder, size_t index)
 	return triga_fail_in(system_fail("its work has failed"), "sync_file %zu", index);
 }
 
-static int perform(struct feeder *feeder)
+static int wait_for_files(struct triga_gate *gate)
 {
+	const struct feeder *feeder = container_of(gate, struct feeder, gate);
 	int err = 0;
 
 	for (size_t i = 0; i < feeder->run.wait_count && !err; i++)
 		err = wait_for_file(feeder, i);
+	return err;
+}
+
+/* A device cannot give up waiting, but the kernel sees to it that a true sync_file signals. */
+static bool device_may_wait(const struct async_run *run)
+{
+	struct sync_file_info info = { 0 };
+
+	return run->wait_count == 1 && run->deadline == clock_deadline(-1) &&
+	       !ioctl(run->waits[0], SYNC_IOC_FILE_INFO, &info) && !info.status;
+}
+
+static int perform(struct feeder *feeder)
+{
+	struct workspace *workspace = &feeder->session->workspace;
+	int err;
+
+	feeder->gate = (struct triga_gate){ sizeof(feeder->gate), feeder->run.waits[0],
+					    .wait = wait_for_files };
+	workspace->gate = &feeder->gate;
+	err = device_may_wait(&feeder->run) ? 0 : workspace_pass_gate(workspace);
+	err = session_finish_run(feeder->session, err, &feeder->listener);
+	workspace->gate = NULL;
 	close_waits(&feeder->run);
-	return session_finish_run(feeder->session, err, &feeder->listener);
+	return err;
 }
 
 static void *feed(void *user)

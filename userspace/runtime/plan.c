@@ -119,12 +119,36 @@ static bool copies_outputs(const struct plan *plan)
 	return false;
 }
 
+int workspace_pass_gate(struct workspace *workspace)
+{
+	struct triga_gate *gate = workspace->gate;
+
+	workspace->gate = NULL;
+	return gate ? gate->wait(gate) : 0;
+}
+
+/* All other jobs come after the first, so only that one need heed the gate. */
+static int run_jobs(struct plan *plan, struct fence_listener *listener)
+{
+	struct workspace *workspace = plan->workspace;
+	struct execution *first = plan->executions;
+	bool hands_on = plan->execution_count && execution_takes_dmabufs(first) &&
+			(first->backend->device->ops->flags & TRIGA_DRIVER_GATES) &&
+			!steps_are_watched(&workspace->callbacks);
+	int err = hands_on ? 0 : workspace_pass_gate(workspace);
+
+	if (plan->execution_count)
+		first->gate = workspace->gate;
+	if (!err)
+		err = pipelines_run(plan->pipelines, workspace->candidates.count, plan->executions,
+				    plan->execution_count, &workspace->callbacks, listener);
+	return err ? err : workspace_pass_gate(workspace);
+}
+
 int plan_run(struct plan *plan, struct fence_listener *listener)
 {
 	struct workspace *workspace = plan->workspace;
-	int err = pipelines_run(plan->pipelines, workspace->candidates.count, plan->executions,
-				plan->execution_count, &workspace->callbacks,
-				listener && !copies_outputs(plan) ? listener : NULL);
+	int err = run_jobs(plan, listener && !copies_outputs(plan) ? listener : NULL);
 
 	for (size_t i = 0; i < plan->stage->output_count && !err; i++) {
 		struct triga_tensor *tensor = &workspace->tensors[plan->stage->outputs[i].link];

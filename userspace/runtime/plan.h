@@ -22,6 +22,7 @@ struct workspace {
 	bool in_dmabufs;
 	struct step_callbacks callbacks;
 	struct saved saved;
+	struct triga_gate *gate; /* of the started run, until it is known to be open */
 };
 
 /* What a plan assumes of one input of its stage. */
@@ -79,6 +80,9 @@ static inline bool port_is_virtual(const struct workspace *workspace, const stru
 	return workspace->stages.links[port->link].folded &&
 	       workspace->tensors[port->link].role == TENSOR_INNER;
 }
+
+/* Wait on the host for the gate, if there still is one. */
+int workspace_pass_gate(struct workspace *workspace);
 
 /* Whether it was made for the inputs as they are now. */
 bool plan_fits(const struct plan *plan);

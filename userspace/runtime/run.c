@@ -178,18 +178,31 @@ static int claim_outputs(struct triga_session *session, const struct subgraph *s
 	return 0;
 }
 
+static bool planning_reads_data(const struct workspace *workspace, const struct subgraph *stage)
+{
+	for (size_t i = 0; i < stage->input_count; i++) {
+		if (port_is_keyed(workspace, &stage->inputs[i]))
+			return true;
+	}
+	return false;
+}
+
 static int run_stages(struct triga_session *session, struct fence_listener *listener)
 {
-	size_t count = session->workspace.stages.part_count;
+	struct workspace *workspace = &session->workspace;
+	size_t count = workspace->stages.part_count;
 	bool bound = has_bound_tensors(session);
 	int err = 0;
 
 	session->planned = 0;
-	session->workspace.owner.resized = false;
+	workspace->owner.resized = false;
 	for (size_t i = 0; i < count && !err; i++) {
-		err = plan_next_stage(session);
+		if (planning_reads_data(workspace, &workspace->stages.parts[i]))
+			err = workspace_pass_gate(workspace);
 		if (!err)
-			err = claim_outputs(session, &session->workspace.stages.parts[i], bound);
+			err = plan_next_stage(session);
+		if (!err)
+			err = claim_outputs(session, &workspace->stages.parts[i], bound);
 		if (!err)
 			err = plan_run(session->caches[i].newest, i + 1 == count ? listener : NULL);
 	}

@@ -209,6 +209,18 @@ struct triga_observer {
 };
 
 /**
+ * struct triga_gate - A sync_file of the app's, before which a job may not touch its tensors.
+ * @sync_file: for the device to wait for. The library looks for its error afterwards.
+ * @wait: wait on the host instead. If it fails, end the job with that error.
+ */
+struct triga_gate {
+	size_t size;
+	int32_t sync_file;
+	uint32_t reserved;
+	int (*wait)(struct triga_gate *gate);
+};
+
+/**
  * struct triga_job - One run of an execution. All of it stays valid until @done.
  * @inputs: a tensor for each input of the graph, dense unless it has a placement.
  *	They are not to be written.
@@ -217,6 +229,7 @@ struct triga_observer {
  * @waits: start after these. If one has failed, signal @done with its error.
  * @done: signal it exactly once, if and only if submit returns 0.
  * @observer: NULL unless somebody watches.
+ * @gate: NULL unless the driver has TRIGA_DRIVER_GATES, and always with an @observer.
  */
 struct triga_job {
 	size_t size;
@@ -227,6 +240,7 @@ struct triga_job {
 	size_t wait_count;
 	struct triga_fence done;
 	struct triga_observer *observer;
+	struct triga_gate *gate;
 };
 
 /** struct triga_writer - Takes the bytes of a saved execution, in any number of pieces. */
@@ -242,6 +256,8 @@ struct triga_writer {
 #define TRIGA_DRIVER_DMABUF (1u << 0)
 /* Its dma-bufs are for those who ask: a session does not keep its tensors there by default. */
 #define TRIGA_DRIVER_ALLOCATE_ON_REQUEST (1u << 1)
+/* With TRIGA_DRIVER_DMABUF: it heeds a job's gate, and so may get a job before its inputs exist. */
+#define TRIGA_DRIVER_GATES (1u << 2)
 
 /**
  * struct triga_device_ops - The table that a driver fills in.

@@ -135,7 +135,8 @@ TRIGA_API int triga_session_run(struct triga_session *session);
 /**
  * struct triga_run_options - What an asynchronous run waits for.
  * @sync_files: no input is read and no output written before all have signalled.
- *	They are duplicated. If one carries an error, the run fails with it.
+ *	They are duplicated. If one carries an error, the run fails with it, though a
+ *	device that waited for it by itself has then written the outputs.
  * @sync_file_count: up to TRIGA_MAX_RUN_WAITS.
  * @timeout_ns: for all of them, from the start; then the run fails with -ETIMEDOUT.
  *	Default, or negative: no limit.
@@ -152,7 +153,7 @@ struct triga_run_options {
  *
  * Until triga_session_wait() has collected the run, use only the three functions
  * below on the session and its tensors. Destroying the session cancels a run that
- * waits for its sync_files, and waits for any other.
+ * waits for its sync_files on the host, and waits for any other.
  *
  * Return: -EBUSY if the session has no room for another run; it has room for one.
  */
