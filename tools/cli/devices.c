@@ -35,9 +35,9 @@ static void print_devices(const json_t *report)
 		{ "UNITS", "units", CELL_INTEGER },
 		{ "AUTO", "auto", CELL_YES_NO },
 		{ "16-BIT", "low_precision", CELL_YES_NO },
-		{ "VERSION", "version", CELL_TEXT },
 		{ "FEATURES", "features", CELL_TEXT },
 		{ "DESCRIPTION", "description", CELL_TEXT },
+		{ "VERSION", "version", CELL_TEXT },
 		{ 0 },
 	};
 
