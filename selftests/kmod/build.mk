@@ -14,16 +14,17 @@ $(KMOD_TEST_OBJECTS): PART_CFLAGS = -Iuapi -Wno-missing-prototypes \
 $(KMOD_TEST_OBJECTS): | kernel-tools
 
 KMOD_TEST_LIBS := -static
-$(O)/tests/kmod/test_library: KMOD_TEST_LIBS = -L$(O)/lib -Wl,-rpath,'$$ORIGIN/../../lib' -ltriga \
-	-lcmocka
-$(O)/tests/kmod/test_library: $(call objects,selftests/common/tiny_onnx.c) $(LIBRARY) | $(CLI) $(PLUGINS)
+KMOD_LIBRARY_TESTS := $(O)/tests/kmod/test_gpu $(O)/tests/kmod/test_library
+$(KMOD_LIBRARY_TESTS): KMOD_TEST_LIBS = -L$(O)/lib -Wl,-rpath,'$$ORIGIN/../../lib' -ltriga -lcmocka
+$(KMOD_LIBRARY_TESTS): $(LIBRARY) | $(CLI) $(PLUGINS)
+$(O)/tests/kmod/test_library: $(call objects,selftests/common/tiny_onnx.c)
 
 $(KMOD_TESTS): $(O)/tests/%: $(O)/obj/selftests/%.o \
 		$(call objects,$(filter-out $(KMOD_TEST_MAINS),$(KMOD_TEST_SOURCES))) \
 		$(call objects,selftests/refnpu/commands.c)
 	@mkdir -p $(@D)
-	$(call say,LD,$@) $(CC) $(BASE_LDFLAGS) $(LDFLAGS) $(filter %.o,$^) $(KMOD_TEST_LIBS) \
-		-ldrm -lm -o $@
+	$(call say,LD,$@) $(CC) $(BASE_LDFLAGS) $(LDFLAGS) $(TEST_LDFLAGS) $(filter %.o,$^) \
+		$(KMOD_TEST_LIBS) -ldrm -lm -o $@
 
 .PHONY: kmod-tests
 kmod-tests: $(KMOD_TESTS)

@@ -4,8 +4,8 @@
 ## KERNEL=NAME: the guest's kernel: stock (Debian's 6.12), debug (KASAN and lockdep) or newest
 KERNEL ?= stock
 
-GUEST_PACKAGES = $(REFNPU_PACKAGES) busybox-static cpio kmod libcmocka-dev libdrm-dev libelf1 \
-	qemu-system-x86 xz-utils $(GUEST_PACKAGES_$(KERNEL))
+GUEST_PACKAGES = $(REFNPU_PACKAGES) $(GPU_PACKAGES) busybox-static cpio kmod libcmocka-dev libelf1 \
+	libvulkan1 mesa-vulkan-drivers qemu-system-x86 xz-utils $(GUEST_PACKAGES_$(KERNEL))
 GUEST_PACKAGES_stock := pahole
 GUEST_PACKAGES_debug := bc bison flex libelf-dev libssl-dev perl
 GUEST_PACKAGES_newest := debian-archive-keyring mmdebstrap

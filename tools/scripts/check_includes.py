@@ -37,7 +37,8 @@ ALSO = {
     "backends/vulkan": ["backends/gpu"],
     "backends/refnpu": ["uapi", "firmware/sim"],
     "selftests/fuzz": ["selftests/refnpu"],
-    "selftests/kmod": ["uapi", "selftests/refnpu"],
+    "selftests/gpu": ["backends/gpu"],
+    "selftests/kmod": ["uapi", "selftests/gpu", "selftests/refnpu"],
     "selftests/refnpu": ["uapi", "firmware/sim", "kmod/refnpu"],
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
