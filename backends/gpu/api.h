@@ -16,7 +16,7 @@
 #include <triga/gpu.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
-#define container_of(pointer, type, member) ((type *)((char *)(pointer) - offsetof(type, member)))
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 #define GPU_SLOTS 6
 #define GPU_CONSTANTS 16

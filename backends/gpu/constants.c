@@ -33,9 +33,9 @@ static struct gpu_tensor keep(struct gpu_planner *planner, enum form form, uint6
 	if (!tensor.storage)
 		return tensor;
 	storage = &plan->storages[tensor.storage];
-	gpu_fail(planner, gpu_weights_get(plan->runtime, planner->model,
-					  triga_hash(key, kind, sizeof(kind)), storage->bytes, fill,
-					  user, &storage->weights));
+	gpu_fail(planner,
+		 gpu_weights_get(plan->runtime, planner->model, triga_hash(key, kind, sizeof(kind)),
+				 storage->bytes, fill, user, &storage->weights));
 	plan->weight_bytes += storage->bytes;
 	return tensor;
 }

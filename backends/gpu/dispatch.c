@@ -14,7 +14,8 @@ static bool overlap(const struct gpu_binding *a, const struct gpu_binding *b)
 static bool conflict(const struct gpu_dispatch *a, const struct gpu_dispatch *b)
 {
 	for (int slot = 0; slot < GPU_SLOTS; slot++) {
-		if (overlap(&a->slots[0], &b->slots[slot]) || overlap(&b->slots[0], &a->slots[slot]))
+		if (overlap(&a->slots[0], &b->slots[slot]) ||
+		    overlap(&b->slots[0], &a->slots[slot]))
 			return true;
 	}
 	return false;

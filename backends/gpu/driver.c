@@ -141,13 +141,6 @@ int gpu_check_alive(struct gpu_driver *driver)
 	return triga_fail(-ENODEV, "the device has been lost; only a new runtime can use it again");
 }
 
-int gpu_note_loss(struct gpu_driver *driver, int err)
-{
-	if (err == -ENODEV)
-		atomic_store(&driver->lost, true);
-	return err;
-}
-
 /* The library maps each dma-buf, which a GPU's own memory need not allow. */
 static int export_mappable(struct gpu_device *device, uint64_t bytes)
 {

@@ -107,9 +107,16 @@ struct gpu_execution {
 	double work_per_us;
 };
 
-/* driver.c: refuse work on a lost device; and remember the loss if @err, of gpu_api, tells it. */
+/* Remember the loss of the device, if @err, of gpu_api, tells it. */
+static inline int gpu_note_loss(struct gpu_driver *driver, int err)
+{
+	if (err == -ENODEV)
+		atomic_store(&driver->lost, true);
+	return err;
+}
+
+/* driver.c: refuse work on a lost device. */
 int gpu_check_alive(struct gpu_driver *driver);
-int gpu_note_loss(struct gpu_driver *driver, int err);
 
 /* execution.c */
 int gpu_compile(void *backend, struct triga_compile *request, void **result);

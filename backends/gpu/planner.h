@@ -11,7 +11,7 @@
 
 #include "plan.h"
 
-#define DIV_ROUND_UP(a, b) (((a) + (b) - 1) / (b))
+#define DIV_ROUND_UP(a, b) (((a) + (b)-1) / (b))
 #define ROUND_UP(a, b) (DIV_ROUND_UP(a, b) * (b))
 
 /* So that the kernels' 32-bit indices have room for a grid that is rounded up. */

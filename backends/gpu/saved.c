@@ -67,7 +67,8 @@ int gpu_plan_load(struct gpu_plan *plan, const void *data, size_t bytes)
 			return misfit();
 		binary = (struct gpu_code){ at, entry.bytes };
 		at += entry.bytes;
-		err = gpu_task_choose(plan->runtime, task, entry.rank, entry.bytes ? &binary : NULL);
+		err = gpu_task_choose(plan->runtime, task, entry.rank,
+				      entry.bytes ? &binary : NULL);
 		if (err)
 			return err == -ENOENT ? misfit() : err;
 	}

@@ -72,7 +72,8 @@ static struct gpu_tensor real_constant(struct gpu_planner *planner, const struct
 {
 	const struct triga_shape *shape = triga_value_shape(value);
 	int64_t count = triga_shape_elements(shape);
-	struct gpu_packing packing = { *TRIGA_SHAPE(1, 1, 1, 1, count), .terms = 1, .panel = count };
+	struct gpu_packing packing = { *TRIGA_SHAPE(1, 1, 1, 1, count), .terms = 1,
+				       .panel = count };
 	struct gpu_tensor tensor;
 
 	packing.view.strides[4] = 1;

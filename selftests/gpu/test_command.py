@@ -6,6 +6,7 @@ import onnx
 import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
+
 from triga_command import call, outputs, report
 
 FLOAT = TensorProto.FLOAT

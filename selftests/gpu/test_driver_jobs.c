@@ -240,9 +240,8 @@ static void the_features_are_listed(void **state)
 	do
 		expect_success(triga_device_query(index++, &info));
 	while (strcmp(info.name, "mock") != 0);
-	assert_non_null(strstr(
-		info.features,
-		"dma-buf-import host-pointer-import dma-buf-export sync_file-import sync_file-export"));
+	assert_non_null(strstr(info.features, "dma-buf-import host-pointer-import dma-buf-export"));
+	assert_non_null(strstr(info.features, "sync_file-import sync_file-export"));
 	assert_null(strstr(info.features, "copy"));
 	mock.features = 0;
 	expect_success(triga_device_query(index - 1, &info));

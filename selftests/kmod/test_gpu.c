@@ -225,7 +225,7 @@ static int count_in_log(const char *text)
 	return count;
 }
 
-/* An input is copied, if at all, before the turn. So data that comes later shows there is no copy. */
+/* An input is copied, if at all, before the turn. Data that comes later rules a copy out. */
 TRIGA_TEST(a_dmabuf_goes_through_gpu_and_npu_without_a_copy)
 {
 	struct triga_runtime *runtime = open_runtime("npu,vulkan");

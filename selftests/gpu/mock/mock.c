@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-/* The linker's --wrap puts this table between the shared code and Vulkan's. */
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,9 +7,6 @@
 #include <unistd.h>
 
 #include "mock.h"
-
-extern const struct gpu_api vulkan __asm__("__real_gpu_api");
-extern struct gpu_api mock_api __asm__("__wrap_gpu_api");
 
 struct gpu_api mock_api = { .name = "mock" };
 struct mock_state mock;
@@ -27,7 +23,7 @@ static int find_lavapipe(unsigned int *index, struct gpu_traits *traits)
 {
 	int err;
 
-	for (*index = 0; !(err = vulkan.probe(*index, traits)); ++*index) {
+	for (*index = 0; !(err = vulkan_api.probe(*index, traits)); ++*index) {
 		if (traits->features & GPU_SOFTWARE)
 			break;
 	}
@@ -54,7 +50,7 @@ static int mock_open(unsigned int index, const struct triga_context *context,
 		     struct gpu_device **device)
 {
 	struct gpu_traits traits;
-	int err = find_lavapipe(&index, &traits) ?: vulkan.open(index, NULL, device);
+	int err = find_lavapipe(&index, &traits) ?: vulkan_api.open(index, NULL, device);
 
 	if (!err)
 		disguise(&(*device)->traits);
@@ -66,7 +62,7 @@ static int mock_allocate(struct gpu_device *device, uint64_t bytes, enum gpu_mem
 {
 	if (mock.largest_allocation && bytes > mock.largest_allocation)
 		return triga_fail(-ENOMEM, "the mock is full");
-	return vulkan.allocate(device, bytes, memory, buffer);
+	return vulkan_api.allocate(device, bytes, memory, buffer);
 }
 
 static struct mapping *find_mapping(const struct gpu_buffer *buffer)
@@ -92,7 +88,7 @@ static int mock_import(struct gpu_device *device, const struct gpu_import *impor
 	if (!import->host)
 		pages.host = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	device->traits.features |= GPU_HOST_IMPORT;
-	if (!mapping || pages.host == MAP_FAILED || vulkan.import(device, &pages, buffer))
+	if (!mapping || pages.host == MAP_FAILED || vulkan_api.import(device, &pages, buffer))
 		abort();
 	device->traits.features = features;
 	*mapping = (struct mapping){ *buffer, import->host ? NULL : pages.host, bytes };
@@ -115,7 +111,7 @@ static void mock_release(struct gpu_device *device, struct gpu_buffer *buffer)
 {
 	struct mapping *mapping = find_mapping(buffer);
 
-	vulkan.release(device, buffer);
+	vulkan_api.release(device, buffer);
 	if (!mapping)
 		return;
 	if (mapping->host)
@@ -128,14 +124,14 @@ static int mock_write(struct gpu_device *device, struct gpu_buffer *buffer, uint
 		      const void *data, uint64_t bytes)
 {
 	mock.copies++;
-	return vulkan.write(device, buffer, offset, data, bytes);
+	return vulkan_api.write(device, buffer, offset, data, bytes);
 }
 
 static int mock_read(struct gpu_device *device, struct gpu_buffer *buffer, uint64_t offset,
 		     void *data, uint64_t bytes)
 {
 	mock.copies++;
-	return vulkan.read(device, buffer, offset, data, bytes);
+	return vulkan_api.read(device, buffer, offset, data, bytes);
 }
 
 static int mock_record(struct gpu_device *device, const struct gpu_dispatch *dispatches,
@@ -146,7 +142,7 @@ static int mock_record(struct gpu_device *device, const struct gpu_dispatch *dis
 
 	mock.recordings++;
 	device->traits.features &= ~(GPU_SYNC_FILE_IMPORT | GPU_SYNC_FILE_EXPORT);
-	err = vulkan.record(device, dispatches, count, timed, recording);
+	err = vulkan_api.record(device, dispatches, count, timed, recording);
 	device->traits.features = features;
 	return err;
 }
@@ -176,7 +172,8 @@ static int mock_wait(struct gpu_device *device, struct gpu_recording *recording)
 	if (mock.wait_error)
 		err = triga_fail(mock.wait_error, "the mock has melted");
 	else
-		err = vulkan.submit(device, recording, -1, NULL) ?: vulkan.wait(device, recording);
+		err = vulkan_api.submit(device, recording, -1, NULL) ?:
+			      vulkan_api.wait(device, recording);
 	if (pending_done >= 0) {
 		eventfd_write(pending_done, 1);
 		close(pending_done);
@@ -186,7 +183,7 @@ static int mock_wait(struct gpu_device *device, struct gpu_recording *recording)
 
 int mock_register(void **state)
 {
-	mock_api = vulkan;
+	mock_api = vulkan_api;
 	mock_api.name = "mock";
 	mock_api.context_bytes = sizeof(struct triga_gles_context);
 	mock_api.probe = mock_probe;

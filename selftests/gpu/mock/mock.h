@@ -32,6 +32,10 @@ struct mock_state {
 
 extern struct mock_state mock;
 
+/* The linker's --wrap puts our table between the shared code and Vulkan's. */
+extern struct gpu_api mock_api __asm__("__wrap_gpu_api");
+extern const struct gpu_api vulkan_api __asm__("__real_gpu_api");
+
 int mock_register(void **state);
 
 /* Fails if an import is left. */
