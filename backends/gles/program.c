@@ -2,6 +2,7 @@
 /* A saved program is its format, as a GLenum, and then the driver's binary. */
 #include <stdio.h>
 
+#include "compiler_log.h"
 #include "gles.h"
 
 #define PREAMBLE "#version 310 es\nprecision highp float;\nprecision highp int;\n"
@@ -46,10 +47,9 @@ static int compile(struct gles_device *device, GLuint shader, const struct gpu_r
 	if (err || compiled)
 		return err;
 	gl.GetShaderInfoLog(shader, sizeof(log), NULL, log);
-	return triga_fail(-EIO, "the driver cannot compile it: %s", log);
+	return gpu_fail_with_log("compile", log);
 }
 
-/* With one shader that compiles, only a lack of blocks, memory or registers stops the linker. */
 static int link_shader(struct gles_device *device, GLuint program, GLuint shader)
 {
 	char log[LOG_BYTES] = "";
@@ -64,7 +64,7 @@ static int link_shader(struct gles_device *device, GLuint program, GLuint shader
 	if (err || linked)
 		return err;
 	gl.GetProgramInfoLog(program, sizeof(log), NULL, log);
-	return triga_fail(-EOPNOTSUPP, "it is over the device's limits: %s", log);
+	return gpu_fail_with_log("link", log);
 }
 
 static int check_blocks(struct gles_device *device, GLuint program)

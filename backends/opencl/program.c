@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "compiler_log.h"
 #include "opencl.h"
 
 /* Some drivers print the compiler's warnings. */
@@ -33,9 +34,9 @@ static int fail_with_log(struct opencl_device *device, cl_program program)
 	if (!log)
 		return gpu_out_of_memory();
 	cl.GetProgramBuildInfo(program, device->id, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
-	triga_fail(-EIO, "the driver cannot compile it: %s", log + strspn(log, "\n"));
+	gpu_fail_with_log("compile", log);
 	free(log);
-	return -EIO;
+	return -EOPNOTSUPP;
 }
 
 static int compile(struct opencl_device *device, const struct gpu_recipe *recipe,
