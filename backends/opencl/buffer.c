@@ -30,13 +30,17 @@ void opencl_release(struct gpu_device *base, struct gpu_buffer *released)
 }
 
 /* Drivers find a buffer its memory at its first use. A lack is to show now, and not in a run. */
-static cl_int make_resident(struct opencl_device *device, cl_mem memory)
+static int make_resident(struct opencl_device *device, cl_mem memory)
 {
 	cl_int status = cl.EnqueueMigrateMemObjects(device->timed_queue, 1, &memory,
 						    CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0,
 						    NULL, NULL);
 
-	return status ? status : cl.Finish(device->timed_queue);
+	if (!status)
+		status = cl.Finish(device->timed_queue);
+	if (status == CL_OUT_OF_RESOURCES)
+		return opencl_check(status, "allocate a buffer");
+	return opencl_check_outcome(device, status, "allocate a buffer");
 }
 
 int opencl_allocate(struct gpu_device *base, uint64_t bytes, enum gpu_memory memory,
@@ -58,12 +62,10 @@ int opencl_allocate(struct gpu_device *base, uint64_t bytes, enum gpu_memory mem
 	if (bytes <= base->traits.buffer_bytes)
 		buffer->memory =
 			cl.CreateBuffer(device->context, flags, bytes ? bytes : 4, NULL, &status);
-	if (!status)
-		status = make_resident(device, buffer->memory);
-	if (status) {
+	err = opencl_check(status, "allocate a buffer") ?: make_resident(device, buffer->memory);
+	if (err) {
 		opencl_release(base, &buffer->base);
-		return triga_fail_in(opencl_check(status, "allocate a buffer"), "%" PRIu64 " bytes",
-				     bytes);
+		return triga_fail_in(err, "%" PRIu64 " bytes", bytes);
 	}
 	*result = &buffer->base;
 	return 0;
