@@ -126,6 +126,13 @@ static int choose_config(struct gles_device *device, const char *extensions, EGL
 	return device->surface ? 0 : fail_egl(egl.GetError(), "make a surface");
 }
 
+static EGLint try_context(struct gles_device *device, EGLConfig config, const EGLint *attributes)
+{
+	device->context =
+		egl.CreateContext(device->display, config, device->app_context, attributes);
+	return egl.GetError();
+}
+
 /*
  * A context is told of resets only if it asks, and it can ask only if the one that it shares with
  * did. Version 3 gives the latest that the driver has.
@@ -142,8 +149,8 @@ static int create_context(struct gles_device *device)
 	};
 	const char *extensions = egl.QueryString(device->display, EGL_EXTENSIONS);
 	EGLenum api = egl.QueryAPI();
+	EGLint error = EGL_SUCCESS;
 	EGLConfig config;
-	EGLint error;
 	int err;
 
 	if (!extensions)
@@ -153,12 +160,9 @@ static int create_context(struct gles_device *device)
 		return err;
 	egl.BindAPI(EGL_OPENGL_ES_API);
 	if (gpu_has_extension(extensions, "EGL_EXT_create_context_robustness"))
-		device->context =
-			egl.CreateContext(device->display, config, device->app_context, robust);
-	if (!device->context)
-		device->context =
-			egl.CreateContext(device->display, config, device->app_context, plain);
-	error = egl.GetError();
+		error = try_context(device, config, robust);
+	if (!device->context && error != EGL_BAD_ALLOC)
+		error = try_context(device, config, plain);
 	egl.BindAPI(api);
 	if (device->context)
 		return 0;
