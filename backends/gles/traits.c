@@ -7,7 +7,10 @@
 /* OpenGL ES has no limit to ask for, and drivers keep sizes in 32 bits. */
 #define BUFFER_BYTES 0x7ffff000
 
-/* What only the renderer's name tells. The first that it contains counts; else it is a card. */
+/*
+ * What only the renderer's name tells. The first that it contains counts; else it is a card. A
+ * virtual GPU may give its host's name in capitals, and Mesa calls an Adreno "FD" and a number.
+ */
 static const struct family {
 	const char *name;
 	uint32_t features;
@@ -20,6 +23,9 @@ static const struct family {
 	{ "V3D", GPU_UNIFIED_MEMORY },
 	{ "Vivante", GPU_UNIFIED_MEMORY },
 	{ "Adreno", GPU_UNIFIED_MEMORY | GPU_FAST_SHARED },
+	{ "FD6", GPU_UNIFIED_MEMORY | GPU_FAST_SHARED },
+	{ "FD7", GPU_UNIFIED_MEMORY | GPU_FAST_SHARED },
+	{ "Apple", GPU_UNIFIED_MEMORY | GPU_FAST_SHARED },
 	{ "PowerVR", GPU_UNIFIED_MEMORY | GPU_FAST_SHARED },
 	{ "Tegra", GPU_UNIFIED_MEMORY | GPU_FAST_SHARED },
 	{ "Arc", GPU_FAST_SHARED },
@@ -117,7 +123,7 @@ int gles_describe(struct gles_device *device)
 				  get_text(GL_VERSION));
 	snprintf(traits->description, sizeof(traits->description), "%s", renderer);
 	snprintf(traits->version, sizeof(traits->version), "%s", get_text(GL_VERSION));
-	while (!strstr(renderer, family->name))
+	while (!strcasestr(renderer, family->name))
 		family++;
 	traits->features = family->features | GPU_KEEPS_LOOPS;
 	traits->loop_trips = family->loop_trips;

@@ -104,7 +104,8 @@ int opencl_adapter_describe(cl_device_id id, struct opencl_adapter *adapter)
 				 name);
 	} else {
 		snprintf(traits->description, sizeof(traits->description), "%s", name);
-		snprintf(traits->version, sizeof(traits->version), "%s, %s", driver, version);
+		/* An Adreno's model is in @version, and its @driver alone would fill the room. */
+		snprintf(traits->version, sizeof(traits->version), "%s, %s", version, driver);
 		cl.GetDeviceInfo(id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &adapter->platform,
 				 NULL);
 		read_limits(id, traits);
