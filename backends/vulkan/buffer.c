@@ -128,8 +128,9 @@ static int bounce(struct vk_device *device, struct vk_buffer *buffer, uint64_t o
 
 		if (source) {
 			region.dstOffset = offset + at;
-			err = vk_memory_write(device, device->bounce, 0, source + at, region.size) ?:
-				      copy_now(device, device->bounce, buffer, &region);
+			err = vk_memory_write(device, device->bounce, 0, source + at, region.size);
+			if (!err)
+				err = copy_now(device, device->bounce, buffer, &region);
 		} else {
 			region.srcOffset = offset + at;
 			err = copy_now(device, buffer, device->bounce, &region) ?:

@@ -154,6 +154,7 @@ static int create_layouts(struct vk_device *device)
 		.setLayoutCount = 1,
 		.pSetLayouts = &device->set_layout,
 	};
+	int err;
 
 	for (uint32_t i = 0; i < ARRAY_SIZE(bindings); i++)
 		bindings[i] = (VkDescriptorSetLayoutBinding){
@@ -163,21 +164,24 @@ static int create_layouts(struct vk_device *device)
 			.stageFlags = VK_SHADER_STAGE_COMPUTE_BIT,
 		};
 	bindings[UNIFORM_BINDING].descriptorType = VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER;
-	return vk_create(device, CreateDescriptorSetLayout, &set, &device->set_layout, "make a layout") ?:
-		       vk_create(device, CreatePipelineLayout, &pipeline, &device->layout,
-				 "make a layout");
+	err = vk_create(device, CreateDescriptorSetLayout, &set, &device->set_layout,
+			"make a layout");
+	if (err)
+		return err;
+	return vk_create(device, CreatePipelineLayout, &pipeline, &device->layout, "make a layout");
 }
 
 static int prepare(struct vk_device *device)
 {
+	int err;
+
 	device->base.traits = device->physical.traits;
 	find_calls(device);
 	if (!device->queue)
 		device->calls.GetDeviceQueue(device->handle, device->physical.queue_family, 0,
 					     &device->queue);
-	return check_extensions(device)	      ?:
-		       create_layouts(device) ?:
-		       vk_buffer_create(device, DUMMY_BYTES, GPU_MEMORY_DEVICE, &device->dummy);
+	err = check_extensions(device) ?: create_layouts(device);
+	return err ?: vk_buffer_create(device, DUMMY_BYTES, GPU_MEMORY_DEVICE, &device->dummy);
 }
 
 static void vk_close(struct gpu_device *base)

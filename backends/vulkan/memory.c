@@ -43,16 +43,24 @@ int vk_memory_type(const struct vk_device *device, uint32_t allowed, const struc
 	return best;
 }
 
+/* Vulkan's alignments are powers of two. */
+static uint64_t align_in(const struct vk_block *block, const VkMemoryRequirements *needs,
+			 uint64_t bytes)
+{
+	uint64_t alignment = MAX(needs->alignment, block->atom);
+
+	return (bytes + alignment - 1) & -alignment;
+}
+
 static bool take_gap(struct vk_block *block, struct vk_span *span,
 		     const VkMemoryRequirements *needs)
 {
-	uint64_t alignment = MAX(needs->alignment, block->atom);
-	uint64_t bytes = roundup(needs->size, alignment);
+	uint64_t bytes = align_in(block, needs, needs->size);
 	struct vk_span **link = &block->spans;
 	uint64_t offset = 0;
 
 	for (; *link && offset + bytes > (*link)->offset; link = &(*link)->next)
-		offset = roundup((*link)->offset + (*link)->bytes, alignment);
+		offset = align_in(block, needs, (*link)->offset + (*link)->bytes);
 	if (offset + bytes > block->bytes)
 		return false;
 	*span = (struct vk_span){ .block = block, .next = *link, .offset = offset, .bytes = bytes };
@@ -97,7 +105,7 @@ static int add_block(struct vk_device *device, uint32_t type, const VkMemoryRequ
 		return gpu_out_of_memory();
 	if ((kind->propertyFlags & (MEMORY_MAPPABLE | MEMORY_COHERENT)) == MEMORY_MAPPABLE)
 		block->atom = device->physical.properties.limits.nonCoherentAtomSize;
-	least = roundup(needs->size, MAX(needs->alignment, block->atom));
+	least = align_in(block, needs, needs->size);
 	block->type = type;
 	block->bytes = least > roomy / 2 ? least : roomy;
 	if (least > heap)

@@ -104,8 +104,9 @@ static int compile(struct vk_device *device, const struct gpu_recipe *recipe,
 
 	if (!program)
 		return gpu_out_of_memory();
-	err = create_cache(device, binary, program) ?:
-						      create_pipeline(device, recipe, code, program);
+	err = create_cache(device, binary, program);
+	if (!err)
+		err = create_pipeline(device, recipe, code, program);
 	if (err)
 		vk_destroy_program(&device->base, program);
 	else

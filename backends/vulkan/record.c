@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A list of dispatches as one command buffer, with a descriptor set and a uniform block for each. */
+/* Dispatches as one command buffer, with a descriptor set and a uniform block for each. */
 #include "device.h"
 
 #define KERNELS VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT

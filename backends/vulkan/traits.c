@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What a physical device offers, less what an app has not enabled on its own VkDevice. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -287,9 +288,9 @@ static void describe_names(struct vk_physical *physical, const struct details *d
 	memcpy(uuid, properties->pipelineCacheUUID, sizeof(uuid));
 	snprintf(traits->description, sizeof(traits->description), "%.127s",
 		 properties->deviceName);
-	snprintf(traits->version, sizeof(traits->version), "%.32s (%x:%x %x %016llx)",
+	snprintf(traits->version, sizeof(traits->version), "%.32s (%x:%x %x %016" PRIx64 ")",
 		 details->driver.driverInfo, properties->vendorID, properties->deviceID,
-		 properties->driverVersion, (unsigned long long)(uuid[0] * 31 + uuid[1]));
+		 properties->driverVersion, uuid[0] * 31 + uuid[1]);
 }
 
 int vk_physical_describe(struct vk_physical *physical, const struct triga_vulkan_context *app)
