@@ -31,3 +31,5 @@ $(GPU_SHIMS): $(O)/tests/%.so: $(O)/obj/selftests/%.o
 .PHONY: gpu-tests
 gpu-tests: $(GPU_TEST_PROGRAMS) $(GPU_SHIMS)
 tests: gpu-tests
+
+include selftests/gpu/vulkan/build.mk
