@@ -8,6 +8,7 @@ enum form {
 	FORM_TABLE,
 	FORM_RAW,
 	FORM_PACKED,
+	FORM_DERIVED,
 };
 
 struct table {
@@ -65,6 +66,14 @@ struct gpu_tensor gpu_raw_constant(struct gpu_planner *planner, const struct tri
 {
 	return keep(planner, FORM_RAW, triga_value_id(value), triga_value_type(value),
 		    triga_value_shape(value), fill_raw, (void *)value);
+}
+
+struct gpu_tensor gpu_derive(struct gpu_planner *planner, const struct triga_value *value,
+			     const struct triga_shape *shape, int (*fill)(void *user, void *data),
+			     void *user)
+{
+	return keep(planner, FORM_DERIVED, triga_value_id(value), planner->plan->real, shape, fill,
+		    user);
 }
 
 static void pack_run(const void *from, enum triga_type type, int64_t at, int64_t stride,

@@ -22,6 +22,7 @@ struct gpu_planner {
 	const struct gpu_traits *traits;
 	const struct triga_weight_store *model;
 	uint32_t variant;
+	bool allows_winograd;
 	int error;
 	const struct triga_node *node; /* being lowered */
 	/* By value: */
@@ -57,6 +58,12 @@ void gpu_fail(struct gpu_planner *planner, int err);
 #define GPU_APPEND(planner, array, count) \
 	gpu_append(planner, (void **)&(array), &(count), sizeof(*(array)))
 void *gpu_append(struct gpu_planner *planner, void **array, size_t *count, size_t size);
+
+/* A guess of a middling GPU, where the API does not tell. */
+static inline int64_t gpu_units(const struct gpu_traits *traits)
+{
+	return traits->units ?: 16;
+}
 
 static inline bool gpu_allows_trips(const struct gpu_traits *traits, int64_t trips)
 {
@@ -157,6 +164,11 @@ struct gpu_tensor gpu_table(struct gpu_planner *planner, const void *data, size_
 
 /* A constant in its own type. */
 struct gpu_tensor gpu_raw_constant(struct gpu_planner *planner, const struct triga_value *value);
+
+/* Real numbers that @fill works out from @value alone, in memory that holds zeros. */
+struct gpu_tensor gpu_derive(struct gpu_planner *planner, const struct triga_value *value,
+			     const struct triga_shape *shape, int (*fill)(void *user, void *data),
+			     void *user);
 
 /*
  * A @view of @shape [batch, y, x, terms, columns] into a real constant, as real numbers in the

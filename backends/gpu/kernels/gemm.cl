@@ -52,8 +52,6 @@ DECLARE_KERNEL;
 
 #include "epilogue.h"
 
-#define EACH(i, count) UNROLL for (int i = 0; i < (count); i++)
-
 /* Where a window begins, or how far into it a quad of terms lies. */
 STRUCT(spot) {
 	int at;

@@ -28,6 +28,7 @@ struct conv {
 	struct filter filter; /* [groups, y, x, inputs, outputs] */
 	int groups;
 	bool depthwise;
+	bool transposed;
 };
 
 /* A signal is an image of one row. */
@@ -86,8 +87,7 @@ static void open_filter(struct gpu_planner *planner, const struct triga_node *no
 			struct conv *conv)
 {
 	struct gpu_tensor *tensor = &conv->filter.tensor, file;
-	bool transposed = triga_node_op(node) == TRIGA_OP_DECONV;
-	int inputs = transposed ? 0 : 3, outputs = 3 - inputs;
+	int inputs = conv->transposed ? 0 : 3, outputs = 3 - inputs;
 	const int64_t *dims = file.shape.dims, *strides = file.view.strides;
 
 	conv->filter = filter_open(planner, triga_node_input(node, 1));
@@ -113,6 +113,7 @@ static void open_conv(struct gpu_planner *planner, const struct triga_node *node
 	struct window_args *args = &product->args;
 
 	conv->groups = groups ?: 1;
+	conv->transposed = triga_node_op(node) == TRIGA_OP_DECONV;
 	open_filter(planner, node, conv);
 	product->input = grouped_input(planner, node, conv->groups);
 	product->residual = gpu_value(planner, triga_node_input(node, 3));
@@ -170,6 +171,10 @@ static void emit(struct gpu_planner *planner, const struct conv *conv, const str
 	if (conv->depthwise) {
 		product.weights = filter_rows(planner, &filter, 1);
 		product_emit_depthwise(planner, &product);
+		return;
+	}
+	if (!conv->transposed && winograd_suits(planner, &product, &filter)) {
+		winograd_emit(planner, &product, &filter);
 		return;
 	}
 	args->inner_strides = (int4){ (int)(product.input.view.strides[3] / 4), 0, args->columns,

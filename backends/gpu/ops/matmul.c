@@ -100,6 +100,7 @@ static void lower(struct gpu_planner *planner, const struct triga_node *node)
 	struct product product = { .activation = attrs->activation };
 	struct filter filter = right_operand(planner, node);
 	struct window_args *args = &product.args;
+	int64_t rows = dim_from_end(output, 2);
 	int weights;
 
 	product.input = gpu_value(planner, triga_node_input(node, 0));
@@ -108,22 +109,11 @@ static void lower(struct gpu_planner *planner, const struct triga_node *node)
 	product.residual = gpu_value(planner, triga_node_input(node, 3));
 	product.residual = gpu_rows(planner, &product.residual);
 	product.output = gpu_output(planner, output);
-	*args = (struct window_args){
-		.rows = (int)dim_from_end(output, 2),
-		.columns = (int)dim_from_end(output, 1),
-		.quads = (int)DIV_ROUND_UP(filter.tensor.shape.dims[3], 4),
-		.input_height = 1,
-		.height = 1,
-		.taps_y = 1,
-		.taps_x = 1,
-		.stride_y = 1,
-		.stride_x = 1,
-	};
 	/* Matrices that share their right operand are one with more rows. */
 	if (find_levels(node, levels) == 1 && !level->right)
-		args->rows *= (int)level++->count;
-	args->width = args->rows;
-	args->input_width = args->rows;
+		rows *= level++->count;
+	*args = product_matrix_args((int)rows, (int)dim_from_end(output, 1),
+				    (int)DIV_ROUND_UP(filter.tensor.shape.dims[3], 4));
 	args->inner_batches = (int)level[0].count;
 	args->batches = (int)(level[0].count * level[1].count);
 	set_place(&args->input_place, &product.input, 4);

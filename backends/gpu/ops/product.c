@@ -79,6 +79,23 @@ void product_set_bias(struct gpu_planner *planner, struct product *product,
 	product->args.bias_stride = batches > 1 ? (int)DIV_ROUND_UP(columns, 4) : 0;
 }
 
+struct window_args product_matrix_args(int rows, int columns, int quads)
+{
+	return (struct window_args){
+		.rows = rows,
+		.columns = columns,
+		.quads = quads,
+		.input_height = 1,
+		.input_width = rows,
+		.height = 1,
+		.width = rows,
+		.taps_y = 1,
+		.taps_x = 1,
+		.stride_y = 1,
+		.stride_x = 1,
+	};
+}
+
 struct gpu_tensor product_quads(struct gpu_planner *planner, const struct gpu_tensor *tensor)
 {
 	struct triga_shape shape = tensor->shape;
@@ -89,7 +106,7 @@ struct gpu_tensor product_quads(struct gpu_planner *planner, const struct gpu_te
 	return gpu_duplicate(planner, tensor, &shape);
 }
 
-static void emit(struct gpu_planner *planner, struct product *product, struct gpu_launch *launch)
+void product_emit(struct gpu_planner *planner, struct product *product, struct gpu_launch *launch)
 {
 	const struct gpu_tensor *slots[GPU_SLOTS] = { &product->output, &product->input,
 						      &product->weights, &product->bias,
@@ -108,8 +125,6 @@ static void emit(struct gpu_planner *planner, struct product *product, struct gp
 					    (!has_residual || gpu_has_quads(&product->residual));
 	launch->args = args;
 	launch->args_bytes = sizeof(*args);
-	launch->flops = 2 * (uint64_t)args->batches * args->rows * args->columns * args->taps_y *
-			args->taps_x * (launch->kernel == &gpu_kernel_gemm ? 4 * args->quads : 1);
 	memcpy(launch->slots, slots, sizeof(slots));
 	gpu_emit(planner, launch);
 }
@@ -141,6 +156,13 @@ static bool is_windowed(const struct window_args *args)
 	       !is_flat(args, &args->output_place) || !is_flat(args, &args->residual_place);
 }
 
+/* For each channel that an output reads. */
+static uint64_t window_flops(const struct window_args *args)
+{
+	return 2 * (uint64_t)args->batches * args->rows * args->columns * args->taps_y *
+	       args->taps_x;
+}
+
 void product_emit_gemm(struct gpu_planner *planner, struct product *product)
 {
 	struct gpu_launch launch = { &gpu_kernel_gemm, .tuner = tune_gemm };
@@ -151,7 +173,8 @@ void product_emit_gemm(struct gpu_planner *planner, struct product *product)
 	set_divisor(&args->by_quads, args->quads ?: 1);
 	set_divisor(&args->by_taps_x, args->taps_x ?: 1);
 	launch.constants[GEMM_WINDOWED] = is_windowed(args);
-	emit(planner, product, &launch);
+	launch.flops = window_flops(args) * 4 * args->quads;
+	product_emit(planner, product, &launch);
 }
 
 void product_emit_depthwise(struct gpu_planner *planner, struct product *product)
@@ -160,7 +183,8 @@ void product_emit_depthwise(struct gpu_planner *planner, struct product *product
 
 	/* A trip for each tap, and a few dozen for each line where loops are not unrolled. */
 	launch.trips = (int64_t)product->args.taps_y * (product->args.taps_x + 80);
-	emit(planner, product, &launch);
+	launch.flops = window_flops(&product->args);
+	product_emit(planner, product, &launch);
 }
 
 int product_check_activation(const struct triga_unary_attrs *activation)

@@ -41,11 +41,22 @@ void product_set_bias(struct gpu_planner *planner, struct product *product,
 /* @tensor if its last axis is in quads; else a copy in which it is filled up to that. */
 struct gpu_tensor product_quads(struct gpu_planner *planner, const struct gpu_tensor *tensor);
 
+/* A window of one tap on an image of one row. Batches and places are left to the caller. */
+struct window_args product_matrix_args(int rows, int columns, int quads);
+
+/* Completes @launch with the product's tensors, arguments and epilogue. */
+void product_emit(struct gpu_planner *planner, struct product *product, struct gpu_launch *launch);
 void product_emit_gemm(struct gpu_planner *planner, struct product *product);
 void product_emit_depthwise(struct gpu_planner *planner, struct product *product);
 
 int product_check_activation(const struct triga_unary_attrs *activation);
 int product_check_window(const struct triga_node *node, const struct triga_window *window);
+
+/* winograd.c: for a convolution whose product lacks only its weights. */
+bool winograd_suits(const struct gpu_planner *planner, const struct product *product,
+		    const struct filter *filter);
+void winograd_emit(struct gpu_planner *planner, struct product *product,
+		   const struct filter *filter);
 
 /* tiles.c */
 gpu_tuner tune_gemm, tune_depthwise;

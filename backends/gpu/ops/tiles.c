@@ -19,14 +19,38 @@ struct tile {
 };
 
 static const struct tile tiles[] = {
-	{ 8, 2, 16, 16, 1, 4, 1 }, { 8, 2, 16, 16, 1, 2, 1 }, { 8, 4, 16, 8, 1, 2, 1 },
-	{ 8, 2, 16, 8, 1, 4, 1 },  { 8, 1, 8, 16, 1, 4, 1 },  { 4, 1, 16, 16, 1, 8, 1 },
-	{ 4, 1, 16, 8, 1, 4, 1 },  { 4, 1, 16, 8, 2, 4, 1 },  { 4, 1, 8, 8, 4, 2, 1 },
-	{ 4, 1, 8, 4, 8, 2, 1 },   { 4, 1, 4, 4, 16, 2, 1 },  { 2, 1, 16, 8, 1, 8, 1 },
-	{ 4, 1, 8, 8, 1, 1, 0 },   { 4, 2, 16, 4, 1, 1, 0 },  { 4, 1, 8, 8, 4, 2, 0 },
-	{ 4, 1, 8, 4, 16, 2, 0 },  { 4, 1, 4, 4, 32, 2, 0 },  { 1, 1, 1, 4, 64, 4, 0 },
-	{ 1, 1, 1, 8, 8, 1, 0 },   { 1, 1, 1, 32, 1, 1, 0 },  { 8, 2, 8, 2, 1, 1, 0 },
-	{ 8, 4, 8, 1, 1, 1, 0 },   { 16, 4, 4, 2, 1, 1, 0 },  { 4, 4, 16, 1, 1, 1, 0 },
+	{ 8, 2, 16, 16, 1, 4, 1 },
+	{ 8, 2, 16, 16, 1, 2, 1 },
+	{ 8, 4, 16, 8, 1, 2, 1 },
+	{ 8, 2, 16, 8, 1, 4, 1 },
+	{ 8, 1, 8, 16, 1, 4, 1 },
+	{ 4, 1, 16, 16, 1, 8, 1 },
+	{ 4, 1, 16, 8, 1, 4, 1 },
+	{ 4, 1, 16, 8, 2, 4, 1 },
+	{ 4, 1, 8, 8, 4, 2, 1 },
+	{ 4, 1, 8, 4, 8, 2, 1 },
+	{ 4, 1, 4, 4, 16, 2, 1 },
+	{ 2, 1, 16, 8, 1, 8, 1 },
+	{ 4, 1, 8, 8, 1, 1, 0 },
+	{ 4, 2, 16, 4, 1, 1, 0 },
+	{ 4, 1, 8, 8, 4, 2, 0 },
+	{ 4, 1, 8, 4, 16, 2, 0 },
+	{ 4, 1, 4, 4, 32, 2, 0 },
+	{ 1, 1, 1, 4, 64, 4, 0 },
+	{ 1, 1, 1, 8, 8, 1, 0 },
+	{ 1, 1, 1, 32, 1, 1, 0 },
+	{ 8, 2, 8, 2, 1, 1, 0 },
+	{ 8, 4, 8, 1, 1, 1, 0 },
+	{ 16, 4, 4, 2, 1, 1, 0 },
+	{ 4, 4, 16, 1, 1, 1, 0 },
+	{ 8, 2, 8, 16, 1, 4, 1 },
+	{ 8, 4, 16, 8, 1, 4, 1 },
+	{ 8, 1, 8, 8, 2, 4, 1 },
+	{ 8, 1, 8, 16, 2, 4, 1 },
+	{ 8, 1, 4, 8, 8, 1, 1 },
+	{ 4, 1, 8, 8, 8, 2, 1 },
+	{ 4, 1, 8, 16, 2, 4, 1 },
+	{ 4, 1, 8, 4, 16, 1, 1 },
 };
 
 static int threads_of(const struct tile *tile)
@@ -79,7 +103,7 @@ static double cost_of(const struct tile *tile, const struct gpu_traits *traits,
 	bool software = traits->features & GPU_SOFTWARE;
 	double loads = tile->rows + 4 * tile->quads, threads = threads_of(tile);
 	double stage = tile->depth * 16.0 * tile->rows * tile->quads;
-	double rounds = ceil((double)groups_of(tile, args) / (traits->units ?: 16));
+	double rounds = ceil((double)groups_of(tile, args) / (double)gpu_units(traits));
 	double stages = (double)stages_of(tile, args), ending = 40.0 * tile->rows * tile->quads;
 
 	if (software)
@@ -145,7 +169,7 @@ bool tune_depthwise(const struct gpu_traits *traits, struct gpu_task *task, unsi
 		      args->taps_x <= 7;
 	/* Neighbours share a thread where there are threads to spare. */
 	bool plenty = traits->features & GPU_SOFTWARE ||
-		      (int64_t)args->rows * args->quads >= 2048 * (int64_t)(traits->units ?: 16);
+		      (int64_t)args->rows * args->quads >= 2048 * gpu_units(traits);
 	int32_t *constants = task->recipe.constants;
 	int threads = gpu_plain_threads(traits), pixels;
 	int64_t items;
