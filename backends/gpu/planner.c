@@ -220,6 +220,9 @@ int gpu_plan_create(struct gpu_runtime *runtime, const struct triga_backend_opti
 		return gpu_out_of_memory();
 	planner.allows_winograd = options->precision != TRIGA_PRECISION_HIGH &&
 				  options->memory != TRIGA_MEMORY_LOW;
+	/* A CPU only emulates it. */
+	if (traits->features & GPU_SOFTWARE)
+		planner.variant &= ~GPU_HALF_MATH;
 	plan->runtime = runtime;
 	plan->graph = request->graph;
 	plan->real = planner.variant & GPU_HALF ? TRIGA_FLOAT16 : TRIGA_FLOAT32;
