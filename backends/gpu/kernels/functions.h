@@ -111,7 +111,9 @@ INLINE uint turn_word(uint index)
 {
 	if (index < 4u)
 		return index < 2u ? index * 0x28be60dbu : index == 2u ? 0x9391054au : 0x7f09d5f4u;
-	return index == 4u ? 0x7d4d3770u : index == 5u ? 0x36d8a566u : 0x4f10e410u;
+	if (index < 6u)
+		return index == 4u ? 0x7d4d3770u : 0x36d8a566u;
+	return index == 6u ? 0x4f10e410u : 0x7f9458eau;
 }
 
 INLINE uint turn_digits(uint first)
@@ -130,10 +132,9 @@ INLINE float2 sine_cosine(float x)
 	uint mantissa = (as_uint(x) & 0x7fffffu) | 0x800000u;
 	uint first = max(as_uint(x) >> 23, 118u) - 118u;
 	uint low = turn_digits(first + 32u);
-	uint middle = mantissa * (low >> 24);
-	uint turn = mantissa * turn_digits(first) + (middle >> 8) + 0x20000000u;
-	float rest = to_float(middle & 255u) / 256.0f +
-		     to_float(mantissa) * to_float(low & 0xffffffu) / 4294967296.0f;
+	uint turn = mantissa * turn_digits(first) + mul_hi(mantissa, low) + 0x20000000u;
+	float tail = to_float(mantissa) * to_float(turn_digits(first + 64u)) / 4294967296.0f;
+	float rest = (to_float(mantissa * low) + tail) / 4294967296.0f;
 	float angle = (to_float(to_int(turn & 0x3fffffffu) - 0x20000000) + rest) * 1.46291808e-9f;
 	float square;
 	float2 pair;
