@@ -1,11 +1,26 @@
 # SPDX-License-Identifier: MIT
 """Each test works in an empty folder of its own. All share the caches, since compiling is slow."""
 
+import sys
+from pathlib import Path
+
 import pytest
 
-pytest.register_assert_rewrite("triga_command")
+TOP = Path(__file__).parents[2]
+sys.path += [str(TOP / "selftests/models"), str(TOP / "tools/bench")]
+pytest.register_assert_rewrite("op_models", "triga_command")
 
-from triga_command import BUILT, DEVICES  # noqa: E402
+from triga_command import BUILT, DEVICES, FULL  # noqa: E402
+
+
+def is_quick(item):
+    mark = item.get_closest_marker("quick_on")
+    params = item.callspec.params if hasattr(item, "callspec") else {}
+    return not mark or params.get("device") in mark.args
+
+
+def pytest_collection_modifyitems(items):
+    items[:] = [item for item in items if FULL or is_quick(item)]
 
 
 @pytest.fixture(params=DEVICES)

@@ -12,6 +12,7 @@ import numpy as np
 TRIGA = os.path.abspath(os.environ["TRIGA"])
 BUILT = Path(os.environ["TRIGA_BUILD"], "tests/gpu").absolute()
 DEVICES = ["vulkan", "opencl", "gles"]
+FULL = bool(os.environ.get("TRIGA_TEST_FULL"))  # by `make check-gpu`
 
 
 def call(*arguments, env=None, prefix=()):

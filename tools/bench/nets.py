@@ -123,8 +123,8 @@ class Net:
         return model
 
 
-def resnet(depths: list[int], bottleneck: bool) -> onnx.ModelProto:
-    net = Net(1, 3, 224, 224)
+def resnet(depths: list[int], bottleneck: bool, side: int = 224) -> onnx.ModelProto:
+    net = Net(1, 3, side, side)
     x = net.max_pool(net.conv("x", 64, 7, 2), 3, 2, 1)
     for stage, depth in enumerate(depths):
         for block in range(depth):
@@ -142,8 +142,8 @@ def resnet(depths: list[int], bottleneck: bool) -> onnx.ModelProto:
     return net.finish(net.classify(x))
 
 
-def mobilenet_v2() -> onnx.ModelProto:
-    net = Net(1, 3, 224, 224)
+def mobilenet_v2(side: int = 224) -> onnx.ModelProto:
+    net = Net(1, 3, side, side)
     x = net.conv("x", 32, 3, 2, "Relu6")
     stages = [
         (1, 16, 1, 1),
@@ -164,8 +164,8 @@ def mobilenet_v2() -> onnx.ModelProto:
     return net.finish(net.classify(net.conv(x, 1280, 1, act="Relu6")))
 
 
-def squeezenet() -> onnx.ModelProto:
-    net = Net(1, 3, 224, 224)
+def squeezenet(side: int = 224) -> onnx.ModelProto:
+    net = Net(1, 3, side, side)
     x = net.conv("x", 64, 3, 2, pad=0)
     for stage in [(16, 16), (32, 32), (48, 48, 64, 64)]:
         x = net.max_pool(x, 3, 2, 0)
@@ -175,8 +175,8 @@ def squeezenet() -> onnx.ModelProto:
     return net.finish(net.op("GlobalAveragePool", net.conv(x, 1000, 1)))
 
 
-def googlenet() -> onnx.ModelProto:
-    net = Net(1, 3, 224, 224)
+def googlenet(side: int = 224) -> onnx.ModelProto:
+    net = Net(1, 3, side, side)
     x = net.conv(net.conv(net.max_pool(net.conv("x", 64, 7, 2), 3, 2, 1), 64, 1), 192, 3)
     stages = [
         [(64, 96, 128, 16, 32, 32), (128, 128, 192, 32, 96, 64)],
@@ -201,11 +201,11 @@ def googlenet() -> onnx.ModelProto:
     return net.finish(net.classify(x))
 
 
-def bert6() -> onnx.ModelProto:
-    """The encoder of MiniLM-L6 on 128 embedded tokens."""
-    net = Net(1, 128, 384)
+def bert(layers: int = 6, tokens: int = 128) -> onnx.ModelProto:
+    """The encoder of MiniLM-L6 on embedded tokens."""
+    net = Net(1, tokens, 384)
     x = net.layer_norm("x", 384)
-    for _ in range(6):
+    for _ in range(layers):
         x = net.layer_norm(net.op("Add", net.attention(x, 384, 12), x), 384)
         x = net.layer_norm(net.op("Add", net.feed_forward(x, 384), x), 384)
     return net.finish(x)
@@ -217,5 +217,5 @@ NETS: dict[str, Callable[[], onnx.ModelProto]] = {
     "mobilenet_v2": mobilenet_v2,
     "squeezenet": squeezenet,
     "googlenet": googlenet,
-    "bert6": bert6,
+    "bert6": bert,
 }

@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: MIT
+"""Convolution, its transpose and matmul against ONNX Runtime, many to a model."""
+
+import numpy as np
+import pytest
+
+from harness import floats
+from op_models import SMALL_TILE, TILES, agree
+from triga_command import DEVICES, FULL
+
+pytestmark = pytest.mark.quick_on("gles")
+
+# The op, the shapes of its input and weights, and its attributes.
+CONVOLUTIONS = [
+    ("Conv", (2, 5, 9, 11), (7, 5, 3, 2), "strides = [2, 3], pads = [2, 0, 1, 3]"),
+    ("Conv", (1, 3, 12, 10), (37, 3, 3, 3), "dilations = [3, 2], pads = [1, 4, 0, 1]"),
+    ("Conv", (2, 9, 6, 7), (15, 3, 2, 3), "group = 3, dilations = [2, 1], strides = [1, 2]"),
+    ("Conv", (1, 16, 5, 5), (10, 8, 3, 3), "group = 2, pads = [1, 1, 1, 1]"),
+    ("Conv", (1, 3, 6, 6), (6, 1, 3, 3), "group = 3"),
+    ("Conv", (1, 70, 17, 9), (19, 70, 1, 1), "strides = [2, 2]"),
+    ("Conv", (1, 2, 1, 1), (1, 2, 3, 3), "pads = [4, 4, 4, 4]"),
+    ("Conv", (3, 5, 40), (6, 5, 7), "strides = [3], dilations = [2], pads = [5, 1]"),
+    ("ConvTranspose", (2, 5, 4, 6), (5, 7, 3, 4), "strides = [2, 3], pads = [1, 0, 0, 2]"),
+    ("ConvTranspose", (1, 6, 3, 4), (6, 5, 3, 2), "group = 2, dilations = [2, 3]"),
+    ("ConvTranspose", (1, 3, 4, 3), (3, 2, 2, 1), "strides = [3, 2], output_padding = [2, 1]"),
+    ("ConvTranspose", (1, 3, 9), (3, 3, 5), "strides = [4], dilations = [6], pads = [3, 2]"),
+]
+DEPTHWISE = [
+    ("Conv", (2, 7, 9, 13), (7, 1, 3, 3), "group = 7, pads = [1, 1, 1, 1]"),
+    ("Conv", (1, 8, 11, 14), (8, 1, 2, 5), "group = 8, strides = [3, 2], pads = [0, 3, 1, 2]"),
+    ("Conv", (1, 5, 9, 9), (5, 1, 3, 3), "group = 5, dilations = [2, 3], pads = [2, 2, 2, 2]"),
+    ("ConvTranspose", (1, 6, 4, 5), (6, 1, 4, 4), "group = 6, strides = [2, 2]"),
+]
+MATMULS = [
+    ("MatMul", (33, 131), (131, 70), ""),
+    ("MatMul", (2, 3, 17, 9), (2, 3, 9, 19), ""),
+    ("MatMul", (2, 1, 17, 6), (3, 6, 18), ""),
+    ("MatMul", (17, 7), (2, 3, 7, 21), ""),
+    ("MatMul", (2, 3, 5, 12), (12, 17), ""),
+    ("MatMul", (5,), (3, 5, 2), ""),
+    ("MatMul", (3, 4, 5), (5,), ""),
+    ("Gemm", (9, 17), (22, 9), "transA = 1, transB = 1"),
+]
+
+
+def check_products(device, cases, constant_weights=True, **options):
+    inputs, weights, lines = {}, {}, []
+    for i, (op, x, w, attributes) in enumerate(cases):
+        inputs[f"x{i}"] = floats(*x)
+        weights[f"w{i}"] = floats(*w, seed=1) / 4
+        lines.append(f"y{i} = {op} {attributes and f'<{attributes}>'} (x{i}, w{i})")
+    operands = [inputs, weights] if constant_weights else [inputs | weights]
+    results = " ".join(f"y{i}" for i in range(len(cases)))
+    agree(device, " ".join(lines), results, *operands, **options)
+
+
+@pytest.mark.quick_on("vulkan", "gles")
+def test_products(device):
+    check_products(device, CONVOLUTIONS + DEPTHWISE + MATMULS)
+
+
+def test_products_whose_weights_are_inputs(device):
+    check_products(device, CONVOLUTIONS + DEPTHWISE + MATMULS, constant_weights=False)
+
+
+@pytest.mark.quick_on()
+@pytest.mark.parametrize("device", ["vulkan", "opencl"])
+def test_products_at_low_precision(device):
+    check_products(device, CONVOLUTIONS + DEPTHWISE + MATMULS, precision="low", tolerance=2e-2)
+
+
+# A software GPU never chooses the tiles that go through shared memory or share the terms out.
+@pytest.mark.quick_on(*DEVICES)
+@pytest.mark.parametrize("tile", TILES if FULL else [SMALL_TILE])
+def test_products_on_the_tiles_of_real_gpus(device, tile, monkeypatch):
+    monkeypatch.setenv("TRIGA_GPU_TILE", str(tile))
+    check_products(device, [CONVOLUTIONS[1], CONVOLUTIONS[2], CONVOLUTIONS[8], *MATMULS[:3]])
+
+
+@pytest.mark.parametrize("channels", [6, 8])
+def test_a_bias_a_residual_and_an_activation_end_a_convolution_inside_a_concat(device, channels):
+    body = """
+        summed = Conv <group = 2, pads = [1, 1, 1, 1]> (x, w, bias)
+        joined = Add (summed, x)
+        bent = LeakyRelu (joined)
+        y = Concat <axis = 1> (x, bent, x)
+    """
+    constants = {"w": floats(channels, channels // 2, 3, 3), "bias": floats(channels)}
+    agree(device, body, "y", {"x": floats(2, channels, 5, 7)}, constants)
+
+
+def test_nan_and_infinities_reach_only_their_own_outputs(device):
+    x, a = floats(1, 9, 6, 7), floats(33, 131)
+    x[0, 2, 0, 0], x[0, 3, 3, 6], x[0, 8, 5, 3] = np.nan, np.inf, -np.inf
+    a[1, 0], a[5, 130], a[32, 130] = np.nan, np.inf, -np.inf
+    constants = {"w": floats(15, 3, 2, 3), "b": floats(131, 70) / 4}
+    body = "y = Conv <group = 3, pads = [1, 1, 1, 1]> (x, w) z = MatMul (a, b)"
+    agree(device, body, "y z", {"x": x, "a": a}, constants)
