@@ -39,7 +39,7 @@ static void describe_device(const struct gpu_traits *traits, const struct gpu_no
 			    struct triga_device_info *info)
 {
 	uint64_t kernels = triga_hash(0, gpu_kernels_digest, strlen(gpu_kernels_digest));
-	const char *tile = getenv("TRIGA_GPU_TILE");
+	const char *tile = getenv(GPU_TILE_VARIABLE);
 
 	if (tile && *tile)
 		kernels = triga_hash(kernels, tile, strlen(tile));

@@ -5,6 +5,9 @@
 
 #include "runtime.h"
 
+/* For tests: every product takes the tile of this number, where it fits. */
+#define GPU_TILE_VARIABLE "TRIGA_GPU_TILE"
+
 enum gpu_home {
 	GPU_HOME_NONE,
 	GPU_HOME_ARENA,
@@ -94,9 +97,8 @@ void gpu_plan_destroy(struct gpu_plan *plan);
 /* tune.c: choose among the tasks' alternatives in bounded time, and give each its program. */
 int gpu_plan_tune(struct gpu_plan *plan, struct gpu_queue *queue);
 
-/* Give @task its alternative @rank, and the program; -ENOENT, without a message, past the last. */
-int gpu_task_choose(struct gpu_runtime *runtime, struct gpu_task *task, uint32_t rank,
-		    const struct gpu_code *binary);
+/* Make @task its alternative @rank, except for the program. Returns false past the last. */
+bool gpu_task_set_rank(const struct gpu_traits *traits, struct gpu_task *task, uint32_t rank);
 
 /* Read the environment's variable @name into @number, if it is set. */
 int gpu_setting(const char *name, int *number);

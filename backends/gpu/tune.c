@@ -56,16 +56,21 @@ int gpu_setting(const char *name, int *number)
 	return 0;
 }
 
-int gpu_task_choose(struct gpu_runtime *runtime, struct gpu_task *task, uint32_t rank,
-		    const struct gpu_code *binary)
+bool gpu_task_set_rank(const struct gpu_traits *traits, struct gpu_task *task, uint32_t rank)
+{
+	task->rank = rank;
+	return task->tuner ? task->tuner(traits, task, rank) : !rank;
+}
+
+/* Return: -ENOENT, without a message, past the last alternative. */
+static int choose(struct gpu_runtime *runtime, struct gpu_task *task, uint32_t rank)
 {
 	struct gpu_task chosen = *task;
 	int err;
 
-	if (task->tuner ? !task->tuner(&runtime->device->traits, &chosen, rank) : rank > 0)
+	if (!gpu_task_set_rank(&runtime->device->traits, &chosen, rank))
 		return -ENOENT;
-	chosen.rank = rank;
-	err = gpu_program_get(runtime, &chosen.recipe, binary, &chosen.program);
+	err = gpu_program_get(runtime, &chosen.recipe, NULL, &chosen.program);
 	if (!err)
 		*task = chosen;
 	return err;
@@ -77,7 +82,7 @@ static int choose_first(struct gpu_runtime *runtime, struct gpu_task *task)
 	int err = -EOPNOTSUPP;
 
 	for (uint32_t rank = 0; err == -EOPNOTSUPP; rank++)
-		err = gpu_task_choose(runtime, task, rank, NULL);
+		err = choose(runtime, task, rank);
 	return err == -ENOENT ? -EOPNOTSUPP : err;
 }
 
@@ -200,7 +205,7 @@ static int play_round(struct bench *bench, uint32_t rank)
 	for (size_t i = 0; i < plan->task_count && !err && now_ms() < bench->deadline_ms; i++) {
 		if (!worth_tuning(&plan->tasks[i]))
 			continue;
-		err = gpu_task_choose(plan->runtime, &plan->tasks[i], rank, NULL);
+		err = choose(plan->runtime, &plan->tasks[i], rank);
 		entrants += err != -ENOENT;
 		if (err == -ENOENT || err == -EOPNOTSUPP)
 			err = 0;
@@ -220,7 +225,8 @@ int gpu_plan_tune(struct gpu_plan *plan, struct gpu_queue *queue)
 	struct bench bench = { plan, plan->runtime->device, queue };
 	/* One run on a software GPU can take longer than the bound. */
 	int budget_ms = bench.device->traits.features & GPU_SOFTWARE ? 0 : DEFAULT_MS;
-	int err = gpu_setting("TRIGA_GPU_TUNE_MS", &budget_ms);
+	int tile, err = gpu_setting("TRIGA_GPU_TUNE_MS", &budget_ms) ?:
+				gpu_setting(GPU_TILE_VARIABLE, &tile);
 	bool wanted = false;
 
 	for (size_t i = 0; i < plan->task_count && !err; i++) {

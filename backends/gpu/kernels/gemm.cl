@@ -24,6 +24,8 @@
 #define TILE_ROWS (DOWN * ROWS)
 #define TILE_QUADS (ACROSS * QUADS)
 #define TILE_SIZE (TILE_ROWS * TILE_QUADS)
+/* Four neighbours make a square, so that each read of shared memory serves two of them. */
+#define PAIR (STAGED != 0 && DOWN > 1 ? 2 : 1)
 #define STAGE_DEPTH (SLICES * DEPTH)
 /* Odd, so that neighbouring rows lie in different banks. */
 #define LEFT_PITCH (STAGE_DEPTH | 1)
@@ -165,8 +167,8 @@ KERNEL
 	int inner = batch % args.inner_batches;
 	int4 batch_at = batch / args.inner_batches * args.outer_strides + inner * args.inner_strides;
 	int terms = args.taps_y * args.taps_x * args.quads;
-	int across = THREAD % ACROSS;
-	int down = THREAD / ACROSS % DOWN;
+	int across = THREAD / PAIR % ACROSS;
+	int down = THREAD / (PAIR * ACROSS) * PAIR % DOWN + THREAD % PAIR;
 	int slice = THREAD / SLICE_THREADS;
 	/* A thread fetches one quad of terms of several rows, and several terms of one column. */
 	int fetched_row = THREAD / STAGE_DEPTH;

@@ -177,8 +177,8 @@ static void emit(struct gpu_planner *planner, const struct conv *conv, const str
 		winograd_emit(planner, &product, &filter);
 		return;
 	}
-	args->inner_strides = (int4){ (int)(product.input.view.strides[3] / 4), 0, args->columns,
-				      args->columns };
+	args->inner_strides =
+		(int4){ (int)(product.input.view.strides[3] / 4), 0, args->columns, args->columns };
 	args->inner_strides[1] = product_set_weights(planner, &product, &filter);
 	product_emit_gemm(planner, &product);
 }

@@ -207,7 +207,8 @@ int product_check_window(const struct triga_node *node, const struct triga_windo
 				llabs(window->after[axis]);
 
 		if (reach > GPU_MAX_ELEMENTS / 4)
-			return triga_fail(-EOPNOTSUPP, "its window is too large for 32-bit indices");
+			return triga_fail(-EOPNOTSUPP,
+					  "its window is too large for 32-bit indices");
 	}
 	return 0;
 }

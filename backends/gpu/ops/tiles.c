@@ -124,7 +124,8 @@ static const struct tile *ranked_tile(const struct gpu_traits *traits, const str
 	size_t best = 0;
 	int forced = -1;
 
-	gpu_setting("TRIGA_GPU_TILE", &forced);
+	/* gpu_plan_tune() refuses a bad value. */
+	gpu_setting(GPU_TILE_VARIABLE, &forced);
 	if (forced >= 0 && fits(&tiles[forced % ARRAY_SIZE(tiles)], traits, task))
 		return rank ? NULL : &tiles[forced % ARRAY_SIZE(tiles)];
 	for (size_t i = 0; i < ARRAY_SIZE(tiles); i++)

@@ -154,8 +154,8 @@ void winograd_emit(struct gpu_planner *planner, struct product *product,
 	const struct window_args *args = &product->args;
 	struct product inward = { *args, product->input };
 
-	inward.output = gpu_temporary(
-		planner, TRIGA_SHAPE(WINOGRAD_POINTS, tiles_of(args), 4 * (int64_t)args->quads));
+	inward.output = gpu_temporary(planner, TRIGA_SHAPE(WINOGRAD_POINTS, tiles_of(args),
+							   4 * (int64_t)args->quads));
 	emit_transform(planner, &inward, false);
 	product->input = emit_products(planner, &inward.output, filter);
 	emit_transform(planner, product, true);
