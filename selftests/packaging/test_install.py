@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """An installed tree works without the build folder, and can be removed."""
 
+import json
 import os
 import shlex
 
@@ -32,6 +33,12 @@ def test_command_runs_a_model(run, prefix, model, tmp_path):
     np.save(tmp_path / "x.npy", np.float32([[1, 2, 3]]))
     run(prefix / "bin/triga", "run", model, "-i", tmp_path / "x.npy", "-o", tmp_path / "out")
     assert np.load(tmp_path / "out/0_y.npy").tolist() == [[6, 72, 603]]
+
+
+def test_command_finds_the_gpu_plugins(run, prefix):
+    listed = json.loads(run(prefix / "bin/triga", "devices", "--json"))["devices"]
+    drivers = {device["name"].partition(":")[0] for device in listed if device["kind"] == "gpu"}
+    assert drivers >= {"vulkan", "opencl", "gles"}
 
 
 def test_command_loads_the_installed_library(run, prefix):

@@ -42,18 +42,19 @@ def exports(run, file):
     return {name.partition("@")[0] for _, kind, name in rows if kind != "A"}
 
 
+def needs(run, file):
+    """The dynamic loader is a part of libc."""
+    needed = re.findall(r"\(NEEDED\).*\[(.*)\]", run("readelf", "-d", file))
+    return {name for name in needed if not name.startswith("ld-linux")}
+
+
 def test_is_small(run, tmp_path):
     run("strip", "-o", tmp_path / "stripped", LIBRARY)
     assert (tmp_path / "stripped").stat().st_size < 800_000
 
 
 def test_needs_only_libc_and_libm(run):
-    needed = re.findall(r"\(NEEDED\).*\[(.*)\]", run("readelf", "-d", LIBRARY))
-    # The dynamic loader is a part of libc.
-    assert {name for name in needed if not name.startswith("ld-linux")} == {
-        "libc.so.6",
-        "libm.so.6",
-    }
+    assert needs(run, LIBRARY) == {"libc.so.6", "libm.so.6"}
 
 
 def test_exports_the_public_functions(run, pytestconfig):
@@ -68,6 +69,15 @@ def test_importers_export_their_entry_alone(run):
     assert importers
     for importer in importers:
         assert exports(run, importer) == {IMPORTER_ENTRY}
+
+
+@pytest.mark.parametrize("name", ["vulkan", "opencl", "gles"])
+def test_gpu_plugin_is_small_and_links_no_loader(run, tmp_path, name):
+    plugin = LIBRARY.parent / f"triga/device-{name}.so"
+    run("strip", "-o", tmp_path / "stripped", plugin)
+    assert (tmp_path / "stripped").stat().st_size < 400_000
+    assert exports(run, plugin) == {DEVICE_ENTRY}
+    assert needs(run, plugin) <= {"libc.so.6", "libm.so.6", "libtriga.so.0", "libz.so.1"}
 
 
 @pytest.fixture
