@@ -101,7 +101,7 @@ static void deliver(struct gpu_planner *planner, const struct triga_value *value
 	tensor = gpu_raw_value(planner, value);
 	if (gpu_same_tensor(&tensor, port))
 		return;
-	if (port->type == tensor.type) {
+	if (port->type == planner->plan->real) {
 		gpu_copy(planner, &tensor, port);
 		return;
 	}

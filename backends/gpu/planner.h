@@ -105,10 +105,10 @@ int32_t gpu_plain_threads(const struct gpu_traits *traits);
 /* Whether inner tensors of @type are held as real numbers: float32, float16 and bool. */
 bool gpu_is_real(enum triga_type type);
 
-/* A value of such a type as real numbers, with any strides. NULL gives no tensor. */
+/* A value as real numbers, with any strides. NULL gives no tensor. */
 struct gpu_tensor gpu_value(struct gpu_planner *planner, const struct triga_value *value);
 
-/* An input or constant of the graph in its own type, or a view of one, with any strides. */
+/* An input or constant of the graph in its own type, or a reshape of one. */
 struct gpu_tensor gpu_raw_value(struct gpu_planner *planner, const struct triga_value *value);
 
 /* Where to write a real @value. It has rows: see gpu_row_stride(). */
@@ -193,7 +193,10 @@ struct gpu_tensor gpu_pack(struct gpu_planner *planner, const struct triga_value
 void gpu_copy(struct gpu_planner *planner, const struct gpu_tensor *from,
 	      const struct gpu_tensor *to);
 
-/* ops/convert.c: between whole dense storages: one of real numbers, and one of a graph's type. */
+/*
+ * ops/convert.c: between whole dense storages: one of real numbers, and one of a graph's type.
+ * Outwards, both may also be integers of one type.
+ */
 void gpu_convert_in(struct gpu_planner *planner, const struct gpu_tensor *raw,
 		    const struct gpu_tensor *real);
 void gpu_convert_out(struct gpu_planner *planner, const struct gpu_tensor *real,

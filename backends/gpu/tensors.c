@@ -92,7 +92,7 @@ struct gpu_tensor gpu_value(struct gpu_planner *planner, const struct triga_valu
 	converted = &planner->converted[triga_value_index(value)];
 	if (converted->storage)
 		return *converted;
-	if (triga_value_is_constant(value)) {
+	if (triga_value_is_constant(value) && gpu_is_real(triga_value_type(value))) {
 		*converted = real_constant(planner, value);
 		return *converted;
 	}

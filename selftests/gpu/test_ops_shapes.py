@@ -58,6 +58,22 @@ def test_ports_that_end_inside_a_word(device, count):
     agree(device, "other = Not (flag) y = Neg (x)", "other y", inputs, tolerance=0)
 
 
+@pytest.mark.parametrize("kind", [np.int32, np.int64])
+def test_reshaped_integers_serve_as_mask_indices_and_output(device, kind):
+    body = """
+        column = Unsqueeze (at, axes)
+        mask = Cast <to = 1> (column)
+        picked = Gather (table, column)
+        flat = Flatten <axis = 0> (wide)
+    """
+    limits = np.iinfo(kind)
+    inputs = {"at": kind([3, -1, 0]), "wide": kind([[limits.min], [-1], [limits.max - 1]])}
+    got = run(device, body, "mask picked flat", inputs, {"axes": [1], "table": floats(5)})
+    column = inputs["at"][:, None]
+    for ours, theirs in zip(got, [column, floats(5)[column], inputs["wide"].T], strict=True):
+        assert np.array_equal(ours, theirs)
+
+
 def test_integers_that_no_float_holds_stay_exact_on_the_cpu(device):
     body = """
         more = Add (x, x)

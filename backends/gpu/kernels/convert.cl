@@ -65,7 +65,9 @@ KERNEL
 
 	if (first >= args.count)
 		return;
-	if (OUTWARDS != 0)
+	if (OUTWARDS != 0 && args.form == FORM_WORDS)
+		result_words[ITEM] = source_words[ITEM];
+	else if (OUTWARDS != 0)
 		result_words[ITEM] = CALL(make_word, first, min(each, args.count - first));
 	else if (args.size_shift == 3)
 		store(result, first, CALL(read_long, first));

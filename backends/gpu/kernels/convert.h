@@ -10,6 +10,7 @@
 #define FORM_BOOL 1
 #define FORM_UNSIGNED 2 /* only inwards, as is the next */
 #define FORM_SIGNED 3
+#define FORM_WORDS 4 /* only outwards: the source has the graph's type too */
 
 struct convert_args {
 	int count;

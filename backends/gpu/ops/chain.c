@@ -137,24 +137,6 @@ static bool gather_chain(const struct gpu_planner *planner, const struct triga_n
 	return chain->input_count <= CHAIN_INPUTS && chain->step_count <= CHAIN_STEPS;
 }
 
-/* Integers may be a view, so all of their storage is converted and then seen in the same way. */
-static struct gpu_tensor real_numbers(struct gpu_planner *planner, const struct triga_value *value)
-{
-	struct gpu_tensor seen, raw, real;
-	int64_t end;
-
-	if (gpu_is_real(triga_value_type(value)))
-		return gpu_value(planner, value);
-	seen = gpu_raw_value(planner, value);
-	end = seen.view.offset + 1;
-	for (int axis = 0; axis < seen.shape.rank; axis++)
-		end += (seen.shape.dims[axis] - 1) * max64(seen.view.strides[axis], 0);
-	real = gpu_temporary(planner, TRIGA_SHAPE(end));
-	raw = (struct gpu_tensor){ seen.storage, seen.type, real.shape, real.view };
-	gpu_convert_in(planner, &raw, &real);
-	return (struct gpu_tensor){ real.storage, real.type, seen.shape, seen.view };
-}
-
 static int access_of(const struct gpu_axes *axes, int slot, int64_t offset)
 {
 	if (!axes->axis[0].strides[slot])
@@ -195,7 +177,7 @@ static void emit_chain(struct gpu_planner *planner, const struct chain *chain,
 	bool in_quads;
 
 	for (int i = 0; i < chain->input_count; i++) {
-		struct gpu_tensor input = real_numbers(planner, chain->inputs[i]);
+		struct gpu_tensor input = gpu_value(planner, chain->inputs[i]);
 
 		tensors[1 + i] = gpu_broadcast(&input, shape);
 	}

@@ -19,6 +19,7 @@ static void convert(struct gpu_planner *planner, const struct gpu_tensor *raw,
 {
 	int64_t count = triga_shape_elements(&raw->shape);
 	unsigned int size = triga_type_bits(raw->type) / 8;
+	int64_t words = DIV_ROUND_UP(count * size, 4);
 	struct convert_args args = { count, form_of(raw->type), __builtin_ctz(size) };
 	struct gpu_launch launch = {
 		.kernel = &gpu_kernel_convert,
@@ -29,7 +30,9 @@ static void convert(struct gpu_planner *planner, const struct gpu_tensor *raw,
 		.slots = { outwards ? raw : real, outwards ? real : raw },
 	};
 
-	gpu_emit_items(planner, &launch, outwards ? DIV_ROUND_UP(count * size, 4) : count);
+	if (outwards && real->type == raw->type)
+		args = (struct convert_args){ words, FORM_WORDS, 2 };
+	gpu_emit_items(planner, &launch, outwards ? words : count);
 }
 
 void gpu_convert_in(struct gpu_planner *planner, const struct gpu_tensor *raw,

@@ -11,7 +11,4 @@ extern const struct gpu_op gpu_op_pad, gpu_op_gather, gpu_op_pool, gpu_op_resize
 extern const struct gpu_op gpu_op_unary, gpu_op_binary, gpu_op_select, gpu_op_cast;
 extern const struct gpu_op gpu_op_reduce, gpu_op_softmax, gpu_op_norm, gpu_op_attention;
 
-/* For the nodes that triga_node_view() knows. */
-void gpu_lower_view(struct gpu_planner *planner, const struct triga_node *node);
-
 #endif

@@ -2,7 +2,7 @@
 /* Movement that costs nothing where strides can express it. */
 #include "ops.h"
 
-void gpu_lower_view(struct gpu_planner *planner, const struct triga_node *node)
+static void lower_view(struct gpu_planner *planner, const struct triga_node *node)
 {
 	const struct triga_value *output = triga_node_output(node, 0);
 	struct gpu_tensor tensor = gpu_value(planner, triga_node_input(node, 0));
@@ -15,6 +15,33 @@ void gpu_lower_view(struct gpu_planner *planner, const struct triga_node *node)
 	tensor.shape = *triga_value_shape(output);
 	tensor.view = view;
 	gpu_define(planner, output, &tensor);
+}
+
+/* Transformers reshape their inputs of integers. Others stay on the device that made them. */
+static int check_reshape(const struct gpu_traits *traits, const struct triga_node *node)
+{
+	const struct triga_value *input = triga_node_input(node, 0);
+	enum triga_type type = triga_value_type(input);
+
+	if (gpu_is_real(type) ||
+	    ((type == TRIGA_INT32 || type == TRIGA_INT64) && !triga_value_producer(input)))
+		return 0;
+	return triga_fail(-EOPNOTSUPP, "it does not compute in %s", triga_type_name(type));
+}
+
+static void lower_reshape(struct gpu_planner *planner, const struct triga_node *node)
+{
+	const struct triga_value *output = triga_node_output(node, 0);
+	struct gpu_tensor integers;
+
+	if (gpu_is_real(triga_value_type(output))) {
+		lower_view(planner, node);
+		return;
+	}
+	integers = gpu_raw_value(planner, triga_node_input(node, 0));
+	integers.shape = *triga_value_shape(output);
+	triga_view_dense(&integers.shape, &integers.view);
+	gpu_define(planner, output, &integers);
 }
 
 static void lower_concat(struct gpu_planner *planner, const struct triga_node *node)
@@ -33,8 +60,8 @@ static void lower_concat(struct gpu_planner *planner, const struct triga_node *n
 	}
 }
 
-const struct gpu_op gpu_op_reshape = { NULL, gpu_lower_view, sizeof(struct triga_reshape_attrs) };
-const struct gpu_op gpu_op_transpose = { NULL, gpu_lower_view,
-					 sizeof(struct triga_transpose_attrs) };
-const struct gpu_op gpu_op_view = { NULL, gpu_lower_view };
+const struct gpu_op gpu_op_reshape = { check_reshape, lower_reshape,
+				       sizeof(struct triga_reshape_attrs), true };
+const struct gpu_op gpu_op_transpose = { NULL, lower_view, sizeof(struct triga_transpose_attrs) };
+const struct gpu_op gpu_op_view = { NULL, lower_view };
 const struct gpu_op gpu_op_concat = { NULL, lower_concat, sizeof(struct triga_concat_attrs) };
