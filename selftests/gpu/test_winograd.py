@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Convolutions that are large enough for Winograd's transforms, and the options that forbid them."""
+"""Convolutions large enough for Winograd's transforms, and the options that forbid them."""
 
 import numpy as np
 import pytest

@@ -69,15 +69,13 @@ KERNEL
 	float4 sums[4 * QUADS];
 	float4 scores[4];
 
-	UNROLL
-	for (int i = 0; i < 4 * QUADS; i++)
+	EACH(i, 4 * QUADS)
 		sums[i] = ZERO4;
 	for (int first_key = 0; first_key < args.keys; first_key += ATTENTION_BLOCK) {
 		float4 raised = highest;
 		float4 fading;
 
-		UNROLL
-		for (int i = 0; i < 4; i++)
+		EACH(i, 4)
 			scores[i] = ZERO4;
 		for (int quad = 0; quad < args.depth_quads; quad++) {
 			float4 q0 = load4(queries, query_at.x + quad);
@@ -85,8 +83,7 @@ KERNEL
 			float4 q2 = load4(queries, query_at.z + quad);
 			float4 q3 = load4(queries, query_at.w + quad);
 
-			UNROLL
-			for (int i = 0; i < 4; i++) {
+			EACH(i, 4) {
 				int key = min(first_key + i * LANES + lane, args.keys - 1);
 				float4 k = load4(keys, at.y + key * args.row_strides.y + quad);
 
@@ -94,8 +91,7 @@ KERNEL
 					make_float4(dot(q0, k), dot(q1, k), dot(q2, k), dot(q3, k));
 			}
 		}
-		UNROLL
-		for (int i = 0; i < 4; i++) {
+		EACH(i, 4) {
 			scores[i] = CALL(finish_scores, scores[i], first_key + i * LANES + lane,
 					 mask_at);
 			raised = max(raised, scores[i]);
@@ -104,23 +100,20 @@ KERNEL
 		group_barrier();
 		for (int i = 0; i < LANES; i++)
 			raised = max(raised, shared_tile[maxima_at + i]);
-		UNROLL
-		for (int i = 0; i < 4; i++)
+		EACH(i, 4)
 			shared_tile[weights_at + i * LANES + lane] = exp(scores[i] - raised);
 		group_barrier();
 		fading = exp(highest - raised);
 		highest = raised;
 		total *= fading;
-		UNROLL
-		for (int i = 0; i < 4 * QUADS; i++)
+		EACH(i, 4 * QUADS)
 			sums[i] *= fading;
 		for (int key = 0; key < min(ATTENTION_BLOCK, args.keys - first_key); key++) {
 			float4 weights = shared_tile[weights_at + key];
 			int value_at = at.z + (first_key + key) * args.row_strides.z;
 
 			total += weights;
-			UNROLL
-			for (int i = 0; i < QUADS; i++) {
+			EACH(i, QUADS) {
 				float4 v =
 					load4(values, value_at + min(i * LANES + lane, last_quad));
 
@@ -132,8 +125,7 @@ KERNEL
 		}
 	}
 	at.x = args.result_offset + CALL(offsets_of, head_index, args.head_rank, args.rank).x;
-	UNROLL
-	for (int i = 0; i < 4 * QUADS; i++)
+	EACH(i, 4 * QUADS)
 		CALL(write_column, at.x, first_query, 4 * (i / 4 * LANES + lane) + i % 4,
 		     sums[i] / total);
 }

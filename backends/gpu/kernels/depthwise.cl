@@ -50,7 +50,7 @@ KERNEL
 	if (line >= args.rows / args.width)
 		return;
 	sums[0] = CALL(load_bias, quad);
-	UNROLL for (int i = 1; i < PIXELS; i++)
+	EACH(i, PIXELS)
 		sums[i] = sums[0];
 	for (int tap_y = 0; tap_y < args.taps_y; tap_y++) {
 		int input_y = y * args.stride_y - args.pad_y + tap_y * args.dilation_y;
@@ -62,16 +62,16 @@ KERNEL
 		for (int tap = 0; TAPS == 0 && tap < args.taps_x; tap++)
 			sums[0] += CALL(load_pixel, row_at, left + tap * args.dilation_x) *
 				   load4(weights, weights_at + tap * args.quads);
-		UNROLL for (int i = 0; i < SPAN; i++)
+		EACH(i, SPAN)
 			pixels[i] = CALL(load_pixel, row_at, left + i);
-		UNROLL for (int tap = 0; tap < TAPS; tap++) {
+		EACH(tap, TAPS) {
 			float4 weight = load4(weights, weights_at + tap * args.quads);
 
-			UNROLL for (int i = 0; i < PIXELS; i++)
+			EACH(i, PIXELS)
 				sums[i] += pixels[i * STEP + tap] * weight;
 		}
 	}
-	UNROLL for (int i = 0; i < PIXELS; i++) {
+	EACH(i, PIXELS) {
 		if (first_x + i < args.width)
 			CALL(finish, sums[i], 4 * quad,
 			     locate(args.output_place, image, y, first_x + i),

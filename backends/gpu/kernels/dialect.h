@@ -55,7 +55,9 @@ INLINE float4 storable4(float4 x)
 #define storable4(x) (x)
 #endif
 
-#define EACH(i, count) UNROLL for (int i = 0; i < (count); i++)
+#define EACH(i, count) \
+	UNROLL         \
+	for (int i = 0; i < (count); i++)
 #define ITEM (GROUP * THREADS + THREAD)
 #define ZERO4 make_float4(0.0f)
 

@@ -64,7 +64,8 @@ STRUCT(spot) {
 /* A division as a product and a shift (Granlund and Montgomery, 1994), which GPUs do faster. */
 int divide(int number, int4 divisor)
 {
-	return to_int((mul_hi(to_uint(number), to_uint(divisor.x)) + to_uint(number)) >> to_uint(divisor.y));
+	return to_int((mul_hi(to_uint(number), to_uint(divisor.x)) + to_uint(number)) >>
+		      to_uint(divisor.y));
 }
 
 /* The image, y and x of an output pixel. */
@@ -165,7 +166,8 @@ KERNEL
 	int first_row = GROUP / tiles_across % tiles_down * TILE_ROWS;
 	int batch = GROUP / tiles_across / tiles_down;
 	int inner = batch % args.inner_batches;
-	int4 batch_at = batch / args.inner_batches * args.outer_strides + inner * args.inner_strides;
+	int4 batch_at =
+		batch / args.inner_batches * args.outer_strides + inner * args.inner_strides;
 	int terms = args.taps_y * args.taps_x * args.quads;
 	int across = THREAD / PAIR % ACROSS;
 	int down = THREAD / (PAIR * ACROSS) * PAIR % DOWN + THREAD % PAIR;
@@ -217,7 +219,8 @@ KERNEL
 			EACH(i, RIGHT_LOADS) {
 				int index = 4 * next + fetched_term + i * (THREADS / TILE_QUADS);
 
-				next_right[i] = CALL(load_right, columns[0], index, index < 4 * terms);
+				next_right[i] =
+					CALL(load_right, columns[0], index, index < 4 * terms);
 			}
 		}
 		if (stage >= 0) {
@@ -225,13 +228,15 @@ KERNEL
 				int depth = slice + step * SLICES;
 				bool wanted = STAGE_DEPTH == 1 || stage + depth < terms;
 				int left_at = buffer_at + down * LEFT_PITCH + depth;
-				int right_at = buffer_at + LEFT_SIZE + 4 * depth * TILE_QUADS + across;
+				int right_at =
+					buffer_at + LEFT_SIZE + 4 * depth * TILE_QUADS + across;
 				spot tap = CALL(tap_of, stage + depth);
 				fast4 left[ROWS];
 
 				EACH(i, ROWS) {
 					if (STAGED != 0)
-						left[i] = shared_tile[left_at + i * DOWN * LEFT_PITCH];
+						left[i] = shared_tile[left_at +
+								      i * DOWN * LEFT_PITCH];
 					else
 						left[i] = CALL(load_left, windows[i], tap, wanted);
 				}
@@ -240,9 +245,13 @@ KERNEL
 						fast4 right;
 
 						if (STAGED != 0)
-							right = shared_tile[right_at + k * TILE_QUADS + j * ACROSS];
+							right = shared_tile[right_at +
+									    k * TILE_QUADS +
+									    j * ACROSS];
 						else
-							right = CALL(load_right, columns[j], 4 * (stage + depth) + k, wanted);
+							right = CALL(load_right, columns[j],
+								     4 * (stage + depth) + k,
+								     wanted);
 						EACH(i, ROWS)
 							partial[i][j] += left[i].x * right;
 					}
@@ -263,7 +272,8 @@ KERNEL
 				int row = fetched_row + i * (THREADS / STAGE_DEPTH);
 
 				if (TILE_ROWS * STAGE_DEPTH % THREADS == 0 || row < TILE_ROWS)
-					shared_tile[buffer_at + row * LEFT_PITCH + fetched_depth] = next_left[i];
+					shared_tile[buffer_at + row * LEFT_PITCH + fetched_depth] =
+						next_left[i];
 			}
 			EACH(i, RIGHT_LOADS) {
 				int at = THREAD + i * THREADS;
@@ -281,7 +291,8 @@ KERNEL
 			int2 ends = CALL(ends_of, row, batch_at);
 
 			EACH(j, QUADS)
-				CALL(finish_quad, sums[i][j], row, first_quad + across + j * ACROSS, ends, inner * args.bias_stride);
+				CALL(finish_quad, sums[i][j], row, first_quad + across + j * ACROSS,
+				     ends, inner * args.bias_stride);
 		}
 	} else {
 		EACH(i, ROWS) {
@@ -297,7 +308,8 @@ KERNEL
 
 			EACH(i, SLICES)
 				sum += from_fast4(shared_tile[i * TILE_SIZE + at]);
-			CALL(finish_quad, sum, row, first_quad + at % TILE_QUADS, CALL(ends_of, row, batch_at), inner * args.bias_stride);
+			CALL(finish_quad, sum, row, first_quad + at % TILE_QUADS,
+			     CALL(ends_of, row, batch_at), inner * args.bias_stride);
 		}
 	}
 }

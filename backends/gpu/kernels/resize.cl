@@ -38,15 +38,12 @@ KERNEL
 	if (ITEM >= args.items)
 		return;
 	at = args.offsets + CALL(offsets_of, ITEM, 0, args.rank);
-	UNROLL
-	for (int j = 0; j < TAPS; j++)
+	EACH(j, TAPS)
 		inner[j] = taps[at.w + j];
-	UNROLL
-	for (int i = 0; i < TAPS; i++) {
+	EACH(i, TAPS) {
 		uint2 outer = taps[at.z + i];
 
-		UNROLL
-		for (int j = 0; j < TAPS; j++)
+		EACH(j, TAPS)
 			sum += CALL(weigh, outer, inner[j], at.y);
 	}
 	if (IN_QUADS != 0)

@@ -86,7 +86,8 @@ KERNEL
 	EACH(y, WINOGRAD_PATCH) {
 		EACH(x, WINOGRAD_PATCH) {
 			if (OUTWARD != 0)
-				rows[y].at[x] = load4(source, (y * WINOGRAD_PATCH + x) * plane + item);
+				rows[y].at[x] =
+					load4(source, (y * WINOGRAD_PATCH + x) * plane + item);
 			else
 				rows[y].at[x] = CALL(load_pixel, image, top + y - args.pad_y,
 						     left + x - args.pad_x, quad);
