@@ -40,6 +40,11 @@ struct gpu_kernel {
 	struct gpu_code code[GPU_VARIANTS];
 };
 
+extern const struct gpu_kernel gpu_kernel_gemm, gpu_kernel_winograd, gpu_kernel_depthwise;
+extern const struct gpu_kernel gpu_kernel_chain, gpu_kernel_rows, gpu_kernel_attention;
+extern const struct gpu_kernel gpu_kernel_copy, gpu_kernel_convert, gpu_kernel_pool;
+extern const struct gpu_kernel gpu_kernel_resize, gpu_kernel_gather, gpu_kernel_bounds;
+
 /* Ends in NULL. */
 extern const struct gpu_kernel *const gpu_kernels[];
 /* Of all kernels' text. */

@@ -11,7 +11,7 @@
 struct pool_args {
 	int4 size;
 	int4 source_size;
-	int4 counted_from; /* a mean divides by the number of taps from here to before @counted_end */
+	int4 counted_from; /* a mean divides by the taps from here to before @counted_end */
 	int4 counted_end;
 	int4 taps;
 	int4 steps;

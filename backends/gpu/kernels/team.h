@@ -17,16 +17,20 @@ INLINE float fold(int how, float a, float b)
 
 FUNCTION(int, team_lane)
 {
-	if (TEAM != TEAM_LANES)
-		return TEAM == TEAM_GROUP ? THREAD : 0;
-	return THREAD / args.spacing % args.lanes;
+	if (TEAM == TEAM_LANES)
+		return THREAD / args.spacing % args.lanes;
+	if (TEAM == TEAM_GROUP)
+		return THREAD;
+	return 0;
 }
 
 FUNCTION(int, team_number)
 {
-	if (TEAM != TEAM_LANES)
-		return TEAM == TEAM_GROUP ? GROUP : ITEM;
-	return ITEM / (args.spacing * args.lanes) * args.spacing + THREAD % args.spacing;
+	if (TEAM == TEAM_LANES)
+		return ITEM / (args.spacing * args.lanes) * args.spacing + THREAD % args.spacing;
+	if (TEAM == TEAM_GROUP)
+		return GROUP;
+	return ITEM;
 }
 
 #ifdef SUBGROUPS

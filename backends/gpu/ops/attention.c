@@ -7,8 +7,6 @@
 #define GROUP_QUERIES (4 * ATTENTION_BANDS)
 #define GROUP_COLUMNS (4 * ATTENTION_LANES)
 
-extern const struct gpu_kernel gpu_kernel_attention;
-
 enum {
 	QUERIES,
 	KEYS,

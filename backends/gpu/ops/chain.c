@@ -24,8 +24,6 @@ _Static_assert(SAME(IDENTITY) && SAME(CLIP) && SAME(LEAKY_RELU) && SAME(ELU) && 
 /* Below this, more threads are better than wider ones, and one program serves all strides. */
 #define FEWEST_FOR_QUADS 8192
 
-extern const struct gpu_kernel gpu_kernel_chain;
-
 /* The counts go on past the room that there is. */
 struct chain {
 	const struct triga_value *inputs[CHAIN_INPUTS];

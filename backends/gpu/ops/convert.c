@@ -3,8 +3,6 @@
 #include "axes.h"
 #include "kernels/convert.h"
 
-extern const struct gpu_kernel gpu_kernel_convert;
-
 static int form_of(enum triga_type type)
 {
 	if (triga_type_is_float(type))

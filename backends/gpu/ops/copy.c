@@ -8,8 +8,6 @@ _Static_assert(REPEAT_REFLECT == TRIGA_PAD_REFLECT && REPEAT_EDGE == TRIGA_PAD_E
 		       REPEAT_WRAP == TRIGA_PAD_WRAP,
 	       "the kernel's modes are those of pad");
 
-extern const struct gpu_kernel gpu_kernel_copy;
-
 enum {
 	RESULT,
 	SOURCE

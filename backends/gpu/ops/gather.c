@@ -6,9 +6,6 @@
 /* How many tuples, or reports, one thread of the search for a bad index looks at. */
 #define SEARCH_SHARE 16
 
-extern const struct gpu_kernel gpu_kernel_bounds;
-extern const struct gpu_kernel gpu_kernel_gather;
-
 enum {
 	RESULT,
 	SOURCE,

@@ -29,11 +29,12 @@ static int find_levels(const struct triga_node *node, struct level levels[TRIGA_
 		int64_t left = dim_from_end(triga_node_input(node, 0), back);
 		int64_t right = dim_from_end(triga_node_input(node, 1), back);
 		int64_t length = dim_from_end(triga_node_output(node, 0), back);
+		bool repeats_left = left == 1, repeats_right = right == 1;
 
 		if (length <= 1)
 			continue;
-		if (!count || !levels[count - 1].left != (left == 1) ||
-		    !levels[count - 1].right != (right == 1))
+		if (!count || !levels[count - 1].left != repeats_left ||
+		    !levels[count - 1].right != repeats_right)
 			levels[count++] = (struct level){ 1, left > 1 ? next.left : 0,
 							  right > 1 ? next.right : 0, next.output };
 		levels[count - 1].count *= length;

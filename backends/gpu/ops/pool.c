@@ -6,8 +6,6 @@
 /* One thread visits a whole window. */
 #define MOST_TAPS (1 << 20)
 
-extern const struct gpu_kernel gpu_kernel_pool;
-
 static bool is_global(const struct triga_node *node)
 {
 	const struct triga_shape *source = triga_value_shape(triga_node_input(node, 0));

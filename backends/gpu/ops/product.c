@@ -4,8 +4,6 @@
 #include "ops.h"
 #include "product.h"
 
-extern const struct gpu_kernel gpu_kernel_gemm, gpu_kernel_depthwise;
-
 struct filter filter_open(struct gpu_planner *planner, const struct triga_value *value)
 {
 	struct filter filter = { value, { .shape = *triga_value_shape(value) } };

@@ -4,8 +4,6 @@
 #include "kernels/resize.h"
 #include "ops.h"
 
-extern const struct gpu_kernel gpu_kernel_resize;
-
 enum {
 	RESULT,
 	SOURCE,

@@ -13,8 +13,6 @@
 #define FEWEST_ITEMS 16
 #define MOST_ITEMS 2048
 
-extern const struct gpu_kernel gpu_kernel_rows;
-
 /* How many threads keep the device busy. Where it does not tell its size, guess from its kind. */
 static int64_t busy_threads(const struct gpu_traits *traits)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A 3x3 convolution as two transforms round 36 matrix products, which multiply a quarter as much. */
+/* A 3x3 convolution as two transforms round 36 matrix products, with a quarter of the work. */
 #include "kernels/gemm.h"
 #include "kernels/winograd.h"
 #include "product.h"
@@ -11,8 +11,6 @@
 #define LEAST_CHANNELS 32
 /* What a unit of a GPU multiplies in the time of the two further dispatches. */
 #define LEAST_PRODUCTS_PER_UNIT 500000
-
-extern const struct gpu_kernel gpu_kernel_winograd;
 
 /* A polynomial's value at each point, over the product of that point's distances to the others. */
 static const double tap_factors[WINOGRAD_PATCH][TAPS] = {
