@@ -86,8 +86,8 @@
 	X(UnmapBuffer)            \
 	X(UseProgram)
 
-#define EGL_POINTER(name) __typeof__(egl##name) *(name);
-#define GLES_POINTER(name) __typeof__(gl##name) *(name);
+#define EGL_POINTER(name) __typeof__ (&egl##name)(name);
+#define GLES_POINTER(name) __typeof__ (&gl##name)(name);
 
 /* An extension's pointer tells nothing: its name must be in the list as well. */
 struct gles_egl {

@@ -31,7 +31,7 @@ static bool load_binary(struct gles_device *device, GLuint program, const struct
 static int compile(struct gles_device *device, GLuint shader, const struct gpu_recipe *recipe)
 {
 	char constants[GPU_CONSTANTS * sizeof("#define CONSTANT_15 -2147483648\n")];
-	const char *parts[] = { PREAMBLE, constants, recipe->kernel->code[recipe->variant].data };
+	const char *parts[3] = { PREAMBLE, constants, recipe->kernel->code[recipe->variant].data };
 	GLint compiled = GL_FALSE;
 	char log[LOG_BYTES] = "";
 	size_t length = 0;

@@ -51,7 +51,7 @@
 	X(SetKernelArg)                           \
 	X(WaitForEvents)
 
-#define OPENCL_POINTER(name) __typeof__(cl##name) *(name);
+#define OPENCL_POINTER(name) __typeof__ (&cl##name)(name);
 
 struct opencl_loader {
 	OPENCL_FUNCTIONS(OPENCL_POINTER)

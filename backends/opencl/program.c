@@ -43,7 +43,7 @@ static int compile(struct opencl_device *device, const struct gpu_recipe *recipe
 		   cl_program *program)
 {
 	char constants[GPU_CONSTANTS * sizeof("#define CONSTANT_15 (-2147483648)\n")];
-	const char *parts[] = { constants, recipe->kernel->code[recipe->variant].data };
+	const char *parts[2] = { constants, recipe->kernel->code[recipe->variant].data };
 	size_t length = 0;
 	cl_int status;
 

@@ -8,6 +8,8 @@
 
 gpu_test_sources = $(sort $(wildcard selftests/gpu/$(1).c))
 
+include selftests/gpu/loaders/build.mk
+
 GPU_TEST_OBJECTS := $(call objects,$(call gpu_test_sources,*))
 GPU_TEST_COMMON := $(call gpu_test_sources,common_*)
 GPU_SHIM_SOURCES := $(call gpu_test_sources,shim_*)

@@ -57,7 +57,8 @@ $(LINT)/style/backends/gpu/kernels.ok: EXCUSES := --ignore MULTISTATEMENT_MACRO_
 	--ignore BRACKET_SPACE,FUNCTION_WITHOUT_ARGS,MACRO_ARG_PRECEDENCE \
 	--ignore LINE_SPACING,NEW_TYPEDEFS,TRAILING_SEMICOLON
 # A macro that is applied to a table of an API's functions makes a member or statement of each.
-$(patsubst %,$(LINT)/style/%.ok,backends/vulkan selftests/gpu/vulkan): EXCUSES := \
+$(patsubst %,$(LINT)/style/%.ok,backends/gles backends/opencl backends/vulkan \
+	selftests/gpu/vulkan): EXCUSES := \
 	--ignore MULTISTATEMENT_MACRO_USE_DO_WHILE,MACRO_ARG_PRECEDENCE,TRAILING_SEMICOLON
 CHECKPATCH = perl "$(KERNEL_TOOLS)/checkpatch.pl"
 # Away from .checkpatch.conf: what the kernel compiles is excused nothing.

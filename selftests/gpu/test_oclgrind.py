@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: MIT
+"""The OpenCL kernels on Oclgrind, which prints bad accesses, races and uninitialised values."""
+
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
+
+import pytest
+
+from harness import floats
+from small_models import Trial, check_every_kernel
+from triga_command import BUILT, FULL
+
+# The length of a row, the input channels and the output channels.
+SHAPES = [(3, 5, 5), (9, 45, 20)] if FULL else [(3, 5, 5)]
+
+
+@pytest.fixture
+def oclgrind(tmp_path):
+    """The command `oclgrind` would not do: it cannot get between a plug-in and its loader."""
+    Path("oclgrind.icd").write_text("/usr/lib/oclgrind/liboclgrind-rt-icd.so")
+    return {
+        "OCL_ICD_VENDORS": tmp_path,
+        "OCLGRIND_CHECK_API": 1,
+        "OCLGRIND_DATA_RACES": 1,
+        "OCLGRIND_UNINITIALIZED": 1,
+        "OCLGRIND_LOCAL_MEM_SIZE": 1 << 16,
+        "OCLGRIND_MAX_ERRORS": 3,
+        # Oclgrind 21.10 cannot run all that its optimiser and its inliner make.
+        "OCLGRIND_BUILD_OPTIONS": "-cl-opt-disable -Dalways_inline=noinline",
+    }
+
+
+@pytest.mark.parametrize("precision", ["normal", "low"])
+def test_every_kernel(oclgrind, precision):
+    check_every_kernel("opencl", precision, oclgrind)
+
+
+def test_a_row_in_pieces(oclgrind):
+    trial = Trial("y = LogSoftmax (x)", "y", {"x": floats(1031)}, {})
+    assert len(trial.programs("opencl", "normal", oclgrind | {"OCLGRIND_MAX_WGSIZE": 16})) == 2
+
+
+def test_a_kernel_without_its_barriers_is_caught(oclgrind):
+    oclgrind["OCLGRIND_BUILD_OPTIONS"] += " -Dbarrier=(void)"
+    oclgrind |= {"OCLGRIND_MAX_WGSIZE": 4, "OCLGRIND_MAX_ERRORS": 1000}
+    trial = Trial("y = Softmax (x)", "y", {"x": floats(8)}, {})
+    with pytest.raises(AssertionError, match="data race") as caught:
+        trial.programs("opencl", "normal", oclgrind)
+    assert caught.match("uninitialized value")
+
+
+@pytest.mark.parametrize("precision", ["normal", "low"] if FULL else ["normal"])
+@pytest.mark.parametrize(("length", "inputs", "outputs"), SHAPES)
+def test_every_tile(oclgrind, length, inputs, outputs, precision):
+    trial = Trial(
+        "y = Conv <pads = [0, 1, 0, 1]> (x, weights, bias)",
+        "y",
+        {"x": floats(1, inputs, 1, length)},
+        {"weights": floats(outputs, inputs, 1, 3) / inputs, "bias": floats(outputs)},
+    )
+
+    def constants_of(tile):
+        env = oclgrind | {"TRIGA_GPU_TILE": tile}
+        return dict(trial.programs("opencl", precision, env))["gemm"]
+
+    # The numbers wrap round, so the first tile comes again after the last.
+    seen = []
+    with ThreadPoolExecutor(2) as pool:
+        for tile in count(0, 2):
+            seen += pool.map(constants_of, [tile, tile + 1])
+            if seen.count(seen[0]) > 1:
+                break
+    tiles = seen[: seen.index(seen[0], 1)]
+    assert len(set(tiles)) == len(tiles) >= 16, "a tile that does not fit has been replaced"
+
+
+def test_every_kernel_as_planned_for_a_small_card(oclgrind):
+    shim = {"LD_PRELOAD": BUILT / "loaders/libshim.so", "TRIGA_TEST_GPU": "least"}
+    limits = {"OCLGRIND_MAX_WGSIZE": 64, "OCLGRIND_LOCAL_MEM_SIZE": 16384}
+    check_every_kernel("opencl", "normal", oclgrind | shim | limits)
