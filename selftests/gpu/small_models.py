@@ -14,6 +14,7 @@ from triga_command import succeed
 KERNELS = {file.stem for file in (Path(__file__).parents[2] / "backends/gpu/kernels").glob("*.cl")}
 
 # The text, the outputs, the inputs and the constants. Most lengths leave a part of a quad over.
+# They reach all kernels but "winograd".
 MODELS = {
     "elementwise": (
         """
@@ -106,6 +107,16 @@ MODELS = {
 }
 
 
+def winograd_model(outputs, images=1):
+    """The least that is planned with the transforms, where each image pays for two units."""
+    return (
+        "summed = Conv <pads = [1, 1, 1, 0]> (x, weights, bias) y = Add (summed, residual)",
+        "y",
+        {"x": floats(images, 29, 13, 15), "residual": floats(images, outputs, 13, 14)},
+        {"weights": floats(outputs, 29, 3, 3) / 64, "bias": floats(outputs)},
+    )
+
+
 class Trial:
     """A model in the current folder, which any threads may run."""
 
@@ -132,8 +143,6 @@ class Trial:
         return re.findall(r'builds kernel "(\w+)", variant \d+, constants (.*)', log)
 
 
-def check_every_kernel(device, precision, env):
-    built = set()
-    for model in MODELS.values():
-        built |= {kernel for kernel, _ in Trial(*model).programs(device, precision, env)}
-    assert built == KERNELS
+def kernels_of(models, device, precision, env):
+    """Runs and checks each."""
+    return {name for model in models for name, _ in Trial(*model).programs(device, precision, env)}

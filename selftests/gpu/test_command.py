@@ -7,9 +7,15 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from triga_command import call, outputs, report
+from triga_command import call, outputs, report, succeed
 
 FLOAT = TensorProto.FLOAT
+LOADERS = {"vulkan": "libvulkan.so.1", "opencl": "libOpenCL.so.1", "gles": "libEGL.so.1"}
+DRIVER_LISTS = {
+    "vulkan": "VK_ICD_FILENAMES",
+    "opencl": "OCL_ICD_VENDORS",
+    "gles": "__EGL_VENDOR_LIBRARY_FILENAMES",
+}
 
 
 def save_model(nodes, shape, weights=()):
@@ -42,6 +48,24 @@ def test_devices_says_how_dmabufs_get_there(device):
     assert bool(features & {"dma-buf-import", "host-pointer-import"}) != (
         "dma-buf-copy" in features
     )
+
+
+@pytest.mark.parametrize("missing", ["loader", "driver"])
+def test_a_machine_without_it_lists_fewer_devices(net, device, missing, tmp_path):
+    def names(**options):
+        return {row["name"] for row in report("devices", **options)["devices"]}
+
+    env = {DRIVER_LISTS[device]: tmp_path / "none"}
+    if missing == "loader":
+        (tmp_path / LOADERS[device]).touch()
+        env = {"LD_LIBRARY_PATH": tmp_path}
+    everything = names()
+    assert device in everything
+    assert names(env=env) == {name for name in everything if not name.startswith(device)}
+    assert succeed("devices", env=env).stderr == ""
+    refused = call("run", *net, env=env)
+    assert refused.returncode == 1
+    assert device in refused.stderr
 
 
 def test_bench_times_each_op(net, device):

@@ -1,21 +1,13 @@
 # SPDX-License-Identifier: MIT
-"""OpenCL and OpenGL ES: on their software drivers, behind the shim of "loaders", and absent."""
+"""OpenCL and OpenGL ES on their software drivers, and behind the shim of "loaders"."""
 
-import os
 import re
-import subprocess
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 from harness import floats
-from small_models import MODELS, Trial, check_every_kernel
-from triga_command import BUILT, FULL, call, report, succeed
-
-APIS = ["opencl", "gles"]
-LOADERS = {"opencl": "libOpenCL.so.1", "gles": "libEGL.so.1"}
-DRIVER_PATHS = {"opencl": "OCL_ICD_VENDORS", "gles": "__EGL_VENDOR_LIBRARY_DIRS"}
+from small_models import KERNELS, MODELS, Trial, kernels_of, winograd_model
+from triga_command import BUILT, FULL, execute, report
 
 # All cases take minutes, since the drivers compile some hundred programs.
 CASES = ["all"] if FULL else ["large-add", "failure-index", "cache/1"]
@@ -30,12 +22,12 @@ def preloaded(gpu):
 
 
 @pytest.mark.parametrize("cases", CASES)
-def test_conform(cases):
-    flags = [] if FULL else ["--case", cases]
-    with ThreadPoolExecutor() as pool:
-        for result in pool.map(lambda api: report("conform", api, *flags), APIS):
-            assert result["conforms"]
-            assert not any('kernel "' in (check["refusal"] or "") for check in result["checks"])
+@pytest.mark.parametrize("api", ["opencl", "gles"])
+def test_conform(api, cases):
+    result = report("conform", api, *([] if FULL else ["--case", cases]))
+    assert result["conforms"]
+    # A kernel that the driver cannot compile would pass as declined.
+    assert not any('kernel "' in (check["refusal"] or "") for check in result["checks"])
 
 
 @pytest.mark.parametrize(
@@ -52,19 +44,15 @@ def test_conform(cases):
     ],
 )
 def test_program(program, api, gpu):
-    done = subprocess.run(
-        [BUILT / "loaders" / program, api],
-        env=os.environ | played(gpu),
-        capture_output=True,
-        text=True,
-        timeout=600,
-    )
+    done = execute(BUILT / "loaders" / program, api, env=played(gpu))
     assert done.returncode == 0, done.stdout + done.stderr
     assert "PASSED" in done.stderr
 
 
 def test_gles_with_the_lowest_limits_has_every_kernel():
-    check_every_kernel("gles", "normal", preloaded("least") | {"TRIGA_TEST_BLOCKS": 12})
+    env = preloaded("least") | {"TRIGA_TEST_BLOCKS": 12}
+    models = [*MODELS.values(), winograd_model(33, images=8)]
+    assert kernels_of(models, "gles", "normal", env) == KERNELS
 
 
 @pytest.mark.parametrize("blocks", [4, 8])
@@ -74,22 +62,3 @@ def test_gles_with_too_few_storage_blocks_falls_back(blocks):
     (node,) = report("plan", "model.onnx", "--devices", "gles", env=env)["nodes"]
     assert node["device"] == "cpu"
     assert re.search(f"storage (bindings|blocks), but the limit is {blocks}", node["reason"])
-
-
-@pytest.mark.parametrize("missing", ["loader", "driver"])
-@pytest.mark.parametrize("api", APIS)
-def test_a_machine_without_it_lists_fewer_devices(api, missing, tmp_path):
-    def names(**options):
-        return {device["name"] for device in report("devices", **options)["devices"]}
-
-    env = {DRIVER_PATHS[api]: tmp_path}
-    if missing == "loader":
-        Path(LOADERS[api]).touch()
-        env = {"LD_LIBRARY_PATH": tmp_path}
-    everything = names()
-    assert api in everything
-    assert names(env=env) == {name for name in everything if not name.startswith(api)}
-    assert succeed("devices", env=env).stderr == ""
-    refused = call("run", *Trial(*MODELS["rows"]).arguments, "--devices", api, env=env)
-    assert refused.returncode == 1
-    assert api in refused.stderr

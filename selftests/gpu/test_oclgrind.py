@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import floats
-from small_models import Trial, check_every_kernel
+from small_models import KERNELS, MODELS, Trial, kernels_of, winograd_model
 from triga_command import BUILT, FULL
 
 # The length of a row, the input channels and the output channels.
@@ -32,8 +32,13 @@ def oclgrind(tmp_path):
 
 
 @pytest.mark.parametrize("precision", ["normal", "low"])
-def test_every_kernel(oclgrind, precision):
-    check_every_kernel("opencl", precision, oclgrind)
+def test_every_kernel_but_winograd(oclgrind, precision):
+    assert kernels_of(MODELS.values(), "opencl", precision, oclgrind) == KERNELS - {"winograd"}
+
+
+@pytest.mark.parametrize("outputs", [33, 32] if FULL else [33])
+def test_winograd(oclgrind, outputs):
+    assert "winograd" in kernels_of([winograd_model(outputs)], "opencl", "normal", oclgrind)
 
 
 def test_a_row_in_pieces(oclgrind):
@@ -75,7 +80,8 @@ def test_every_tile(oclgrind, length, inputs, outputs, precision):
     assert len(set(tiles)) == len(tiles) >= 16, "a tile that does not fit has been replaced"
 
 
-def test_every_kernel_as_planned_for_a_small_card(oclgrind):
+def test_the_kernels_as_planned_for_a_small_card(oclgrind):
     shim = {"LD_PRELOAD": BUILT / "loaders/libshim.so", "TRIGA_TEST_GPU": "least"}
     limits = {"OCLGRIND_MAX_WGSIZE": 64, "OCLGRIND_LOCAL_MEM_SIZE": 16384}
-    check_every_kernel("opencl", "normal", oclgrind | shim | limits)
+    built = kernels_of(MODELS.values(), "opencl", "normal", oclgrind | shim | limits)
+    assert built == KERNELS - {"winograd"}

@@ -2,9 +2,7 @@
 """Vulkan on lavapipe under the validation layer, and under the layers of the folder "vulkan"."""
 
 import json
-import os
 import platform
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +11,7 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from triga_command import BUILT, call, outputs, report, succeed
+from triga_command import BUILT, call, execute, outputs, succeed
 
 MANIFESTS = Path("/usr/share/vulkan")
 LAVAPIPE = MANIFESTS / f"icd.d/lvp_icd.{platform.machine()}.json"
@@ -82,13 +80,7 @@ def assert_clean(done):
     ],
 )
 def test_program(program, gpu):
-    done = subprocess.run(
-        [BUILT / "vulkan" / program],
-        env={**os.environ, **layered(gpu)},
-        capture_output=True,
-        text=True,
-        timeout=600,
-    )
+    done = execute(BUILT / "vulkan" / program, env=layered(gpu))
     assert_clean(done)
     assert "PASSED" in done.stderr
 
@@ -196,24 +188,3 @@ def test_sessions_leak_nothing():
 def test_validation_notices_missing_barriers():
     with pytest.raises(AssertionError, match="SYNC-HAZARD-READ-AFTER-WRITE"):
         conform("memory-repeat", {**layered("card"), "TRIGA_TEST_NO_BARRIERS": 1})
-
-
-@pytest.fixture(params=["driver", "loader"])
-def without(request, tmp_path):
-    if request.param == "driver":
-        return {"VK_ICD_FILENAMES": tmp_path / "none.json"}
-    (tmp_path / "libvulkan.so.1").touch()
-    return {"LD_LIBRARY_PATH": tmp_path}
-
-
-def test_a_machine_without_vulkan_lists_fewer_devices(without, branching):
-    def names(**options):
-        return {device["name"] for device in report("devices", **options)["devices"]}
-
-    everything = names()
-    assert "vulkan" in everything
-    assert names(env=without) == {name for name in everything if not name.startswith("vulkan")}
-    assert succeed("devices", env=without).stderr == ""
-    refused = call(*branching, env=without)
-    assert refused.returncode == 1
-    assert "vulkan" in refused.stderr

@@ -15,15 +15,19 @@ DEVICES = ["vulkan", "opencl", "gles"]
 FULL = bool(os.environ.get("TRIGA_TEST_FULL"))  # by `make check-gpu`
 
 
-def call(*arguments, env=None, prefix=()):
-    """@env adds to the environment, and @prefix is a program to run the command under."""
+def execute(*command, env=None):
+    """@env adds to the environment."""
     return subprocess.run(
-        [*map(str, [*prefix, TRIGA, *arguments])],
+        list(map(str, command)),
         env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
         capture_output=True,
         text=True,
-        timeout=600,
+        timeout=3600 if FULL else 600,
     )
+
+
+def call(*arguments, env=None):
+    return execute(TRIGA, *arguments, env=env)
 
 
 def succeed(*arguments, **options):

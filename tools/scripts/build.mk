@@ -47,6 +47,11 @@ check:
 	@$(provide_openvino)
 	@$(CHECK) $(SUITES)
 
+.PHONY: check-gpu
+## check-gpu: run the suite gpu with its slow tests: every net, tile and conform case on each API
+check-gpu:
+	@TRIGA_TEST_FULL=1 $(MAKE) check SUITES=gpu
+
 CHECK = TRIGA_GUEST=$(call quote,$(GUEST)) TRIGA_TEST_SLOWDOWN=$(GUEST_SLOWDOWN) \
 	TRIGA_OPENVINO="$(OPENVINO_SDK)" $(PYTHON) tools/scripts/check.py $(O)
 

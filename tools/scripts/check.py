@@ -18,6 +18,7 @@ from pathlib import Path
 from suites import TIMEOUT_S, Result, kill_running, run_pytest, run_tap
 
 JOBS = len(os.sched_getaffinity(0))
+FULL_GPU_TIMEOUT_S = 2 * 3600
 KERNELS = "tests/backends/kernels"
 PYTEST_FOLDERS = ["models", "cli", "packaging", "scripts"]
 # Tests ask for more memory than there is, and expect an error.
@@ -83,9 +84,13 @@ def aarch64(build: Path) -> Group:
     return programs(build / "aarch64", settings, emulator, [KERNELS])
 
 
+def pytest_env(build: Path) -> dict[str, str]:
+    return {"TRIGA": str(build.absolute() / "bin/triga"), "TRIGA_BUILD": str(build.absolute())}
+
+
 def pytest(name: str, build: Path, **env: str) -> Group:
     folder = Path("selftests", name)
-    env |= {"TRIGA": str(build.absolute() / "bin/triga"), "TRIGA_BUILD": str(build.absolute())}
+    env |= pytest_env(build)
     return Group([f"O={build}", "all"], {str(folder): partial(run_pytest, folder, env)})
 
 
@@ -99,7 +104,13 @@ def openvino(build: Path) -> Group:
 
 
 def gpu(build: Path) -> Group:
+    """With the slow tests, each file is a suite, so that they share the cores."""
     suites = pytest("gpu", build).suites
+    if os.environ.get("TRIGA_TEST_FULL"):
+        suites = {
+            str(file): partial(run_pytest, file, pytest_env(build), FULL_GPU_TIMEOUT_S)
+            for file in sorted(Path("selftests/gpu").glob("test_*.py"))
+        }
     for name in unit_tests("test_*.c", "gpu"):
         suites[str(build / name)] = partial(run_tap, [str(build / name)], {})
     return Group([f"O={build}", "all", "gpu-tests"], suites)

@@ -1,55 +1,23 @@
 // SPDX-License-Identifier: MIT
 /* Which calls a session makes of its driver, and what it does when they fail. */
+#include "allocations.h"
 #include "rig.h"
-
-static atomic_bool counting;
-static atomic_long allocations;
-
-/* Drivers allocate as they please; only the library's and the plug-in's own calls count. */
-static void count_allocation(void *caller)
-{
-	Dl_info info;
-
-	if (counting && dladdr(caller, &info))
-		allocations += strstr(info.dli_fname, "/libtriga.so") ||
-			       strstr(info.dli_fname, "/triga/device-");
-}
-
-/* NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name) */
-void *__libc_malloc(size_t bytes);
-void *__libc_calloc(size_t count, size_t bytes);
-
-void *malloc(size_t bytes)
-{
-	count_allocation(__builtin_return_address(0));
-	return __libc_malloc(bytes);
-}
-
-void *calloc(size_t count, size_t bytes)
-{
-	count_allocation(__builtin_return_address(0));
-	return __libc_calloc(count, bytes);
-}
-
-/* NOLINTEND(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name) */
 
 static void a_steady_run_makes_nothing(void **state)
 {
+	long allocations = triga_allocations, made, alive, launches;
 	struct triga_session *session;
-	long made, alive, launches;
 
-	counting = true;
 	expect_success(net_create(ON(device, .strict = 1), &session));
 	expect_success(net_run(session));
-	assert_true(allocations > 0 && shim.launches > 1);
-	allocations = 0;
+	assert_true(triga_allocations > allocations && shim.made > 0 && shim.launches > 1);
+	allocations = triga_allocations;
 	made = shim.made;
 	alive = shim.alive;
 	launches = shim.launches;
 	for (int run = 0; run < 3; run++)
 		expect_success(net_run(session));
-	counting = false;
-	assert_int_equal(allocations, 0);
+	assert_int_equal(triga_allocations, allocations);
 	assert_int_equal(shim.made, made);
 	assert_int_equal(shim.alive, alive);
 	assert_int_equal(shim.launches, 4 * launches);

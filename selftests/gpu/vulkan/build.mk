@@ -10,7 +10,7 @@ VULKAN_LAYERS := $(patsubst %,$(VULKAN_TESTS)/layer_%.so,faults memory sharing)
 VULKAN_PROGRAMS := $(addprefix $(VULKAN_TESTS)/,entries sharing sessions)
 
 OBJECTS += $(VULKAN_TEST_OBJECTS)
-$(VULKAN_TEST_OBJECTS): PART_CFLAGS := -Iselftests/common -Ibackends/gpu -fvisibility=default
+$(VULKAN_TEST_OBJECTS): PART_CFLAGS := $(GPU_TEST_CFLAGS) -Ibackends/gpu
 
 $(O)/kernels/tests/affine.c: selftests/gpu/vulkan/affine.cl $(GPU_KERNEL_HEADERS) $(GPU_EMBED)
 	@mkdir -p $(@D)
@@ -18,7 +18,7 @@ $(O)/kernels/tests/affine.c: selftests/gpu/vulkan/affine.cl $(GPU_KERNEL_HEADERS
 
 $(VULKAN_TESTS)/entries $(VULKAN_TESTS)/sharing: $(VULKAN_OBJECTS) $(O)/kernels/tests/affine.o \
 	$(call vulkan_test_objects,rig)
-$(VULKAN_TESTS)/sessions: $(call vulkan_test_objects,allocations) | $(VULKAN_PLUGIN)
+$(VULKAN_TESTS)/sessions: $(GPU_ALLOCATION_COUNTER) | $(VULKAN_PLUGIN)
 
 $(VULKAN_PROGRAMS): $(VULKAN_TESTS)/%: $(call vulkan_test_objects,% sweep) $(TEST_COMMON_OBJECTS) \
 		$(LIBRARY)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef SELFTESTS_VULKAN_ALLOCATIONS_H
-#define SELFTESTS_VULKAN_ALLOCATIONS_H
+#ifndef SELFTESTS_GPU_ALLOCATIONS_H
+#define SELFTESTS_GPU_ALLOCATIONS_H
 
 #include <stdatomic.h>
 #include <stddef.h>
