@@ -31,16 +31,21 @@ static bool load_binary(struct gles_device *device, GLuint program, const struct
 static int compile(struct gles_device *device, GLuint shader, const struct gpu_recipe *recipe)
 {
 	char constants[GPU_CONSTANTS * sizeof("#define CONSTANT_15 -2147483648\n")];
-	const char *parts[3] = { PREAMBLE, constants, recipe->kernel->code[recipe->variant].data };
+	const char *parts[3] = { PREAMBLE, constants };
 	GLint compiled = GL_FALSE;
 	char log[LOG_BYTES] = "";
+	struct gpu_code code;
 	size_t length = 0;
-	int err;
+	int err = gpu_unpack(recipe, &code);
 
+	if (err)
+		return err;
+	parts[2] = code.data;
 	for (int i = 0; i < GPU_CONSTANTS; i++)
 		length += snprintf(constants + length, sizeof(constants) - length,
 				   "#define CONSTANT_%d %d\n", i, recipe->constants[i]);
 	gl.ShaderSource(shader, ARRAY_SIZE(parts), parts, NULL);
+	free((void *)code.data);
 	gl.CompileShader(shader);
 	gl.GetShaderiv(shader, GL_COMPILE_STATUS, &compiled);
 	err = gles_check(device, "compile it");

@@ -28,7 +28,6 @@
 #define GPU_SUBGROUPS (1u << 2) /* basic and arithmetic subgroup operations */
 #define GPU_VARIANTS 8
 
-/* SPIR-V packed by gzip, or source text with a NUL after its @bytes. */
 struct gpu_code {
 	const void *data;
 	size_t bytes;
@@ -37,7 +36,7 @@ struct gpu_code {
 /* The build defines gpu_kernel_NAME for each kernels/NAME.cl. */
 struct gpu_kernel {
 	const char *name;
-	struct gpu_code code[GPU_VARIANTS];
+	struct gpu_code code[GPU_VARIANTS]; /* SPIR-V or source text, packed by gzip */
 };
 
 extern const struct gpu_kernel gpu_kernel_gemm, gpu_kernel_winograd, gpu_kernel_depthwise;
@@ -206,6 +205,9 @@ struct gpu_api {
 };
 
 extern const struct gpu_api gpu_api;
+
+/* The code of @recipe's variant, with a NUL after it. The caller frees @code->data. */
+int gpu_unpack(const struct gpu_recipe *recipe, struct gpu_code *code);
 
 static inline int gpu_out_of_memory(void)
 {

@@ -42,13 +42,12 @@ $$($(2)_PLUGIN): $$($(2)_OBJECTS) $$($(2)_KERNELS) $$(O)/kernels/table.o $$(GPU_
 	@mkdir -p $$(@D)
 	$$(call say,LD,$$@) $$(CC) -shared $$(BASE_LDFLAGS) -Wl,-z,defs,-z,nodelete \
 		-Wl,-rpath,'$$$$ORIGIN/..' $$(LDFLAGS) $$(filter %.o,$$^) -L$$(O)/lib -ltriga -lm \
-		$$($(2)_LIBS) -o $$@
+		-lz -o $$@
 endef
 
-VULKAN_LIBS := -lz
-GPU_HAS_DRM := $(call has_header,drm.h,$(DRM_CFLAGS))
-$(eval $(call gpu_plugin,vulkan,VULKAN,$(and $(GPU_HAS_DRM),$(call has_header,vulkan/vulkan.h), \
-	$(call has_header,zlib.h),$(shell command -v glslangValidator))))
-$(eval $(call gpu_plugin,opencl,OPENCL,$(and $(GPU_HAS_DRM),$(call has_header,CL/cl.h))))
-$(eval $(call gpu_plugin,gles,GLES,$(and $(GPU_HAS_DRM),$(call has_header,EGL/egl.h), \
+GPU_HAS_BASE := $(and $(call has_header,drm.h,$(DRM_CFLAGS)),$(call has_header,zlib.h))
+$(eval $(call gpu_plugin,vulkan,VULKAN,$(and $(GPU_HAS_BASE),$(call has_header,vulkan/vulkan.h), \
+	$(shell command -v glslangValidator))))
+$(eval $(call gpu_plugin,opencl,OPENCL,$(and $(GPU_HAS_BASE),$(call has_header,CL/cl.h))))
+$(eval $(call gpu_plugin,gles,GLES,$(and $(GPU_HAS_BASE),$(call has_header,EGL/egl.h), \
 	$(call has_header,GLES3/gl31.h))))

@@ -43,15 +43,21 @@ static int compile(struct opencl_device *device, const struct gpu_recipe *recipe
 		   cl_program *program)
 {
 	char constants[GPU_CONSTANTS * sizeof("#define CONSTANT_15 (-2147483648)\n")];
-	const char *parts[2] = { constants, recipe->kernel->code[recipe->variant].data };
+	const char *parts[2] = { constants };
+	struct gpu_code code;
 	size_t length = 0;
 	cl_int status;
+	int err = gpu_unpack(recipe, &code);
 
+	if (err)
+		return err;
+	parts[1] = code.data;
 	for (int i = 0; i < GPU_CONSTANTS; i++)
 		length += snprintf(constants + length, sizeof(constants) - length,
 				   "#define CONSTANT_%d (%d)\n", i, recipe->constants[i]);
 	*program = cl.CreateProgramWithSource(device->context, ARRAY_SIZE(parts), parts, NULL,
 					      &status);
+	free((void *)code.data);
 	if (!status)
 		status = cl.BuildProgram(*program, 1, &device->id, OPTIONS, NULL, NULL);
 	if (status == CL_BUILD_PROGRAM_FAILURE)

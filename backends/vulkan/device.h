@@ -188,8 +188,6 @@ int vk_save_program(struct gpu_device *base, struct gpu_program *program, void *
 void vk_destroy_program(struct gpu_device *base, struct gpu_program *program);
 
 /* spirv.c: the shared memory that one of our own modules takes with these constants. */
-/* @module->data is from malloc(). */
-int vk_unpack_module(const struct gpu_code *packed, struct gpu_code *module);
 int vk_shared_bytes(const struct gpu_code *code, const int32_t *constants, int64_t *bytes);
 
 #endif

@@ -1,18 +1,11 @@
 // SPDX-License-Identifier: MIT
 /*
- * The kernels' SPIR-V modules, which are kept packed.
- *
  * A pipeline with more shared memory than the device has is undefined, and not an error. The size
  * depends on the constants, so it is worked out from the module's declarations: each id gets a
  * number, which is a constant's value or a type's bytes.
  */
-#define ZLIB_CONST
-#include <endian.h>
-#include <zlib.h>
-
 #include "device.h"
 
-#define GZIP_WINDOW (16 + MAX_WBITS)
 #define HEADER_WORDS 5
 #define HEADER_ID_BOUND 3
 #define DECORATION_SPEC_ID 1
@@ -47,30 +40,6 @@ enum opcode {
 	OP_LESS = 177,
 	OP_LESS_OR_EQUAL = 179,
 };
-
-int vk_unpack_module(const struct gpu_code *packed, struct gpu_code *module)
-{
-	z_stream stream = { .next_in = packed->data, .avail_in = packed->bytes };
-	uint32_t bytes;
-	void *words;
-	bool whole;
-
-	/* A gzip file ends in the size of its content. */
-	memcpy(&bytes, stream.next_in + packed->bytes - sizeof(bytes), sizeof(bytes));
-	bytes = le32toh(bytes);
-	words = malloc(bytes);
-	stream.next_out = words;
-	stream.avail_out = bytes;
-	whole = words && inflateInit2(&stream, GZIP_WINDOW) == Z_OK &&
-		inflate(&stream, Z_FINISH) == Z_STREAM_END;
-	inflateEnd(&stream);
-	if (!whole) {
-		free(words);
-		return gpu_out_of_memory();
-	}
-	*module = (struct gpu_code){ words, bytes };
-	return 0;
-}
 
 /* Any other operation gives 0, which leaves the matter to the planner's own count. */
 static int64_t evaluate(uint32_t opcode, int64_t a, int64_t b, int64_t c)

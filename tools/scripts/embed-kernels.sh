@@ -51,7 +51,7 @@ to_spirv() {
 		cat -n "$work/$name.comp" >&2
 		return 1
 	}
-	gzip -9 <"$work/spirv" >"$1"
+	mv "$work/spirv" "$1"
 }
 
 table=
@@ -65,9 +65,9 @@ for variant in "${wanted[@]}"; do
 			to_spirv "$work/$code" "$variant"
 		fi
 		echo "static const unsigned char ${code}[] = {"
-		od -An -v -tu1 "$work/$code" | sed 's/[0-9]\+/&,/g'
-		echo '0 };'
+		gzip -9n <"$work/$code" | od -An -v -tu1 | sed 's/[0-9]\+/&,/g'
+		echo '};'
 	fi
-	table+="[$variant] = { $code, sizeof($code) - 1 }, "
+	table+="[$variant] = { $code, sizeof($code) }, "
 done
 echo "const struct gpu_kernel gpu_kernel_$name = { \"$name\", { $table} };"

@@ -7,7 +7,6 @@ GPU_MOCK_PROGRAMS := $(GPU_MOCK_USERS:selftests/%.c=$(O)/tests/%)
 
 OBJECTS += $(GPU_MOCK_OBJECT)
 
-$(GPU_MOCK_PROGRAMS): TEST_LDFLAGS := -Wl,--wrap=gpu_api \
-	-Wl,--push-state,--no-as-needed $(VULKAN_LIBS) -Wl,--pop-state
+$(GPU_MOCK_PROGRAMS): TEST_LDFLAGS := -Wl,--wrap=gpu_api -Wl,--push-state,--no-as-needed,-lz,--pop-state
 $(GPU_MOCK_PROGRAMS): $(GPU_MOCK_OBJECT) $(GPU_OBJECTS) $(VULKAN_OBJECTS) $(VULKAN_KERNELS) \
 	$(O)/kernels/table.o

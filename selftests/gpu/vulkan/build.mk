@@ -17,14 +17,13 @@ $(O)/kernels/tests/affine.c: selftests/gpu/vulkan/affine.cl $(GPU_KERNEL_HEADERS
 	$(call say,SHADER,$@) CC='$(CC) -Ibackends/gpu/kernels' $(GPU_EMBED) VULKAN $< >$@
 
 $(VULKAN_TESTS)/entries $(VULKAN_TESTS)/sharing: $(VULKAN_OBJECTS) $(O)/kernels/tests/affine.o \
-	$(call vulkan_test_objects,rig)
+	$(call objects,backends/gpu/unpack.c) $(call vulkan_test_objects,rig)
 $(VULKAN_TESTS)/sessions: $(GPU_ALLOCATION_COUNTER) | $(VULKAN_PLUGIN)
 
 $(VULKAN_PROGRAMS): $(VULKAN_TESTS)/%: $(call vulkan_test_objects,% sweep) $(TEST_COMMON_OBJECTS) \
 		$(LIBRARY)
 	@mkdir -p $(@D)
-	$(call link_test,-Xlinker -rpath='$$ORIGIN/../../../lib' -ltriga -lcmocka -lvulkan \
-		$(VULKAN_LIBS))
+	$(call link_test,-Xlinker -rpath='$$ORIGIN/../../../lib' -ltriga -lcmocka -lvulkan -lz)
 
 $(VULKAN_LAYERS): $(O)/tests/%.so: $(O)/obj/selftests/%.o
 	@mkdir -p $(@D)
