@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Models, most in ONNX's text format, written and run in the current folder."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,9 @@ from harness import floats, peer, save
 from triga_command import outputs
 
 TOLERANCES = {"normal": 3e-4, "low": 2e-2}  # for a net, of its largest output
-TILES = range(32)  # values of TRIGA_GPU_TILE, which wrap round
+BACKEND = Path(__file__).parents[2] / "backends/gpu"
+TILE_TABLE = re.search(r"tiles\[] = {([^;]+)", (BACKEND / "ops/tiles.c").read_text())[1]
+TILES = range(TILE_TABLE.count("{"))  # values of TRIGA_GPU_TILE
 SMALL_TILE = 8  # one for real GPUs, which a software GPU also compiles soonest
 
 

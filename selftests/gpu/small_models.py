@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from harness import floats, peer
-from op_models import assert_near, write
+from op_models import BACKEND, assert_near, write
 from triga_command import succeed
 
-KERNELS = {file.stem for file in (Path(__file__).parents[2] / "backends/gpu/kernels").glob("*.cl")}
+KERNELS = {file.stem for file in BACKEND.glob("kernels/*.cl")}
 
 # The text, the outputs, the inputs and the constants. Most lengths leave a part of a quad over.
 # They reach all kernels but "winograd".

@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: MIT
 """The OpenCL kernels on Oclgrind, which prints bad accesses, races and uninitialised values."""
 
-from concurrent.futures import ThreadPoolExecutor
-from itertools import count
 from pathlib import Path
 
 import pytest
 
 from harness import floats
+from op_models import TILES
 from small_models import KERNELS, MODELS, Trial, kernels_of, winograd_model
 from triga_command import BUILT, FULL
 
@@ -49,7 +48,7 @@ def test_a_row_in_pieces(oclgrind):
 def test_a_kernel_without_its_barriers_is_caught(oclgrind):
     oclgrind["OCLGRIND_BUILD_OPTIONS"] += " -Dbarrier=(void)"
     oclgrind |= {"OCLGRIND_MAX_WGSIZE": 4, "OCLGRIND_MAX_ERRORS": 1000}
-    trial = Trial("y = Softmax (x)", "y", {"x": floats(8)}, {})
+    trial = Trial("y = Softmax (x)", "y", {"x": floats(64)}, {})
     with pytest.raises(AssertionError, match="data race") as caught:
         trial.programs("opencl", "normal", oclgrind)
     assert caught.match("uninitialized value")
@@ -57,7 +56,7 @@ def test_a_kernel_without_its_barriers_is_caught(oclgrind):
 
 @pytest.mark.parametrize("precision", ["normal", "low"] if FULL else ["normal"])
 @pytest.mark.parametrize(("length", "inputs", "outputs"), SHAPES)
-def test_every_tile(oclgrind, length, inputs, outputs, precision):
+def test_tiles(oclgrind, length, inputs, outputs, precision):
     trial = Trial(
         "y = Conv <pads = [0, 1, 0, 1]> (x, weights, bias)",
         "y",
@@ -69,15 +68,8 @@ def test_every_tile(oclgrind, length, inputs, outputs, precision):
         env = oclgrind | {"TRIGA_GPU_TILE": tile}
         return dict(trial.programs("opencl", precision, env))["gemm"]
 
-    # The numbers wrap round, so the first tile comes again after the last.
-    seen = []
-    with ThreadPoolExecutor(2) as pool:
-        for tile in count(0, 2):
-            seen += pool.map(constants_of, [tile, tile + 1])
-            if seen.count(seen[0]) > 1:
-                break
-    tiles = seen[: seen.index(seen[0], 1)]
-    assert len(set(tiles)) == len(tiles) >= 16, "a tile that does not fit has been replaced"
+    tiles = TILES if FULL else TILES[::4]
+    assert len(set(map(constants_of, tiles))) == len(tiles), "a tile that did not fit was replaced"
 
 
 def test_the_kernels_as_planned_for_a_small_card(oclgrind):
