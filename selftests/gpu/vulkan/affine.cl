@@ -7,8 +7,7 @@
 
 #include "dialect.h"
 
-STRUCT(affine_args)
-{
+STRUCT(affine_args) {
 	int count;
 	int term;
 };
