@@ -122,6 +122,15 @@ def test_low_precision_keeps_infinities_and_nan_and_saturates_the_rest(device):
     np.testing.assert_array_equal(y, [-np.inf, np.inf, np.nan, -65504, 65504, -1.5])
 
 
+@pytest.mark.parametrize("device", ["vulkan", "opencl"])
+def test_low_precision_finds_a_constant_that_16_bits_do_not_hold(device):
+    lowest, tenth = np.finfo(np.float32).min, np.float32(0.1)
+    body = "masked = Equal (x, lowest) turned = Neg (x) found = Equal (tenth, turned)"
+    inputs = {"x": np.float32([lowest, -tenth, -0.101, 0, -np.inf, np.nan])}
+    constants = {"lowest": lowest, "tenth": tenth}
+    agree(device, body, "masked found", inputs, constants, 0, precision="low")
+
+
 def test_a_chain_reads_dense_broadcast_and_strided_inputs_four_at_a_time(device):
     inputs = {
         "x": floats(3, 50, 64),

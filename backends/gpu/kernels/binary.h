@@ -85,7 +85,8 @@ INLINE float binary(int kind, float a, float b)
 	case KIND_FMOD:
 		return remainder_of(a, b);
 	case KIND_EQUAL:
-		return to_float(ordered && a == b);
+		/* One may come from a tensor, and the other be a constant that no tensor holds. */
+		return to_float(ordered && as_stored(a) == as_stored(b));
 	case KIND_LESS:
 		return to_float(ordered && a < b);
 	case KIND_LESS_EQUAL:

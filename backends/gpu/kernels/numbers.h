@@ -44,4 +44,14 @@ INLINE uint half_bits(float x)
 	       (as_uint(x) >> 16 & 0x8000u);
 }
 
+/* What is left of @x in a tensor. */
+INLINE float as_stored(float x)
+{
+#ifdef HALF
+	return unpack_halves(half_bits(storable(x))).x;
+#else
+	return x;
+#endif
+}
+
 #endif
