@@ -1,14 +1,20 @@
 # SPDX-License-Identifier: MIT
 """Convolution, its transpose and matmul against ONNX Runtime, many to a model."""
 
+import re
+
 import numpy as np
 import pytest
 
 from harness import floats
-from op_models import SMALL_TILE, TILES, agree
-from triga_command import DEVICES, FULL
+from op_models import SMALL_TILE, TILES, agree, write
+from small_models import MODELS, Trial
+from test_vulkan import layered
+from triga_command import DEVICES, FULL, call
 
 pytestmark = pytest.mark.quick_on("gles")
+
+HALF_MATH = 2  # the bit of a kernel's variant
 
 # The op, the shapes of its input and weights, and its attributes.
 CONVOLUTIONS = [
@@ -75,6 +81,26 @@ def test_products_at_low_precision(device):
 def test_products_on_the_tiles_of_real_gpus(device, tile, monkeypatch):
     monkeypatch.setenv("TRIGA_GPU_TILE", str(tile))
     check_products(device, [CONVOLUTIONS[1], CONVOLUTIONS[2], CONVOLUTIONS[8], *MATMULS[:3]])
+
+
+@pytest.mark.quick_on("vulkan")
+@pytest.mark.parametrize("device", ["vulkan"])
+@pytest.mark.parametrize("tile", TILES if FULL else [SMALL_TILE])
+def test_a_phone_multiplies_in_16_bits(device, tile):
+    """A software GPU does so only in this disguise."""
+    flags = ["--devices", device, "--strict", "--precision", "low"]
+    env = layered("phone") | {"TRIGA_GPU_TILE": tile}
+    log = Trial(*MODELS["convolutions"]).run(*flags, env=env, tolerance=1e-2)
+    (variant,) = set(re.findall(r'kernel "gemm", variant (\d+)', log))
+    assert int(variant) & HALF_MATH
+
+
+@pytest.mark.parametrize("tile", ["wide", "8x", "-1", "2147483648"])
+def test_a_tile_that_is_no_number_is_refused(empty_cache, device, tile):
+    arguments = write("y = MatMul (a, b)", "y", {"a": floats(3, 4)}, {"b": floats(4, 5)})
+    done = call("run", *arguments, "--devices", device, env={"TRIGA_GPU_TILE": tile})
+    assert done.returncode == 1
+    assert f'TRIGA_GPU_TILE is "{tile}", but must be a whole number' in done.stderr
 
 
 @pytest.mark.parametrize("channels", [6, 8])
