@@ -68,6 +68,24 @@ def test_a_machine_without_it_lists_fewer_devices(net, device, missing, tmp_path
     assert device in refused.stderr
 
 
+# All cases take minutes, since the drivers compile some hundred programs. test_vulkan.py has a few.
+@pytest.mark.parametrize(
+    "case",
+    [
+        *(
+            pytest.param(case, marks=pytest.mark.quick_on("opencl", "gles"))
+            for case in ["large-add", "failure-index", "cache/1"]
+        ),
+        pytest.param(None, marks=pytest.mark.quick_on(), id="all"),
+    ],
+)
+def test_conform(device, case):
+    result = report("conform", device, *(["--case", case] if case else []))
+    assert result["conforms"]
+    # A kernel that the driver cannot compile would pass as declined.
+    assert not any('kernel "' in (check["refusal"] or "") for check in result["checks"])
+
+
 def test_bench_times_each_op(net, device):
     ops = report("bench", *net, "--runs", 2, "--ops")["ops"]
     assert [op["name"] for op in ops] == ["dense", "softmax", "sine"]

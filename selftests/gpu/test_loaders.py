@@ -7,10 +7,7 @@ import pytest
 
 from harness import floats
 from small_models import KERNELS, MODELS, Trial, kernels_of, winograd_model
-from triga_command import BUILT, FULL, execute, report
-
-# All cases take minutes, since the drivers compile some hundred programs.
-CASES = ["all"] if FULL else ["large-add", "failure-index", "cache/1"]
+from triga_command import BUILT, execute, report
 
 
 def played(gpu):
@@ -19,15 +16,6 @@ def played(gpu):
 
 def preloaded(gpu):
     return played(gpu) | {"LD_PRELOAD": BUILT / "loaders/libshim.so"}
-
-
-@pytest.mark.parametrize("cases", CASES)
-@pytest.mark.parametrize("api", ["opencl", "gles"])
-def test_conform(api, cases):
-    result = report("conform", api, *([] if FULL else ["--case", cases]))
-    assert result["conforms"]
-    # A kernel that the driver cannot compile would pass as declined.
-    assert not any('kernel "' in (check["refusal"] or "") for check in result["checks"])
 
 
 @pytest.mark.parametrize(
