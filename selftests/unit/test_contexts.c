@@ -11,7 +11,7 @@
 	RUNTIME_OPTIONS(.devices = (list), \
 			.contexts = (const struct triga_context *[]){ __VA_ARGS__, NULL })
 
-static struct triga_device_ops left, right;
+static struct triga_device_ops left, right, hosted;
 static int adopted;
 static uint64_t last_id;
 
@@ -69,8 +69,11 @@ static int register_drivers(void **state)
 	left.allocate = NULL;
 	right = left;
 	right.name = "right";
+	hosted = left;
+	hosted.name = "hosted";
+	hosted.flags = 0;
 	return card_register(state) || triga_device_register(&left) ||
-	       triga_device_register(&right);
+	       triga_device_register(&right) || triga_device_register(&hosted);
 }
 
 static int expect_no_leak(void **state)
@@ -170,6 +173,7 @@ static void bad_buffers_are_refused(void **state)
 	expect_failure(triga_tensor_bind_buffer(x, BUFFER(.driver = "right", .handle = 1)), -ENODEV,
 		       "no context for right");
 	expect_failure(lend(x, memory, 16, UINT64_MAX), -EINVAL, "fit no buffer");
+	expect_failure(lend(x, memory, 2, 8), -EINVAL, "the offset 2 is no multiple of 4");
 	expect_success(lend(x, memory, 0, 4));
 	expect_failure(triga_session_run(session), -ENOSPC, "\"x\"");
 	expect_success(lend(x, memory, 0, 8));
@@ -182,6 +186,11 @@ static void bad_buffers_are_refused(void **state)
 	session = negation_with(NULL);
 	expect_failure(lend(triga_session_input(session, "x"), memory, 0, 8), -ENODEV,
 		       "the runtime was given no context");
+	triga_session_destroy(session);
+
+	session = negation_with(WITH("hosted", CONTEXT("hosted")));
+	expect_failure(lend(triga_session_input(session, "x"), memory, 0, 8), -EOPNOTSUPP,
+		       "device hosted takes tensors only in host memory");
 	triga_session_destroy(session);
 }
 

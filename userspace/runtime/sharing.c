@@ -32,6 +32,14 @@ int triga_tensor_allocate(struct triga_tensor *tensor)
 	return tensor ? tensor_result(tensor, allocate(tensor)) : -ENOENT;
 }
 
+static int check_offset(const struct triga_tensor *tensor, uint64_t offset)
+{
+	if (!(offset % tensor->stored.element_bytes))
+		return 0;
+	return triga_fail(-EINVAL, "the offset %" PRIu64 " is no multiple of %zu", offset,
+			  tensor->stored.element_bytes);
+}
+
 static int check_description(const struct triga_tensor *tensor, const struct triga_dmabuf *dmabuf)
 {
 	int64_t element = (int64_t)tensor->stored.element_bytes;
@@ -39,9 +47,8 @@ static int check_description(const struct triga_tensor *tensor, const struct tri
 
 	if (dmabuf->reserved)
 		return triga_fail(-E2BIG, "the dma-buf: a reserved field is set");
-	if (dmabuf->offset % element)
-		return triga_fail(-EINVAL, "the offset %" PRIu64 " is no multiple of %" PRId64,
-				  dmabuf->offset, element);
+	if (check_offset(tensor, dmabuf->offset))
+		return -EINVAL;
 	for (int axis = 0; axis < TRIGA_MAX_RANK; axis++) {
 		int64_t stride = dmabuf->strides[axis];
 
@@ -197,8 +204,14 @@ static int bind_buffer(struct triga_tensor *tensor, const struct triga_buffer *t
 		err = find_adopted(tensor->owner->runtime, buffer.driver, &device);
 	if (err)
 		return err;
+	if (!(device->ops->flags & TRIGA_DRIVER_DMABUF))
+		return triga_fail(-EOPNOTSUPP, "device %s takes tensors only in host memory",
+				  device->name);
 	if (!buffer.handle)
 		return triga_fail(-EINVAL, "the buffer has no handle");
+	err = check_offset(tensor, buffer.offset);
+	if (err)
+		return err;
 	if (buffer.offset > PTRDIFF_MAX || buffer.bytes > PTRDIFF_MAX - buffer.offset)
 		return triga_fail(-EINVAL,
 				  "%" PRIu64 " bytes from offset %" PRIu64 " fit no buffer",

@@ -289,7 +289,8 @@ struct triga_writer {
  * @memory: the bytes that the device holds for @backend and its executions, with the weights
  *	that they share with others, but not what @allocate made. A callback may be the caller.
  * @adopt: in place of @probe and @open, for the device of an app's @context, which is valid
- *	during the call. Only its head has been checked.
+ *	during the call. Only its head has been checked. With TRIGA_DRIVER_DMABUF, jobs on this
+ *	runtime may have tensors in the app's buffers.
  */
 struct triga_device_ops {
 	size_t size;

@@ -84,7 +84,7 @@ struct triga_buffer {
  * ends. Only the context's device can reach the tensor: reading, writing or mapping it fails with
  * -EXDEV, and so does a run that needs it on the host or on another device.
  *
- * Return: -ENODEV if the runtime has no such context.
+ * Return: -ENODEV if the runtime has no such context; -EOPNOTSUPP if its driver takes no buffers.
  */
 TRIGA_API int triga_tensor_bind_buffer(struct triga_tensor *tensor,
 				       const struct triga_buffer *buffer);
