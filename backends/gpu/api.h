@@ -78,6 +78,7 @@ struct gpu_traits {
 /* An API's own objects begin with these. */
 struct gpu_device {
 	struct gpu_traits traits;
+	bool never_spins; /* set after opening, for TRIGA_WAIT_SLEEP */
 };
 
 struct gpu_buffer {

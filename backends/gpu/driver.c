@@ -86,7 +86,8 @@ static int keep_context(struct gpu_driver *driver, const struct triga_context *c
 	return 0;
 }
 
-static int open_driver(unsigned int index, const struct triga_context *context, void **result)
+static int open_driver(unsigned int index, const struct triga_context *context,
+		       const struct triga_runtime_options *options, void **result)
 {
 	struct gpu_driver *driver = calloc(1, sizeof(*driver));
 	int err;
@@ -96,7 +97,7 @@ static int open_driver(unsigned int index, const struct triga_context *context, 
 	err = context ? keep_context(driver, context) : 0;
 	if (!err)
 		err = gpu_runtime_open(&driver->runtime, index,
-				       context ? &driver->context.head : NULL);
+				       context ? &driver->context.head : NULL, options->wait);
 	if (err) {
 		free(driver);
 		return err;
@@ -109,13 +110,13 @@ static int open_driver(unsigned int index, const struct triga_context *context, 
 static int open_runtime(unsigned int index, const struct triga_runtime_options *options,
 			void **result)
 {
-	return open_driver(index, NULL, result);
+	return open_driver(index, NULL, options, result);
 }
 
 static int adopt(const struct triga_context *context, const struct triga_runtime_options *options,
 		 struct triga_device_info *info, void **result)
 {
-	int err = open_driver(0, context, result);
+	int err = open_driver(0, context, options, result);
 	const struct gpu_driver *driver;
 
 	if (err)

@@ -12,13 +12,15 @@ struct gpu_built {
 };
 
 int gpu_runtime_open(struct gpu_runtime *runtime, unsigned int index,
-		     const struct triga_context *context)
+		     const struct triga_context *context, enum triga_wait wait)
 {
 	int err = gpu_api.open(index, context, &runtime->device);
 
-	if (!err)
-		pthread_mutex_init(&runtime->lock, NULL);
-	return err;
+	if (err)
+		return err;
+	runtime->device->never_spins = wait == TRIGA_WAIT_SLEEP;
+	pthread_mutex_init(&runtime->lock, NULL);
+	return 0;
 }
 
 void gpu_runtime_close(struct gpu_runtime *runtime)

@@ -27,7 +27,7 @@ struct gpu_runtime {
 
 /* @runtime is all zeros. Closing follows only an opening that succeeded. */
 int gpu_runtime_open(struct gpu_runtime *runtime, unsigned int index,
-		     const struct triga_context *context);
+		     const struct triga_context *context, enum triga_wait wait);
 void gpu_runtime_close(struct gpu_runtime *runtime);
 
 /* The program lives as long as the runtime. @binary may be NULL. */

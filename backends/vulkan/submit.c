@@ -58,7 +58,8 @@ static void poll_fence(struct vk_device *device, const struct vk_commands *comma
 	uint64_t limit = features & GPU_UNIFIED_MEMORY ? INTEGRATED_POLL_NS : DISCRETE_POLL_NS;
 	VkResult result = VK_NOT_READY;
 
-	if ((features & GPU_SOFTWARE) || commands->waited_ns > 2 * limit)
+	if (device->base.never_spins || (features & GPU_SOFTWARE) ||
+	    commands->waited_ns > 2 * limit)
 		return;
 	while (result == VK_NOT_READY && now_ns() - began < limit)
 		result = device->calls.GetFenceStatus(device->handle, commands->fence);

@@ -19,6 +19,7 @@ struct vulkan_faults {
 	atomic_long released;
 	atomic_long pipelines;
 	atomic_long seeded_caches;
+	atomic_long polls; /* of a fence */
 	atomic_long timings; /* reads of timestamps */
 
 	bool drops_work; /* a submission only signals its fence */

@@ -229,6 +229,7 @@ static VkResult hook_WaitForFences(VkDevice device, uint32_t count, const VkFenc
 /* As in Mesa, this does not tell of a loss. */
 static VkResult hook_GetFenceStatus(VkDevice device, VkFence fence)
 {
+	vulkan_faults.polls++;
 	return vulkan_faults.error ? next.WaitForFences(device, 1, &fence, VK_TRUE, UINT64_MAX) :
 				     next.GetFenceStatus(device, fence);
 }

@@ -84,6 +84,25 @@ static int run_chain(struct triga_session *session)
 	return err;
 }
 
+static long polls_with(enum triga_wait wait)
+{
+	const struct triga_runtime_options *options =
+		RUNTIME_OPTIONS(.devices = "vulkan", .wait = wait);
+	struct triga_session *session =
+		session_of(chain_model(), SESSION_OPTIONS(.runtime_options = options));
+
+	faults->polls = 0;
+	expect_success(run_chain(session));
+	triga_session_destroy(session);
+	return faults->polls;
+}
+
+static void a_runtime_that_sleeps_never_polls(void **state)
+{
+	assert_true(polls_with(TRIGA_WAIT_ADAPTIVE) > 0);
+	assert_int_equal(polls_with(TRIGA_WAIT_SLEEP), 0);
+}
+
 /* If not NULL, it holds the programs, which take long to compile. */
 static struct triga_runtime *runtime;
 
@@ -273,6 +292,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_steady_run_is_one_submission),
 		cmocka_unit_test(a_cached_start_tunes_nothing_and_has_each_pipeline),
+		cmocka_unit_test(a_runtime_that_sleeps_never_polls),
 		cmocka_unit_test(any_call_may_lack_memory),
 		cmocka_unit_test(the_device_may_be_lost_at_any_call),
 		cmocka_unit_test_setup_teardown(an_apps_queue_is_used_under_its_lock, start_app,
