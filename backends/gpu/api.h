@@ -154,7 +154,7 @@ static inline void gpu_grid(int32_t groups, uint32_t grid[2])
 /*
  * @probe: describe device @index; -ENODEV past the last, and without a loader or driver.
  *	Real GPUs come first.
- * @open: device @index, or the one of the app's @context if that is not NULL.
+ * @open: device @index, or the one of the app's @context, of @context_bytes, if that is not NULL.
  * @import: -EOPNOTSUPP if the driver cannot take this memory.
  * @export: make a dma-buf of zeros in the device's memory, and return its fd. May be NULL.
  * @write, @read: copy now. No unfinished recording uses the buffer.

@@ -7,6 +7,8 @@
 
 #include "driver.h"
 
+#define MAX_CONTEXT_BYTES 4096
+
 static void list_features(const struct gpu_traits *traits, bool turns,
 			  struct triga_device_info *info)
 {
@@ -66,11 +68,13 @@ static int probe(unsigned int index, struct triga_device_info *info)
 	return 0;
 }
 
+/* Fields that an older app lacks stay zero. */
 static int keep_context(struct gpu_driver *driver, const struct triga_context *context)
 {
 	size_t bytes = gpu_api.context_bytes;
 
-	if (context->size < bytes || context->size > 4096)
+	if (context->size <= sizeof(*context) || context->size % sizeof(void *) ||
+	    context->size > MAX_CONTEXT_BYTES)
 		return triga_fail(
 			-EINVAL,
 			"the context's size field is %zu, but struct triga_%s_context has %zu bytes",
@@ -81,7 +85,7 @@ static int keep_context(struct gpu_driver *driver, const struct triga_context *c
 					  "the context has a field set that Triga %s does not have",
 					  triga_version());
 	}
-	memcpy(&driver->context, context, bytes);
+	memcpy(&driver->context, context, context->size < bytes ? context->size : bytes);
 	driver->context.head = (struct triga_context){ bytes, gpu_api.name };
 	return 0;
 }

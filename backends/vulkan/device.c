@@ -83,34 +83,22 @@ static int open_own(struct vk_device *device, unsigned int index)
 	return create_device(device);
 }
 
-static int read_context(const struct triga_context *context, struct triga_vulkan_context *app)
+static int open_borrowed(struct vk_device *device, const struct triga_context *context)
 {
-	if (context->size < sizeof(*app))
-		return triga_fail(-EINVAL, "the Vulkan context's size is %zu, but must be %zu",
-				  context->size, sizeof(*app));
-	for (size_t i = sizeof(*app); i < context->size; i++) {
-		if (((const char *)context)[i])
-			return triga_fail(-E2BIG,
-					  "the Vulkan context sets fields of a later version");
-	}
-	memcpy(app, context, sizeof(*app));
+	const struct triga_vulkan_context *app = (const struct triga_vulkan_context *)context;
+	int err;
+
 	if (!app->instance || !app->physical_device || !app->device || !app->queue)
 		return triga_fail(
 			-EINVAL,
 			"the Vulkan context lacks its instance, physical_device, device or queue");
+	err = vk_physical_of_app(app, &device->physical);
+	if (err)
+		return err;
+	device->app = *app;
+	device->handle = app->device;
+	device->queue = app->queue;
 	return 0;
-}
-
-static int open_borrowed(struct vk_device *device, const struct triga_context *context)
-{
-	int err = read_context(context, &device->app) ?:
-			  vk_physical_of_app(&device->app, &device->physical);
-
-	if (!err) {
-		device->handle = device->app.device;
-		device->queue = device->app.queue;
-	}
-	return err;
 }
 
 static void find_calls(struct vk_device *device)

@@ -317,6 +317,13 @@ static void a_context_must_have_its_structs_size(void **state)
 	context.later = 0;
 	expect_success(try_context(&context.known.head, &runtime));
 	triga_runtime_destroy(runtime);
+
+	/* As from an app that was built before the struct grew. */
+	context.known.head.size = offsetof(struct triga_gles_context, context);
+	expect_success(try_context(&context.known.head, &runtime));
+	triga_runtime_destroy(runtime);
+	context.known.head.size++;
+	expect_failure(try_context(&context.known.head, &runtime), -EINVAL, "size field");
 }
 
 /* Each frame has the number of the one before it. */
