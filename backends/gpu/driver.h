@@ -51,7 +51,7 @@ struct gpu_backend {
 	struct gpu_queue queue;
 	const struct triga_weight_store *model;
 	struct gpu_execution *executions;
-	struct gpu_buffer *arena; /* for all of them, since jobs run in order */
+	struct gpu_buffer *arena; /* for all of them, since jobs run in order; or NULL */
 	struct gpu_loan *loans;
 	uint64_t jobs;
 };
@@ -125,8 +125,8 @@ int gpu_load(void *backend, struct triga_compile *request, const void *data, siz
 void gpu_execution_destroy(void *handle);
 uint64_t gpu_backend_memory(void *handle);
 
-/* Make the arena hold @bytes. If it has to grow, all scripts go. */
-int gpu_arena_reserve(struct gpu_backend *backend, uint64_t bytes);
+/* Make the arena large enough for each execution. If it has to grow, all scripts go. */
+int gpu_arena_reserve(struct gpu_backend *backend);
 
 /* loans.c: @loan is NULL if the device cannot use this memory in place. */
 int gpu_loan_find(struct gpu_backend *backend, const struct triga_placement *placement,

@@ -26,16 +26,7 @@ static int allocate(struct gpu_device *device, uint64_t bytes, enum gpu_memory m
 	return err;
 }
 
-int gpu_arena_reserve(struct gpu_backend *backend, uint64_t bytes)
-{
-	if (bytes <= (backend->arena ? backend->arena->bytes : 0))
-		return 0;
-	release_arena(backend);
-	return allocate(backend->device, bytes, GPU_MEMORY_DEVICE, &backend->arena);
-}
-
-/* Also takes back the memory of those before it, if an attempt to grow has lost that. */
-static int reserve_for_all(struct gpu_backend *backend)
+static uint64_t needed_arena_bytes(const struct gpu_backend *backend)
 {
 	uint64_t bytes = 0;
 
@@ -43,7 +34,17 @@ static int reserve_for_all(struct gpu_backend *backend)
 		if (user->plan && user->plan->arena_bytes > bytes)
 			bytes = user->plan->arena_bytes;
 	}
-	return gpu_arena_reserve(backend, bytes);
+	return bytes;
+}
+
+int gpu_arena_reserve(struct gpu_backend *backend)
+{
+	uint64_t bytes = needed_arena_bytes(backend);
+
+	if (bytes <= (backend->arena ? backend->arena->bytes : 0))
+		return 0;
+	release_arena(backend);
+	return allocate(backend->device, bytes, GPU_MEMORY_DEVICE, &backend->arena);
 }
 
 static int add_port(struct gpu_execution *execution, const struct gpu_storage *storage)
@@ -110,9 +111,10 @@ void gpu_execution_destroy(void *handle)
 	free(execution->ports);
 	free(execution->task_ns);
 	free(execution);
-	gpu_loans_sweep(backend, !backend->executions);
-	if (!backend->executions)
+	/* The others must then record again, which a small gain is not worth. */
+	if (backend->arena && needed_arena_bytes(backend) <= backend->arena->bytes / 2)
 		release_arena(backend);
+	gpu_loans_sweep(backend, !backend->executions);
 }
 
 static int set_up(struct gpu_execution *execution, const struct triga_compile *request,
@@ -129,7 +131,7 @@ static int set_up(struct gpu_execution *execution, const struct triga_compile *r
 			     gpu_plan_tune(execution->plan, &backend->queue);
 	if (!err)
 		err = make_ports(execution);
-	return err ? err : reserve_for_all(backend);
+	return err ? err : gpu_arena_reserve(backend);
 }
 
 /* Tunes, unless there is saved @data. */
@@ -153,7 +155,8 @@ int gpu_load(void *handle, struct triga_compile *request, const void *data, size
 	err = gpu_note_loss(backend->driver, set_up(execution, request, data, bytes));
 	if (err) {
 		gpu_execution_destroy(execution);
-		reserve_for_all(backend);
+		/* An attempt to grow may have lost the arena of those before it. */
+		gpu_arena_reserve(backend);
 		return err == -ENOMEM ? -EOPNOTSUPP : err;
 	}
 	plan = execution->plan;

@@ -137,8 +137,8 @@ static int prepare(struct launch *launch)
 	execution->jobs++;
 	if (observer && !shows && (backend->device->traits.features & GPU_TIMESTAMPS))
 		watch = GPU_WATCH_TIMES;
-	if (!err)
-		err = gpu_arena_reserve(backend, execution->plan->arena_bytes);
+	if (!err && execution->plan->arena_bytes && !backend->arena)
+		err = gpu_arena_reserve(backend);
 	if (!err)
 		err = gpu_ports_bind(execution, launch->job, shows);
 	return err ? err : gpu_script_get(execution, watch, &launch->script);

@@ -276,6 +276,30 @@ static void the_device_makes_dmabufs_only_on_request(void **state)
 	close(exported.fd);
 }
 
+static uint64_t device_bytes(const struct triga_session *session)
+{
+	struct triga_memory_use use = { sizeof(use) };
+
+	expect_success(triga_session_memory(session, &use));
+	return use.device;
+}
+
+static void a_large_plans_scratch_goes_with_it(void **state)
+{
+	struct triga_session *session = session_of(convnet_model(), ON("mock", .strict = 1));
+	uint64_t small;
+
+	assert_true(convnet_agrees(session, 4, 4));
+	small = device_bytes(session);
+	assert_true(convnet_agrees(session, 24, 24));
+	assert_true(convnet_agrees(session, 4, 4));
+	assert_true(device_bytes(session) > small);
+	expect_success(triga_session_trim(session, 1));
+	assert_true(convnet_agrees(session, 4, 4));
+	assert_int_equal(device_bytes(session), small);
+	triga_session_destroy(session);
+}
+
 static int try_context(const struct triga_context *context, struct triga_runtime **runtime)
 {
 	return triga_runtime_create(
@@ -382,6 +406,7 @@ int main(void)
 		mock_test(a_cameras_buffers_are_imported_and_recorded_once),
 		mock_test(new_buffers_and_offsets_are_never_taken_for_old_ones),
 		mock_test(the_device_makes_dmabufs_only_on_request),
+		mock_test(a_large_plans_scratch_goes_with_it),
 		mock_test(a_context_must_have_its_structs_size),
 		mock_test(an_apps_handle_may_come_back_as_another_buffer),
 		mock_test(an_apps_buffer_is_never_copied),
