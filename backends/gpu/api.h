@@ -11,6 +11,7 @@
 #define GPU_API_H
 
 #include <errno.h>
+#include <time.h>
 
 #include <triga/device.h>
 #include <triga/gpu.h>
@@ -209,6 +210,14 @@ extern const struct gpu_api gpu_api;
 
 /* The code of @recipe's variant, with a NUL after it. The caller frees @code->data. */
 int gpu_unpack(const struct gpu_recipe *recipe, struct gpu_code *code);
+
+static inline uint64_t gpu_now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+}
 
 static inline int gpu_out_of_memory(void)
 {

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Running an execution: each piece is one submission, in a turn of its own. */
-#include <time.h>
 #include <unistd.h>
 
 #include "driver.h"
@@ -14,16 +13,8 @@ struct launch {
 	const struct triga_job *job;
 	const struct gpu_script *script;
 	int after; /* the sync_file for the first piece to wait for, or -1 */
-	int64_t busy_ns;
+	uint64_t busy_ns;
 };
-
-static int64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
 
 /* Unless @last, the turn lasts until the next piece renews it, so that we keep our share. */
 static int run_piece(struct launch *launch, size_t index, bool last)
@@ -35,7 +26,7 @@ static int run_piece(struct launch *launch, size_t index, bool last)
 	int err = gpu_turn_begin(queue, index), sync_file = -1;
 	bool exports = (device->traits.features & GPU_SYNC_FILE_EXPORT) &&
 		       (attaches || (last && queue->turn));
-	int64_t start = now_ns();
+	uint64_t start = gpu_now_ns();
 
 	if (!err)
 		err = gpu_api.submit(device, piece->recording, index ? -1 : launch->after,
@@ -48,7 +39,7 @@ static int run_piece(struct launch *launch, size_t index, bool last)
 	}
 	if (!err)
 		err = gpu_api.wait(device, piece->recording);
-	launch->busy_ns += now_ns() - start;
+	launch->busy_ns += gpu_now_ns() - start;
 	if (!err && launch->script->timed)
 		err = gpu_api.times(device, piece->recording,
 				    launch->execution->task_ns + piece->first_task);

@@ -62,14 +62,6 @@ static int bind_memory(struct vk_device *device, struct vk_buffer *buffer)
 			"give a buffer its memory");
 }
 
-/* Older kernels give a dma-buf's size only to lseek(), which would move a memfd's position. */
-static off_t file_bytes(int fd)
-{
-	struct stat status;
-
-	return !fstat(fd, &status) && status.st_size ? status.st_size : lseek(fd, 0, SEEK_END);
-}
-
 static int import_dmabuf(struct vk_device *device, struct vk_buffer *buffer, int fd)
 {
 	static const struct vk_wish wish = { .preferred = MEMORY_COHERENT };
@@ -80,6 +72,7 @@ static int import_dmabuf(struct vk_device *device, struct vk_buffer *buffer, int
 		.handleType = DMABUF_HANDLE,
 	};
 	VkMemoryRequirements needs = { 0 };
+	struct stat status;
 	int err;
 
 	if (!(device->base.traits.features & GPU_DMABUF_IMPORT))
@@ -88,7 +81,7 @@ static int import_dmabuf(struct vk_device *device, struct vk_buffer *buffer, int
 	err = create_handle(device, buffer, DMABUF_HANDLE, &needs);
 	if (err)
 		return err;
-	if (file_bytes(fd) < (off_t)needs.size)
+	if (fstat(fd, &status) || status.st_size < (off_t)needs.size)
 		return triga_fail(-EOPNOTSUPP, "Vulkan cannot %s of less than %llu bytes", action,
 				  (unsigned long long)needs.size);
 	err = vk_check(device,

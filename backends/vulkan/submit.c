@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Running command buffers, and waiting for them. */
 #include <fcntl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "device.h"
@@ -13,14 +12,6 @@
 #define SLEEP_NS 1000000000
 #define WAIT_RETRIES 100
 #define WAIT_RETRY_US 10000
-
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 /* @info has only its semaphores. After 0 the commands run, even if the device is lost by now. */
 static int start(struct vk_device *device, struct vk_commands *commands, VkSubmitInfo *info)
@@ -61,7 +52,7 @@ static void poll_fence(struct vk_device *device, const struct vk_commands *comma
 	if (device->base.never_spins || (features & GPU_SOFTWARE) ||
 	    commands->waited_ns > 2 * limit)
 		return;
-	while (result == VK_NOT_READY && now_ns() - began < limit)
+	while (result == VK_NOT_READY && gpu_now_ns() - began < limit)
 		result = device->calls.GetFenceStatus(device->handle, commands->fence);
 }
 
@@ -90,12 +81,12 @@ static VkResult wait_for_fence(struct vk_device *device, const struct vk_command
 /* A lost device may signal the fence of work that it has not done, but leaves the event unset. */
 static int finish(struct vk_device *device, struct vk_commands *commands)
 {
-	uint64_t began = now_ns();
+	uint64_t began = gpu_now_ns();
 	VkResult result;
 
 	poll_fence(device, commands, began);
 	result = wait_for_fence(device, commands);
-	commands->waited_ns = now_ns() - began;
+	commands->waited_ns = gpu_now_ns() - began;
 	if (result == VK_SUCCESS)
 		result = device->calls.GetEventStatus(device->handle, commands->ended);
 	if (result >= 0)
