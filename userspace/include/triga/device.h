@@ -210,7 +210,7 @@ struct triga_observer {
 
 /**
  * struct triga_gate - A sync_file of the app's, before which a job may not touch its tensors.
- * @sync_file: for the device to wait for. The library looks for its error afterwards.
+ * @sync_file: for the device to wait for. The library looks for its error, and closes it.
  * @wait: wait on the host instead. If it fails, end the job with that error.
  */
 struct triga_gate {
@@ -229,7 +229,7 @@ struct triga_gate {
  * @waits: start after these. If one has failed, signal @done with its error.
  * @done: signal it exactly once, if and only if submit returns 0.
  * @observer: NULL unless somebody watches.
- * @gate: NULL unless the driver has TRIGA_DRIVER_GATES, and always with an @observer.
+ * @gate: NULL unless the driver has TRIGA_DRIVER_GATES. A job with an @observer has none.
  */
 struct triga_job {
 	size_t size;

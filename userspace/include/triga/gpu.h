@@ -9,7 +9,7 @@
 #include <triga/runtime.h>
 #include <triga/tensor.h>
 
-/* What the app has enabled on its VkDevice, and the library may therefore use. */
+/* What the app has enabled on its VkDevice, and the library may use. It ignores unknown bits. */
 #define TRIGA_VULKAN_STORAGE_16BIT (1u << 0) /* storageBuffer16BitAccess */
 #define TRIGA_VULKAN_FLOAT16 (1u << 1) /* shaderFloat16 */
 #define TRIGA_VULKAN_DMABUF (1u << 2) /* VK_EXT_external_memory_dma_buf */
@@ -19,10 +19,11 @@
 
 /**
  * struct triga_vulkan_context - For the driver "vulkan".
- * @instance: a VkInstance of version 1.1 or later.
+ * @instance: a VkInstance of version 1.1 or later, from the loader libvulkan.so.1.
  * @queue: a VkQueue of @queue_family, which can compute.
  * @enabled: TRIGA_VULKAN_*.
- * @lock: if not NULL, called with true before and false after each use of @queue.
+ * @lock: if not NULL, called with true before and false after each use of @queue, which may be on
+ *	any thread. Without it, the app must leave @queue alone while a session compiles or runs.
  */
 struct triga_vulkan_context {
 	struct triga_context head;
@@ -80,9 +81,10 @@ struct triga_buffer {
  * @buffer: the tensor is dense there, in the declared order. The buffer stays in use until the
  *	next bind or the session's end; triga_tensor_bind() with NULL unbinds.
  *
- * The app's work on the range must have finished when a run starts, and the run's has when it
- * ends. Only the context's device can reach the tensor: reading, writing or mapping it fails with
- * -EXDEV, and so does a run that needs it on the host or on another device.
+ * The app's work on the range must have finished when a run starts, or when the run's sync_files
+ * signal; the run's has when it ends. Only the context's device can reach the tensor: reading,
+ * writing or mapping it fails with -EXDEV, and so does a run that needs it on the host or on
+ * another device.
  *
  * Return: -ENODEV if the runtime has no such context; -EOPNOTSUPP if its driver takes no buffers.
  */
