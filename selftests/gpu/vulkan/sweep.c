@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <dirent.h>
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include "sessions.h"
 #include "faults.h"
@@ -16,15 +17,25 @@ int find_faults(void **state)
 	return !faults;
 }
 
+/* A thread of Mesa's writes its shader cache at any time. */
+static bool stays_open(DIR *folder, const char *name)
+{
+	char target[PATH_MAX] = "";
+
+	return readlinkat(dirfd(folder), name, target, sizeof(target) - 1) > 0 &&
+	       !strstr(target, "/mesa_shader_cache");
+}
+
 int count_open_files(void)
 {
 	DIR *folder = opendir("/proc/self/fd");
+	const struct dirent *entry;
 	int count = 0;
 
 	if (!folder)
 		abort();
-	while (readdir(folder))
-		count++;
+	while ((entry = readdir(folder)))
+		count += stays_open(folder, entry->d_name);
 	closedir(folder);
 	return count;
 }
