@@ -42,3 +42,16 @@ void gpu_plan_dispatches(const struct gpu_plan *plan, const struct gpu_binding *
 			unordered = i;
 	}
 }
+
+size_t gpu_plan_piece(const struct gpu_plan *plan, size_t first, double piece_work)
+{
+	double work = 0;
+	size_t end;
+
+	for (end = first; end < plan->task_count; end++) {
+		work += (double)plan->tasks[end].work;
+		if (piece_work > 0 && work > piece_work && end > first)
+			break;
+	}
+	return end - first;
+}

@@ -104,7 +104,7 @@ struct gpu_execution {
 	uint64_t *task_ns;
 	uint64_t jobs;
 	uint64_t plain_jobs; /* those that succeeded with nobody watching */
-	double work_per_us;
+	double piece_work; /* what takes about job_us */
 };
 
 /* Remember the loss of the device, if @err, of gpu_api, tells it. */

@@ -128,7 +128,7 @@ static int set_up(struct gpu_execution *execution, const struct triga_compile *r
 				      &execution->plan);
 	if (!err)
 		err = data ? gpu_plan_load(execution->plan, data, bytes) :
-			     gpu_plan_tune(execution->plan, &backend->queue);
+			     gpu_plan_tune(execution->plan, &backend->queue, execution->piece_work);
 	if (!err)
 		err = make_ports(execution);
 	return err ? err : gpu_arena_reserve(backend);
@@ -147,9 +147,10 @@ int gpu_load(void *handle, struct triga_compile *request, const void *data, size
 		return gpu_out_of_memory();
 	execution->backend = backend;
 	execution->next = backend->executions;
-	execution->work_per_us = backend->device->traits.features & GPU_SOFTWARE ?
-					 GUESSED_SOFTWARE_WORK_PER_US :
-					 GUESSED_WORK_PER_US;
+	execution->piece_work =
+		backend->options.job_us * (backend->device->traits.features & GPU_SOFTWARE ?
+						   GUESSED_SOFTWARE_WORK_PER_US :
+						   GUESSED_WORK_PER_US);
 	backend->executions = execution;
 	backend->model = request->weights;
 	err = gpu_note_loss(backend->driver, set_up(execution, request, data, bytes));

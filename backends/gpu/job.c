@@ -110,7 +110,8 @@ static int calibrate(struct launch *launch)
 		return 0;
 	for (size_t i = 0; i < execution->plan->task_count; i++)
 		work += (double)execution->plan->tasks[i].work;
-	execution->work_per_us = 1000 * work / (double)(launch->busy_ns + 1);
+	execution->piece_work =
+		1000 * work * launch->backend->options.job_us / (double)(launch->busy_ns + 1);
 	gpu_scripts_drop(execution);
 	return gpu_script_get(execution, GPU_WATCH_NONE, &launch->script);
 }

@@ -94,8 +94,11 @@ int gpu_plan_create(struct gpu_runtime *runtime, const struct triga_backend_opti
 		    const struct triga_compile *request, struct gpu_plan **plan);
 void gpu_plan_destroy(struct gpu_plan *plan);
 
-/* tune.c: choose among the tasks' alternatives in bounded time, and give each its program. */
-int gpu_plan_tune(struct gpu_plan *plan, struct gpu_queue *queue);
+/*
+ * tune.c: choose among the tasks' alternatives in bounded time, and give each its program. Its
+ * submissions are cut by gpu_plan_piece().
+ */
+int gpu_plan_tune(struct gpu_plan *plan, struct gpu_queue *queue, double piece_work);
 
 /* Make @task its alternative @rank, except for the program. Returns false past the last. */
 bool gpu_task_set_rank(const struct gpu_traits *traits, struct gpu_task *task, uint32_t rank);
@@ -110,5 +113,8 @@ int gpu_plan_load(struct gpu_plan *plan, const void *data, size_t bytes);
 /* dispatch.c: fill in @dispatches for @count tasks from @first. @places is by storage. */
 void gpu_plan_dispatches(const struct gpu_plan *plan, const struct gpu_binding *places,
 			 size_t first, size_t count, struct gpu_dispatch *dispatches);
+
+/* How many tasks from @first on fit @piece_work, and at least one. 0 sets no bound. */
+size_t gpu_plan_piece(const struct gpu_plan *plan, size_t first, double piece_work);
 
 #endif

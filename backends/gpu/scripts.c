@@ -89,20 +89,9 @@ static void fill_places(const struct gpu_execution *execution, struct gpu_script
 static size_t measure_piece(const struct gpu_execution *execution, const struct gpu_script *script,
 			    size_t first)
 {
-	double room = execution->backend->options.job_us * execution->work_per_us;
-	const struct gpu_plan *plan = execution->plan;
-	size_t end;
-
 	if (script->watch == GPU_WATCH_STEPS)
-		return plan->steps[script->piece_count].task_count;
-	if (!execution->backend->options.job_us)
-		return plan->task_count;
-	for (end = first; end < plan->task_count; end++) {
-		room -= (double)plan->tasks[end].work;
-		if (room < 0 && end > first)
-			break;
-	}
-	return end - first;
+		return execution->plan->steps[script->piece_count].task_count;
+	return gpu_plan_piece(execution->plan, first, execution->piece_work);
 }
 
 static int record_pieces(const struct gpu_execution *execution, struct gpu_script *script)

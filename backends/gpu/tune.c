@@ -7,7 +7,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "plan.h"
 #include "turns.h"
@@ -21,7 +20,8 @@ struct bench {
 	struct gpu_plan *plan;
 	struct gpu_device *device;
 	struct gpu_queue *queue;
-	int64_t deadline_ms;
+	double piece_work;
+	uint64_t deadline_ns;
 	struct gpu_buffer *arena;
 	struct gpu_binding *places; /* by storage */
 	/* By task: */
@@ -31,14 +31,6 @@ struct bench {
 	uint64_t *tried_ns;
 	uint64_t *run_ns;
 };
-
-static int64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
 
 int gpu_setting(const char *name, int *number)
 {
@@ -153,30 +145,49 @@ static void close_bench(struct bench *bench)
 	free(bench->best_ns);
 }
 
-/* The least time of each of @tasks, in as many runs as the deadline leaves, and at least one. */
-static int measure(struct bench *bench, struct gpu_task *tasks, uint64_t *least_ns)
+static bool has_time(const struct bench *bench)
 {
-	struct gpu_plan plan = *bench->plan;
-	struct gpu_recording *recording;
-	int err;
+	return gpu_now_ns() < bench->deadline_ns;
+}
 
-	plan.tasks = tasks;
-	gpu_plan_dispatches(&plan, bench->places, 0, plan.task_count, bench->dispatches);
-	err = gpu_api.record(bench->device, bench->dispatches, plan.task_count, true, &recording);
+/* The least time of each dispatch, in as many runs as the deadline leaves, and at least one. */
+static int measure_piece(struct bench *bench, size_t count, uint64_t *least_ns)
+{
+	struct gpu_recording *recording;
+	int err = gpu_api.record(bench->device, bench->dispatches, count, true, &recording);
+
 	if (err)
 		return err;
-	for (int run = 0; run < RUNS && !err && (!run || now_ms() < bench->deadline_ms); run++) {
-		err = gpu_turn_begin(bench->queue, 0)				 ?:
-			      gpu_api.submit(bench->device, recording, -1, NULL) ?:
-			      gpu_api.wait(bench->device, recording)		 ?:
-			      gpu_api.times(bench->device, recording, bench->run_ns);
+	for (int run = 0; run < RUNS && !err && (!run || has_time(bench)); run++) {
+		err = gpu_turn_begin(bench->queue, 0);
+		if (!err)
+			err = gpu_api.submit(bench->device, recording, -1, NULL);
+		if (!err)
+			err = gpu_api.wait(bench->device, recording);
+		if (!err)
+			err = gpu_api.times(bench->device, recording, bench->run_ns);
 		gpu_turn_end(bench->queue, -1);
-		for (size_t i = 0; i < plan.task_count; i++) {
+		for (size_t i = 0; i < count; i++) {
 			if (!run || bench->run_ns[i] < least_ns[i])
 				least_ns[i] = bench->run_ns[i];
 		}
 	}
 	gpu_api.destroy_recording(bench->device, recording);
+	return err;
+}
+
+static int measure(struct bench *bench, struct gpu_task *tasks, uint64_t *least_ns)
+{
+	struct gpu_plan plan = *bench->plan;
+	size_t count;
+	int err = 0;
+
+	plan.tasks = tasks;
+	for (size_t first = 0; first < plan.task_count && !err; first += count) {
+		count = gpu_plan_piece(&plan, first, bench->piece_work);
+		gpu_plan_dispatches(&plan, bench->places, first, count, bench->dispatches);
+		err = measure_piece(bench, count, least_ns + first);
+	}
 	return err;
 }
 
@@ -202,7 +213,7 @@ static int play_round(struct bench *bench, uint32_t rank)
 	int err = 0;
 
 	memcpy(bench->best, plan->tasks, bytes);
-	for (size_t i = 0; i < plan->task_count && !err && now_ms() < bench->deadline_ms; i++) {
+	for (size_t i = 0; i < plan->task_count && !err && has_time(bench); i++) {
 		if (!worth_tuning(&plan->tasks[i]))
 			continue;
 		err = choose(plan->runtime, &plan->tasks[i], rank);
@@ -220,9 +231,9 @@ static int play_round(struct bench *bench, uint32_t rank)
 	return err;
 }
 
-int gpu_plan_tune(struct gpu_plan *plan, struct gpu_queue *queue)
+int gpu_plan_tune(struct gpu_plan *plan, struct gpu_queue *queue, double piece_work)
 {
-	struct bench bench = { plan, plan->runtime->device, queue };
+	struct bench bench = { plan, plan->runtime->device, queue, piece_work };
 	/* One run on a software GPU can take longer than the bound. */
 	int budget_ms = bench.device->traits.features & GPU_SOFTWARE ? 0 : DEFAULT_MS;
 	int tile, err = gpu_setting("TRIGA_GPU_TUNE_MS", &budget_ms) ?:
@@ -235,7 +246,7 @@ int gpu_plan_tune(struct gpu_plan *plan, struct gpu_queue *queue)
 	}
 	if (err || !wanted || !budget_ms)
 		return err;
-	bench.deadline_ms = now_ms() + budget_ms;
+	bench.deadline_ns = gpu_now_ns() + budget_ms * UINT64_C(1000000);
 	err = open_bench(&bench);
 	for (uint32_t rank = 1; !err; rank++)
 		err = play_round(&bench, rank);

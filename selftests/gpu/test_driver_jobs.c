@@ -300,6 +300,27 @@ static void a_device_without_a_clock_is_not_tuned(void **state)
 	triga_session_destroy(session);
 }
 
+static void job_us_cuts_the_runs_of_tuning_too(void **state)
+{
+	mock.features = GPU_TIMESTAMPS;
+	for (uint32_t bound = 0; bound <= 1; bound++) {
+		struct triga_session *session;
+		int with_tuning;
+
+		setenv("TRIGA_GPU_TUNE_MS", "200", 1);
+		session = session_of(convnet_model(), ON("mock", .job_us = bound));
+		mock.longer_recordings = 0;
+		mock.submissions = 0;
+		assert_true(convnet_agrees(session, 32, 32));
+		unsetenv("TRIGA_GPU_TUNE_MS");
+		with_tuning = mock.submissions;
+		assert_true(convnet_agrees(session, 32, 32));
+		assert_true(with_tuning > mock.submissions - with_tuning);
+		assert_int_equal(mock.longer_recordings > 0, !bound);
+		triga_session_destroy(session);
+	}
+}
+
 #define SIDE 4
 #define RELU_COUNT ((size_t)CONVNET_OUT * SIDE * SIDE)
 
@@ -408,6 +429,7 @@ int main(void)
 		mock_test(job_us_cuts_a_run_between_kernels),
 		mock_test(steps_are_timed_by_the_device_or_else_one_by_one),
 		mock_test(a_device_without_a_clock_is_not_tuned),
+		mock_test(job_us_cuts_the_runs_of_tuning_too),
 		mock_test(callbacks_see_tensors_and_can_stop_the_run),
 		mock_test(a_tensor_over_the_limit_falls_back),
 		mock_test(what_finds_no_memory_falls_back),

@@ -7,6 +7,9 @@
 #include "kernels/gemm.h"
 #include "product.h"
 
+/* A tile that should take this many times the best is not tried, lest the GPU be reset. */
+#define HOPELESS 8
+
 /* See kernels/gemm.cl. All are powers of two. */
 struct tile {
 	int rows;
@@ -98,7 +101,7 @@ static double cost_of(const struct tile *tile, const struct gpu_traits *traits,
 static const struct tile *ranked_tile(const struct gpu_traits *traits, const struct gpu_task *task,
 				      unsigned int rank)
 {
-	double costs[ARRAY_SIZE(tiles)];
+	double costs[ARRAY_SIZE(tiles)], bound = INFINITY;
 	size_t best = 0;
 	int forced = -1;
 
@@ -113,8 +116,9 @@ static const struct tile *ranked_tile(const struct gpu_traits *traits, const str
 	for (unsigned int passed = 0; passed <= rank; passed++) {
 		for (size_t i = 0; i < ARRAY_SIZE(tiles); i++)
 			best = costs[i] < costs[best] ? i : best;
-		if (isinf(costs[best]))
+		if (costs[best] >= bound)
 			return NULL;
+		bound = fmin(bound, HOPELESS * costs[best] + 1);
 		costs[best] = INFINITY;
 	}
 	return &tiles[best];

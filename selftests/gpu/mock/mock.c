@@ -141,6 +141,7 @@ static int mock_record(struct gpu_device *device, const struct gpu_dispatch *dis
 	int err;
 
 	mock.recordings++;
+	mock.longer_recordings += count > 1;
 	device->traits.features &= ~(GPU_SYNC_FILE_IMPORT | GPU_SYNC_FILE_EXPORT);
 	err = vulkan_api.record(device, dispatches, count, timed, recording);
 	device->traits.features = features;

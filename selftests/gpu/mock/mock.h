@@ -24,6 +24,7 @@ struct mock_state {
 	atomic_int submissions;
 	atomic_int gated_submissions;
 	atomic_int recordings;
+	atomic_int longer_recordings; /* of more than one dispatch */
 	atomic_int copies; /* reads and writes */
 	atomic_int exports;
 	atomic_int imports[GPU_FROM_APP + 1];
