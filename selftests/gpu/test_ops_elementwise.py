@@ -87,6 +87,20 @@ def test_binary_functions_follow_c_for_all_pairs_of_extremes(device):
     check_functions(device, BINARY, {"a": numbers[:, None], "b": numbers})
 
 
+@pytest.mark.quick_on("vulkan", "gles")
+def test_the_steps_of_a_chain_do_not_cancel_as_in_algebra(device):
+    body = """
+        zero = Sub (x, x)
+        one = Div (x, x)
+        raised = Add (x, large)
+        rounded = Sub (raised, large)
+        lowered = Sub (x, large)
+        restored = Add (large, lowered)
+    """
+    inputs = {"x": np.float32([0, 0.3, 2.7, np.inf, np.nan]), "large": np.float32([3 << 22] * 5)}
+    agree(device, body, "zero one rounded restored", inputs)
+
+
 def test_every_float16_survives_a_widening_and_rounding_goes_to_the_nearest_even(device):
     halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
     finite = np.sort(np.float32(halves[np.isfinite(halves)]))

@@ -61,6 +61,8 @@ INLINE float apply(int code, float a, float b, float c, float4 numbers)
 	a = (code >> 8 & 15) == OPERAND_NUMBER ? numbers.x : a;
 	b = (code >> 12 & 15) == OPERAND_NUMBER ? numbers.y : b;
 	c = (code >> 16 & 15) == OPERAND_NUMBER ? numbers.z : c;
+	/* Hidden behind a zero, or a GLSL compiler turns a - a into 0, and a + b - b into a. */
+	a = as_float(as_uint(a) ^ as_uint(numbers.w));
 	if (function >= STEP_BINARY)
 		return binary(function - STEP_BINARY, a, b);
 	if (function >= STEP_UNARY)

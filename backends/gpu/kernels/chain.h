@@ -37,7 +37,7 @@ struct chain_args {
 	int4 strides[8];
 	int4 offsets;
 	int4 further_offsets;
-	float4 numbers[CHAIN_STEPS]; /* a unary function has its alpha and beta in y and z */
+	float4 numbers[CHAIN_STEPS]; /* a unary function has alpha and beta in y and z; w is 0 */
 	int rank;
 	int items;
 };
