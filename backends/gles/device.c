@@ -23,8 +23,6 @@ static int open_shared(const struct triga_context *head, struct gles_device **de
 	const struct triga_gles_context *app = (const struct triga_gles_context *)head;
 	int err;
 
-	if (head->size < sizeof(*app))
-		return triga_fail(-EINVAL, "the context is smaller than a triga_gles_context");
 	if (!app->display || !app->context)
 		return triga_fail(-EINVAL,
 				  "the GLES context needs an EGLDisplay and an EGLContext");

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A recording is a list of calls to repeat, and one buffer with the uniforms of them all. */
 #include <fcntl.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "gles.h"
@@ -123,14 +122,6 @@ static void bind_launch(const struct gpu_recording *recording, size_t index)
 	}
 }
 
-static uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
-}
-
 /* The host's clock serves without the device's, and where that changed its rate on the way. */
 static void dispatch_timed(struct gles_device *device, GLuint query, struct launch *launch)
 {
@@ -143,12 +134,12 @@ static void dispatch_timed(struct gles_device *device, GLuint query, struct laun
 		gl.GetIntegerv(GL_GPU_DISJOINT_EXT, &disjoint);
 		gl.BeginQuery(GL_TIME_ELAPSED_EXT, query);
 	}
-	start = now_ns();
+	start = gpu_now_ns();
 	gl.DispatchCompute(launch->grid[0], launch->grid[1], 1);
 	if (query)
 		gl.EndQuery(GL_TIME_ELAPSED_EXT);
 	gl.Finish();
-	launch->ns = now_ns() - start;
+	launch->ns = gpu_now_ns() - start;
 	if (query) {
 		device->query_result(query, GL_QUERY_RESULT, &ns);
 		gl.GetIntegerv(GL_GPU_DISJOINT_EXT, &disjoint);

@@ -38,8 +38,6 @@ static int open_shared(struct opencl_device *device, const struct triga_context 
 	cl_device_id id;
 	int err;
 
-	if (head->size < sizeof(*app))
-		return triga_fail(-EINVAL, "the context is smaller than a triga_opencl_context");
 	if (!app->queue)
 		return triga_fail(-EINVAL, "the OpenCL context has no queue");
 	err = opencl_load();

@@ -3,7 +3,6 @@
  * What allocates, and what happens when that fails. This program defines the
  * allocating functions itself, so the library, its plug-ins and libc all call them.
  */
-#include <dirent.h>
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
@@ -16,6 +15,7 @@
 #endif
 
 #include "card_device.h"
+#include "open_files.h"
 #include "sessions.h"
 #include "tiny_onnx.h"
 
@@ -150,18 +150,6 @@ static long stop_watching(void)
 {
 	watching = false;
 	return allocations;
-}
-
-static int open_files(void)
-{
-	DIR *folder = opendir("/proc/self/fd");
-	int count = 0;
-
-	assert_non_null(folder);
-	while (readdir(folder))
-		count++;
-	closedir(folder);
-	return count;
 }
 
 struct trial {
@@ -344,7 +332,7 @@ static bool survive(struct trial *trial, const struct scenario *scenario, long f
 		    bool lasting)
 {
 	long pages = mapped_pages, count;
-	int files = open_files();
+	int files = count_open_files();
 	int err;
 
 	triga_fail(0, "no message");
@@ -360,7 +348,7 @@ static bool survive(struct trial *trial, const struct scenario *scenario, long f
 		expect_success(scenario->run(trial, 4));
 	finish(trial);
 	assert_int_equal(mapped_pages, pages);
-	assert_int_equal(open_files(), files);
+	assert_int_equal(count_open_files(), files);
 	return count >= failing;
 }
 

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include <fcntl.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "open_files.h"
 #include "rig.h"
-
-#define MAX_FDS 256
 
 const char *device;
 static int fds_before;
@@ -25,26 +23,17 @@ void rig_start(int argc, char **argv)
 	triga_session_destroy(session);
 }
 
-static int count_fds(void)
-{
-	int count = 0;
-
-	for (int fd = 0; fd < MAX_FDS; fd++)
-		count += fcntl(fd, F_GETFD) >= 0;
-	return count;
-}
-
 int rig_begin_test(void **state)
 {
 	shim = (struct shim){ FAULT_NONE };
-	fds_before = count_fds();
+	fds_before = count_open_files();
 	return 0;
 }
 
 int rig_end_test(void **state)
 {
 	assert_int_equal(shim.alive, 0);
-	assert_int_equal(count_fds(), fds_before);
+	assert_int_equal(count_open_files(), fds_before);
 	return 0;
 }
 

@@ -43,8 +43,6 @@ int find_faults(void **state);
 #define run_with_faults(tests, argv) \
 	(cmocka_set_test_filter((argv)[1]), cmocka_run_group_tests(tests, find_faults, NULL))
 
-int count_open_files(void);
-
 /*
  * Run @work with @error at its first call, at its second, and so on. Each time it must succeed,
  * having checked its result, or fail for that cause; and leave no fd behind, nor any object

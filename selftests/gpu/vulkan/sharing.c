@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "open_files.h"
 #include "rig.h"
 
 #define BYTES 65536

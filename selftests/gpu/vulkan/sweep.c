@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include <dirent.h>
 #include <dlfcn.h>
-#include <unistd.h>
 
+#include "open_files.h"
 #include "sessions.h"
 #include "faults.h"
 
@@ -15,29 +14,6 @@ int find_faults(void **state)
 
 	faults = layer ? dlsym(layer, "vulkan_faults") : NULL;
 	return !faults;
-}
-
-/* A thread of Mesa's writes its shader cache at any time. */
-static bool stays_open(DIR *folder, const char *name)
-{
-	char target[PATH_MAX] = "";
-
-	return readlinkat(dirfd(folder), name, target, sizeof(target) - 1) > 0 &&
-	       !strstr(target, "/mesa_shader_cache");
-}
-
-int count_open_files(void)
-{
-	DIR *folder = opendir("/proc/self/fd");
-	const struct dirent *entry;
-	int count = 0;
-
-	if (!folder)
-		abort();
-	while ((entry = readdir(folder)))
-		count += stays_open(folder, entry->d_name);
-	closedir(folder);
-	return count;
 }
 
 /* Memory that cannot be imported is copied, so that failure has the code for a refusal. */
