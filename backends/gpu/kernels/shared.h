@@ -11,8 +11,13 @@
 #define GROUP_THREADS 0
 
 #if !defined(VULKAN) && !defined(GLES) && !defined(OPENCL)
-typedef int int4 __attribute__((vector_size(16)));
-typedef float float4 __attribute__((vector_size(16)));
+#include <string.h>
+
+typedef int int4[4] __attribute__((aligned(16)));
+typedef float float4[4] __attribute__((aligned(16)));
+
+/* Elements that are left out become 0. */
+#define SET4(quad, ...) memcpy(quad, (typeof(quad)){ __VA_ARGS__ }, sizeof(quad))
 #endif
 
 #endif

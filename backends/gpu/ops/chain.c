@@ -27,7 +27,7 @@ _Static_assert(SAME(IDENTITY) && SAME(CLIP) && SAME(LEAKY_RELU) && SAME(ELU) && 
 /* The counts go on past the room that there is. */
 struct chain {
 	const struct triga_value *inputs[CHAIN_INPUTS];
-	int32_t steps[CHAIN_STEPS];
+	uint32_t steps[CHAIN_STEPS];
 	float4 numbers[CHAIN_STEPS];
 	int input_count;
 	int step_count;
@@ -101,11 +101,11 @@ static int add_step(const struct gpu_planner *planner, struct chain *chain,
 		    const struct triga_node *node)
 {
 	const struct triga_unary_attrs *unary = triga_node_attrs(node);
-	int32_t step = function_of(node);
+	uint32_t step = function_of(node);
 	float4 numbers = { 0 };
 
 	if (triga_node_op(node) == TRIGA_OP_UNARY)
-		numbers = (float4){ 0, unary->alpha, unary->beta };
+		SET4(numbers, 0, unary->alpha, unary->beta);
 	for (size_t i = 0; i < triga_node_input_count(node); i++) {
 		const struct triga_value *input = triga_node_input(node, i);
 		int operand = OPERAND_NUMBER;
@@ -117,11 +117,11 @@ static int add_step(const struct gpu_planner *planner, struct chain *chain,
 			operand = add_step(planner, chain, triga_value_producer(input));
 		else
 			operand = add_input(chain, input);
-		step |= operand << (8 + 4 * i);
+		step |= (uint32_t)operand << (8 + 4 * i);
 	}
 	if (chain->step_count < CHAIN_STEPS) {
 		chain->steps[chain->step_count] = step;
-		chain->numbers[chain->step_count] = numbers;
+		memcpy(chain->numbers[chain->step_count], numbers, sizeof(numbers));
 	}
 	return OPERAND_STEP + chain->step_count++;
 }
@@ -147,14 +147,14 @@ static void describe_walk(struct chain_args *args, const struct gpu_axes *axes,
 {
 	args->rank = axes->rank;
 	args->items = gpu_axes_elements(axes);
-	args->offsets = (int4){ 0, 0, views[0].offset, views[1].offset };
-	args->further_offsets =
-		(int4){ views[2].offset, views[3].offset, views[4].offset, views[5].offset };
+	SET4(args->offsets, 0, 0, views[0].offset, views[1].offset);
+	SET4(args->further_offsets, views[2].offset, views[3].offset, views[4].offset,
+	     views[5].offset);
 	for (int i = 0; i < axes->rank; i++) {
 		const int64_t *strides = axes->axis[i].strides;
 
-		args->lengths[i] = (int4){ axes->axis[i].length, 0, strides[0], strides[1] };
-		args->strides[i] = (int4){ strides[2], strides[3], strides[4], strides[5] };
+		SET4(args->lengths[i], axes->axis[i].length, 0, strides[0], strides[1]);
+		SET4(args->strides[i], strides[2], strides[3], strides[4], strides[5]);
 	}
 }
 

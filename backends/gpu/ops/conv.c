@@ -132,8 +132,8 @@ static void set_place(int4 *place, const struct gpu_tensor *tensor, int unit)
 {
 	const int64_t *strides = tensor->view.strides;
 
-	*place = (int4){ (int)(tensor->view.offset / unit), (int)(strides[0] / unit),
-			 (int)(strides[1] / unit), (int)(strides[2] / unit) };
+	SET4(*place, (int)(tensor->view.offset / unit), (int)(strides[0] / unit),
+	     (int)(strides[1] / unit), (int)(strides[2] / unit));
 }
 
 static void narrow(struct gpu_tensor *tensor, int axis, int first, int step, int length)
@@ -177,8 +177,8 @@ static void emit(struct gpu_planner *planner, const struct conv *conv, const str
 		winograd_emit(planner, &product, &filter);
 		return;
 	}
-	args->inner_strides =
-		(int4){ (int)(product.input.view.strides[3] / 4), 0, args->columns, args->columns };
+	SET4(args->inner_strides, (int)(product.input.view.strides[3] / 4), 0, args->columns,
+	     args->columns);
 	args->inner_strides[1] = product_set_weights(planner, &product, &filter);
 	product_emit_gemm(planner, &product);
 }

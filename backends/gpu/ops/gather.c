@@ -62,7 +62,7 @@ static void describe(struct picking *picking, const struct triga_gather_attrs *a
 		if (axis < first)
 			source_strides[axis] = stride;
 		else if (axis < first + args->depth)
-			args->indexed[axis - first] = (int4){ source->shape.dims[axis], stride };
+			SET4(args->indexed[axis - first], source->shape.dims[axis], stride);
 		else
 			source_strides[slice_from++] = stride;
 	}
@@ -144,8 +144,8 @@ static void lower_gather(struct gpu_planner *planner, const struct triga_node *n
 
 	picking.indices = gpu_raw_value(planner, indices);
 	picking.views[RESULT] = result.view;
-	picking.args.offsets = (int4){ result.view.offset, picking.source.view.offset,
-				       picking.indices.view.offset };
+	SET4(picking.args.offsets, result.view.offset, picking.source.view.offset,
+	     picking.indices.view.offset);
 	describe(&picking, triga_node_attrs(node));
 	if (picking.args.depth && !known_in_range(indices, &picking.args))
 		search_bad_index(planner, &picking);

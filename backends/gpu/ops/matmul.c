@@ -78,8 +78,8 @@ static struct filter right_operand(struct gpu_planner *planner, const struct tri
 static void set_place(int4 *place, const struct gpu_tensor *tensor, int unit)
 {
 	if (tensor->storage)
-		*place = (int4){ (int)(tensor->view.offset / unit), 0, 0,
-				 (int)(gpu_row_stride(tensor) / unit) };
+		SET4(*place, (int)(tensor->view.offset / unit), 0, 0,
+		     (int)(gpu_row_stride(tensor) / unit));
 }
 
 static void set_strides(int4 *strides, const struct level *level, const struct window_args *args,
@@ -87,10 +87,9 @@ static void set_strides(int4 *strides, const struct level *level, const struct w
 {
 	int rows = args->rows;
 
-	*strides = (int4){ (int)level->left * rows * args->input_place[3],
-			   (int)level->right * weights,
-			   (int)level->output * rows * args->output_place[3],
-			   (int)level->output * rows * args->residual_place[3] };
+	SET4(*strides, (int)level->left * rows * args->input_place[3], (int)level->right * weights,
+	     (int)level->output * rows * args->output_place[3],
+	     (int)level->output * rows * args->residual_place[3]);
 }
 
 static void lower(struct gpu_planner *planner, const struct triga_node *node)

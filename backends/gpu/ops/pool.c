@@ -64,15 +64,14 @@ static void describe_axis(struct pool_args *args, const struct triga_pool_attrs 
 static void slide(struct gpu_planner *planner, const struct triga_pool_attrs *attrs,
 		  const struct gpu_tensor *source, const struct gpu_tensor *result)
 {
-	const int4 ones = { 1, 1, 1, 1 };
 	int last = source->shape.rank - 1;
 	int width = gpu_has_quads(source) && gpu_has_quads(result) ? 4 : 1;
 	struct pool_args args = {
-		.size = ones,
-		.source_size = ones,
-		.counted_end = ones,
-		.taps = ones,
-		.steps = ones,
+		.size = { 1, 1, 1, 1 },
+		.source_size = { 1, 1, 1, 1 },
+		.counted_end = { 1, 1, 1, 1 },
+		.taps = { 1, 1, 1, 1 },
+		.steps = { 1, 1, 1, 1 },
 		.result_strides = { 0, 0, 0, result->view.strides[0] },
 		.source_strides = { 0, 0, 0, source->view.strides[0] },
 		.result_offset = result->view.offset,

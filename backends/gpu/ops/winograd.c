@@ -140,8 +140,7 @@ static struct gpu_tensor emit_products(struct gpu_planner *planner, const struct
 	args->output_place[3] = columns;
 	args->weights_row = GEMM_PANEL_QUADS;
 	args->weights_panel = panel_quads;
-	args->inner_strides =
-		(int4){ rows * quads, (int)shape.dims[1] * panel_quads, rows * columns };
+	SET4(args->inner_strides, rows * quads, (int)shape.dims[1] * panel_quads, rows * columns);
 	product_emit_gemm(planner, &product);
 	return product.output;
 }
