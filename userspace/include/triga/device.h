@@ -138,10 +138,17 @@ struct triga_backend_options {
 	uint32_t job_us;
 };
 
-/** struct triga_cost - A device's estimate for one node; 0 if it has none. */
+/**
+ * struct triga_cost - A device's own estimate for one node. Without one, the library measures it.
+ * @seconds: of the node's work; 0 if there is no estimate.
+ * @job_seconds: what each job takes besides; the same for all nodes, as is the next.
+ * @byte_seconds: what it takes to bring a byte from host memory, or back.
+ */
 struct triga_cost {
 	size_t size;
 	double seconds;
+	double job_seconds;
+	double byte_seconds;
 };
 
 /*

@@ -46,6 +46,43 @@ enum triga_priority {
 };
 
 /**
+ * enum triga_goal - What a session with several devices plans for.
+ * @TRIGA_GOAL_LATENCY: the shortest run.
+ * @TRIGA_GOAL_THROUGHPUT: the most runs a second, when several sessions on one runtime run at once.
+ */
+enum triga_goal {
+	TRIGA_GOAL_LATENCY,
+	TRIGA_GOAL_THROUGHPUT,
+};
+
+/**
+ * enum triga_mix - How a session uses its runtime's devices.
+ * @TRIGA_MIX_AUTO: as they help.
+ * @TRIGA_MIX_ORDER: each node goes to the first listed device that takes it; nothing is timed.
+ * @TRIGA_MIX_FORCE: for tests: spread the work over all of them, whatever that costs.
+ */
+enum triga_mix {
+	TRIGA_MIX_AUTO,
+	TRIGA_MIX_ORDER,
+	TRIGA_MIX_FORCE,
+};
+
+/**
+ * struct triga_pin - Nodes that must run on one device. Give @node, or else @from, @to or both.
+ * @device: one of the runtime's, or "cpu".
+ * @node: the name of a model's node.
+ * @from: the name of a tensor: the nodes that depend on it.
+ * @to: the name of a tensor: the nodes that it depends on. With @from, the nodes between them.
+ */
+struct triga_pin {
+	size_t size;
+	const char *device;
+	const char *node;
+	const char *from;
+	const char *to;
+};
+
+/**
  * struct triga_session_options - What a session computes, and how.
  * @runtime: a runtime to share. Default: one of its own.
  * @runtime_options: for a runtime of its own; not together with @runtime.
@@ -67,6 +104,12 @@ enum triga_priority {
  * @cache_bytes: its size.
  * @cache_mib: the most that the folder may hold. Default: 2048.
  * @no_cache: neither read nor write the folder.
+ * @goal: an &enum triga_goal.
+ * @mix: an &enum triga_mix.
+ * @mix_seed: for TRIGA_MIX_FORCE: 0 shares the work evenly, and others place it at random.
+ * @trial_ms: about how long a new plan's alternatives may be timed on zeros. Default: 3000.
+ *	Negative: trust the cost model.
+ * @pins: NULL-terminated; where they overlap, the later one holds. They need not outlive the call.
  */
 struct triga_session_options {
 	size_t size;
@@ -85,6 +128,11 @@ struct triga_session_options {
 	size_t cache_bytes;
 	uint32_t cache_mib;
 	uint32_t no_cache;
+	uint32_t goal;
+	uint32_t mix;
+	uint32_t mix_seed;
+	int32_t trial_ms;
+	const struct triga_pin *const *pins;
 };
 
 TRIGA_API int triga_session_create(struct triga_model *model,
@@ -130,6 +178,14 @@ TRIGA_API int triga_session_prepare(struct triga_session *session);
  */
 TRIGA_API int triga_session_run(struct triga_session *session);
 
+/**
+ * triga_session_cancel() - From any thread: let the run in progress start no further job.
+ *
+ * It then ends with -ECANCELED once its devices are idle, unless its last job had started.
+ * Without a run this does nothing.
+ */
+TRIGA_API void triga_session_cancel(struct triga_session *session);
+
 #define TRIGA_MAX_RUN_WAITS 64
 
 /**
@@ -152,8 +208,8 @@ struct triga_run_options {
  * triga_session_start() - Begin what triga_session_run() does, and return at once.
  *
  * Until triga_session_wait() has collected the run, use only the three functions
- * below on the session and its tensors. Destroying the session cancels a run that
- * waits for its sync_files on the host, and waits for any other.
+ * below, and triga_session_cancel(), on the session and its tensors. Destroying the
+ * session cancels a run that waits for its sync_files on the host, and waits for any other.
  *
  * Return: -EBUSY if the session has no room for another run; it has room for one.
  */

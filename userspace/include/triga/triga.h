@@ -18,6 +18,7 @@
 #include <triga/base.h>
 #include <triga/model.h>
 #include <triga/runtime.h>
+#include <triga/schedule.h>
 #include <triga/session.h>
 #include <triga/tensor.h>
 #include <triga/types.h>
