@@ -48,7 +48,8 @@ static int add_device(struct triga_runtime *runtime, const struct device *device
 			     sizeof(*devices));
 	if (!devices)
 		return -ENOMEM;
-	devices[runtime->device_count++].device = *device;
+	devices[runtime->device_count++] =
+		(struct runtime_device){ .device = *device, .turn = PTHREAD_MUTEX_INITIALIZER };
 	runtime->devices = devices;
 	return 0;
 }
@@ -72,6 +73,7 @@ static int find_devices(struct triga_runtime *runtime)
 			break;
 	}
 	runtime->listed = runtime->device_count;
+	runtime->automatic = !strcmp(runtime->options.devices, "auto");
 	device_default(&device);
 	return add_device(runtime, &device);
 }
@@ -215,6 +217,7 @@ void triga_runtime_destroy(struct triga_runtime *runtime)
 	for (size_t i = 0; i < runtime->device_count; i++) {
 		if (runtime->devices[i].opened && runtime->devices[i].device.ops->close)
 			runtime->devices[i].device.ops->close(runtime->devices[i].handle);
+		pthread_mutex_destroy(&runtime->devices[i].turn);
 	}
 	arena_free(&runtime->arena);
 	pthread_mutex_destroy(&runtime->lock);

@@ -14,6 +14,7 @@ struct runtime_device {
 	bool opened;
 	bool adopted; /* it is that of an app's context */
 	void *handle;
+	pthread_mutex_t turn; /* held while a job of a mixed plan is on the device */
 };
 
 /* The @listed devices are open. A fallback after them is opened when a node first needs it. */
@@ -25,6 +26,7 @@ struct triga_runtime {
 	struct runtime_device *devices;
 	size_t device_count;
 	size_t listed;
+	bool automatic; /* "auto" chose the devices */
 };
 
 /* Hold @runtime until triga_runtime_destroy(). */
