@@ -172,7 +172,7 @@ static void the_host_waits_if_the_run_needs_it(void **state)
 	stream = open_stream(SHARES, ON("mock"));
 	triga_session_set_timing(stream.session, true);
 	expect_wait_on_host(&stream, AFTER(stream.fence));
-	stream = open_stream(SHARES, ON("cpu,mock"));
+	stream = open_stream(SHARES, ON("cpu,mock", .mix = TRIGA_MIX_ORDER));
 	expect_wait_on_host(&stream, AFTER(stream.fence));
 }
 

@@ -69,7 +69,8 @@ static int try_session(struct triga_runtime *runtime, int priority, uint32_t job
 	err = triga_session_create(model,
 				   TRIGA_OPTIONS(triga_session_options, .runtime = runtime,
 						 .strict = 1, .priority = priority,
-						 .job_us = job_us, .no_cache = 1),
+						 .job_us = job_us, .no_cache = 1,
+						 .mix = TRIGA_MIX_ORDER),
 				   session);
 	triga_model_destroy(model);
 	return err;

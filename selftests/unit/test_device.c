@@ -56,7 +56,7 @@ static void strict_forbids_only_unlisted_devices(void **state)
 	assert_memory_equal(triga_error(), "net: node ", 10);
 	triga_session_destroy(session);
 
-	session = chain_session(ON("toy:1,toy,reference", .strict = 1));
+	session = chain_session(ON("toy:1,toy,reference", .strict = 1, .mix = TRIGA_MIX_ORDER));
 	expect_chain_result(session);
 	assert_string_equal(triga_step_device(triga_session_step(session, 0)), "toy:1");
 	assert_string_equal(triga_step_reason(triga_session_step(session, 1)),

@@ -56,7 +56,8 @@ static unsigned int all_access(void)
 
 static struct triga_session *chain_on(const char *devices)
 {
-	struct triga_session *session = session_of(chain_model(), ON(devices));
+	struct triga_session *session =
+		session_of(chain_model(), ON(devices, .mix = TRIGA_MIX_ORDER));
 
 	feed_floats(session, "x", TRIGA_SHAPE(2), FLOATS(2, 3));
 	return session;

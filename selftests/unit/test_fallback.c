@@ -67,7 +67,7 @@ static void strict_allows_only_a_listed_device(void **state)
 	assert_int_equal(card.executions, 0);
 	triga_session_destroy(session);
 
-	session = line_session("nan", ON("card,toy", .strict = 1));
+	session = line_session("nan", ON("card,toy", .strict = 1, .mix = TRIGA_MIX_ORDER));
 	expect_success(triga_session_run(session));
 	expect_output(session, "y", FLOATS(-2, -3));
 	assert_string_equal(triga_step_device(triga_session_step(session, 1)), "toy");
@@ -127,7 +127,8 @@ static void run_random_graph(unsigned int seed)
 	}
 	card.most_nodes = rand_r(&seed) % 4;
 	card.refused_type = "max";
-	session = session_of(model_of(graph), ON(rand_r(&seed) % 2 ? "card" : "card,toy"));
+	session = session_of(model_of(graph),
+			     ON(rand_r(&seed) % 2 ? "card" : "card,toy", .mix = TRIGA_MIX_ORDER));
 	feed_floats(session, "x", NULL, x, RANDOM_ELEMENTS);
 	expect_success(triga_session_run(session));
 	for (size_t i = 0; i < LENGTH(wanted); i++)
