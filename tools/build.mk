@@ -3,7 +3,7 @@
 
 PKG_CONFIG ?= pkg-config
 CLI_PACKAGES := jansson libpng libjpeg
-CLI_OBJECTS := $(call objects,$(sort $(wildcard tools/cli/*.c tools/cli/*/*.c)))
+CLI_OBJECTS := $(call objects,$(sort $(wildcard tools/cli/*.c tools/cli/*/*.c tools/profiler/*.c)))
 CLI := $(O)/bin/triga
 
 OBJECTS += $(CLI_OBJECTS)

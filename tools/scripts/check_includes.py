@@ -40,6 +40,7 @@ ALSO = {
     "selftests/gpu": ["backends/gpu"],
     "selftests/kmod": ["uapi", "selftests/gpu", "selftests/refnpu"],
     "selftests/refnpu": ["uapi", "firmware/sim", "kmod/refnpu"],
+    "tools/profiler": ["tools/cli"],
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
 
