@@ -112,7 +112,7 @@ static void mark_producer(const struct triga_value *value, bool *live)
 		live[value->producer->index] = true;
 }
 
-int rewrite_prune(struct triga_graph **graph)
+static int prune(struct triga_graph **graph, const struct pass *pass, void *user)
 {
 	static const struct pass copy = { .visit = keep };
 	struct triga_graph *old = *graph;
@@ -134,8 +134,15 @@ int rewrite_prune(struct triga_graph **graph)
 		err = rebuild(graph, &copy, NULL, live);
 	if (*graph != old)
 		triga_graph_destroy(old);
+	if (pass && pass->pruned)
+		pass->pruned(user, live);
 	free(live);
 	return err;
+}
+
+int rewrite_prune(struct triga_graph **graph)
+{
+	return prune(graph, NULL, NULL);
 }
 
 int rewrite_run(struct triga_graph **graph, const struct pass *pass, void *user)
@@ -145,7 +152,7 @@ int rewrite_run(struct triga_graph **graph, const struct pass *pass, void *user)
 
 	if (err)
 		return err;
-	err = rewrite_prune(&result);
+	err = prune(&result, pass, user);
 	triga_graph_destroy(err ? result : *graph);
 	if (!err)
 		*graph = result;

@@ -24,11 +24,13 @@ struct rewrite {
  *	keep the node. Failure is the new graph's status.
  * @start, @output: optional, for a pass that keeps its own map of values; its
  *	@visit builds everything itself.
+ * @pruned: optional; learns which of the nodes that the pass built are left.
  */
 struct pass {
 	const struct triga_value *(*visit)(struct rewrite *rewrite, const struct triga_node *node);
 	void (*start)(struct rewrite *rewrite);
 	const struct triga_value *(*output)(struct rewrite *rewrite, const struct triga_value *old);
+	void (*pruned)(void *user, const bool *live);
 };
 
 int rewrite_run(struct triga_graph **graph, const struct pass *pass, void *user);
