@@ -47,5 +47,5 @@ $(KERNEL_TEST): $(KERNEL_TEST_OBJECTS) $(LIBRARY)
 tests: $(PUBLIC_TESTS) $(INTERNAL_TESTS) $(KERNEL_TEST) $(FUZZ_OBJECTS)
 
 include selftests/gpu/build.mk selftests/kmod/build.mk selftests/plugins/build.mk
-include selftests/gpu/mock/build.mk selftests/refnpu/build.mk
-tests: $(KMOD_TESTS) $(REFNPU_TESTS) $(SIM_PROGRAM)
+include selftests/gpu/mock/build.mk selftests/profiler/build.mk selftests/refnpu/build.mk
+tests: $(KMOD_TESTS) $(PROFILER_TESTS) $(REFNPU_TESTS) $(SIM_PROGRAM)

@@ -72,6 +72,7 @@ void triga_engine_charge(struct triga_engine *engine, u64 cycles)
 	engine->start_ns = 0;
 	engine->jobs++;
 	engine->busy_ns += used_ns;
+	share->jobs++;
 	share->busy_ns += used_ns;
 	share->cycles += cycles;
 	share->service_ns[level] += used_ns;

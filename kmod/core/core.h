@@ -81,7 +81,7 @@ struct triga_engine {
 struct triga_share {
 	u64 service_ns[TRIGA_PRIORITIES];
 	u64 round[TRIGA_PRIORITIES]; /* the last in which it competed */
-	u64 busy_ns, cycles;
+	u64 busy_ns, cycles, jobs;
 };
 
 struct triga_client {

@@ -94,21 +94,24 @@ void triga_show_fdinfo(struct drm_printer *printer, struct drm_file *file)
 
 	for (int i = 0; i < tdev->engine_count; i++) {
 		struct triga_engine *engine = tdev->engines[i];
-		u64 busy_ns, cycles;
+		u64 busy_ns, cycles, jobs;
 
 		spin_lock_irq(&engine->lock);
 		busy_ns = client->shares[i].busy_ns;
 		cycles = client->shares[i].cycles;
+		jobs = client->shares[i].jobs;
 		if (engine->start_ns && engine->holder->client == client)
 			busy_ns += time_in_use(engine);
 		spin_unlock_irq(&engine->lock);
 
 		drm_printf(printer, "drm-engine-%s:\t%llu ns\n", engine->name, busy_ns);
+		drm_printf(printer, "triga-jobs-%s:\t%llu\n", engine->name, jobs);
 		if (!tdev->features.clock_khz)
 			continue;
 		drm_printf(printer, "drm-cycles-%s:\t%llu\n", engine->name, cycles);
 		drm_printf(printer, "drm-maxfreq-%s:\t%llu Hz\n", engine->name,
 			   tdev->features.clock_khz * 1000ULL);
 	}
+	drm_printf(printer, "triga-unfinished:\t%d\n", atomic_read(&client->jobs));
 	drm_show_memory_stats(printer, file);
 }

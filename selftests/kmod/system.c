@@ -132,6 +132,21 @@ pid_t start_child(void)
 	return child;
 }
 
+pid_t start_triga(const char *output, const char *const *arguments)
+{
+	char command[4096] = { 0 };
+	pid_t child = start_child();
+
+	if (child)
+		return child;
+	REQUIRE(readlink("/proc/self/exe", command, sizeof(command) - 32) > 0);
+	memcpy(strrchr(command, '/'), "/../../bin/triga", sizeof("/../../bin/triga"));
+	REQUIRE(!output ||
+		(freopen(output, "w", stdout) && dup2(STDOUT_FILENO, STDERR_FILENO) > 0));
+	execv(command, (char *const *)arguments);
+	give_up(__FILE__, __LINE__, "the command starts");
+}
+
 bool child_succeeds(pid_t child)
 {
 	int status;

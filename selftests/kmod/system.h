@@ -49,6 +49,10 @@ int load_module(const char *path, const char *parameters);
 int unload_module(const char *module);
 
 pid_t start_child(void);
+/* Runs the triga command. With @output, all that it prints goes to that file. */
+pid_t start_triga(const char *output, const char *const *arguments);
+#define START_TRIGA(output, ...) \
+	start_triga(output, (const char *const[]){ "triga", __VA_ARGS__, NULL })
 bool child_succeeds(pid_t child);
 void kill_child(pid_t child);
 /* Whether a thread or process sleeps in a kernel function with this in its name. */

@@ -2,7 +2,6 @@
 /* libtriga and the command on the device "npu". */
 #include <linux/dma-buf.h>
 #include <math.h>
-#include <spawn.h>
 #include <triga/triga.h>
 
 #include "../common/tiny_onnx.h"
@@ -209,16 +208,8 @@ static void write_input(const char *path)
 
 static pid_t start_command(const char *folder)
 {
-	char command[4096] = { 0 };
-	const char *const arguments[] = { "triga",	"run",	    MODEL,  "-i",
-					  "/tmp/x.npy", "-o",	    folder, "--devices",
-					  "npu",	"--strict", NULL };
-	pid_t child;
-
-	REQUIRE(readlink("/proc/self/exe", command, sizeof(command) - 32) > 0);
-	memcpy(strrchr(command, '/'), "/../../bin/triga", sizeof("/../../bin/triga"));
-	REQUIRE(!posix_spawn(&child, command, NULL, NULL, (char *const *)arguments, environ));
-	return child;
+	return START_TRIGA(NULL, "run", MODEL, "-i", "/tmp/x.npy", "-o", folder, "--devices", "npu",
+			   "--strict");
 }
 
 static bool file_is_y(const char *path)

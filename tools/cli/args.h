@@ -17,6 +17,7 @@
 #define FLAGS_GENERAL (1u << 8)
 #define FLAGS_CONFORM (1u << 9)
 #define FLAGS_COMPARE (1u << 10)
+#define FLAGS_TOP (1u << 15)
 #define FLAGS_SESSION (FLAGS_PLACEMENT | FLAGS_TUNING)
 
 /* The values of a flag that may repeat. @items is NULL, or NULL-terminated. */
@@ -43,6 +44,8 @@ struct args {
 	uint32_t runs;
 	uint32_t in_flight;
 	uint32_t ops;
+	uint32_t interval_ms;
+	uint32_t samples;
 	uint32_t json;
 	uint32_t dot;
 	uint32_t verbose;
@@ -71,6 +74,7 @@ extern const struct command devices_command;
 extern const struct command inspect_command;
 extern const struct command plan_command;
 extern const struct command run_command;
+extern const struct command top_command;
 
 /* @words is NULL-terminated. -EINVAL means wrong usage. Release @args even after a failure. */
 int args_parse(const struct command *command, char *const *words, struct args *args);

@@ -215,6 +215,10 @@ const struct flag flags[] = {
 	  "only the checks NAME and NAME-*, or one case" },
 	{ "timeout", "SECONDS", FLAGS_CONFORM, parse_count, FIELD(timeout_s),
 	  "after which a case counts as hung (60)", .most = 1000000 },
+	{ "interval-ms", "N", FLAGS_TOP, parse_count, FIELD(interval_ms),
+	  "the time between samples (1000)", .most = 3600000 },
+	{ "samples", "N", FLAGS_TOP, parse_count, FIELD(samples), "end after N samples (never)",
+	  .most = INT32_MAX },
 	{ "json", NULL, FLAGS_JSON, parse_switch, FIELD(json), "print JSON" },
 	{ "dot", NULL, FLAGS_DOT, parse_switch, FIELD(dot), "print the graph for Graphviz" },
 

@@ -4,8 +4,9 @@
 ## KERNEL=NAME: the guest's kernel: stock (Debian's 6.12), debug (KASAN and lockdep) or newest
 KERNEL ?= stock
 
-GUEST_PACKAGES = $(REFNPU_PACKAGES) $(GPU_PACKAGES) busybox-static cpio kmod libcmocka-dev libelf1 \
-	libvulkan1 mesa-vulkan-drivers qemu-system-x86 xz-utils $(GUEST_PACKAGES_$(KERNEL))
+GUEST_PACKAGES = $(REFNPU_PACKAGES) $(GPU_PACKAGES) $(BPF_PACKAGES) busybox-static cpio kmod \
+	libcmocka-dev libelf1 libvulkan1 mesa-vulkan-drivers qemu-system-x86 xz-utils \
+	$(GUEST_PACKAGES_$(KERNEL))
 GUEST_PACKAGES_stock := pahole
 GUEST_PACKAGES_debug := bc bison flex libelf-dev libssl-dev perl
 GUEST_PACKAGES_newest := debian-archive-keyring mmdebstrap
@@ -23,7 +24,7 @@ define guest_kbuild
 $(call stage_modules,$(1))
 $(call say,KBUILD,$(1)) env -u MAKEFLAGS -u MAKELEVEL -u O -u CC -u CFLAGS -u LDFLAGS \
 	"$(GUEST_KERNEL)/kbuild" $(abspath $(1)) -j$(shell nproc) $(if $(V),,-s) \
-	TRIGA_TESTS=1 CONFIG_DEBUG_INFO_BTF_MODULES= $(if $(WERROR),KCFLAGS=-Werror) $(2)
+	TRIGA_TESTS=1 $(if $(WERROR),KCFLAGS=-Werror) $(2)
 endef
 
 .PHONY: guest-kernel guest-modules guest-parts guest-ready guest-shell check-kernel bench-kernel

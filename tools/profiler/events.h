@@ -54,12 +54,15 @@ struct memory_facts {
 /**
  * struct claim_facts - Of an EVENT_KERNEL_JOB or EVENT_TURN, joined from its tracepoints.
  * @submit_ns: or the request of a turn. Each of these three is 0 if it was not seen.
+ * @timeout_ns: when the watchdog gave it up, or 0. So for @reset_ns, the end of its engine's reset.
  * @number: the tracepoints' "job".
  */
 struct claim_facts {
 	int64_t submit_ns;
 	int64_t ready_ns;
 	int64_t interrupt_ns;
+	int64_t timeout_ns;
+	int64_t reset_ns;
 	uint64_t client;
 	uint64_t number;
 	uint32_t engine;

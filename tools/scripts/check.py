@@ -68,7 +68,7 @@ def lint(build: Path) -> Group:
 
 def asan(build: Path) -> Group:
     names = [KERNELS, *unit_tests("test_*.c"), *unit_tests("internal_*.c")]
-    names += unit_tests("test_*.c", "refnpu")
+    names += unit_tests("test_*.c", "refnpu") + unit_tests("test_*.c", "profiler")
     return programs(build / "asan", ["SANITIZE=address,undefined"], without_aslr(), names)
 
 

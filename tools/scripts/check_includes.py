@@ -39,6 +39,7 @@ ALSO = {
     "selftests/fuzz": ["selftests/refnpu"],
     "selftests/gpu": ["backends/gpu"],
     "selftests/kmod": ["uapi", "selftests/gpu", "selftests/refnpu"],
+    "selftests/profiler": ["tools/profiler"],
     "selftests/refnpu": ["uapi", "firmware/sim", "kmod/refnpu"],
     "tools/profiler": ["tools/cli"],
 }

@@ -67,7 +67,8 @@ KERNEL_CHECKPATCH = cd $* && $(CHECKPATCH) --no-tree --strict --terse --no-summa
 
 lint-modules: WERROR = 1
 lint-modules: guest-kernel
-	$(call guest_kbuild,$(LINT)/modules,W=1 C=1 CF=-Wsparse-error modules)
+	$(call guest_kbuild,$(LINT)/modules,W=1 C=1 CF=-Wsparse-error \
+		CONFIG_DEBUG_INFO_BTF_MODULES= modules)
 
 lint-code:
 	@$(MAKE) O=$(LINT) WERROR=1 CFLAGS=-O2 CC_WRAPPER=tools/scripts/lint-cc.sh \
