@@ -330,7 +330,9 @@ static void evaluate(const struct triga_graph *graph, void *outputs[2])
 static void expect_same(const struct triga_value *value, float *actual, float *expected, int seed)
 {
 	for (int64_t i = 0; i < triga_shape_elements(&value->shape); i++) {
-		if (actual[i] != expected[i] && !(isnan(actual[i]) && isnan(expected[i])))
+		if (actual[i] != expected[i] && !(isnan(actual[i]) && isnan(expected[i])) &&
+		    !(fabsf(actual[i] - expected[i]) <=
+		      1e-4f * (1 + fminf(fabsf(actual[i]), fabsf(expected[i])))))
 			fail_msg("graph %d gives %g, not %g", seed, actual[i], expected[i]);
 	}
 	free(actual);

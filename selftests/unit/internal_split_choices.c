@@ -163,6 +163,20 @@ static void a_halo_is_fetched_before_it_is_expanded(void **state)
 	assert_int_equal(outcome->whole, 1);
 }
 
+static void a_global_mean_exchanges_only_partial_sums(void **state)
+{
+	struct triga_reduce_attrs mean = { TRIGA_REDUCE_MEAN, .keep_axes = 1 };
+	struct outcome *outcome = *state;
+	const struct triga_value *x = conv(input(outcome, TRIGA_SHAPE(1, 56, 56, 64)), 128, 1);
+	const struct triga_value *gate = TRIGA_ADD_NODE(x->graph, TRIGA_OP_REDUCE, &mean, x,
+							triga_graph_add_ints(x->graph, INTS(1, 2)));
+
+	gate = conv(relu(conv(gate, 8, 1)), 128, 1);
+	halve(outcome, conv(triga_graph_add_binary(x->graph, TRIGA_MUL, x, gate), 64, 1));
+	assert_int_equal(outcome->crossing, FLOAT_BYTES * 2 * 128);
+	assert_int_equal(outcome->whole, 1);
+}
+
 static void a_batch_needs_no_halo(void **state)
 {
 	struct outcome *outcome = *state;
@@ -275,6 +289,7 @@ int main(void)
 		split_test(pointwise_ops_exchange_nothing),
 		split_test(a_window_fetches_only_its_halo),
 		split_test(a_halo_is_fetched_before_it_is_expanded),
+		split_test(a_global_mean_exchanges_only_partial_sums),
 		split_test(a_batch_needs_no_halo),
 		split_test(heavy_weights_are_split_and_stay_recipes),
 		split_test(work_follows_the_shares),

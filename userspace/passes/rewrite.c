@@ -26,8 +26,8 @@ const struct triga_value **rewrite_inputs(struct rewrite *rewrite, const struct 
 	return rewrite->inputs;
 }
 
-static void replace(struct rewrite *rewrite, const struct triga_value *old,
-		    const struct triga_value *value)
+void rewrite_replace(struct rewrite *rewrite, const struct triga_value *old,
+		     const struct triga_value *value)
 {
 	rewrite->map[old->index] = value;
 	if (old->label.name)
@@ -46,7 +46,7 @@ static void visit(struct rewrite *rewrite, const struct pass *pass, const struct
 		graph_copy_node(rewrite->graph, node, rewrite_inputs(rewrite, node), outputs,
 				false);
 	for (size_t i = 0; i < node->output_count; i++)
-		replace(rewrite, node->outputs[i], outputs[i]);
+		rewrite_replace(rewrite, node->outputs[i], outputs[i]);
 }
 
 static void start(struct rewrite *rewrite)
@@ -64,8 +64,9 @@ static void start(struct rewrite *rewrite)
 	for (size_t i = 0; i < old->input_count && !rewrite->graph->status; i++) {
 		const struct triga_value *input = old->inputs[i];
 
-		replace(rewrite, input,
-			triga_graph_add_input(rewrite->graph, NULL, input->type, &input->shape));
+		rewrite_replace(rewrite, input,
+				triga_graph_add_input(rewrite->graph, NULL, input->type,
+						      &input->shape));
 	}
 }
 

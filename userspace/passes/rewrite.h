@@ -44,6 +44,10 @@ void *rewrite_alloc(struct rewrite *rewrite, size_t count, size_t bytes_each);
 /* The new graph's value for @old; NULL for NULL. */
 const struct triga_value *rewrite_value(struct rewrite *rewrite, const struct triga_value *old);
 
+/* Let @value stand for @old, and take its label. */
+void rewrite_replace(struct rewrite *rewrite, const struct triga_value *old,
+		     const struct triga_value *value);
+
 /* Fills rewrite->inputs with the new values for the inputs of @node. */
 const struct triga_value **rewrite_inputs(struct rewrite *rewrite, const struct triga_node *node);
 

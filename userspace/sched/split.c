@@ -194,8 +194,7 @@ static const struct triga_value *whole(struct rewrite *rewrite, const struct tri
 
 	if (division_of(&splitter->plan, old) && !rewrite->map[old->index]) {
 		rewrite->graph->origin = old->producer->origin;
-		rewrite->map[old->index] = join(splitter, old, NO_LANE, WHOLE_SPAN);
-		value_set_label(rewrite->map[old->index], &old->label);
+		rewrite_replace(rewrite, old, join(splitter, old, NO_LANE, WHOLE_SPAN));
 	}
 	return rewrite_value(rewrite, old);
 }
@@ -209,10 +208,8 @@ static void add_whole(struct splitter *splitter, const struct triga_node *node)
 		rewrite->inputs[port] = whole(rewrite, node->inputs[port]);
 	graph_copy_node(rewrite->graph, node, rewrite->inputs, outputs, false);
 	claim(splitter, NO_LANE);
-	for (size_t i = 0; i < node->output_count; i++) {
-		rewrite->map[node->outputs[i]->index] = outputs[i];
-		value_set_label(outputs[i], &node->outputs[i]->label);
-	}
+	for (size_t i = 0; i < node->output_count; i++)
+		rewrite_replace(rewrite, node->outputs[i], outputs[i]);
 }
 
 /* What the node after a product lacks of its other operand would else part the two. */
@@ -250,15 +247,74 @@ static void slice_for_readers(struct splitter *splitter, const struct triga_valu
 	const struct triga_value *parts[MAX_LANES];
 
 	for (const struct reading *at = plan->readings[old->index]; at; at = at->next) {
-		const struct division *division = division_of(plan, at->node->outputs[0]);
-
 		splitter->rewrite->graph->origin = at->node->origin;
 		for_each_lane(lane, plan) {
-			if (division && span_length(division->spans[lane]))
-				collect(splitter, old, lane,
-					piece_reads(at->node, division->spans[lane], at->port),
-					true, parts);
+			struct span span = lane_reads(plan, at->node, lane, at->port);
+
+			if (span_length(span))
+				collect(splitter, old, lane, span, true, parts);
 		}
+	}
+}
+
+static const struct triga_value *add_partial(struct splitter *splitter,
+					     const struct triga_node *node, uint32_t lane,
+					     struct span span)
+{
+	struct triga_graph *graph = splitter->rewrite->graph;
+	const struct triga_value *inputs[] = {
+		fetch(splitter, node->inputs[0], lane, span),
+		rewrite_value(splitter->rewrite, node_input(node, 1)),
+	};
+	const struct triga_value *partial = graph_copy_node(graph, node, inputs, NULL, false);
+	double weight = span_fraction(node->inputs[0], span);
+
+	if (node->attrs.reduce.kind == TRIGA_REDUCE_MEAN)
+		partial = triga_graph_add_binary(graph, TRIGA_MUL, partial,
+						 triga_graph_add_scalar(graph, TRIGA_FLOAT32,
+									weight));
+	claim(splitter, lane);
+	return partial;
+}
+
+static const struct triga_value *combine(struct splitter *splitter, const struct triga_node *node,
+					 uint32_t lane, const struct triga_value *const *partials)
+{
+	const struct triga_value *total = NULL;
+
+	for_each_lane(other, &splitter->plan) {
+		if (partials[other] && total)
+			total = triga_graph_add_binary(splitter->rewrite->graph,
+						       partials_combiner(node), total,
+						       partials[other]);
+		else if (partials[other])
+			total = partials[other];
+	}
+	claim(splitter, lane);
+	return total;
+}
+
+/* Each lane reduces its own piece, and each that needs the result combines theirs. */
+static void add_reduction(struct splitter *splitter, const struct triga_node *node)
+{
+	const struct triga_value *output = node->outputs[0], *partials[MAX_LANES] = { NULL };
+	const struct split_plan *plan = &splitter->plan;
+	const struct division *division = division_of(plan, output);
+
+	for_each_lane(lane, plan) {
+		if (span_length(partials_of(plan, node)->spans[lane]))
+			partials[lane] = add_partial(splitter, node, lane,
+						     partials_of(plan, node)->spans[lane]);
+	}
+	if (!division) {
+		rewrite_replace(splitter->rewrite, output,
+				combine(splitter, node, NO_LANE, partials));
+		return;
+	}
+	for_each_lane(lane, plan) {
+		if (span_length(division->spans[lane]))
+			holding_of(splitter, output, lane)->piece =
+				combine(splitter, node, lane, partials);
 	}
 }
 
@@ -267,6 +323,10 @@ static const struct triga_value *visit(struct rewrite *rewrite, const struct tri
 	struct splitter *splitter = rewrite->user;
 	const struct division *division = division_of(&splitter->plan, node->outputs[0]);
 
+	if (partials_of(&splitter->plan, node)) {
+		add_reduction(splitter, node);
+		return NULL;
+	}
 	if (!division) {
 		add_whole(splitter, node);
 		return NULL;
@@ -309,6 +369,8 @@ int split_graph(struct triga_graph **graph, const struct split_request *request,
 	struct splitter splitter = { .plan = { request, &scratch } };
 	int err = split_plan_make(&splitter.plan, *graph);
 
+	if (!err)
+		err = split_plan_spare(&splitter.plan, *graph);
 	if (!err)
 		err = rewrite_run(graph, &pass, &splitter);
 	if (!err) {

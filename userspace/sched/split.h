@@ -11,7 +11,8 @@
 /*
  * A lane is a device's part of the work.
  * @shares: of each lane; all are positive, and they add up to 1.
- * @least_flops: a product with fewer stays whole, unless it costs nothing to keep it split.
+ * @least_flops: a product with fewer, counting the time to fetch its weights, stays whole
+ *	unless the ops round it are split.
  * @seed: 0 chooses the best axis for each op; others choose at random, for tests.
  * @may_split: whether every lane can run pieces of the old graph's @node.
  */

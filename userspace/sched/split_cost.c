@@ -73,6 +73,15 @@ double work_cost(const struct triga_node *node, struct span span)
 	return hypot(flops, weights * MEMORY_COST) + data * READ_COST;
 }
 
+double rejoin_cost(const struct triga_node *node, struct span span)
+{
+	const struct triga_value *output = node->outputs[0];
+
+	if (!is_product(node) || span.axis < output->shape.rank - 1)
+		return 0;
+	return EXCHANGE_COST + span_bytes(output, span) * COPY_COST;
+}
+
 double fetch_cost(const struct split_plan *plan, const struct triga_value *value, uint32_t lane,
 		  struct span span)
 {

@@ -17,6 +17,9 @@ bool is_product(const struct triga_node *node);
 /* Of computing @span of the output, with all inputs at hand. */
 double work_cost(const struct triga_node *node, struct span span);
 
+/* Of the exchange that must follow a split by channels, as the next product reads them all. */
+double rejoin_cost(const struct triga_node *node, struct span span);
+
 /* Of putting together in @lane what it lacks of @span; 0 if it needs nothing of other lanes. */
 double fetch_cost(const struct split_plan *plan, const struct triga_value *value, uint32_t lane,
 		  struct span span);

@@ -341,3 +341,21 @@ const struct triga_value *piece_add(struct triga_graph *graph, const struct trig
 	}
 	return graph_copy_node(graph, &copy, inputs, NULL, false);
 }
+
+enum triga_binary partials_combiner(const struct triga_node *node)
+{
+	/* Parts of a narrower float would each be rounded, and could overflow. */
+	if (node->op != TRIGA_OP_REDUCE || node->inputs[0]->type != TRIGA_FLOAT32)
+		return TRIGA_BINARY_NONE;
+	switch (node->attrs.reduce.kind) {
+	case TRIGA_REDUCE_SUM:
+	case TRIGA_REDUCE_MEAN:
+		return TRIGA_ADD;
+	case TRIGA_REDUCE_MAX:
+		return TRIGA_MAX;
+	case TRIGA_REDUCE_MIN:
+		return TRIGA_MIN;
+	default:
+		return TRIGA_BINARY_NONE;
+	}
+}

@@ -45,4 +45,7 @@ struct span piece_reads(const struct triga_node *node, struct span span, size_t 
 const struct triga_value *piece_add(struct triga_graph *graph, const struct triga_node *node,
 				    struct span span, const struct triga_value **inputs);
 
+/* What joins the results of @node on parts of its input, if it is such a reduction; else 0. */
+enum triga_binary partials_combiner(const struct triga_node *node);
+
 #endif

@@ -1,22 +1,13 @@
 // SPDX-License-Identifier: MIT
-/*
- * Forwards, each op takes the cheapest division of its output, given those of its inputs.
- * Then backwards, an op computes in each lane all that its readers want there, if that is
- * cheaper than the exchange that it spares.
- */
+/* In order, each op takes the cheapest division of its output, given those of its inputs. */
 #include <math.h>
 
 #include <triga/device.h>
 
 #include "sched/split_cost.h"
 
-/* These keep the time linear, whatever the graph. */
+/* The inputs whose divisions an op tries to follow; it keeps the time linear. */
 #define MOST_LEADERS 4
-#define MOST_FUSED 3
-
-/* Ops that every lane repeats must be this near to a split one, and this cheap. */
-#define MOST_REPEATED 10
-#define MOST_REPEATED_COST (4 * EXCHANGE_COST)
 
 /* A division must beat those that were tried before it by this factor. */
 #define MARGIN 0.995
@@ -28,13 +19,6 @@ struct choice {
 	uint64_t tries;
 	double cost;
 	struct division best;
-};
-
-/* What the readers of a value want. @reach counts down from a split value to later ones. */
-struct demand {
-	struct division wanted;
-	bool whole;
-	unsigned int reach;
 };
 
 int division_axis(const struct split_plan *plan, const struct division *division)
@@ -60,7 +44,19 @@ const struct triga_value *residual_of(const struct split_plan *plan, const struc
 	return triga_shape_equal(&other->shape, &output->shape) ? other : NULL;
 }
 
-static bool may_split(const struct split_plan *plan, const struct triga_node *node)
+struct span lane_reads(const struct split_plan *plan, const struct triga_node *node, uint32_t lane,
+		       size_t port)
+{
+	const struct division *division = division_of(plan, node->outputs[0]);
+
+	if (partials_of(plan, node) && !port)
+		return partials_of(plan, node)->spans[lane];
+	if (!division || !span_length(division->spans[lane]))
+		return (struct span){ 0 };
+	return piece_reads(node, division->spans[lane], port);
+}
+
+bool node_may_split(const struct split_plan *plan, const struct triga_node *node)
 {
 	const struct split_request *request = plan->request;
 
@@ -74,8 +70,8 @@ static bool may_split(const struct split_plan *plan, const struct triga_node *no
 	return !request->may_split || request->may_split(request->user, node);
 }
 
-static bool pieces_exist(const struct split_plan *plan, const struct triga_node *node,
-			 const struct division *division)
+bool pieces_exist(const struct split_plan *plan, const struct triga_node *node,
+		  const struct division *division)
 {
 	for_each_lane(lane, plan) {
 		if (span_length(division->spans[lane]) &&
@@ -102,7 +98,7 @@ static void consider(struct choice *choice, const struct division *division)
 			continue;
 		costs[lane] = inputs_cost(plan, node, lane, span);
 		fetching += costs[lane];
-		costs[lane] += work_cost(node, span) +
+		costs[lane] += work_cost(node, span) + rejoin_cost(node, span) +
 			       fetch_cost(plan, residual_of(plan, node), lane, span);
 		pieces++;
 	}
@@ -214,22 +210,37 @@ static void try_axes(struct choice *choice)
 		share_out(choice, last, 1);
 }
 
-static int set_division(struct split_plan *plan, const struct triga_node *node,
-			const struct division *division)
+int division_keep(struct split_plan *plan, const struct division *division, struct division **copy)
 {
-	struct division *copy = arena_alloc(plan->arena, 1, sizeof(*copy));
-
-	if (!copy)
+	*copy = arena_alloc(plan->arena, 1, sizeof(**copy));
+	if (!*copy)
 		return -ENOMEM;
-	*copy = *division;
-	plan->divisions[node->outputs[0]->index] = copy;
+	**copy = *division;
 	return 0;
+}
+
+static bool reduces_across_lanes(const struct split_plan *plan, const struct triga_node *node)
+{
+	const struct division *division = division_of(plan, node_input(node, 0));
+
+	return division && partials_combiner(node) &&
+	       triga_node_axes(node) >> division_axis(plan, division) & 1;
+}
+
+/* Fetching weights counts too: it is all the time of a classifier's last layer. */
+static bool is_large(const struct split_plan *plan, const struct triga_node *node)
+{
+	double flops = (double)triga_node_flops(node);
+
+	if (is_product(node))
+		flops = fmax(flops, work_cost(node, WHOLE_SPAN));
+	return flops > 0 && flops >= (double)plan->request->least_flops;
 }
 
 static int choose(struct split_plan *plan, const struct triga_node *node)
 {
-	uint64_t flops = triga_node_flops(node);
-	bool large = flops && flops >= plan->request->least_flops;
+	size_t output = node->outputs[0]->index;
+	bool large = is_large(plan, node);
 	struct choice choice = {
 		.plan = plan,
 		.node = node,
@@ -237,166 +248,13 @@ static int choose(struct split_plan *plan, const struct triga_node *node)
 		.cost = INFINITY,
 	};
 
+	if (reduces_across_lanes(plan, node))
+		return division_keep(plan, division_of(plan, node->inputs[0]),
+				     &plan->partials[output]);
 	follow_inputs(&choice);
 	if (large && (is_product(node) || isinf(choice.cost) || plan->request->seed))
 		try_axes(&choice);
-	return isinf(choice.cost) ? 0 : set_division(plan, node, &choice.best);
-}
-
-/* Each lane's cost of @count nodes, and of bringing it what is @wanted of the first's output. */
-static double chain_cost(const struct split_plan *plan, const struct triga_node *const *chain,
-			 size_t count, const struct division *wanted)
-{
-	double costs[MAX_LANES] = { 0 };
-
-	for_each_lane(lane, plan) {
-		struct span span = division_of(plan, chain[0]->outputs[0])->spans[lane];
-
-		if (span_length(wanted->spans[lane]))
-			costs[lane] =
-				fetch_cost(plan, chain[0]->outputs[0], lane, wanted->spans[lane]);
-		for (size_t i = 0; i < count && span_length(span); i++)
-			costs[lane] +=
-				work_cost(chain[i], span) + inputs_cost(plan, chain[i], lane, span);
-	}
-	return slowest_lane(plan, costs);
-}
-
-static bool same_division(const struct split_plan *plan, const struct division *a,
-			  const struct division *b)
-{
-	for_each_lane(lane, plan) {
-		if (!span_equal(a->spans[lane], b->spans[lane]))
-			return false;
-	}
-	return true;
-}
-
-/* The node before @node that it may be fused with, and so must keep the same pieces as. */
-static const struct triga_node *fused_before(const struct split_plan *plan,
-					     const struct triga_node *node)
-{
-	const struct triga_value *output = node->outputs[0], *latest = NULL;
-
-	if (node->op != TRIGA_OP_UNARY && node->op != TRIGA_OP_BINARY)
-		return NULL;
-	for (size_t port = 0; port < node->input_count; port++) {
-		const struct triga_value *input = node->inputs[port];
-
-		if (input->readers == 1 && division_of(plan, input) &&
-		    triga_shape_equal(&input->shape, &output->shape) &&
-		    same_division(plan, division_of(plan, input), division_of(plan, output)) &&
-		    (!latest || input->index > latest->index))
-			latest = input;
-	}
-	return triga_value_producer(latest);
-}
-
-static void divide_chain(struct split_plan *plan, const struct triga_node *const *chain,
-			 size_t count, const struct division *division)
-{
-	for (size_t i = 0; i < count; i++)
-		*division_of(plan, chain[i]->outputs[0]) = *division;
-}
-
-/* Let each lane compute its own halo. */
-static void widen(struct split_plan *plan, const struct triga_node *node,
-		  const struct division *wanted)
-{
-	struct division narrow = *division_of(plan, node->outputs[0]);
-	const struct triga_node *chain[MOST_FUSED];
-	size_t count = 0;
-	double cost;
-
-	if (division_axis(plan, wanted) != division_axis(plan, &narrow))
-		return;
-	for (; node && count < MOST_FUSED; node = fused_before(plan, node)) {
-		if (!pieces_exist(plan, node, wanted))
-			return;
-		chain[count++] = node;
-	}
-	cost = chain_cost(plan, chain, count, wanted);
-	divide_chain(plan, chain, count, wanted);
-	if (chain_cost(plan, chain, count, wanted) >= cost)
-		divide_chain(plan, chain, count, &narrow);
-}
-
-/* Whether an op that was to stay whole is better done in the lanes that read it. */
-static bool joins_readers(const struct split_plan *plan, const struct triga_node *node,
-			  const struct demand *demand)
-{
-	if (!may_split(plan, node) || !pieces_exist(plan, node, &demand->wanted))
-		return false;
-	if (division_axis(plan, &demand->wanted) != NO_AXIS)
-		return demand->reach || !is_product(node);
-	return demand->reach && work_cost(node, WHOLE_SPAN) <= MOST_REPEATED_COST;
-}
-
-static void want(const struct split_plan *plan, struct demand *demand, uint32_t lane,
-		 struct span span)
-{
-	struct span *spans = demand->wanted.spans;
-	bool mixed = false;
-
-	for_each_lane(other, plan)
-		mixed |= span_length(spans[other]) && spans[other].axis != span.axis;
-	if (span_length(spans[lane])) {
-		span.first = min64(span.first, spans[lane].first);
-		span.end = max64(span.end, spans[lane].end);
-	}
-	spans[lane] = span;
-	for_each_lane(other, plan) {
-		if (mixed && span_length(spans[other]))
-			spans[other] = WHOLE_SPAN;
-	}
-}
-
-static void want_inputs(const struct split_plan *plan, const struct triga_node *node,
-			struct demand *demands)
-{
-	const struct division *division = division_of(plan, node->outputs[0]);
-
-	for (size_t port = 0; port < node->input_count; port++) {
-		struct demand *demand;
-
-		if (!triga_value_producer(node->inputs[port]))
-			continue;
-		demand = &demands[node->inputs[port]->producer->index];
-		demand->whole |= !division;
-		for_each_lane(lane, plan) {
-			if (division && span_length(division->spans[lane]))
-				want(plan, demand, lane,
-				     piece_reads(node, division->spans[lane], port));
-		}
-	}
-}
-
-static int serve_readers(struct split_plan *plan, const struct triga_node *node,
-			 const struct demand *demand)
-{
-	if (demand->whole)
-		return 0;
-	if (division_of(plan, node->outputs[0]))
-		widen(plan, node, &demand->wanted);
-	else if (joins_readers(plan, node, demand))
-		return set_division(plan, node, &demand->wanted);
-	return 0;
-}
-
-static unsigned int reach_of(const struct split_plan *plan, const struct triga_node *node,
-			     const struct demand *demands)
-{
-	unsigned int reach = 1;
-
-	if (division_of(plan, node->outputs[0]))
-		return MOST_REPEATED + 1;
-	for (size_t port = 0; port < node->input_count; port++) {
-		const struct triga_node *producer = triga_value_producer(node->inputs[port]);
-
-		if (producer)
-			reach = max64(reach, demands[producer->index].reach);
-	}
-	return reach - 1;
+	return isinf(choice.cost) ? 0 : division_keep(plan, &choice.best, &plan->divisions[output]);
 }
 
 static int list_readings(struct split_plan *plan, const struct triga_graph *graph)
@@ -424,26 +282,17 @@ static int list_readings(struct split_plan *plan, const struct triga_graph *grap
 
 int split_plan_make(struct split_plan *plan, const struct triga_graph *graph)
 {
-	struct demand *demands = arena_alloc(plan->arena, graph->node_count, sizeof(*demands));
 	int err;
 
 	plan->divisions = arena_alloc(plan->arena, graph->value_count, sizeof(void *));
+	plan->partials = arena_alloc(plan->arena, graph->value_count, sizeof(void *));
 	plan->readings = arena_alloc(plan->arena, graph->value_count, sizeof(void *));
-	if (!demands || !plan->divisions || !plan->readings)
+	if (!plan->divisions || !plan->partials || !plan->readings)
 		return -ENOMEM;
 	err = list_readings(plan, graph);
 	for (size_t i = 0; i < graph->node_count && !err; i++) {
-		if (may_split(plan, graph->nodes[i]))
+		if (node_may_split(plan, graph->nodes[i]))
 			err = choose(plan, graph->nodes[i]);
-		demands[i].reach = reach_of(plan, graph->nodes[i], demands);
-	}
-	for (size_t i = 0; i < graph->output_count; i++) {
-		if (graph->outputs[i]->producer)
-			demands[graph->outputs[i]->producer->index].whole = true;
-	}
-	for (size_t i = graph->node_count; i-- && !err;) {
-		err = serve_readers(plan, graph->nodes[i], &demands[i]);
-		want_inputs(plan, graph->nodes[i], demands);
 	}
 	return err;
 }

@@ -20,11 +20,16 @@ struct reading {
 	const struct reading *next;
 };
 
-/* @divisions and @readings are by value. The division of a value that stays whole is NULL. */
+/*
+ * The arrays are by value.
+ * @divisions: NULL for a value that stays whole.
+ * @partials: for the result of a reduction across lanes, the spans of its input that they reduce.
+ */
 struct split_plan {
 	const struct split_request *request;
 	struct arena *arena;
 	struct division **divisions;
+	struct division **partials;
 	const struct reading **readings;
 };
 
@@ -37,12 +42,30 @@ static inline struct division *division_of(const struct split_plan *plan,
 	return value ? plan->divisions[value->index] : NULL;
 }
 
+static inline const struct division *partials_of(const struct split_plan *plan,
+						 const struct triga_node *node)
+{
+	return plan->partials[node->outputs[0]->index];
+}
+
 int division_axis(const struct split_plan *plan, const struct division *division);
+int division_keep(struct split_plan *plan, const struct division *division, struct division **copy);
+
+bool node_may_split(const struct split_plan *plan, const struct triga_node *node);
+bool pieces_exist(const struct split_plan *plan, const struct triga_node *node,
+		  const struct division *division);
+
+/* What @lane reads of input @port for its piece of @node; nothing if it has none. */
+struct span lane_reads(const struct split_plan *plan, const struct triga_node *node, uint32_t lane,
+		       size_t port);
 
 /* The other operand, if @node is a product that its only reader could be fused into; else NULL. */
 const struct triga_value *residual_of(const struct split_plan *plan, const struct triga_node *node);
 
 /* Fill in @plan, which has its request and arena. */
 int split_plan_make(struct split_plan *plan, const struct triga_graph *graph);
+
+/* Then let lanes repeat a little of each other's work, where that spares an exchange. */
+int split_plan_spare(struct split_plan *plan, const struct triga_graph *graph);
 
 #endif
