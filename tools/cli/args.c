@@ -114,6 +114,7 @@ void args_release(struct args *args)
 	free(args->inputs.items);
 	free(args->outputs.items);
 	free(args->shapes.items);
+	pins_release(&args->pins);
 }
 
 static const char *heading_of(const struct flag *flag)

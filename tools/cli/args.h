@@ -4,6 +4,7 @@
 #define CLI_ARGS_H
 
 #include "image.h"
+#include "pins.h"
 
 /* Sets of flags that a command may take. */
 #define FLAGS_INPUT (1u << 0)
@@ -33,6 +34,7 @@ struct args {
 	struct words inputs;
 	struct words outputs;
 	struct words shapes;
+	struct pins pins;
 	const char *folder;
 	const char *labels;
 	const char *only;
@@ -51,6 +53,8 @@ struct args {
 	uint32_t verbose;
 	uint32_t help;
 	unsigned int given; /* the sets from which a flag was given */
+	bool goal_given;
+	bool mix_given;
 	struct image_options image;
 	struct triga_runtime_options runtime;
 	struct triga_session_options session;

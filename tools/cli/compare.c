@@ -298,11 +298,16 @@ static int present(const struct comparison *comparison)
 	return err;
 }
 
-static int compare(const struct args *args)
+static int compare(const struct args *given)
 {
-	struct comparison comparison = { .tolerance = args->tolerance };
-	int err = workload_open(&comparison.workload, args);
+	struct comparison comparison = { .tolerance = given->tolerance };
+	struct args args = *given;
+	int err;
 
+	/* A device that is named is to be tested, even if the CPU is faster. */
+	if (args.runtime.devices && !args.mix_given)
+		args.session.mix = TRIGA_MIX_ORDER;
+	err = workload_open(&comparison.workload, &args);
 	if (!err) {
 		comparison.graph = triga_model_graph(comparison.workload.model);
 		err = feeds_load(&comparison.workload, MISSING_GETS_DATA);

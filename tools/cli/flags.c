@@ -186,6 +186,55 @@ static int parse_cores(const struct flag *flag, const char *text, void *field)
 	return 0;
 }
 
+/* These three get all of struct args. */
+static int parse_goal(const struct flag *flag, const char *text, void *field)
+{
+	struct args *args = field;
+
+	args->goal_given = true;
+	return parse_choice(flag, text, &args->session.goal);
+}
+
+static int parse_mix(const struct flag *flag, const char *text, void *field)
+{
+	static const struct flag mixes = { .value = "auto|order|force" };
+	static const char seeded[] = "force:";
+	struct args *args = field;
+	int64_t seed;
+
+	args->mix_given = true;
+	args->session.mix_seed = 0;
+	if (strncmp(text, seeded, strlen(seeded)) != 0)
+		return parse_choice(&mixes, text, &args->session.mix);
+	text += strlen(seeded);
+	seed = take_count(&text);
+	if (*text || seed < 0 || seed > UINT32_MAX)
+		return triga_fail(-EINVAL, "a seed from 0 to %u after \"force:\"", UINT32_MAX);
+	args->session.mix = TRIGA_MIX_FORCE;
+	args->session.mix_seed = seed;
+	return 0;
+}
+
+static int parse_pin(const struct flag *flag, const char *text, void *field)
+{
+	struct args *args = field;
+	int err = pins_add(&args->pins, text);
+
+	args->session.pins = args->pins.items;
+	return err;
+}
+
+/* To the library 0 is the default. */
+static int parse_trial(const struct flag *flag, const char *text, void *field)
+{
+	int64_t ms = take_count(&text);
+
+	if (*text || ms < 0 || ms > flag->most)
+		return triga_fail(-EINVAL, "a whole number from 0 to %u", flag->most);
+	*(int32_t *)field = ms ? (int32_t)ms : -1;
+	return 0;
+}
+
 #define FIELD(name) offsetof(struct args, name)
 
 /* Choices are in the order of the field's enumeration. */
@@ -240,6 +289,14 @@ const struct flag flags[] = {
 	  "names divided by commas, best first (auto)" },
 	{ "strict", NULL, FLAGS_PLACEMENT, parse_switch, FIELD(session.strict),
 	  "fail rather than use a device not listed" },
+	{ "goal", "latency|throughput", FLAGS_PLACEMENT, parse_goal, 0,
+	  "(latency; with --in-flight, throughput)" },
+	{ "mix", "auto|order|force[:N]", FLAGS_PLACEMENT, parse_mix, 0,
+	  "use devices as they help, in order, or all" },
+	{ "trial-ms", "N", FLAGS_PLACEMENT, parse_trial, FIELD(session.trial_ms),
+	  "time a new plan's alternatives so long (3000)", .most = 3600000 },
+	{ "pin", "DEVICE=NODE|FROM..TO", FLAGS_PLACEMENT, parse_pin, 0,
+	  "run a node or a path on DEVICE; may repeat" },
 	{ "threads", "N", FLAGS_TUNING, parse_count, FIELD(runtime.threads),
 	  "CPU threads (one for each usable core)", .most = TRIGA_MAX_THREADS },
 	{ "cores", "all|big|little|LIST", FLAGS_TUNING, parse_cores, FIELD(runtime),
