@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: MIT
 """Help, flags and exit status."""
 
+import os
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -137,6 +139,22 @@ def test_devices():
     assert not devices["cpu"]["low_precision"]
     assert all(isinstance(device["version"], str) for device in devices.values())
     assert [line.split()[0] for line in succeed("devices").splitlines()] == ["NAME", *devices]
+
+
+def test_auto_loads_no_plugin_without_a_device_node():
+    nodes = ["dri/renderD*", "accel/*", "nvidiactl", "nvmap", "mali*", "kgsl-3d0", "galcore", "dxg"]
+    has_nodes = any(any(Path("/dev").glob(pattern)) for pattern in nodes)
+    loads = call("plan", two_convolutions(), env={**os.environ, "LD_DEBUG": "files"}).stderr
+    assert b"import-onnx.so" in loads
+    assert b"device-npu-sim" not in loads
+    assert has_nodes or b"/device-" not in loads
+
+
+def test_cluster_is_a_device():
+    cluster = f"cpu@{max(os.sched_getaffinity(0))}"
+    plan = report("plan", two_convolutions(), "--devices", cluster, "--strict")
+    assert [device["name"] for device in plan["devices"]] == [cluster]
+    assert report("conform", cluster, "--case", "pool-max")["passed"] == 20
 
 
 def test_unknown_device_is_named():

@@ -115,11 +115,11 @@ static int run_all(struct comparison *comparison)
 	return err ? triga_fail_in(err, "on the reference") : 0;
 }
 
-static bool is_low_precision(const char *device)
+static bool is_low_precision(const struct triga_runtime *runtime, const char *device)
 {
 	struct triga_device_info info = { .size = sizeof(info) };
 
-	for (unsigned int i = 0; !triga_device_query(i, &info); i++) {
+	for (unsigned int i = 0; !triga_runtime_device(runtime, i, &info); i++) {
 		if (!strcmp(info.name, device))
 			return info.flags & TRIGA_DEVICE_LOW_PRECISION;
 	}
@@ -135,18 +135,15 @@ static bool has_short_floats(const struct triga_step *step)
 
 static double default_tolerance(const struct comparison *comparison)
 {
-	const char *asked = "";
+	const struct triga_runtime *runtime = triga_session_runtime(comparison->layers);
 
 	if (comparison->workload.args->session.precision == TRIGA_PRECISION_LOW)
 		return TOLERANCE_LOW;
 	for (size_t i = 0; i < triga_session_step_count(comparison->layers); i++) {
 		const struct triga_step *step = triga_session_step(comparison->layers, i);
-		const char *device = triga_step_device(step);
 
-		if (has_short_floats(step) ||
-		    (strcmp(device, asked) != 0 && is_low_precision(device)))
+		if (has_short_floats(step) || is_low_precision(runtime, triga_step_device(step)))
 			return TOLERANCE_LOW;
-		asked = device;
 	}
 	return TOLERANCE_FLOAT32;
 }

@@ -5,7 +5,19 @@
 #include "args.h"
 #include "table.h"
 
-static json_t *describe_device(const struct triga_device_info *info)
+static bool is_listed(const struct triga_runtime *runtime, const char *name)
+{
+	struct triga_device_info info = { .size = sizeof(info) };
+
+	for (unsigned int i = 0; runtime && !triga_runtime_device(runtime, i, &info); i++) {
+		if (!strcmp(info.name, name))
+			return true;
+	}
+	return false;
+}
+
+static json_t *describe_device(const struct triga_device_info *info,
+			       const struct triga_runtime *automatic)
 {
 	static const char *const kinds[] = {
 		[TRIGA_DEVICE_CPU] = "cpu",
@@ -20,7 +32,7 @@ static json_t *describe_device(const struct triga_device_info *info)
 	report_set(&device, "description", report_text(info->description));
 	report_set(&device, "features", report_text(info->features));
 	report_set(&device, "units", report_count(info->units));
-	report_set(&device, "auto", json_boolean(!strcmp(info->name, "cpu")));
+	report_set(&device, "auto", json_boolean(is_listed(automatic, info->name)));
 	report_set(&device, "low_precision",
 		   json_boolean(info->flags & TRIGA_DEVICE_LOW_PRECISION));
 	report_set(&device, "version", report_text(info->version));
@@ -49,11 +61,15 @@ static int list_devices(const struct args *args)
 	struct triga_device_info info = { .size = sizeof(info) };
 	json_t *devices = json_array();
 	json_t *report = json_object();
+	struct triga_runtime *automatic;
 	unsigned int index = 0;
 	int err;
 
+	/* If even the CPU fails, the list warns of that, and nothing is marked. */
+	triga_runtime_create(TRIGA_OPTIONS(triga_runtime_options, .threads = 1), &automatic);
 	while (!(err = triga_device_query(index++, &info)))
-		report_append(&devices, describe_device(&info));
+		report_append(&devices, describe_device(&info, automatic));
+	triga_runtime_destroy(automatic);
 	report_set(&report, "devices", devices);
 	if (err == -ENODEV)
 		return report_print(report, args->json, print_devices);
@@ -65,9 +81,10 @@ const struct command devices_command = {
 	.name = "devices",
 	.synopsis = "[--json]",
 	.summary = "list the devices of this machine",
-	.details = "Lists the devices that --devices can name. The one marked AUTO is what\n"
-		   "\"--devices auto\" chooses. One marked 16-BIT computes float32 models in 16\n"
-		   "bits.\n",
+	.details =
+		"Lists the devices that --devices can name. \"auto\" uses those marked AUTO as\n"
+		"they help. One marked 16-BIT computes float32 models in 16 bits, and \"auto\"\n"
+		"uses it only at --precision low. Some cores, as in cpu@0-3+6, are a device too.\n",
 	.examples = "  triga devices\n"
 		    "  triga devices --json\n",
 	.flags = FLAGS_JSON,

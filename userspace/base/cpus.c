@@ -47,8 +47,7 @@ static bool parse_cpu(const char **text, long *cpu)
 	return *cpu < CPU_SETSIZE;
 }
 
-/* The kernel's list format: "0-3,6". */
-static bool parse_list(const char *text, cpu_set_t *set)
+bool cpus_parse(const char *text, cpu_set_t *set)
 {
 	CPU_ZERO(set);
 	for (;; text++) {
@@ -173,6 +172,17 @@ static void keep_kind(const char *root, cpu_set_t *set, bool little)
 		*set = kept;
 }
 
+bool cpus_differ(void)
+{
+	cpu_set_t allowed, big;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed))
+		return false;
+	big = allowed;
+	keep_kind("", &big, false);
+	return !CPU_EQUAL(&big, &allowed);
+}
+
 /* Two threads of one core share its vector units, so they count once. */
 static unsigned int count_cores(const char *root, const cpu_set_t *set)
 {
@@ -187,7 +197,7 @@ static unsigned int count_cores(const char *root, const cpu_set_t *set)
 		cores++;
 		if (read_text(text, "%s/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list",
 			      root, cpu) &&
-		    parse_list(text, &siblings))
+		    cpus_parse(text, &siblings))
 			CPU_OR(&counted, &counted, &siblings);
 	}
 	return cores;
@@ -202,7 +212,7 @@ int cpus_choose(const char *root, const cpu_set_t *allowed,
 	if (options->cores > TRIGA_CORES_LITTLE)
 		return triga_fail(-EINVAL, "cores: %u is not a kind of core", options->cores);
 	if (options->cpus) {
-		if (!parse_list(options->cpus, &choice->set))
+		if (!cpus_parse(options->cpus, &choice->set))
 			return triga_fail(-EINVAL, "cpus: \"%s\" is not a list such as \"0-3,6\"",
 					  options->cpus);
 		CPU_AND(&choice->set, &choice->set, allowed);

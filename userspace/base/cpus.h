@@ -20,6 +20,12 @@ struct cpu_choice {
 	unsigned int room;
 };
 
+/* The kernel's list format: "0-3,6". */
+bool cpus_parse(const char *text, cpu_set_t *set);
+
+/* Whether the calling thread may use both big and little cores. */
+bool cpus_differ(void);
+
 /* @root stands before /proc and /sys: "" but in tests. */
 int cpus_choose(const char *root, const cpu_set_t *allowed,
 		const struct triga_runtime_options *options, struct cpu_choice *choice);

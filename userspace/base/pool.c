@@ -60,6 +60,7 @@ struct triga_pool {
 	unsigned int started;
 	int64_t spin_ns;
 	pid_t process;
+	bool ties_callers; /* even if @cpus is all that its creator had */
 	struct cpu_choice cpus;
 	pthread_mutex_t holder;
 	struct worker workers[]; /* the first is the caller */
@@ -201,6 +202,14 @@ void triga_pool_run(struct triga_pool *pool, triga_task_fn task, void *user, siz
 	}
 }
 
+/* Returns whether the calling thread is to get the affinity @before back. */
+static bool tie_caller(const struct triga_pool *pool, cpu_set_t *before)
+{
+	return pool->ties_callers && !sched_getaffinity(0, sizeof(*before), before) &&
+	       !CPU_EQUAL(before, &pool->cpus.set) &&
+	       !sched_setaffinity(0, sizeof(pool->cpus.set), &pool->cpus.set);
+}
+
 int triga_pool_hold(struct triga_pool *pool, int (*work)(void *user), void *user)
 {
 	cpu_set_t before;
@@ -212,8 +221,7 @@ int triga_pool_hold(struct triga_pool *pool, int (*work)(void *user), void *user
 		if (pool->spin_ns)
 			beacon_add(&pool->rounds, 1);
 	}
-	tied = pool->cpus.narrowed && !sched_getaffinity(0, sizeof(before), &before) &&
-	       !sched_setaffinity(0, sizeof(pool->cpus.set), &pool->cpus.set);
+	tied = tie_caller(pool, &before);
 	result = work(user);
 	if (tied)
 		sched_setaffinity(0, sizeof(before), &before);
@@ -302,6 +310,7 @@ int triga_pool_create(const struct triga_runtime_options *options, struct triga_
 	pool->threads = threads;
 	pool->started = 1;
 	pool->cpus = cpus;
+	pool->ties_callers = full.cpus || full.cores != TRIGA_CORES_ALL;
 	/* With more threads than can run, one that spins takes the time of one that works. */
 	pool->spin_ns = pool->threads > cpus.room ? 0 : spin_ns_of[full.wait];
 	pool->process = getpid();

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "base/util.h"
-#include "runtime/device.h"
+#include "runtime/cluster.h"
 #include "runtime/plugins.h"
 
 #define MAX_REGISTERED 32
@@ -29,13 +29,15 @@ static struct registered_driver {
 } registered[MAX_REGISTERED];
 static atomic_size_t registered_count;
 
-/* NULL past the end. */
+const struct triga_device_ops *driver_registered(size_t index)
+{
+	return index < atomic_load(&registered_count) ? &registered[index].ops : NULL;
+}
+
 static const struct triga_device_ops *driver_at(size_t index)
 {
-	if (index < ARRAY_SIZE(built_in))
-		return built_in[index];
-	index -= ARRAY_SIZE(built_in);
-	return index < atomic_load(&registered_count) ? &registered[index].ops : NULL;
+	return index < ARRAY_SIZE(built_in) ? built_in[index] :
+					      driver_registered(index - ARRAY_SIZE(built_in));
 }
 
 static const struct triga_device_ops *find_driver(const char *name, size_t length)
@@ -56,14 +58,14 @@ static int add_plugin(const void *table)
 	return err == -EEXIST ? 1 : err;
 }
 
-static int load_plugins(const char *pattern, struct text *faults)
+static int load_plugins(const char *pattern, bool (*skips)(const char *file), struct text *faults)
 {
-	return plugins_load(&(struct plugin_kind){ pattern, "triga_device_entry", add_plugin },
-			    faults);
+	return plugins_load(
+		&(struct plugin_kind){ pattern, "triga_device_entry", add_plugin, skips }, faults);
 }
 
-/* Loads only the plug-in that is asked for, since others may bring large libraries with them. */
-static int load_driver(const char *name, size_t length, const struct triga_device_ops **ops)
+/* Other plug-ins may bring large libraries with them. */
+int driver_load(const char *name, size_t length, const struct triga_device_ops **ops)
 {
 	char file[sizeof("device-.so") + MAX_DRIVER_NAME];
 	struct text faults = { 0 };
@@ -73,15 +75,15 @@ static int load_driver(const char *name, size_t length, const struct triga_devic
 	if (*ops || length > MAX_DRIVER_NAME || strspn(name, NAME_CHARACTERS) < length)
 		return 0;
 	snprintf(file, sizeof(file), "device-%.*s.so", (int)length, name);
-	err = load_plugins(file, &faults);
+	err = load_plugins(file, NULL, &faults);
 	*ops = find_driver(name, length);
 	return !err && !*ops && faults.length ? triga_fail(-ELIBBAD, "%s", faults.chars) : err;
 }
 
-static int load_all_drivers(void)
+int drivers_load(bool (*skips)(const char *file))
 {
 	struct text faults = { 0 };
-	int err = load_plugins("device-*.so", &faults);
+	int err = load_plugins("device-*.so", skips, &faults);
 
 	if (faults.length)
 		triga_log(TRIGA_LOG_WARNING, "%s", faults.chars);
@@ -97,44 +99,72 @@ static void identify(const struct triga_device_ops *ops, unsigned int index, str
 		snprintf(device->name, sizeof(device->name), "%s", ops->name);
 }
 
-static void complete_info(const struct device *device, struct triga_device_info *info)
+static void complete_info(struct device *device)
 {
+	struct triga_device_info *info = &device->info;
+
 	memcpy(info->name, device->name, sizeof(info->name));
 	info->description[sizeof(info->description) - 1] = '\0';
 	info->features[sizeof(info->features) - 1] = '\0';
 	info->version[sizeof(info->version) - 1] = '\0';
 }
 
-static int probe(const struct device *device, struct triga_device_info *info)
+static int count_cores(struct device *cluster)
+{
+	struct triga_runtime_options options = { .size = sizeof(options) };
+	int err = cluster_narrow(cluster, &options);
+
+	cluster->info.units = options.threads;
+	return err;
+}
+
+static int probe(struct device *device)
 {
 	int err = -ENODEV;
 
-	*info = (struct triga_device_info){ .size = sizeof(*info) };
+	device->info = (struct triga_device_info){ .size = sizeof(device->info) };
 	if (device->index < MAX_DEVICES_EACH)
-		err = device->ops->probe(device->index, info);
+		err = device->ops->probe(device->index, &device->info);
+	if (!err && device_is_cluster(device))
+		err = count_cores(device);
 	if (err)
 		return err == -ENODEV ? err : triga_fail_in(err, "device %s", device->name);
-	complete_info(device, info);
+	complete_info(device);
 	return 0;
+}
+
+int device_probe_unit(const struct triga_device_ops *ops, unsigned int unit, struct device *device)
+{
+	identify(ops, unit, device);
+	return probe(device);
+}
+
+/* In the list of devices, the CPU's clusters follow it. */
+static int probe_listed(const struct triga_device_ops *ops, unsigned int unit,
+			struct device *device)
+{
+	if (ops != &cpu_device_ops || !unit)
+		return device_probe_unit(ops, unit, device);
+	device_default(device);
+	return cluster_at(device, unit - 1) ? probe(device) : -ENODEV;
 }
 
 int triga_device_query(unsigned int index, struct triga_device_info *theirs)
 {
 	const struct triga_device_ops *ops;
-	struct triga_device_info info;
 	unsigned int count = 0;
 	struct device device;
 
 	for (size_t i = 0; (ops = driver_at(i)); i++) {
 		/* Programs that only look at the CPU load no plug-in. */
-		int err = i + 1 == ARRAY_SIZE(built_in) && index > i ? load_all_drivers() : 0;
+		int err = i + 1 == ARRAY_SIZE(built_in) && index > count ? drivers_load(NULL) : 0;
 
 		/* A driver that fails must not hide those after it. */
 		for (unsigned int unit = 0; !err; unit++) {
-			identify(ops, unit, &device);
-			err = probe(&device, &info);
+			err = probe_listed(ops, unit, &device);
 			if (!err && count++ == index)
-				return options_write(theirs, &info, sizeof(info), "device info");
+				return options_write(theirs, &device.info, sizeof(device.info),
+						     "device info");
 		}
 		if (err == -ENOMEM)
 			return err;
@@ -181,11 +211,11 @@ int device_find(const char *name, size_t length, struct device *device)
 	const struct triga_device_ops *ops;
 	int err;
 
-	if (length == strlen("auto") && !memcmp(name, "auto", length)) {
+	if (memchr(name, '@', length)) {
 		device_default(device);
-		return 0;
+		return cluster_select(device, name, length);
 	}
-	err = load_driver(name, colon ? (size_t)(colon - name) : length, &ops);
+	err = driver_load(name, colon ? (size_t)(colon - name) : length, &ops);
 	if (err)
 		return err;
 	if (!ops)
@@ -196,7 +226,7 @@ int device_find(const char *name, size_t length, struct device *device)
 
 int device_probe(struct device *device)
 {
-	int err = probe(device, &device->info);
+	int err = probe(device);
 
 	return err == -ENODEV ? unknown_device(device->name, strlen(device->name)) : err;
 }
@@ -211,7 +241,7 @@ int device_adopt(struct device *device, const struct triga_context *context,
 				   triga_fail(-EOPNOTSUPP, "it takes no context");
 	if (err)
 		return triga_fail_in(err, "device %s", device->name);
-	complete_info(device, &device->info);
+	complete_info(device);
 	return 0;
 }
 

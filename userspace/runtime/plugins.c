@@ -66,7 +66,8 @@ static int load_folder(const struct plugin_kind *kind, const char *folder, struc
 	for (int i = 0; i < count; i++) {
 		const char *name = entries[i]->d_name;
 
-		if (!fnmatch(kind->pattern, name, 0) && load_file(kind, folder, name))
+		if (!fnmatch(kind->pattern, name, 0) && !(kind->skips && kind->skips(name)) &&
+		    load_file(kind, folder, name))
 			text_add(faults, "; ", "%s cannot be loaded: %s", name, triga_error());
 		free(entries[i]);
 	}

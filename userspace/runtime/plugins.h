@@ -10,11 +10,13 @@
  * @pattern: of the files' names.
  * @entry: the function that each exports, which returns a table.
  * @add: returns 0 if it keeps the table, 1 if it has one like it, or an error.
+ * @skips: NULL, or whether a file that fits @pattern is to be left alone.
  */
 struct plugin_kind {
 	const char *pattern;
 	const char *entry;
 	int (*add)(const void *table);
+	bool (*skips)(const char *file);
 };
 
 /*

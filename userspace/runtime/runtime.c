@@ -8,6 +8,8 @@
 
 #include "base/dmabuf.h"
 #include "base/util.h"
+#include "runtime/auto.h"
+#include "runtime/cluster.h"
 #include "runtime/runtime.h"
 
 /* The driver may read the options' strings after the caller's are gone. */
@@ -35,15 +37,22 @@ static int keep_options(struct triga_runtime *runtime, const struct triga_runtim
 	return options->cpus ? 0 : -ENOMEM;
 }
 
+static bool has_device(const struct triga_runtime *runtime, const char *name)
+{
+	for (size_t i = 0; i < runtime->device_count; i++) {
+		if (!strcmp(runtime->devices[i].device.name, name))
+			return true;
+	}
+	return false;
+}
+
 /* A device that is named twice counts once. */
 static int add_device(struct triga_runtime *runtime, const struct device *device)
 {
 	struct runtime_device *devices;
 
-	for (size_t i = 0; i < runtime->device_count; i++) {
-		if (!strcmp(runtime->devices[i].device.name, device->name))
-			return 0;
-	}
+	if (has_device(runtime, device->name))
+		return 0;
 	devices = arena_grow(&runtime->arena, runtime->devices, runtime->device_count,
 			     sizeof(*devices));
 	if (!devices)
@@ -54,28 +63,28 @@ static int add_device(struct triga_runtime *runtime, const struct device *device
 	return 0;
 }
 
-static int find_devices(struct triga_runtime *runtime)
+/* "auto" holds the CPU's place in the list, and its other devices come after all that are named. */
+static int find_devices(struct triga_runtime *runtime, bool *has_auto)
 {
 	const char *name = runtime->options.devices;
 	struct device device;
 	size_t length;
 
 	for (;; name += length + 1) {
-		int err;
+		int err = 0;
 
 		length = strcspn(name, ",");
-		err = device_find(name, length, &device);
+		device_default(&device);
+		if (length == strlen("auto") && !memcmp(name, "auto", length))
+			*has_auto = true;
+		else
+			err = device_find(name, length, &device);
 		if (!err)
 			err = add_device(runtime, &device);
-		if (err)
+		runtime->listed = runtime->device_count;
+		if (err || !name[length])
 			return err;
-		if (!name[length])
-			break;
 	}
-	runtime->listed = runtime->device_count;
-	runtime->automatic = !strcmp(runtime->options.devices, "auto");
-	device_default(&device);
-	return add_device(runtime, &device);
 }
 
 static int adopt(struct triga_runtime *runtime, const struct triga_context *context, size_t index)
@@ -123,6 +132,17 @@ static int identify_devices(struct triga_runtime *runtime)
 	return err;
 }
 
+static int open_device(const struct device *device, const struct triga_runtime_options *options,
+		       void **handle)
+{
+	struct triga_runtime_options own = *options;
+	int err = device_is_cluster(device) ? cluster_narrow(device, &own) : 0;
+
+	if (err || !device->ops->open)
+		return err;
+	return device->ops->open(device->index, device_is_cluster(device) ? &own : options, handle);
+}
+
 int runtime_open(struct triga_runtime *runtime, size_t index, void **handle)
 {
 	struct runtime_device *entry = &runtime->devices[index];
@@ -130,17 +150,63 @@ int runtime_open(struct triga_runtime *runtime, size_t index, void **handle)
 	int err = 0;
 
 	pthread_mutex_lock(&runtime->lock);
-	if (!entry->opened && device->ops->open)
-		err = device->ops->open(device->index, &runtime->options, &entry->handle);
+	if (!entry->opened)
+		err = open_device(device, &runtime->options, &entry->handle);
 	entry->opened = !err;
 	*handle = entry->handle;
 	pthread_mutex_unlock(&runtime->lock);
 	return err ? triga_fail_in(err, "device %s", device->name) : 0;
 }
 
+static int take_automatic(void *user, const struct device *device)
+{
+	struct triga_runtime *runtime = user;
+	void *handle;
+	int err;
+
+	/* Sessions guard against 16 bits only where "auto" is the whole list. */
+	if (has_device(runtime, device->name) ||
+	    (!runtime->automatic && (device->info.flags & TRIGA_DEVICE_LOW_PRECISION)))
+		return 1;
+	err = add_device(runtime, device);
+	if (!err)
+		err = runtime_open(runtime, runtime->listed, &handle);
+	runtime->listed += !err;
+	runtime->device_count = runtime->listed;
+	return err;
+}
+
+static int add_automatic(struct triga_runtime *runtime)
+{
+	struct auto_search search = { "", .take = take_automatic, .user = runtime };
+
+	runtime->automatic = !strcmp(runtime->options.devices, "auto");
+	for (size_t i = 0; i < runtime->listed; i++)
+		search.has_gpu |= auto_is_gpu(&runtime->devices[i].device);
+	return auto_search(&search);
+}
+
+static int open_devices(struct triga_runtime *runtime)
+{
+	struct device fallback;
+	bool has_auto = false;
+	void *handle;
+	int err = find_devices(runtime, &has_auto);
+
+	if (!err)
+		err = identify_devices(runtime);
+	for (size_t i = 0; i < runtime->listed && !err; i++)
+		err = runtime_open(runtime, i, &handle);
+	if (err)
+		return err;
+	device_default(&fallback);
+	return has_auto ? add_automatic(runtime) : add_device(runtime, &fallback);
+}
+
+/* Under "auto" a session may well run on the CPU alone. */
 bool runtime_prefers_dmabufs(const struct triga_runtime *runtime)
 {
-	for (size_t i = 0; i < runtime->listed; i++) {
+	for (size_t i = 0; i < runtime->listed && !runtime->automatic; i++) {
 		const struct triga_device_ops *ops = runtime->devices[i].device.ops;
 
 		if (ops->allocate && (ops->flags & TRIGA_DRIVER_DMABUF) &&
@@ -182,7 +248,6 @@ int runtime_allocate(struct triga_runtime *runtime, uint64_t bytes)
 int triga_runtime_create(const struct triga_runtime_options *options, struct triga_runtime **result)
 {
 	struct triga_runtime *runtime = calloc(1, sizeof(*runtime));
-	void *handle;
 	int err;
 
 	*result = NULL;
@@ -192,11 +257,7 @@ int triga_runtime_create(const struct triga_runtime_options *options, struct tri
 	pthread_mutex_init(&runtime->lock, NULL);
 	err = keep_options(runtime, options);
 	if (!err)
-		err = find_devices(runtime);
-	if (!err)
-		err = identify_devices(runtime);
-	for (size_t i = 0; i < runtime->listed && !err; i++)
-		err = runtime_open(runtime, i, &handle);
+		err = open_devices(runtime);
 	if (err)
 		triga_runtime_destroy(runtime);
 	else
@@ -227,4 +288,13 @@ void triga_runtime_destroy(struct triga_runtime *runtime)
 unsigned int triga_runtime_threads(const struct triga_runtime *runtime)
 {
 	return runtime->options.threads;
+}
+
+int triga_runtime_device(const struct triga_runtime *runtime, unsigned int index,
+			 struct triga_device_info *info)
+{
+	if (index >= runtime->listed)
+		return triga_fail(-ENODEV, "the runtime has only %zu devices", runtime->listed);
+	return options_write(info, &runtime->devices[index].device.info, sizeof(*info),
+			     "device info");
 }

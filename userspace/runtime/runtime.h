@@ -35,7 +35,7 @@ struct triga_runtime *runtime_get(struct triga_runtime *runtime);
 /* Get the driver's runtime for device @index. */
 int runtime_open(struct triga_runtime *runtime, size_t index, void **handle);
 
-/* Whether a listed device makes dma-bufs and uses them in place. */
+/* Whether a listed device makes dma-bufs and uses them in place; never under "auto". */
 bool runtime_prefers_dmabufs(const struct triga_runtime *runtime);
 
 /* The fd of a new dma-buf: from a listed device that makes them, else from the system. */

@@ -19,20 +19,14 @@ int suite_add_runtime(const struct suite *suite, const char *first, struct triga
 	return triga_runtime_create(&options, runtime);
 }
 
-static int find_device(const char *name, struct triga_device_info *found)
+static int find_device(const char *name, const struct triga_runtime *runtime,
+		       struct triga_device_info *info)
 {
-	struct triga_device_info info = { .size = sizeof(info) };
-	size_t length = strlen(name);
-
-	if (length > 2 && !strcmp(name + length - 2, ":0"))
-		length -= 2;
-	for (unsigned int i = 0; !triga_device_query(i, &info); i++) {
-		if (strlen(info.name) == length && !memcmp(info.name, name, length)) {
-			*found = info;
-			return 0;
-		}
-	}
-	return triga_fail(-ENODEV, "\"%s\" is not the name of one device; see triga devices", name);
+	if (strchr(name, ',') || !strcmp(name, "auto"))
+		return triga_fail(-ENODEV,
+				  "\"%s\" is not the name of one device; see triga devices", name);
+	info->size = sizeof(*info);
+	return triga_runtime_device(runtime, 0, info);
 }
 
 int suite_open(struct suite *suite)
@@ -40,7 +34,7 @@ int suite_open(struct suite *suite)
 	int err = suite_add_runtime(suite, NULL, &suite->runtime);
 
 	if (!err && !suite->memory->device.size)
-		err = find_device(suite->args->operand, &suite->memory->device);
+		err = find_device(suite->args->operand, suite->runtime, &suite->memory->device);
 	if (!err)
 		err = triga_device_register(&relay_ops);
 	if (!err)

@@ -271,7 +271,8 @@ struct triga_writer {
  * @abi: TRIGA_DEVICE_ABI.
  * @flags: TRIGA_DRIVER_*.
  * @name: for lists of devices.
- * @probe: describe device @index, but for its name; -ENODEV past the last one.
+ * @probe: describe device @index, but for its name; -ENODEV past the last one. "auto" calls it
+ *	too, so it should be quick where there is no hardware.
  * @supports: 0 and a cost for a static node that it can run; else -EOPNOTSUPP,
  *	with the reason as the message. It must decline ops and types that it does not know.
  * @compile: make an execution. It may still refuse, with -EOPNOTSUPP, and is then

@@ -87,7 +87,9 @@ struct triga_context {
 
 /**
  * struct triga_runtime_options - Which devices to open, and how.
- * @devices: names divided by commas, the preferred one first. Default: "auto".
+ * @devices: names divided by commas, the preferred one first. Default: "auto", which is the
+ *	CPU and all real GPUs and NPUs. "cpu@big", "cpu@little" and "cpu@0-3+6" are devices of
+ *	those cores, whatever @cpus and @cores say, with at most one thread for each.
  * @cpus: the CPUs to run on, such as "0-3,6", in place of @cores.
  * @threads: counting the caller's. Default: one per core that the affinity
  *	mask, the cgroup's CPU quota, @cores and @cpus leave.
@@ -115,5 +117,14 @@ TRIGA_API void triga_runtime_destroy(struct triga_runtime *runtime);
 
 /** triga_runtime_threads() - The number of CPU threads, with the default worked out. */
 TRIGA_API unsigned int triga_runtime_threads(const struct triga_runtime *runtime);
+
+/**
+ * triga_runtime_device() - Describe listed device @index, such as one that "auto" has chosen.
+ * @info: the caller sets @info->size.
+ *
+ * Return: -ENODEV past the last one.
+ */
+TRIGA_API int triga_runtime_device(const struct triga_runtime *runtime, unsigned int index,
+				   struct triga_device_info *info);
 
 #endif
