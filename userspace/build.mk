@@ -2,7 +2,7 @@
 # libtriga: the core, and the backends that have added themselves to BUILTIN_OBJECTS.
 
 CORE_OBJECTS := $(call objects,$(sort $(wildcard \
-	$(patsubst %,userspace/%/*.c,base ir ir/ops passes sched runtime))))
+	$(patsubst %,userspace/%/*.c,base trace ir ir/ops passes sched runtime))))
 LIBRARY_OBJECTS := $(CORE_OBJECTS) $(BUILTIN_OBJECTS)
 LIBRARY := $(O)/lib/libtriga.so
 

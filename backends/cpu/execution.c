@@ -176,6 +176,15 @@ static int report(const struct execution *execution, size_t index, bool after)
 	return observer->report(observer, index, after);
 }
 
+static int run_step(struct call *call, struct triga_tracer *tracer, size_t index)
+{
+	int64_t start_ns = triga_span_begin(tracer);
+	int err = call->step->op->run(call);
+
+	triga_span_end(tracer, TRIGA_SPAN_STEP, index, start_ns);
+	return err;
+}
+
 static int run_steps(void *user)
 {
 	const struct execution *execution = user;
@@ -197,7 +206,7 @@ static int run_steps(void *user)
 			execution->addresses[i] = address_of(job, &step->inputs[i]);
 		err = report(execution, index, false);
 		if (!err)
-			err = step->op->run(&call);
+			err = run_step(&call, job->tracer, index);
 		if (!err)
 			err = report(execution, index, true);
 	}

@@ -107,7 +107,7 @@ static void find_extensions(struct gles_device *device, int version)
 	    !(traits->features & GPU_SOFTWARE))
 		device->query_result = (void *)egl.GetProcAddress("glGetQueryObjectui64vEXT");
 	if (device->query_result)
-		traits->features |= GPU_TIMESTAMPS;
+		traits->features |= GPU_TIMESTAMPS | GPU_TIMING_STALLS;
 	find_fences(device, extensions);
 }
 

@@ -61,6 +61,7 @@ extern const char gpu_kernels_digest[];
 #define GPU_FAST_SHARED (1u << 7) /* shared memory is a memory of its own, and not just cache */
 #define GPU_SOFTWARE (1u << 8) /* it runs on the CPU */
 #define GPU_KEEPS_LOOPS (1u << 9) /* a kernel cannot make the compiler unroll a loop */
+#define GPU_TIMING_STALLS (1u << 10) /* the host waits for each dispatch of a timed recording */
 
 struct gpu_traits {
 	char description[128];

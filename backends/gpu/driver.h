@@ -160,6 +160,10 @@ void gpu_scripts_drop(struct gpu_execution *execution);
 int gpu_report_step(const struct gpu_execution *execution, const struct gpu_script *script,
 		    struct triga_observer *observer, size_t index, bool after);
 
+/* trace.c: tell @tracer of piece @index, which has run between these times, and of its steps. */
+void gpu_trace_piece(const struct gpu_execution *execution, const struct gpu_script *script,
+		     struct triga_tracer *tracer, size_t index, int64_t start_ns, int64_t end_ns);
+
 /* job.c */
 int gpu_submit(void *backend, void *handle, const struct triga_job *job);
 

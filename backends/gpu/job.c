@@ -23,10 +23,11 @@ static int run_piece(struct launch *launch, size_t index, bool last)
 	struct gpu_device *device = launch->backend->device;
 	struct gpu_queue *queue = &launch->backend->queue;
 	bool attaches = last && !launch->job->observer && gpu_ports_finish_alone(launch->execution);
-	int err = gpu_turn_begin(queue, index), sync_file = -1;
+	struct triga_tracer *tracer = launch->job->tracer;
+	int err = gpu_turn_begin(queue, (tracer ? tracer->tag : 0) + index), sync_file = -1;
 	bool exports = (device->traits.features & GPU_SYNC_FILE_EXPORT) &&
 		       (attaches || (last && queue->turn));
-	uint64_t start = gpu_now_ns();
+	uint64_t start = gpu_now_ns(), end;
 
 	if (!err)
 		err = gpu_api.submit(device, piece->recording, index ? -1 : launch->after,
@@ -39,12 +40,16 @@ static int run_piece(struct launch *launch, size_t index, bool last)
 	}
 	if (!err)
 		err = gpu_api.wait(device, piece->recording);
-	launch->busy_ns += gpu_now_ns() - start;
+	end = gpu_now_ns();
+	launch->busy_ns += end - start;
 	if (!err && launch->script->timed)
 		err = gpu_api.times(device, piece->recording,
 				    launch->execution->task_ns + piece->first_task);
 	if (err || last)
 		gpu_turn_end(queue, -1);
+	if (!err && tracer)
+		gpu_trace_piece(launch->execution, launch->script, tracer, index, (int64_t)start,
+				(int64_t)end);
 	return err;
 }
 
@@ -65,9 +70,11 @@ static int run_pieces(struct launch *launch)
 
 	for (size_t i = 0; i < script->piece_count && !err; i++)
 		err = run_piece(launch, i, i + 1 == script->piece_count);
-	for (size_t i = 0; !err && script->timed && i < launch->execution->plan->step_count; i++)
+	if (err || !script->timed || !launch->job->observer)
+		return err;
+	for (size_t i = 0; i < launch->execution->plan->step_count; i++)
 		tell_time(launch, i);
-	return err;
+	return 0;
 }
 
 /* No turn is held while a callback runs. */
@@ -116,19 +123,28 @@ static int calibrate(struct launch *launch)
 	return gpu_script_get(execution, GPU_WATCH_NONE, &launch->script);
 }
 
+/* A trace gets the steps' times unasked only where they cost next to nothing. */
+static enum gpu_watch choose_watch(const struct triga_job *job, uint32_t features, bool shows)
+{
+	bool each = job->observer || (job->tracer && (job->tracer->flags & TRIGA_TRACE_EACH_STEP));
+
+	if (shows || !(features & GPU_TIMESTAMPS))
+		return each ? GPU_WATCH_STEPS : GPU_WATCH_NONE;
+	return each || (job->tracer && !(features & GPU_TIMING_STALLS)) ? GPU_WATCH_TIMES :
+									  GPU_WATCH_NONE;
+}
+
 static int prepare(struct launch *launch)
 {
 	const struct triga_observer *observer = launch->job->observer;
 	bool shows = observer && (observer->flags & TRIGA_OBSERVE_TENSORS);
 	struct gpu_execution *execution = launch->execution;
 	struct gpu_backend *backend = launch->backend;
-	enum gpu_watch watch = observer ? GPU_WATCH_STEPS : GPU_WATCH_NONE;
+	enum gpu_watch watch = choose_watch(launch->job, backend->device->traits.features, shows);
 	int err = gpu_check_alive(backend->driver);
 
 	backend->jobs++;
 	execution->jobs++;
-	if (observer && !shows && (backend->device->traits.features & GPU_TIMESTAMPS))
-		watch = GPU_WATCH_TIMES;
 	if (!err && execution->plan->arena_bytes && !backend->arena)
 		err = gpu_arena_reserve(backend);
 	if (!err)
@@ -154,13 +170,18 @@ static int meet_gate(struct launch *launch)
 
 static int perform(struct launch *launch)
 {
+	const struct triga_job *job = launch->job;
+	bool stepwise = launch->script->watch == GPU_WATCH_STEPS;
+	int64_t start_ns = triga_span_begin(job->tracer);
 	int err = gpu_ports_send(launch->execution);
 
+	triga_span_end(job->tracer, TRIGA_SPAN_SEND, 0, start_ns);
 	if (!err)
-		err = launch->script->watch == GPU_WATCH_STEPS ? run_steps(launch) :
-								 run_pieces(launch);
+		err = stepwise && job->observer ? run_steps(launch) : run_pieces(launch);
+	start_ns = triga_span_begin(job->tracer);
 	err = gpu_ports_receive(launch->execution, err);
-	return err || launch->job->observer ? err : calibrate(launch);
+	triga_span_end(job->tracer, TRIGA_SPAN_RECEIVE, 0, start_ns);
+	return err || job->observer || stepwise ? err : calibrate(launch);
 }
 
 /* For errors of our own; those of waits and callbacks pass as they are. */

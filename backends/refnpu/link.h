@@ -33,6 +33,9 @@ struct link_binding {
 /**
  * struct link_run - Some programs, to run in order on one set of bindings.
  * @attach: if set, gets a sync_file for the last program, where there is one.
+ * @tag: of the first program, for the kernel's tracepoints; the others count on from it.
+ * @note: with a @tracer, hears of program @index when it has run since @start_ns.
+ *	A link that cannot tell calls it with 0 before it submits.
  * @failed: receives the index of the program that failed...
  * @failed_command: ...and of its command, or -1 if none is to blame.
  */
@@ -42,6 +45,9 @@ struct link_run {
 	const struct link_binding *bindings;
 	size_t binding_count;
 	const struct triga_fence *attach;
+	uint64_t tag;
+	struct triga_tracer *tracer;
+	void (*note)(const struct link_run *run, size_t index, int64_t start_ns);
 	size_t failed;
 	int64_t failed_command;
 };

@@ -292,7 +292,7 @@ static int explain(const struct drm_triga_queue_query *status, struct link_run *
 		[DRM_TRIGA_CAUSE_UNPLUGGED] = "the device is gone",
 	};
 
-	run->failed = status->tag;
+	run->failed = status->tag - run->tag;
 	if (status->cause == DRM_TRIGA_CAUSE_MEMORY || status->cause == DRM_TRIGA_CAUSE_COMMAND)
 		run->failed_command = REFNPU_DETAIL_COMMAND(status->detail);
 	return triga_fail(status->error, "%s",
@@ -324,7 +324,7 @@ static int submit_all(struct link_queue *queue, const struct link_run *run, size
 	}
 	while (*submitted < run->program_count && !err) {
 		job.program = run->programs[*submitted].handle;
-		job.tag = *submitted;
+		job.tag = run->tag + *submitted;
 		err = CALL(queue->link->fd, SUBMIT, &job);
 		*submitted += !err;
 		/* The client has all the jobs that it may, here or in other sessions' queues. */
@@ -344,6 +344,8 @@ int link_run(struct link_queue *queue, struct link_run *run)
 
 	if (err)
 		return err;
+	for (size_t i = 0; run->tracer && i < run->program_count; i++)
+		run->note(run, i, 0);
 	err = submit_all(queue, run, &submitted);
 	if (!err && submitted && run->attach &&
 	    !drmSyncobjExportSyncFile(fd, queue->syncobj, &sync_file)) {

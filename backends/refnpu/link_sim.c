@@ -329,9 +329,14 @@ int link_run(struct link_queue *queue, struct link_run *run)
 
 	sync_imports(run, DMA_BUF_SYNC_START);
 	for (size_t i = 0; i < run->program_count && !err; i++) {
+		int64_t start_ns;
+
 		run->failed = i;
 		take_chip(queue);
+		start_ns = triga_span_begin(run->tracer);
 		err = run_program(queue->link, run, &run->programs[i]);
+		if (run->tracer)
+			run->note(run, i, start_ns);
 		leave_chip(queue->link);
 	}
 	sync_imports(run, DMA_BUF_SYNC_END);

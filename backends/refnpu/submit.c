@@ -69,13 +69,19 @@ static int bind_ports(struct launch *launch)
 	return err;
 }
 
+/* The chip tells only when a job ends, so a step has a time only if it has jobs of its own. */
+static bool goes_stepwise(const struct triga_job *job)
+{
+	return job->observer || (job->tracer && (job->tracer->flags & TRIGA_TRACE_EACH_STEP));
+}
+
 static bool suits(const struct variant *variant, const struct launch *launch)
 {
-	return variant->programs && variant->stepwise == !!launch->job->observer &&
+	return variant->programs && variant->stepwise == goes_stepwise(launch->job) &&
 	       !memcmp(variant->ports, launch->views, launch->ports * sizeof(*launch->views));
 }
 
-/* Strides are part of the commands, and an observer needs a job for each step. */
+/* Strides are part of the commands. */
 static int choose_variant(const struct launch *launch, const struct variant **chosen)
 {
 	struct execution *execution = launch->execution;
@@ -90,7 +96,7 @@ static int choose_variant(const struct launch *launch, const struct variant **ch
 		return err;
 	variant_free(execution, special);
 	memcpy(special->ports, launch->views, sizeof(special->ports));
-	special->stepwise = launch->job->observer;
+	special->stepwise = goes_stepwise(launch->job);
 	return variant_compile(execution, special);
 }
 
@@ -105,6 +111,7 @@ static int reserve(struct link *link, struct link_buffer *buffer, uint64_t bytes
 static int copy_staged(const struct launch *launch, bool to_device)
 {
 	const struct link_buffer *staging = &launch->execution->backend->staging;
+	int64_t start_ns = triga_span_begin(launch->job->tracer);
 	int err = 0;
 
 	if (!(to_device ? launch->staged_bytes : launch->stages_outputs))
@@ -121,37 +128,89 @@ static int copy_staged(const struct launch *launch, bool to_device)
 		memcpy(to_device ? staged : host, to_device ? host : staged,
 		       triga_value_bytes(npu_port(launch->execution->graph, port)));
 	}
-	return to_device ? link_buffer_sync(link_of(launch), staging, true) : err;
+	if (to_device)
+		err = link_buffer_sync(link_of(launch), staging, true);
+	triga_span_end(launch->job->tracer, to_device ? TRIGA_SPAN_SEND : TRIGA_SPAN_RECEIVE, 0,
+		       start_ns);
+	return err;
+}
+
+/* Some jobs of an image, from @first on. */
+struct batch {
+	struct link_run run;
+	const struct npu_image *image;
+	size_t first;
+};
+
+static void note_piece(const struct link_run *run, size_t index, int64_t start_ns)
+{
+	const struct batch *batch = (const struct batch *)run;
+	const struct npu_image *image = batch->image;
+	size_t job = batch->first + index;
+	int64_t now = run->tracer->now();
+	const struct triga_span span = {
+		.size = sizeof(span),
+		.kind = TRIGA_SPAN_PIECE,
+		.start_ns = start_ns ?: now,
+		.end_ns = now,
+		.step = image->nodes[job ? image->jobs[job - 1].end : 0],
+		.last_step = image->nodes[image->jobs[job].end - 1],
+		.tag = run->tag + index,
+	};
+
+	run->tracer->record(run->tracer, &span);
 }
 
 static int run_jobs(const struct launch *launch, const struct variant *variant, size_t first,
 		    size_t end)
 {
 	const struct npu_image *image = &variant->image;
-	struct link_run run = {
-		.programs = variant->programs + first,
-		.program_count = end - first,
-		.bindings = launch->bindings,
-		.binding_count = NPU_BINDING_PORTS + launch->ports,
-		.attach = launch->stages_outputs || variant->stepwise ? NULL : &launch->job->done,
-		.failed_command = -1,
-	};
-	int err = link_run(launch->execution->backend->queue, &run);
-	size_t job = first + run.failed;
+	struct triga_tracer *tracer = launch->job->tracer;
+	struct batch batch = { .image = image,
+			       .first = first,
+			       .run = {
+				       .programs = variant->programs + first,
+				       .program_count = end - first,
+				       .bindings = launch->bindings,
+				       .binding_count = NPU_BINDING_PORTS + launch->ports,
+				       .attach = launch->stages_outputs || variant->stepwise ?
+							 NULL :
+							 &launch->job->done,
+				       .tag = (tracer ? tracer->tag : 0) + first,
+				       .tracer = tracer,
+				       .note = note_piece,
+				       .failed_command = -1,
+			       } };
+	int err = link_run(launch->execution->backend->queue, &batch.run);
+	size_t job = first + batch.run.failed;
 	uint64_t command;
 
 	if (!err)
 		return 0;
-	command = (job ? image->jobs[job - 1].end : 0) + run.failed_command;
-	if (run.failed_command >= 0 && command < image->command_count)
+	command = (job ? image->jobs[job - 1].end : 0) + batch.run.failed_command;
+	if (batch.run.failed_command >= 0 && command < image->command_count)
 		triga_node_fail(triga_graph_node(launch->execution->graph, image->nodes[command]),
 				err);
 	return triga_fail_in(err, "device %s", link_name);
 }
 
-static int run_steps(const struct launch *launch, const struct variant *variant)
+static int run_step(const struct launch *launch, const struct variant *variant, size_t step,
+		    size_t first, size_t end)
 {
 	struct triga_observer *observer = launch->job->observer;
+	int err = observer ? observer->report(observer, step, false) : 0;
+
+	if (!err && end > first) {
+		int64_t start_ns = triga_span_begin(launch->job->tracer);
+
+		err = run_jobs(launch, variant, first, end);
+		triga_span_end(launch->job->tracer, TRIGA_SPAN_STEP, step, start_ns);
+	}
+	return err || !observer ? err : observer->report(observer, step, true);
+}
+
+static int run_steps(const struct launch *launch, const struct variant *variant)
+{
 	const struct npu_image *image = &variant->image;
 	size_t end = 0;
 	int err = 0;
@@ -162,11 +221,7 @@ static int run_steps(const struct launch *launch, const struct variant *variant)
 
 		while (end < image->job_count && image->nodes[image->jobs[end].end - 1] == step)
 			end++;
-		err = observer->report(observer, step, false);
-		if (!err && end > first)
-			err = run_jobs(launch, variant, first, end);
-		if (!err)
-			err = observer->report(observer, step, true);
+		err = run_step(launch, variant, step, first, end);
 	}
 	return err;
 }
@@ -205,8 +260,8 @@ int npu_submit(void *backend, void *handle, const struct triga_job *job)
 	if (!err)
 		err = prepare(&launch, &variant);
 	if (!err)
-		err = job->observer ? run_steps(&launch, variant) :
-				      run_jobs(&launch, variant, 0, variant->image.job_count);
+		err = variant->stepwise ? run_steps(&launch, variant) :
+					  run_jobs(&launch, variant, 0, variant->image.job_count);
 	if (!err)
 		err = copy_staged(&launch, false);
 	triga_fence_signal(job->done, err);

@@ -13,7 +13,7 @@ static bool stays_open(DIR *folder, const char *name)
 	char target[PATH_MAX] = "";
 
 	return readlinkat(dirfd(folder), name, target, sizeof(target) - 1) > 0 &&
-	       !strstr(target, "/mesa_shader_cache");
+	       !strstr(target, "/mesa_shader_cache") && !strstr(target, "/memfd:triga-trace");
 }
 
 int count_open_files(void)

@@ -10,7 +10,8 @@ from pathlib import Path
 TOP_FOLDERS = ["uapi", "kmod", "firmware", "userspace", "backends", "tools", "selftests"]
 PUBLIC = "userspace/include"
 # Each layer sees those before it.
-CORE = [PUBLIC, *(f"userspace/{name}" for name in ["base", "ir", "passes", "sched", "runtime"])]
+LAYERS = ["trace", "base", "ir", "passes", "sched", "runtime"]
+CORE = [PUBLIC, *(f"userspace/{name}" for name in LAYERS)]
 # The parts in each of these folders also see their common one.
 COMMON = {
     "userspace/import": "userspace/import/wire",
@@ -41,7 +42,7 @@ ALSO = {
     "selftests/kmod": ["uapi", "selftests/gpu", "selftests/refnpu"],
     "selftests/profiler": ["tools/profiler"],
     "selftests/refnpu": ["uapi", "firmware/sim", "kmod/refnpu"],
-    "tools/profiler": ["tools/cli"],
+    "tools/profiler": ["userspace/trace", "tools/cli"],
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')
 

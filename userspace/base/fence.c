@@ -10,6 +10,7 @@ void timeline_init(struct triga_timeline *timeline)
 	pthread_mutex_init(&timeline->lock, NULL);
 	clock_init_condition(&timeline->advanced);
 	timeline->listener = NULL;
+	timeline->watches = NULL;
 	timeline->reached = 0;
 	timeline->error = 0;
 }
@@ -35,6 +36,44 @@ void timeline_recover(struct triga_timeline *timeline)
 	pthread_mutex_unlock(&timeline->lock);
 }
 
+/* The link that holds @watch, or the last one. */
+static struct fence_watch **find_watch(struct triga_timeline *timeline,
+				       const struct fence_watch *watch)
+{
+	struct fence_watch **link = &timeline->watches;
+
+	while (*link && *link != watch)
+		link = &(*link)->next;
+	return link;
+}
+
+static void end_watch(struct fence_watch **link, int error)
+{
+	struct fence_watch *watch = *link;
+
+	*link = watch->next;
+	watch->reached(watch, error);
+}
+
+void timeline_watch(struct triga_timeline *timeline, struct fence_watch *watch)
+{
+	watch->next = NULL;
+	pthread_mutex_lock(&timeline->lock);
+	*find_watch(timeline, NULL) = watch;
+	pthread_mutex_unlock(&timeline->lock);
+}
+
+void timeline_end_watch(struct triga_timeline *timeline, struct fence_watch *watch, int error)
+{
+	struct fence_watch **link;
+
+	pthread_mutex_lock(&timeline->lock);
+	link = find_watch(timeline, watch);
+	if (*link)
+		end_watch(link, error);
+	pthread_mutex_unlock(&timeline->lock);
+}
+
 void triga_fence_signal(struct triga_fence fence, int error)
 {
 	struct triga_timeline *timeline = fence.timeline;
@@ -47,6 +86,8 @@ void triga_fence_signal(struct triga_fence fence, int error)
 	}
 	if (fence.point > timeline->reached)
 		timeline->reached = fence.point;
+	while (timeline->watches && timeline->watches->point <= fence.point)
+		end_watch(&timeline->watches, timeline->error);
 	/* Under the lock, since a waiter may destroy the timeline as soon as it wakes. */
 	pthread_cond_broadcast(&timeline->advanced);
 	pthread_mutex_unlock(&timeline->lock);

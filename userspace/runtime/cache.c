@@ -26,10 +26,13 @@ int cache_select(struct plan_cache *cache, struct workspace *workspace,
 
 	while (plan && !plan_fits(plan))
 		plan = plan->older;
-	if (plan)
+	if (plan) {
 		take_out(cache, plan);
-	else
+	} else {
+		trace_planning_begin(workspace);
 		err = plan_create(workspace, stage, &plan);
+		trace_planning_end(workspace, err);
+	}
 	if (err)
 		return err;
 	put_first(cache, plan);

@@ -83,10 +83,13 @@ static int submit(struct execution *execution, const struct triga_fence *wait,
 		.done = { &backend->timeline, backend->submitted + 1 },
 		.observer = observer_begin(execution, callbacks),
 		.gate = execution->gate,
+		.tracer = trace_job_begin(execution),
 	};
 	err = backend->device->ops->submit(backend->handle, execution->handle, &execution->job);
 	if (!err)
 		backend->submitted++;
+	else
+		trace_job_refused(execution, err);
 	return err;
 }
 

@@ -29,6 +29,7 @@ struct execution {
 	struct triga_fence wait;
 	struct triga_gate *gate; /* for the next job */
 	struct triga_observer observer;
+	struct job_trace trace;
 	const struct step_callbacks *callbacks;
 	int64_t step_began_ns;
 };

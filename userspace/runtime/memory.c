@@ -7,14 +7,11 @@
 #define TRIM_SCRATCH 50
 #define TRIM_ALL 100
 
-int triga_session_memory(const struct triga_session *session, struct triga_memory_use *theirs)
+struct triga_memory_use session_count_memory(const struct triga_session *session)
 {
 	const struct workspace *workspace = &session->workspace;
-	int err = owner_check_collected(&workspace->owner);
 	struct triga_memory_use use = { 0 };
 
-	if (err)
-		return model_result(workspace->model, err);
 	use.weights = weight_store_bytes(&workspace->model->weights);
 	use.scratch = workspace->transfers.bytes + workspace->shared_transfers.bytes;
 	for (size_t i = 0; i < workspace->candidates.count; i++) {
@@ -32,6 +29,18 @@ int triga_session_memory(const struct triga_session *session, struct triga_memor
 		for (const struct plan *plan = session->caches[i].newest; plan; plan = plan->older)
 			use.plans += plan_bytes(plan);
 	}
+	return use;
+}
+
+int triga_session_memory(const struct triga_session *session, struct triga_memory_use *theirs)
+{
+	const struct workspace *workspace = &session->workspace;
+	int err = owner_check_collected(&workspace->owner);
+	struct triga_memory_use use;
+
+	if (err)
+		return model_result(workspace->model, err);
+	use = session_count_memory(session);
 	return model_result(workspace->model,
 			    options_write(theirs, &use, sizeof(use), "memory use"));
 }

@@ -219,13 +219,17 @@ int session_begin_run(struct triga_session *session)
 		err = check_inputs(session, true);
 	if (err)
 		forget_unplanned(session);
+	else
+		trace_run_begin(&session->workspace);
 	return err;
 }
 
 int session_finish_run(struct triga_session *session, int err, struct fence_listener *listener)
 {
+	trace_run_compute(&session->workspace, listener);
 	if (!err)
 		err = run_stages(session, listener);
+	trace_run_end(session, err);
 	if (err)
 		forget_unplanned(session);
 	else

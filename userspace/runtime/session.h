@@ -28,6 +28,8 @@ int session_begin_run(struct triga_session *session);
 /* Compute, unless @err has cancelled the run. @listener, or NULL, hears of the last job. */
 int session_finish_run(struct triga_session *session, int err, struct fence_listener *listener);
 
+struct triga_memory_use session_count_memory(const struct triga_session *session);
+
 /* Cancel a run that still waits for sync_files, and let any other end. */
 void feeder_destroy(struct feeder *feeder);
 

@@ -9,6 +9,7 @@
 #include "base/pages.h"
 #include "ir/graph.h"
 #include "runtime/layout.h"
+#include "runtime/tracing.h"
 
 struct device;
 
@@ -19,6 +20,7 @@ struct tensor_owner {
 	bool running;
 	bool started; /* from triga_session_start() to its wait */
 	bool resized; /* an input's shape has changed since the last planning */
+	struct run_trace trace;
 };
 
 enum tensor_role {
@@ -47,6 +49,7 @@ struct triga_tensor {
 	size_t bound_bytes;
 	bool bound; /* to memory or a dma-buf that the user knows of, and that cannot grow */
 	unsigned int mapped; /* the access, while it is */
+	struct job_mark written;
 
 	struct dmabuf buffer;
 	struct dmabuf *home; /* @buffer or one that it shares; NULL in host memory */

@@ -215,6 +215,68 @@ struct triga_observer {
 	uint64_t flags;
 };
 
+enum triga_span_kind {
+	TRIGA_SPAN_STEP,
+	TRIGA_SPAN_PIECE, /* one submission to the hardware */
+	TRIGA_SPAN_SEND, /* of inputs to the device */
+	TRIGA_SPAN_RECEIVE,
+};
+
+/**
+ * struct triga_span - A part of a job, for a trace.
+ * @start_ns: of CLOCK_MONOTONIC, like @end_ns. If only the kernel knows when a piece runs, both
+ *	are the time of its submission.
+ * @step: the step, or the first one of a piece.
+ * @last_step: of a piece.
+ * @tag: of a piece, as it is given to the kernel with the job or turn.
+ */
+struct triga_span {
+	size_t size;
+	uint32_t kind;
+	uint32_t reserved;
+	int64_t start_ns;
+	int64_t end_ns;
+	uint64_t step;
+	uint64_t last_step;
+	uint64_t tag;
+};
+
+/* The user wants the time of each step, even if that makes the job slower. */
+#define TRIGA_TRACE_EACH_STEP (1u << 0)
+
+/**
+ * struct triga_tracer - Takes the parts of a job for `triga trace`, which shows the whole anyway.
+ * @flags: TRIGA_TRACE_*. Without any, the job is to run as it does when nobody traces it.
+ * @tag: for the job's first piece. It and the 2^24 - 1 numbers after it are the job's alone.
+ * @now: reads CLOCK_MONOTONIC.
+ * @record: call it from any thread, but one at a time, and before the done fence is signalled.
+ */
+struct triga_tracer {
+	size_t size;
+	uint64_t flags;
+	uint64_t tag;
+	int64_t (*now)(void);
+	void (*record)(struct triga_tracer *tracer, const struct triga_span *span);
+};
+
+/** triga_span_begin() - The time for triga_span_end(). For both, @tracer may be NULL. */
+static inline int64_t triga_span_begin(const struct triga_tracer *tracer)
+{
+	return tracer ? tracer->now() : 0;
+}
+
+/** triga_span_end() - Record a step or a copy that ends now. */
+static inline void triga_span_end(struct triga_tracer *tracer, enum triga_span_kind kind,
+				  uint64_t step, int64_t start_ns)
+{
+	if (tracer) {
+		struct triga_span span = { sizeof(span),  (uint32_t)kind, 0,	start_ns,
+					   tracer->now(), step,		  step, 0 };
+
+		tracer->record(tracer, &span);
+	}
+}
+
 /**
  * struct triga_gate - A sync_file of the app's, before which a job may not touch its tensors.
  * @sync_file: for the device to wait for. The library looks for its error, and closes it.
@@ -237,6 +299,7 @@ struct triga_gate {
  * @done: signal it exactly once, if and only if submit returns 0.
  * @observer: NULL unless somebody watches.
  * @gate: NULL unless the driver has TRIGA_DRIVER_GATES. A job with an @observer has none.
+ * @tracer: NULL unless the run is traced.
  */
 struct triga_job {
 	size_t size;
@@ -248,6 +311,7 @@ struct triga_job {
 	struct triga_fence done;
 	struct triga_observer *observer;
 	struct triga_gate *gate;
+	struct triga_tracer *tracer;
 };
 
 /** struct triga_writer - Takes the bytes of a saved execution, in any number of pieces. */

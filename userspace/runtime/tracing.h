@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/* Telling a tracer of runs, planning and jobs. A run is traced as a whole or not at all. */
+#ifndef TRIGA_RUNTIME_TRACING_H
+#define TRIGA_RUNTIME_TRACING_H
+
+#include "base/fence.h"
+
+struct execution;
+struct triga_session;
+struct workspace;
+
+/* The latest traced job to write a tensor. */
+struct job_mark {
+	uint64_t job;
+	int64_t end_ns;
+};
+
+/* In a session's tensor_owner. Jobs only read it. */
+struct run_trace {
+	uint64_t session;
+	uint64_t run; /* 0 unless a traced run computes */
+	uint32_t flags;
+	int64_t start_ns; /* of the latest run; 0 if that is not traced */
+	int64_t planning_ns; /* when the traced planning in progress began, or 0 */
+	struct triga_gate gate; /* stands in for @true_gate, to time the wait */
+	struct triga_gate *true_gate;
+};
+
+/* Of an execution's latest job. */
+struct job_trace {
+	struct triga_tracer tracer;
+	struct fence_watch watch;
+	uint64_t job;
+	int32_t tid;
+	int64_t submit_ns;
+	int64_t start_ns;
+};
+
+/* tracing.c: the three are called in this order, but the last two only if the run computes. */
+void trace_run_begin(struct workspace *workspace);
+void trace_run_compute(struct workspace *workspace, bool asynchronous);
+void trace_run_end(struct triga_session *session, int err);
+
+/* Jobs between these two are not traced. */
+void trace_planning_begin(struct workspace *workspace);
+void trace_planning_end(struct workspace *workspace, int err);
+
+/* tracing_jobs.c: the tracer for the job that is about to be submitted; NULL if it is not traced. */
+struct triga_tracer *trace_job_begin(struct execution *execution);
+
+/* The driver has not taken that job, and so will not signal its fence. */
+void trace_job_refused(struct execution *execution, int err);
+
+#endif
