@@ -12,10 +12,12 @@ PRODUCTS += $(CLI)
 # Expanded late, so that targets which do not need these packages build without them.
 $(CLI_OBJECTS): PART_CFLAGS = $(shell $(PKG_CONFIG) --cflags $(CLI_PACKAGES))
 
-$(CLI): $(CLI_OBJECTS) $(LIBRARY)
+CLI_SHARED_OBJECTS := $(call objects,userspace/trace/ring.c)
+
+$(CLI): $(CLI_OBJECTS) $(CLI_SHARED_OBJECTS) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(call say,LD,$@) $(CC) $(BASE_LDFLAGS) $(LDFLAGS) -Wl,-rpath,'$$ORIGIN/../lib' \
-		$(CLI_OBJECTS) -L$(O)/lib -ltriga $(shell $(PKG_CONFIG) --libs $(CLI_PACKAGES)) \
+		$(filter %.o,$^) -L$(O)/lib -ltriga $(shell $(PKG_CONFIG) --libs $(CLI_PACKAGES)) \
 		-lm -o $@
 
 -include $(wildcard tools/*/build.mk)

@@ -27,18 +27,31 @@ static bool matches(const struct flag *flag, const char *word, const char **valu
 	return *value || !word[2 + length];
 }
 
+/* Commands may give one letter different meanings, so those of @command come first. */
+static const struct flag *find_flag(const struct command *command, const char *word,
+				    const char **value)
+{
+	const struct flag *found = NULL;
+
+	for (const struct flag *flag = flags; flag < flags + flag_count; flag++) {
+		if (!matches(flag, word, value))
+			continue;
+		if (takes(command, flag))
+			return flag;
+		found = flag;
+	}
+	return found;
+}
+
 /* Steps @cursor on to the value, if that is a word of its own. */
 static int parse_flag(const struct command *command, char *const **cursor, struct args *args)
 {
-	const struct flag *flag = flags;
-	const char *word = **cursor;
-	const char *value;
+	const char *word = **cursor, *value = NULL;
+	const struct flag *flag = find_flag(command, word, &value);
 	int err;
 
-	while (!matches(flag, word, &value)) {
-		if (++flag == flags + flag_count)
-			return triga_fail(-EINVAL, "unknown flag %s", word);
-	}
+	if (!flag)
+		return triga_fail(-EINVAL, "unknown flag %s", word);
 	if (!takes(command, flag))
 		return triga_fail(-EINVAL, "%s does not take %s", command->name, word);
 	if (!flag->value && value)
@@ -66,6 +79,10 @@ static int check_combination(const struct command *command, const struct args *a
 		return triga_fail(-EINVAL, "give --scale or --std, not both");
 	if (args->top && !args->labels)
 		return triga_fail(-EINVAL, "--top needs --labels");
+	if ((command->flags & FLAGS_TRACE) && !args->file)
+		return triga_fail(-EINVAL, "%s needs -o FILE", command->name);
+	if ((command->flags & FLAGS_TRACE) && !!args->program + !!args->pid + args->all != 1)
+		return triga_fail(-EINVAL, "give one of -- COMMAND, --pid and --all");
 	return 0;
 }
 
@@ -77,13 +94,15 @@ int args_parse(const struct command *command, char *const *words, struct args *a
 	*args = (struct args){ .words = words,
 			       .runtime.size = sizeof(args->runtime),
 			       .session.size = sizeof(args->session) };
-	for (; !err && !args->help && *words; words++) {
+	for (; !err && !args->help && !args->program && *words; words++) {
 		const char *word = *words;
 
 		if (!only_operands && !strcmp(word, "--"))
 			only_operands = true;
 		else if (!only_operands && word[0] == '-' && word[1])
 			err = parse_flag(command, &words, args);
+		else if (only_operands && (command->flags & FLAGS_TRACE))
+			args->program = words;
 		else if (command->operand && !args->operand)
 			args->operand = word;
 		else

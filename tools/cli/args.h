@@ -19,6 +19,7 @@
 #define FLAGS_CONFORM (1u << 9)
 #define FLAGS_COMPARE (1u << 10)
 #define FLAGS_TOP (1u << 15)
+#define FLAGS_TRACE (1u << 16)
 #define FLAGS_SESSION (FLAGS_PLACEMENT | FLAGS_TUNING)
 
 /* The values of a flag that may repeat. @items is NULL, or NULL-terminated. */
@@ -31,11 +32,13 @@ struct words {
 struct args {
 	char *const *words; /* after the command's name; NULL-terminated */
 	const char *operand;
+	char *const *program; /* with its arguments, for a command that runs one */
 	struct words inputs;
 	struct words outputs;
 	struct words shapes;
 	struct pins pins;
 	const char *folder;
+	const char *file;
 	const char *labels;
 	const char *only;
 	double tolerance;
@@ -48,6 +51,10 @@ struct args {
 	uint32_t ops;
 	uint32_t interval_ms;
 	uint32_t samples;
+	uint32_t pid;
+	uint32_t all;
+	uint32_t trigger_ms;
+	uint32_t each_op;
 	uint32_t json;
 	uint32_t dot;
 	uint32_t verbose;
@@ -79,6 +86,7 @@ extern const struct command inspect_command;
 extern const struct command plan_command;
 extern const struct command run_command;
 extern const struct command top_command;
+extern const struct command trace_command;
 
 /* @words is NULL-terminated. -EINVAL means wrong usage. Release @args even after a failure. */
 int args_parse(const struct command *command, char *const *words, struct args *args);

@@ -10,6 +10,9 @@
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+#define MS_NS INT64_C(1000000)
+#define SECOND_NS (1000 * MS_NS)
+
 enum event_kind {
 	/* From the library. */
 	EVENT_RUN, /* named after the model */
@@ -19,7 +22,7 @@ enum event_kind {
 	EVENT_PIECE, /* one submission of a job; empty if only the kernel knows its times */
 	EVENT_STEP, /* one op of a job */
 	EVENT_COPY, /* of a job's tensors, to or from its device */
-	EVENT_MEMORY, /* what a session holds, when that has changed */
+	EVENT_MEMORY, /* what a session holds at the end of a run */
 	/* From the kernel. */
 	EVENT_KERNEL_JOB, /* from its start to done; empty if it never started */
 	EVENT_TURN, /* on a GPU, likewise */
