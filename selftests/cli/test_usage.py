@@ -154,7 +154,8 @@ def test_cluster_is_a_device():
     cluster = f"cpu@{max(os.sched_getaffinity(0))}"
     plan = report("plan", two_convolutions(), "--devices", cluster, "--strict")
     assert [device["name"] for device in plan["devices"]] == [cluster]
-    assert report("conform", cluster, "--case", "pool-max")["passed"] == 20
+    found = report("conform", cluster, "--case", "pool-max")
+    assert (found["device"], found["conforms"], found["idle"]) == (cluster, True, 0)
 
 
 def test_unknown_device_is_named():
