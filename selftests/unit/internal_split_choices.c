@@ -186,7 +186,7 @@ static void a_batch_needs_no_halo(void **state)
 	assert_int_equal(outcome->crossing, 0);
 }
 
-static void heavy_weights_are_split_and_stay_recipes(void **state)
+static void heavy_weights_are_split_by_channels(void **state)
 {
 	struct outcome *outcome = *state;
 	const struct triga_node *node;
@@ -205,10 +205,22 @@ static void heavy_weights_are_split_and_stay_recipes(void **state)
 	assert_int_equal(ids[0][0], ids[0][1]);
 	assert_int_equal(ids[1][0], ids[1][1]);
 	assert_int_not_equal(ids[0][0], ids[1][0]);
+}
 
-	/* Its weights would take 16 GiB. */
-	halve(outcome, linear(input(outcome, TRIGA_SHAPE(1, 65536)), 65536));
-	assert_int_equal(outcome->graph->outputs[1]->producer->op, TRIGA_OP_CONCAT);
+/* These weights cannot be computed, so a split that tried would fail. */
+static void slices_of_weights_stay_recipes(void **state)
+{
+	struct outcome *outcome = *state;
+	struct triga_graph *graph = outcome->graph;
+	const struct triga_value *x = input(outcome, TRIGA_SHAPE(1, 1024));
+	const struct triga_value *w = weights(graph, TRIGA_SHAPE(1024, 1000));
+
+	w = triga_graph_add_binary(graph, TRIGA_DIV, triga_graph_add_cast(graph, w, TRIGA_INT32),
+				   triga_graph_add_scalar(graph, TRIGA_INT32, 0));
+	w = triga_graph_add_cast(graph, w, TRIGA_FLOAT32);
+	halve(outcome,
+	      triga_graph_add_node(graph, TRIGA_OP_MATMUL, NULL, 0, TRIGA_INPUTS(x, w), NULL));
+	expect_pieces(outcome, 1, 512);
 }
 
 static void work_follows_the_shares(void **state)
@@ -265,8 +277,7 @@ static void a_transformer_exchanges_only_keys_and_values(void **state)
 	assert_int_equal(outcome->flops[0], outcome->flops[1]);
 }
 
-/* In quadratic time this would not end. */
-static void a_value_may_have_many_readers(void **state)
+static void readers_share_their_pieces(void **state)
 {
 	enum {
 		READERS = 20000
@@ -291,12 +302,13 @@ int main(void)
 		split_test(a_halo_is_fetched_before_it_is_expanded),
 		split_test(a_global_mean_exchanges_only_partial_sums),
 		split_test(a_batch_needs_no_halo),
-		split_test(heavy_weights_are_split_and_stay_recipes),
+		split_test(heavy_weights_are_split_by_channels),
+		split_test(slices_of_weights_stay_recipes),
 		split_test(work_follows_the_shares),
 		split_test(small_products_stay_whole),
 		split_test(empty_tensors_stay_whole),
 		split_test(a_transformer_exchanges_only_keys_and_values),
-		split_test(a_value_may_have_many_readers),
+		split_test(readers_share_their_pieces),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -105,7 +105,7 @@ static const struct triga_value *slice(struct splitter *splitter, const struct t
 	return remember(splitter, holding, span, false, part);
 }
 
-/* The lane to take @position from: the @reader if it has it, else the one that has most after it. */
+/* The lane to take @position from: the @reader if it has it, else the one with most after it. */
 static uint32_t owner_of(const struct split_plan *plan, const struct division *division,
 			 uint32_t reader, int64_t position)
 {

@@ -4,12 +4,13 @@
 #include "sched/split_cost.h"
 
 /* For each byte: weights come from memory, and a copy often from another core's cache. */
-#define MEMORY_COST 10.0
+#define MEMORY_COST 7.0
 #define COPY_COST 10.0
 #define READ_COST 2.0
 
 /* Winograd's tiles divide the multiplies and multiply the weights, and transform the input. */
-#define WINOGRAD_FACTOR 4.0
+#define WINOGRAD_GAIN 3.3
+#define WINOGRAD_WEIGHTS 4.0
 #define TRANSFORM_COST 10.0
 
 bool is_product(const struct triga_node *node)
@@ -57,18 +58,22 @@ static double span_bytes(const struct triga_value *value, struct span span)
 
 double work_cost(const struct triga_node *node, struct span span)
 {
-	double flops = (double)triga_node_flops(node) * work_fraction(node, span);
+	double fraction = work_fraction(node, span);
+	double flops = (double)triga_node_flops(node) * fraction;
 	double weights = 0, data = 0;
 
 	for (size_t port = 0; port < node->input_count; port++) {
-		const struct triga_value *input = node->inputs[port];
+		const struct triga_value *input = triga_node_input(node, port);
+		struct span read = piece_reads(node, span, port);
 
-		if (input)
-			*(input->constant ? &weights : &data) +=
-				span_bytes(input, piece_reads(node, span, port));
+		if (triga_value_is_constant(input))
+			weights += (double)triga_value_bytes(input) *
+				   (read.axis == NO_AXIS ? 1 : fraction);
+		else if (input)
+			data += span_bytes(input, read);
 	}
 	if (suits_winograd(node))
-		return hypot(flops / WINOGRAD_FACTOR, weights * WINOGRAD_FACTOR * MEMORY_COST) +
+		return hypot(flops / WINOGRAD_GAIN, weights * WINOGRAD_WEIGHTS * MEMORY_COST) +
 		       data * TRANSFORM_COST;
 	return hypot(flops, weights * MEMORY_COST) + data * READ_COST;
 }
@@ -79,7 +84,7 @@ double rejoin_cost(const struct triga_node *node, struct span span)
 
 	if (!is_product(node) || span.axis < output->shape.rank - 1)
 		return 0;
-	return EXCHANGE_COST + span_bytes(output, span) * COPY_COST;
+	return EXCHANGE_COST + 2 * span_bytes(output, span) * COPY_COST;
 }
 
 double fetch_cost(const struct split_plan *plan, const struct triga_value *value, uint32_t lane,

@@ -6,7 +6,7 @@
 #include "sched/split_plan.h"
 
 /* Ending a job, and waiting for another lane's. */
-#define EXCHANGE_COST 1e6
+#define EXCHANGE_COST 3e6
 
 #define CHANNEL_VECTOR 16
 #define WINOGRAD_TILE 4

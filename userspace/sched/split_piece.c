@@ -183,11 +183,11 @@ static bool attention_rule(struct piece *piece)
 static bool reduce_rule(struct piece *piece)
 {
 	uint32_t reduced = triga_node_axes(piece->node);
-	int axis = piece->span.axis;
+	unsigned int axis = piece->span.axis;
 
-	for (int i = 0; i <= axis && !piece->attrs.reduce.keep_axes; i++)
+	for (unsigned int i = 0; i <= axis && !piece->attrs.reduce.keep_axes; i++)
 		axis += !!(reduced & BIT(i));
-	piece->reads[DATA] = along(piece->span, axis);
+	piece->reads[DATA] = along(piece->span, (int)axis);
 	return !(reduced & BIT(axis));
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The piece of an op that computes a span of its output: whether there is one, and what it reads. */
+/* The piece of an op that computes a span of its output: if there is one, and what it reads. */
 #ifndef TRIGA_SCHED_SPLIT_PIECE_H
 #define TRIGA_SCHED_SPLIT_PIECE_H
 

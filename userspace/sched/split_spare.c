@@ -10,7 +10,7 @@
 
 /* Ops that every lane repeats must be this near to a split one, and this cheap. */
 #define MOST_REPEATED 10
-#define MOST_REPEATED_COST (4 * EXCHANGE_COST)
+#define MOST_REPEATED_COST (2 * EXCHANGE_COST)
 
 /* What the readers of a node want. @reach counts down from a split node to later ones. */
 struct demand {
