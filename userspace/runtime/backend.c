@@ -54,13 +54,28 @@ uint64_t backend_device_bytes(const struct backend *backend)
 	return backend->started && ops->memory ? ops->memory(backend->handle) : 0;
 }
 
-int backend_accepts(void *user, const struct triga_node *node)
+int backend_supports(void *user, const struct triga_node *node, struct triga_cost *cost)
 {
-	struct triga_cost cost = { .size = sizeof(cost) };
 	struct backend *backend = user;
 	int err = backend_start(backend);
 
-	return err ? err : backend->device->ops->supports(backend->handle, node, &cost);
+	return err ? err : backend->device->ops->supports(backend->handle, node, cost);
+}
+
+int backend_accepts(void *user, const struct triga_node *node)
+{
+	return backend_supports(user, node, &(struct triga_cost){ sizeof(struct triga_cost) });
+}
+
+void backend_digest(struct digester *digester, const struct backend *backend)
+{
+	const struct triga_device_info *info = &backend->device->info;
+
+	digest_text(digester, info->name);
+	digest_text(digester, info->description);
+	digest_text(digester, info->features);
+	digest_add(digester, &backend->options, sizeof(backend->options));
+	digest_number(digester, backend->runtime->options.threads);
 }
 
 int backend_reserve_scratch(struct backend *backend, uint64_t bytes)

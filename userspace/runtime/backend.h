@@ -3,6 +3,7 @@
 #ifndef TRIGA_RUNTIME_BACKEND_H
 #define TRIGA_RUNTIME_BACKEND_H
 
+#include "base/digest.h"
 #include "base/fence.h"
 #include "runtime/runtime.h"
 #include "runtime/tensor.h"
@@ -29,8 +30,12 @@ void backend_destroy(struct backend *backend);
 /* What its driver says that it holds. */
 uint64_t backend_device_bytes(const struct backend *backend);
 
-/* An accepts_fn whose @user is a backend. It starts the backend. */
+/* For a candidate, and as an accepts_fn. @user is a backend, and they start it. */
+int backend_supports(void *user, const struct triga_node *node, struct triga_cost *cost);
 int backend_accepts(void *user, const struct triga_node *node);
+
+/* Add its device and options, but no versions. */
+void backend_digest(struct digester *digester, const struct backend *backend);
 
 /* No job may be unfinished. */
 int backend_reserve_scratch(struct backend *backend, uint64_t bytes);

@@ -30,7 +30,7 @@ int cache_select(struct plan_cache *cache, struct workspace *workspace,
 		take_out(cache, plan);
 	} else {
 		trace_planning_begin(workspace);
-		err = plan_create(workspace, stage, &plan);
+		err = plan_choose(workspace, stage, &plan);
 		trace_planning_end(workspace, err);
 	}
 	if (err)

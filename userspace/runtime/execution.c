@@ -119,7 +119,7 @@ static bool has_dmabufs(const struct execution *execution)
 	const struct triga_tensor *tensor;
 
 	for (size_t i = 0; (tensor = tensor_at(execution, i)); i++) {
-		if (tensor->home)
+		if (tensor->home && !tensor->held)
 			return true;
 	}
 	return false;
@@ -160,6 +160,8 @@ int execution_submit(struct execution *execution, const struct triga_fence *wait
 {
 	const struct triga_tensor *tensor;
 
+	if (owner_check_cancel(execution->backend->scratch.owner))
+		return -ECANCELED;
 	for (size_t i = 0; (tensor = tensor_at(execution, i)); i++) {
 		if (tensor_check_reach(tensor, execution->backend->device))
 			return tensor_fail(tensor, -EXDEV);

@@ -32,6 +32,7 @@ struct execution {
 	struct job_trace trace;
 	const struct step_callbacks *callbacks;
 	int64_t step_began_ns;
+	int64_t nanoseconds; /* only if a crew ran it */
 };
 
 static inline bool execution_runs_as_one(const struct execution *execution)

@@ -5,7 +5,6 @@
  */
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -15,6 +14,7 @@
 #include <linux/sync_file.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "runtime/session.h"
 
 enum run_state {
@@ -40,7 +40,7 @@ struct feeder {
 	struct triga_gate gate;
 	pthread_t thread;
 	int ended_fd; /* readable in RUN_ENDED */
-	int stop_fd; /* readable once @stopping is set */
+	int stop_fd; /* readable after a cancel, and once @stopping is set */
 	pthread_mutex_t lock; /* guards the fields after it */
 	pthread_cond_t changed;
 	bool stopping;
@@ -60,7 +60,23 @@ static void forget_sync_file(struct async_run *run)
 	run->sync_file = -1;
 }
 
-static int wait_for_file(const struct feeder *feeder, size_t index)
+/* The wake-up may be for a run that has ended since. */
+static int check_woken(struct feeder *feeder)
+{
+	eventfd_t count;
+	bool stopping;
+
+	pthread_mutex_lock(&feeder->lock);
+	stopping = feeder->stopping;
+	if (!stopping)
+		eventfd_read(feeder->stop_fd, &count);
+	pthread_mutex_unlock(&feeder->lock);
+	if (stopping)
+		return triga_fail(-ECANCELED, "the session has ended");
+	return owner_check_cancel(&feeder->session->workspace.owner);
+}
+
+static int wait_for_file(struct feeder *feeder, size_t index)
 {
 	struct pollfd files[] = { { feeder->run.waits[index], POLLIN },
 				  { feeder->stop_fd, POLLIN } };
@@ -72,13 +88,13 @@ static int wait_for_file(const struct feeder *feeder, size_t index)
 		struct timespec time = clock_timespec(left);
 
 		ready = ppoll(files, ARRAY_SIZE(files), &time, NULL);
-	} while (ready < 0 && errno == EINTR);
+		if (ready > 0 && !files[0].revents && check_woken(feeder))
+			return -ECANCELED;
+	} while (ready < 0 ? errno == EINTR : ready && !files[0].revents);
 	if (ready < 0)
 		return system_fail("cannot wait for a sync_file");
 	if (!ready)
 		return triga_fail(-ETIMEDOUT, "sync_file %zu was not signalled in time", index);
-	if (!files[0].revents)
-		return triga_fail(-ECANCELED, "the session has ended");
 	if (!(files[0].revents & POLLIN))
 		return triga_fail(-EPIPE, "sync_file %zu can no longer be signalled", index);
 	/* The ioctl fails on other files that can be polled, which carry no error. */
@@ -90,7 +106,7 @@ static int wait_for_file(const struct feeder *feeder, size_t index)
 
 static int wait_for_files(struct triga_gate *gate)
 {
-	const struct feeder *feeder = container_of(gate, struct feeder, gate);
+	struct feeder *feeder = container_of(gate, struct feeder, gate);
 	int err = 0;
 
 	for (size_t i = 0; i < feeder->run.wait_count && !err; i++)
@@ -173,24 +189,6 @@ static void free_feeder(struct feeder *feeder)
 	free(feeder);
 }
 
-/* The application's signals are not for our thread; those of a fault are. */
-static int start_thread(struct feeder *feeder)
-{
-	sigset_t blocked, old;
-	int code;
-
-	sigfillset(&blocked);
-	sigdelset(&blocked, SIGSEGV);
-	sigdelset(&blocked, SIGBUS);
-	sigdelset(&blocked, SIGFPE);
-	sigdelset(&blocked, SIGILL);
-	pthread_sigmask(SIG_BLOCK, &blocked, &old);
-	code = pthread_create(&feeder->thread, NULL, feed, feeder);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	errno = code;
-	return code ? system_fail("cannot start a thread") : 0;
-}
-
 static int make_feeder(struct triga_session *session)
 {
 	struct feeder *feeder;
@@ -208,12 +206,19 @@ static int make_feeder(struct triga_session *session)
 	clock_init_condition(&feeder->changed);
 	feeder->ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	feeder->stop_fd = feeder->ended_fd < 0 ? -1 : eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	err = feeder->stop_fd < 0 ? system_fail("cannot make an eventfd") : start_thread(feeder);
+	err = feeder->stop_fd < 0 ? system_fail("cannot make an eventfd") :
+				    thread_start(&feeder->thread, feed, feeder);
 	if (err)
 		free_feeder(feeder);
 	else
 		session->feeder = feeder;
 	return err;
+}
+
+void feeder_wake(struct feeder *feeder)
+{
+	if (feeder)
+		eventfd_write(feeder->stop_fd, 1);
 }
 
 void feeder_destroy(struct feeder *feeder)
@@ -283,6 +288,7 @@ static int start(struct triga_session *session, const struct triga_run_options *
 		return err;
 	feeder = session->feeder;
 	owner->started = true;
+	atomic_store(&owner->progress, PROGRESS_RUNNING);
 	pthread_mutex_lock(&feeder->lock);
 	feeder->run.state = RUN_STARTED;
 	pthread_cond_broadcast(&feeder->changed);

@@ -53,6 +53,9 @@ static int save_plan(const struct plan *plan, void *data, size_t room, size_t *b
 		if (plan->executions[i].backend->device->ops->save)
 			err = saved_append(&plan->executions[i], data, room, bytes);
 	}
+	if (!err && plan->has_verdict)
+		saved_append_note(plan->verdict_key, plan->strategy, sizeof(*plan->strategy), data,
+				  room, bytes);
 	return err;
 }
 
@@ -91,10 +94,7 @@ static void trim_plans(struct triga_session *session, unsigned int level)
 
 static void trim_scratch(struct workspace *workspace)
 {
-	pages_release(&workspace->transfers);
-	dmabuf_release(&workspace->shared_transfers);
-	for (size_t i = 0; i < workspace->candidates.count; i++)
-		tensor_release(&workspace->backends[i].scratch);
+	workspace_release_scratch(workspace);
 	for (size_t i = 0; i < workspace->stages.link_count; i++) {
 		if (workspace->tensors[i].role == TENSOR_INNER)
 			tensor_release(&workspace->tensors[i]);

@@ -1,18 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* Placing a static graph and compiling its partitions, whatever the devices refuse. */
+/* Compiling a draft's partitions, whatever the devices refuse. */
 #ifndef TRIGA_RUNTIME_PARTITIONS_H
 #define TRIGA_RUNTIME_PARTITIONS_H
 
-#include "runtime/plan.h"
+#include "runtime/draft.h"
 
-/* The caller sets the first four fields. */
+/* The caller sets the first field, and zeroes the rest. */
 struct partitions {
-	struct workspace *workspace;
-	struct triga_graph *graph; /* its nodes may be put in another order */
-	const struct ends *ends;
-	struct arena *arena;
-
-	struct placement placement;
+	struct draft *draft;
 	struct cut cut;
 	struct arena cut_arena;
 	struct execution **executions; /* by the index of the partition's first node */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/crew.h"
 #include "runtime/plan.h"
 
 void plan_destroy(struct plan *plan)
@@ -54,14 +55,14 @@ static int reserve_transfers(struct plan *plan)
 {
 	struct workspace *workspace = plan->workspace;
 	struct dmabuf *shared = &workspace->shared_transfers;
-	int err = workspace->in_dmabufs ?
+	int err = plan->in_dmabufs ?
 			  owner_reserve_dmabuf(&workspace->owner, shared, plan->transfer_bytes) :
 			  pages_reserve(&workspace->transfers, plan->transfer_bytes);
 
 	for (size_t i = 0; i < plan->transfer_count && !err; i++) {
 		uint64_t offset = plan->transfer_blocks[i].offset;
 
-		if (workspace->in_dmabufs)
+		if (plan->in_dmabufs)
 			tensor_place(&plan->transfers[i], shared, offset);
 		else
 			plan->transfers[i].stored.data = (char *)workspace->transfers.data + offset;
@@ -69,13 +70,29 @@ static int reserve_transfers(struct plan *plan)
 	return err;
 }
 
-int plan_reserve(struct plan *plan)
+int plan_reserve_scratch(struct plan *plan)
 {
 	struct workspace *workspace = plan->workspace;
-	int err = 0;
+	int err = crew_reserve(&workspace->crew, plan);
 
 	for (size_t i = 0; i < workspace->candidates.count && !err; i++)
 		err = pipeline_reserve(&plan->pipelines[i]);
+	return !err && plan->transfer_count ? reserve_transfers(plan) : err;
+}
+
+void workspace_release_scratch(struct workspace *workspace)
+{
+	pages_release(&workspace->transfers);
+	dmabuf_release(&workspace->shared_transfers);
+	for (size_t i = 0; i < workspace->candidates.count; i++)
+		tensor_release(&workspace->backends[i].scratch);
+}
+
+int plan_reserve(struct plan *plan)
+{
+	struct workspace *workspace = plan->workspace;
+	int err = plan_reserve_scratch(plan);
+
 	for (size_t i = 0; i < plan->stage->output_count && !err; i++) {
 		const struct port *port = &plan->stage->outputs[i];
 		struct triga_tensor *tensor = &workspace->tensors[port->link];
@@ -83,7 +100,7 @@ int plan_reserve(struct plan *plan)
 		if (tensor->role == TENSOR_INNER && !port_is_virtual(workspace, port))
 			err = tensor_reserve(tensor);
 	}
-	return !err && plan->transfer_count ? reserve_transfers(plan) : err;
+	return err;
 }
 
 static int fill(struct triga_tensor *tensor, const void *data)
@@ -128,7 +145,7 @@ int workspace_pass_gate(struct workspace *workspace)
 }
 
 /* All other jobs come after the first, so only that one need heed the gate. */
-static int run_jobs(struct plan *plan, struct fence_listener *listener)
+static int run_in_order(struct plan *plan, struct fence_listener *listener)
 {
 	struct workspace *workspace = plan->workspace;
 	struct execution *first = plan->executions;
@@ -143,6 +160,17 @@ static int run_jobs(struct plan *plan, struct fence_listener *listener)
 		err = pipelines_run(plan->pipelines, workspace->candidates.count, plan->executions,
 				    plan->execution_count, &workspace->callbacks, listener);
 	return err ? err : workspace_pass_gate(workspace);
+}
+
+/* Callbacks come one at a time, and in the order of the steps. */
+static int run_jobs(struct plan *plan, struct fence_listener *listener)
+{
+	struct workspace *workspace = plan->workspace;
+	const struct step_callbacks *callbacks = &workspace->callbacks;
+
+	if (callbacks->before || callbacks->after || !(plan->jobs.overlap || plan->takes_turns))
+		return run_in_order(plan, listener);
+	return workspace_pass_gate(workspace) ?: crew_run(workspace->crew, plan, callbacks);
 }
 
 int plan_run(struct plan *plan, struct fence_listener *listener)

@@ -229,6 +229,7 @@ int session_finish_run(struct triga_session *session, int err, struct fence_list
 	trace_run_compute(&session->workspace, listener);
 	if (!err)
 		err = run_stages(session, listener);
+	atomic_store(&session->workspace.owner.progress, PROGRESS_IDLE);
 	trace_run_end(session, err);
 	if (err)
 		forget_unplanned(session);
@@ -246,8 +247,19 @@ int triga_session_run(struct triga_session *session)
 		return model_result(session->workspace.model, err);
 	owner->running = true;
 	err = session_begin_run(session);
-	if (!err)
+	if (!err) {
+		atomic_store(&owner->progress, PROGRESS_RUNNING);
 		err = session_finish_run(session, 0, NULL);
+	}
 	owner->running = false;
 	return model_result(session->workspace.model, err);
+}
+
+void triga_session_cancel(struct triga_session *session)
+{
+	int running = PROGRESS_RUNNING;
+
+	if (session && atomic_compare_exchange_strong(&session->workspace.owner.progress, &running,
+						      PROGRESS_CANCELLED))
+		feeder_wake(session->feeder);
 }

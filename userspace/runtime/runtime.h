@@ -20,12 +20,14 @@ struct runtime_device {
 /* The @listed devices are open. A fallback after them is opened when a node first needs it. */
 struct triga_runtime {
 	atomic_size_t holders;
-	pthread_mutex_t lock; /* guards the opening of devices */
+	pthread_mutex_t lock; /* guards the opening of devices, and the notes */
 	struct arena arena;
 	struct triga_runtime_options options;
 	struct runtime_device *devices;
 	size_t device_count;
 	size_t listed;
+	struct note **notes; /* see notes.c */
+	size_t note_count;
 	bool automatic; /* "auto" chose the devices */
 };
 

@@ -13,6 +13,7 @@
 #include "runtime/execution.h"
 
 #define MAGIC "TRIGACC1"
+#define NOTE_KIND "schedule"
 
 struct header {
 	char magic[8];
@@ -37,15 +38,9 @@ struct sink {
 
 static struct digest key_of(const struct execution *execution)
 {
-	const struct backend *backend = execution->backend;
-	const struct triga_device_info *info = &backend->device->info;
 	struct digester digester = { 0 };
 
-	digest_text(&digester, info->name);
-	digest_text(&digester, info->description);
-	digest_text(&digester, info->features);
-	digest_add(&digester, &backend->options, sizeof(backend->options));
-	digest_number(&digester, backend->runtime->options.threads);
+	backend_digest(&digester, execution->backend);
 	fingerprint_graph(&digester, execution->graph);
 	return digest_finish(&digester);
 }
@@ -62,12 +57,12 @@ static void describe(const struct execution *execution, struct header *header)
 		 triga_version(), device->name, device->info.version);
 }
 
-static int path_of(const struct saved *saved, const struct execution *execution,
-		   const struct header *header, char path[PATH_MAX])
+static int path_of(const struct saved *saved, const char *kind, const struct header *header,
+		   char path[PATH_MAX])
 {
 	if (snprintf(path, PATH_MAX, "%s/%s-%016" PRIx64 "%016" PRIx64 ENTRY_SUFFIX,
-		     saved->folder.path, execution->backend->device->ops->name,
-		     header->key.words[0], header->key.words[1]) >= PATH_MAX)
+		     saved->folder.path, kind, header->key.words[0],
+		     header->key.words[1]) >= PATH_MAX)
 		return triga_fail(-ENAMETOOLONG, "the path is too long");
 	return 0;
 }
@@ -120,23 +115,29 @@ static int load(struct execution *execution, const char *data, size_t bytes)
 }
 
 /* Return: -ENOENT, without a message, if the entries are all for other keys. */
-static int load_among(struct execution *execution, const struct header *wanted, const char *data,
-		      size_t bytes)
+static int find_entry(const struct header *wanted, const char **data, size_t *bytes)
 {
 	struct header header = { 0 };
 
-	for (size_t at = 0; at < bytes; at += align_up(header.bytes, TRIGA_ALIGNMENT)) {
-		int err = read_header(data + at, bytes - at, &header);
+	for (size_t at = 0; at < *bytes; at += align_up(header.bytes, TRIGA_ALIGNMENT)) {
+		int err = read_header(*data + at, *bytes - at, &header);
 
 		if (err)
 			return err;
 		at += sizeof(header);
 		if (memcmp(&header.key, &wanted->key, sizeof(header.key)) != 0)
 			continue;
-		err = check_entry(&header, wanted, data + at);
-		return err ? err : load(execution, data + at, header.bytes);
+		*data += at;
+		*bytes = header.bytes;
+		return check_entry(&header, wanted, *data);
 	}
 	return -ENOENT;
+}
+
+static int load_among(struct execution *execution, const struct header *wanted, const char *data,
+		      size_t bytes)
+{
+	return find_entry(wanted, &data, &bytes) ?: load(execution, data, bytes);
 }
 
 static int load_file(struct execution *execution, const struct header *wanted, const char *path)
@@ -189,7 +190,8 @@ bool saved_load(const struct saved *saved, struct execution *execution)
 	if (saved->bytes && report(execution, "the cache buffer",
 				   load_among(execution, &wanted, saved->data, saved->bytes)))
 		return true;
-	if (!saved->folder.path || path_of(saved, execution, &wanted, path))
+	if (!saved->folder.path ||
+	    path_of(saved, execution->backend->device->ops->name, &wanted, path))
 		return false;
 	return report(execution, path, load_file(execution, &wanted, path));
 }
@@ -218,15 +220,26 @@ static int take(struct triga_writer *writer, const void *data, size_t bytes)
 	return put(sink, sink->end - bytes, data, bytes);
 }
 
-static int write_entry(const struct execution *execution, struct header *header, struct sink *sink)
+/* What an entry holds: an @execution, or else a note. */
+struct content {
+	const struct execution *execution;
+	const void *note;
+	size_t note_bytes;
+};
+
+static int write_entry(const struct content *content, struct header *header, struct sink *sink)
 {
+	const struct execution *execution = content->execution;
 	static const char zeros[TRIGA_ALIGNMENT];
 	uint64_t start = sink->end;
-	int err;
+	int err = 0;
 
 	sink->writer = (struct triga_writer){ sizeof(sink->writer), take };
 	sink->end += sizeof(*header);
-	err = execution->backend->device->ops->save(execution->handle, &sink->writer);
+	if (execution)
+		err = execution->backend->device->ops->save(execution->handle, &sink->writer);
+	else
+		take(&sink->writer, content->note, content->note_bytes);
 	if (err)
 		return backend_fail(execution->backend, err);
 	header->bytes = sink->digester.bytes;
@@ -235,43 +248,116 @@ static int write_entry(const struct execution *execution, struct header *header,
 	return put(sink, start, header, sizeof(*header));
 }
 
-static int store(const struct saved *saved, const struct execution *execution)
+static int store(const struct saved *saved, const char *kind, const struct content *content,
+		 struct header *header)
 {
 	struct new_file file;
 	struct sink sink = { .file = &file, .room = saved->folder.limit };
-	struct header header;
 	char path[PATH_MAX];
-	int err;
+	int err = path_of(saved, kind, header, path) ?: folder_begin(&saved->folder, path, &file);
 
-	describe(execution, &header);
-	err = path_of(saved, execution, &header, path);
-	if (!err)
-		err = folder_begin(&saved->folder, path, &file);
 	if (err)
 		return err;
-	err = write_entry(execution, &header, &sink);
+	err = write_entry(content, header, &sink);
 	if (!err)
 		return folder_commit(&saved->folder, path, &file);
 	folder_abandon(&file);
 	return err;
 }
 
+static void report_unsaved(const struct saved *saved, const char *model)
+{
+	triga_log(TRIGA_LOG_INFO, "%s: nothing is cached in %s: %s", model, saved->folder.path,
+		  triga_error());
+}
+
 void saved_store(const struct saved *saved, const struct execution *execution)
 {
-	if (saved->folder.path && store(saved, execution))
-		triga_log(TRIGA_LOG_INFO, "%s: nothing is cached in %s: %s",
-			  execution->backend->scratch.owner->name, saved->folder.path,
-			  triga_error());
+	const struct backend *backend = execution->backend;
+	struct header header;
+
+	if (!saved->folder.path)
+		return;
+	describe(execution, &header);
+	if (store(saved, backend->device->ops->name, &(struct content){ execution }, &header))
+		report_unsaved(saved, backend->scratch.owner->name);
+}
+
+static int append(const struct content *content, struct header *header, void *data, size_t room,
+		  size_t *bytes)
+{
+	struct sink sink = { .data = data, .room = room, .end = *bytes };
+	int err = write_entry(content, header, &sink);
+
+	*bytes = sink.end;
+	return err;
 }
 
 int saved_append(const struct execution *execution, void *data, size_t room, size_t *bytes)
 {
-	struct sink sink = { .data = data, .room = room, .end = *bytes };
 	struct header header;
-	int err;
 
 	describe(execution, &header);
-	err = write_entry(execution, &header, &sink);
-	*bytes = sink.end;
+	return append(&(struct content){ execution }, &header, data, room, bytes);
+}
+
+static void describe_note(struct digest key, struct header *header)
+{
+	*header = (struct header){ .key = key };
+	memcpy(header->magic, MAGIC, sizeof(header->magic));
+	snprintf(header->versions, sizeof(header->versions), "Triga %.24s", triga_version());
+}
+
+static int read_note(const struct header *wanted, const char *data, size_t bytes, void *note,
+		     size_t note_bytes)
+{
+	int err = find_entry(wanted, &data, &bytes);
+
+	if (!err && bytes != note_bytes)
+		return triga_fail(-ESTALE, "it is stale: its size has changed");
+	if (!err)
+		memcpy(note, data, bytes);
 	return err;
+}
+
+bool saved_load_note(const struct saved *saved, const char *model, struct digest key, void *note,
+		     size_t note_bytes)
+{
+	struct header wanted;
+	char path[PATH_MAX];
+	size_t bytes;
+	void *data;
+	int err;
+
+	describe_note(key, &wanted);
+	if (!read_note(&wanted, saved->data, saved->bytes, note, note_bytes))
+		return true;
+	if (!saved->folder.path || path_of(saved, NOTE_KIND, &wanted, path) ||
+	    folder_map(path, &data, &bytes))
+		return false;
+	err = read_note(&wanted, data, bytes, note, note_bytes);
+	munmap(data, bytes);
+	if (err && err != -ENOENT)
+		triga_log(TRIGA_LOG_WARNING, "%s: cannot use %s: %s", model, path, triga_error());
+	return !err;
+}
+
+void saved_store_note(const struct saved *saved, const char *model, struct digest key,
+		      const void *note, size_t note_bytes)
+{
+	struct header header;
+
+	describe_note(key, &header);
+	if (saved->folder.path &&
+	    store(saved, NOTE_KIND, &(struct content){ NULL, note, note_bytes }, &header))
+		report_unsaved(saved, model);
+}
+
+void saved_append_note(struct digest key, const void *note, size_t note_bytes, void *data,
+		       size_t room, size_t *bytes)
+{
+	struct header header;
+
+	describe_note(key, &header);
+	append(&(struct content){ NULL, note, note_bytes }, &header, data, room, bytes);
 }

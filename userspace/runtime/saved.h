@@ -28,4 +28,12 @@ void saved_store(const struct saved *saved, const struct execution *execution);
 /* Add an entry at offset @bytes of @data as far as there is @room, and its size to @bytes. */
 int saved_append(const struct execution *execution, void *data, size_t room, size_t *bytes);
 
+/* The same three for the scheduler's notes. @model is for the log. */
+bool saved_load_note(const struct saved *saved, const char *model, struct digest key, void *note,
+		     size_t note_bytes);
+void saved_store_note(const struct saved *saved, const char *model, struct digest key,
+		      const void *note, size_t note_bytes);
+void saved_append_note(struct digest key, const void *note, size_t note_bytes, void *data,
+		       size_t room, size_t *bytes);
+
 #endif

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/crew.h"
+#include "runtime/lineup.h"
 #include "runtime/session.h"
 
 #define DEFAULT_CACHED_PLANS 16
@@ -121,32 +123,6 @@ static int make_stages(struct triga_session *session, const struct ends *ends)
 	return 0;
 }
 
-static int make_backends(struct triga_session *session, const struct triga_session_options *options)
-{
-	struct triga_backend_options wishes = { sizeof(wishes), options->precision, options->memory,
-						options->priority, options->job_us };
-	struct workspace *workspace = &session->workspace;
-	struct triga_runtime *runtime = session->runtime;
-	size_t count = runtime->device_count;
-	struct candidate *devices = arena_alloc(&session->arena, count, sizeof(*devices));
-	struct backend *backends = arena_alloc(&session->arena, count, sizeof(*backends));
-	int err = 0;
-
-	if (!devices || !backends)
-		return -ENOMEM;
-	for (size_t i = 0; i < count; i++) {
-		backend_init(&backends[i], runtime, i, &wishes, &workspace->owner);
-		devices[i] = (struct candidate){ backends[i].device->name, backend_accepts,
-						 &backends[i] };
-	}
-	workspace->backends = backends;
-	workspace->candidates =
-		(struct candidates){ devices, count, runtime->listed, options->strict };
-	for (size_t i = 0; i < runtime->listed && !err; i++)
-		err = backend_start(&backends[i]);
-	return err;
-}
-
 static void choose_storage(struct triga_session *session)
 {
 	struct workspace *workspace = &session->workspace;
@@ -197,7 +173,7 @@ static int set_up(struct triga_session *session, const struct triga_session_opti
 	if (err)
 		return err;
 	choose_storage(session);
-	return make_backends(session, &options);
+	return lineup_make(&session->workspace, &options, &session->arena);
 }
 
 int triga_session_create(struct triga_model *model, const struct triga_session_options *options,
@@ -230,6 +206,7 @@ void triga_session_destroy(struct triga_session *session)
 		return;
 	feeder_destroy(session->feeder);
 	workspace = &session->workspace;
+	crew_destroy(workspace->crew);
 	for (size_t i = 0; session->caches && i < workspace->stages.part_count; i++)
 		cache_shrink(&session->caches[i], 0);
 	for (size_t i = 0; i < workspace->candidates.count; i++)

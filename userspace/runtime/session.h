@@ -19,7 +19,7 @@ struct triga_session {
 	size_t cache_limit;
 	size_t planned; /* the leading stages whose newest plan is current */
 	bool succeeded; /* the outputs are those of the last run */
-	struct feeder *feeder; /* NULL until an asynchronous run needs it */
+	_Atomic(struct feeder *) feeder; /* NULL until an asynchronous run needs it */
 };
 
 /* The two halves of a run. The first refuses one that cannot start, and reads no data. */
@@ -29,6 +29,9 @@ int session_begin_run(struct triga_session *session);
 int session_finish_run(struct triga_session *session, int err, struct fence_listener *listener);
 
 struct triga_memory_use session_count_memory(const struct triga_session *session);
+
+/* Let a run that waits for sync_files see that it is cancelled. Both take a NULL. */
+void feeder_wake(struct feeder *feeder);
 
 /* Cancel a run that still waits for sync_files, and let any other end. */
 void feeder_destroy(struct feeder *feeder);

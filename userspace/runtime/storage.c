@@ -216,7 +216,7 @@ bool triga_tensor_placement(const struct triga_tensor *tensor, struct triga_plac
 {
 	struct triga_placement placement = { 0 };
 
-	if (!tensor || !(tensor->home || tensor->lent.device) || tensor->staged)
+	if (!tensor || !(tensor->home || tensor->lent.device) || tensor->staged || tensor->held)
 		return false;
 	placement.id = tensor->home ? tensor->home->id : tensor->lent.id;
 	placement.fd = tensor->home ? tensor->home->fd : -1;

@@ -75,6 +75,13 @@ int owner_check_idle(const struct tensor_owner *owner)
 	return owner_check_collected(owner);
 }
 
+int owner_check_cancel(const struct tensor_owner *owner)
+{
+	if (atomic_load(&owner->progress) == PROGRESS_CANCELLED)
+		return triga_fail(-ECANCELED, "the run was cancelled");
+	return 0;
+}
+
 int tensor_result(const struct triga_tensor *tensor, int err)
 {
 	return err ? triga_fail_in(tensor_fail(tensor, err), "%s", tensor->owner->name) : 0;

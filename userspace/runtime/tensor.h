@@ -3,6 +3,8 @@
 #ifndef TRIGA_RUNTIME_TENSOR_H
 #define TRIGA_RUNTIME_TENSOR_H
 
+#include <stdatomic.h>
+
 #include <triga/tensor.h>
 
 #include "base/dmabuf.h"
@@ -13,6 +15,12 @@
 
 struct device;
 
+enum progress {
+	PROGRESS_IDLE,
+	PROGRESS_RUNNING,
+	PROGRESS_CANCELLED,
+};
+
 /* What tensors know of their session. */
 struct tensor_owner {
 	const char *name;
@@ -20,6 +28,7 @@ struct tensor_owner {
 	bool running;
 	bool started; /* from triga_session_start() to its wait */
 	bool resized; /* an input's shape has changed since the last planning */
+	atomic_int progress; /* the one field that any thread may change */
 	struct run_trace trace;
 };
 
@@ -58,6 +67,7 @@ struct triga_tensor {
 	bool wants_dmabuf; /* for its own storage */
 	bool strided; /* not dense */
 	bool staged; /* @pages holds a dense copy, for an access by the CPU */
+	bool held; /* by the CPU for a whole plan, and so in host memory as far as jobs know */
 
 	/* An app's buffer that it is bound to, from @offset on; it then has no data on the host. */
 	struct {
@@ -91,6 +101,9 @@ int owner_check_idle(const struct tensor_owner *owner);
 
 /* Refuse to look at what a started run is changing. */
 int owner_check_collected(const struct tensor_owner *owner);
+
+/* Refuse to go on with a run that is cancelled. */
+int owner_check_cancel(const struct tensor_owner *owner);
 
 /* Storage, in storage.c */
 

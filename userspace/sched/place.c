@@ -10,6 +10,44 @@ struct refusal {
 	const char *message;
 };
 
+int candidate_accepts(const struct candidate *device, const struct triga_node *node)
+{
+	return device->supports(device->user, node,
+				&(struct triga_cost){ sizeof(struct triga_cost) });
+}
+
+int candidate_time(const struct candidate *device, const struct triga_node *node, double *seconds)
+{
+	struct triga_cost cost = { sizeof(cost) };
+	int err = device->supports(device->user, node, &cost);
+
+	*seconds = err ? 0 : cost_of_node(device->model, node, &cost);
+	return err;
+}
+
+double candidate_time_job(const struct candidate *device, const struct triga_node *const *nodes,
+			  size_t count, uint64_t moved_bytes)
+{
+	double sum = cost_of_job(device->model, moved_bytes), seconds;
+
+	for (size_t i = 0; i < count; i++) {
+		candidate_time(device, nodes[i], &seconds);
+		sum += seconds;
+	}
+	return sum;
+}
+
+/* Returns the place of the device that @node is pinned to, or the count if it is not. */
+static size_t find_pinned(const struct candidates *candidates, const struct triga_node *node)
+{
+	uint32_t number = pins_device(candidates->pins, node);
+	size_t place = 0;
+
+	while (place < candidates->count && candidates->devices[place].number != number)
+		place++;
+	return place;
+}
+
 /* In another graph, a node is known only by the model's node that it comes from. */
 static const char *find_refusal(const struct refusal *refusal, const struct triga_node *node,
 				size_t device, bool by_origin)
@@ -28,15 +66,16 @@ struct search {
 	const struct refusal *refusals;
 	bool by_origin;
 	struct text *reasons;
+	size_t first;
 };
 
 /* Returns the first of @count devices that takes @node, or @count; else a negative errno. */
 static int first_taker(const struct candidates *candidates, size_t count,
 		       const struct triga_node *node, const struct search *search)
 {
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = search->first; i < count; i++) {
 		const struct candidate *device = &candidates->devices[i];
-		int err = device->accepts(device->user, node);
+		int err = candidate_accepts(device, node);
 		const char *cause;
 
 		if (err && err != -EOPNOTSUPP)
@@ -52,40 +91,51 @@ static int first_taker(const struct candidates *candidates, size_t count,
 	return (int)count;
 }
 
-static int listed_device_accepts(void *user, const struct triga_node *node)
+static int leader_accepts(void *user, const struct triga_node *node)
 {
 	const struct candidates *candidates = user;
-	int device = first_taker(candidates, candidates->listed, node, &(struct search){ 0 });
+	size_t pinned = find_pinned(candidates, node);
+	int device;
 
+	if (pinned < candidates->count)
+		return candidate_accepts(&candidates->devices[pinned], node);
+	device = first_taker(candidates, candidates->leaders, node, &(struct search){ 0 });
 	if (device < 0)
 		return device;
-	return (size_t)device < candidates->listed ? 0 : -EOPNOTSUPP;
+	return (size_t)device < candidates->leaders ? 0 : -EOPNOTSUPP;
 }
 
 int place_lower(const struct candidates *candidates, struct triga_graph **graph)
 {
-	return passes_lower(graph, listed_device_accepts, (void *)candidates);
+	return passes_lower(graph, leader_accepts, (void *)candidates);
 }
 
-static int place_node(const struct candidates *candidates, const struct placement *placement,
-		      const struct triga_node *node)
+int place_node(const struct candidates *candidates, const struct refusal *refusals,
+	       const struct triga_node *node)
 {
 	size_t allowed = candidates->strict ? candidates->listed : candidates->count;
-	struct text refusals;
+	size_t pinned = find_pinned(candidates, node);
+	struct text reasons;
+	struct search search = { refusals, false, &reasons };
 	int device;
 
-	refusals.length = 0;
-	device = first_taker(candidates, allowed, node,
-			     &(struct search){ placement->refusals, false, &refusals });
+	reasons.length = 0;
+	if (pinned < candidates->count) {
+		search.first = pinned;
+		allowed = pinned + 1;
+	}
+	device = first_taker(candidates, allowed, node, &search);
 	if (device < 0 || (size_t)device < allowed)
 		return device;
-	if (allowed < candidates->count)
-		text_add(&refusals, "; ", "strict forbids the fallback to %s",
+	if (pinned < candidates->count)
+		text_add(&reasons, "; ", "it is pinned there");
+	else if (allowed < candidates->count)
+		text_add(&reasons, "; ", "strict forbids the fallback to %s",
 			 candidates->devices[allowed].name);
-	return triga_node_fail(node, triga_fail(-EOPNOTSUPP, "%s", refusals.chars));
+	return triga_node_fail(node, triga_fail(-EOPNOTSUPP, "%s", reasons.chars));
 }
 
-static void number_partitions(struct placement *placement)
+void place_number(struct placement *placement)
 {
 	placement->partition_count = 0;
 	for (size_t i = 0; i < placement->node_count; i++) {
@@ -96,34 +146,40 @@ static void number_partitions(struct placement *placement)
 	}
 }
 
-int place_graph(const struct candidates *candidates, struct triga_graph *graph, struct arena *arena,
-		struct placement *placement)
+int place_begin(const struct triga_graph *graph, struct arena *arena, struct placement *placement)
 {
-	const struct triga_node *node;
-	int err;
-
 	*placement = (struct placement){ .node_count = graph->node_count };
 	placement->device_of = arena_alloc(arena, graph->node_count, sizeof(uint32_t));
 	placement->partition_of = arena_alloc(arena, graph->node_count, sizeof(uint32_t));
 	placement->split_before = arena_alloc(arena, graph->node_count, sizeof(bool));
-	if (!placement->device_of || !placement->partition_of || !placement->split_before)
-		return -ENOMEM;
+	return placement->device_of && placement->partition_of && placement->split_before ? 0 :
+											    -ENOMEM;
+}
+
+int place_graph(const struct candidates *candidates, struct triga_graph *graph, struct arena *arena,
+		struct placement *placement)
+{
+	const struct triga_node *node;
+	int err = place_begin(graph, arena, placement);
+
+	if (err)
+		return err;
 	for_each_node(node, graph) {
-		int device = place_node(candidates, placement, node);
+		int device = place_node(candidates, NULL, node);
 
 		if (device < 0)
 			return device;
 		placement->device_of[node->index] = device;
 	}
 	err = order_nodes(graph, placement->device_of, candidates->count);
-	number_partitions(placement);
+	place_number(placement);
 	return err;
 }
 
 void place_split(struct placement *placement, size_t index)
 {
 	placement->split_before[index] = true;
-	number_partitions(placement);
+	place_number(placement);
 }
 
 int place_move(const struct candidates *candidates, const struct triga_node *node,
@@ -138,9 +194,17 @@ int place_move(const struct candidates *candidates, const struct triga_node *nod
 		return -ENOMEM;
 	*refusal = (struct refusal){ placement->refusals, node, old, message };
 	placement->refusals = refusal;
-	device = place_node(candidates, placement, node);
+	device = place_node(candidates, placement->refusals, node);
 	if (device < 0)
 		return device;
+	if (placement->scheduled) {
+		*first = node->index;
+		placement->device_of[node->index] = device;
+		if (node->index + 1 < placement->node_count)
+			placement->split_before[node->index + 1] = true;
+		place_split(placement, node->index);
+		return 0;
+	}
 	if ((uint32_t)device < old)
 		return triga_node_fail(node, triga_fail(-EPROTO, "%s both takes and declines it",
 							candidates->devices[device].name));
@@ -149,7 +213,7 @@ int place_move(const struct candidates *candidates, const struct triga_node *nod
 	for (size_t i = *first; i < placement->node_count && placement->device_of[i] == old; i++)
 		placement->split_before[i] = false;
 	placement->device_of[node->index] = device;
-	number_partitions(placement);
+	place_number(placement);
 	return 0;
 }
 
@@ -159,10 +223,16 @@ int place_explain(const struct candidates *candidates, const struct placement *p
 	int taker;
 
 	reason->length = 0;
-	if (!device)
-		text_add(reason, "", "preferred device");
+	if (find_pinned(candidates, node) == device) {
+		text_add(reason, "", "pinned");
+		return 0;
+	}
 	if (device >= candidates->listed)
 		text_add(reason, "", "fallback");
+	else if (!device || placement->scheduled)
+		text_add(reason, "", "%s", candidates->reason);
+	if (placement->scheduled && device < candidates->listed)
+		return 0;
 	taker = first_taker(candidates, device, node,
 			    &(struct search){ placement->refusals, true, reason });
 	if (taker >= 0 && (size_t)taker < device)

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: MIT
+#include <string.h>
+
+#include "runtime/lineup.h"
+#include "runtime/model.h"
+
+#define DEFAULT_TRIAL_MS 3000
+
+static bool is_pinned_to(const struct triga_pin *const *pins, const struct device *device)
+{
+	for (; pins && *pins; pins++) {
+		if ((*pins)->size >= offsetof(struct triga_pin, node) && (*pins)->device &&
+		    !strcmp((*pins)->device, device->name))
+			return true;
+	}
+	return false;
+}
+
+/* A device without fp32 takes float work only at low precision, or if the user names it. */
+static bool is_wanted(const struct triga_runtime *runtime, size_t index,
+		      const struct triga_session_options *options)
+{
+	const struct device *device = &runtime->devices[index].device;
+
+	return !runtime->automatic || !(device->info.flags & TRIGA_DEVICE_LOW_PRECISION) ||
+	       options->precision == TRIGA_PRECISION_LOW || is_pinned_to(options->pins, device);
+}
+
+static int add_backends(struct workspace *workspace, const struct triga_session_options *options,
+			struct arena *arena)
+{
+	struct triga_backend_options wishes = { sizeof(wishes), options->precision, options->memory,
+						options->priority, options->job_us };
+	struct triga_runtime *runtime = workspace->owner.runtime;
+	struct candidates *candidates = &workspace->candidates;
+	int err = 0;
+
+	*candidates = (struct candidates){ .strict = options->strict, .pins = &workspace->pins };
+	candidates->devices = arena_alloc(arena, runtime->device_count, sizeof(struct candidate));
+	workspace->backends = arena_alloc(arena, runtime->device_count, sizeof(struct backend));
+	if (!candidates->devices || !workspace->backends)
+		return -ENOMEM;
+	for (size_t i = 0; i < runtime->device_count && !err; i++) {
+		struct backend *backend = &workspace->backends[candidates->count];
+
+		if (!is_wanted(runtime, i, options) ||
+		    (runtime->automatic && candidates->count == MAX_MIXED))
+			continue;
+		backend_init(backend, runtime, i, &wishes, &workspace->owner);
+		candidates->devices[candidates->count] =
+			(struct candidate){ backend->device->name, backend_supports, backend,
+					    candidates->count };
+		candidates->count++;
+		candidates->listed += i < runtime->listed;
+		err = i < runtime->listed ? backend_start(backend) : 0;
+	}
+	candidates->leaders = candidates->listed;
+	return err;
+}
+
+static int add_pin(struct workspace *workspace, const struct triga_pin *theirs, struct arena *arena)
+{
+	const struct candidates *candidates = &workspace->candidates;
+	struct text names = { 0 };
+	struct triga_pin pin;
+	int err = options_read(&pin, sizeof(pin), theirs, "the struct");
+
+	if (err)
+		return err;
+	if (!pin.device)
+		return triga_fail(-EINVAL, "it names no device");
+	for (uint32_t i = 0; i < candidates->count; i++) {
+		if (!strcmp(candidates->devices[i].name, pin.device))
+			return pins_add(&workspace->pins, workspace->model->graph, &pin, i, arena);
+		text_add(&names, ", ", "%s", candidates->devices[i].name);
+	}
+	return triga_fail(-ENODEV, "\"%.100s\" is not among the session's devices: %s", pin.device,
+			  names.chars);
+}
+
+/* Only its own device can reach an app's buffers, so nothing may move elsewhere for speed. */
+static bool has_context(const struct triga_runtime *runtime)
+{
+	for (size_t i = 0; i < runtime->listed; i++) {
+		if (runtime->devices[i].adopted)
+			return true;
+	}
+	return false;
+}
+
+static int read_wishes(struct workspace *workspace, const struct triga_session_options *options)
+{
+	struct wishes *wishes = &workspace->wishes;
+
+	if (options->goal > TRIGA_GOAL_THROUGHPUT)
+		return triga_fail(-EINVAL, "%u is not a goal", options->goal);
+	if (options->mix > TRIGA_MIX_FORCE)
+		return triga_fail(-EINVAL, "%u is not a mix", options->mix);
+	*wishes = (struct wishes){ options->goal, options->mix, options->mix_seed,
+				   options->trial_ms ?: DEFAULT_TRIAL_MS };
+	if (workspace->candidates.listed < 2 ||
+	    (wishes->mix == TRIGA_MIX_AUTO && has_context(workspace->owner.runtime)))
+		wishes->mix = TRIGA_MIX_ORDER;
+	if (wishes->mix != TRIGA_MIX_ORDER && workspace->candidates.count > MAX_MIXED)
+		return triga_fail(-E2BIG,
+				  "at most %d devices can be mixed, the CPU included, not %zu",
+				  MAX_MIXED, workspace->candidates.count);
+	return 0;
+}
+
+int lineup_make(struct workspace *workspace, const struct triga_session_options *options,
+		struct arena *arena)
+{
+	int err = add_backends(workspace, options, arena) ?: read_wishes(workspace, options);
+
+	for (size_t i = 0; !err && options->pins && options->pins[i]; i++) {
+		err = add_pin(workspace, options->pins[i], arena);
+		if (err)
+			triga_fail_in(err, "pin %zu", i);
+	}
+	return err;
+}
