@@ -54,12 +54,23 @@ uint64_t backend_device_bytes(const struct backend *backend)
 	return backend->started && ops->memory ? ops->memory(backend->handle) : 0;
 }
 
+/* The bound keeps sums finite. A NaN fails both tests. */
+static bool is_time(double seconds)
+{
+	return seconds >= 0 && seconds <= 1e9;
+}
+
 int backend_supports(void *user, const struct triga_node *node, struct triga_cost *cost)
 {
 	struct backend *backend = user;
 	int err = backend_start(backend);
 
-	return err ? err : backend->device->ops->supports(backend->handle, node, cost);
+	if (!err)
+		err = backend->device->ops->supports(backend->handle, node, cost);
+	if (err ||
+	    (is_time(cost->seconds) && is_time(cost->job_seconds) && is_time(cost->byte_seconds)))
+		return err;
+	return backend_fail(backend, triga_fail(-EPROTO, "its estimate is not a time"));
 }
 
 int backend_accepts(void *user, const struct triga_node *node)
