@@ -251,6 +251,8 @@ struct scenario {
 	int (*make_model)(struct trial *trial);
 	int (*run)(struct trial *trial, int size);
 	const char *devices;
+	enum triga_mix mix;
+	bool steady_only; /* it has too many allocations to fail each */
 };
 
 static const struct scenario scenarios[] = {
@@ -258,6 +260,8 @@ static const struct scenario scenarios[] = {
 	{ load_tiny, run_tiny, "reference" },
 	{ build_nonzero, run_nonzero, "auto" },
 	{ load_tiny, run_tiny, "card" },
+	{ load_tiny, run_tiny, "cpu,reference", TRIGA_MIX_FORCE, true },
+	{ build_nonzero, run_nonzero, "cpu,reference", TRIGA_MIX_FORCE },
 };
 
 static int start(struct trial *trial, const struct scenario *scenario)
@@ -268,7 +272,8 @@ static int start(struct trial *trial, const struct scenario *scenario)
 	trial->session = NULL;
 	return err ? err :
 		     triga_session_create(trial->model,
-					  SESSION_OPTIONS(.runtime_options = &runtime),
+					  SESSION_OPTIONS(.runtime_options = &runtime,
+							  .mix = scenario->mix),
 					  &trial->session);
 }
 
@@ -339,9 +344,10 @@ static bool survive(struct trial *trial, const struct scenario *scenario, long f
 	watch(failing, lasting);
 	err = live(trial, scenario);
 	count = stop_watching();
-	if (err == -EAGAIN)
+	/* A thread that has never failed needs memory for its first message. */
+	if (err == -EAGAIN && !(lasting && strstr(triga_error(), "out of memory")))
 		expect_failure(err, -EAGAIN, "thread");
-	else if (err)
+	else if (err && err != -EAGAIN)
 		expect_failure(err, -ENOMEM, "memory");
 	assert_true(!err || (count >= failing && starts_with_model(trial, triga_error())));
 	if (trial->session)
@@ -357,6 +363,8 @@ static void fail_each_allocation(struct trial *trial, bool lasting)
 	for (const struct scenario *it = scenarios; it < scenarios + LENGTH(scenarios); it++) {
 		long failing = 1;
 
+		if (it->steady_only)
+			continue;
 		/* Once without a fault, so that the importer is loaded. */
 		expect_success(live(trial, it));
 		finish(trial);

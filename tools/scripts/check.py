@@ -69,11 +69,13 @@ def lint(build: Path) -> Group:
 def asan(build: Path) -> Group:
     names = [KERNELS, *unit_tests("test_*.c"), *unit_tests("internal_*.c")]
     names += unit_tests("test_*.c", "refnpu") + unit_tests("test_*.c", "profiler")
+    names += unit_tests("test_*.c", "mix")
     return programs(build / "asan", ["SANITIZE=address,undefined"], without_aslr(), names)
 
 
 def tsan(build: Path) -> Group:
     names = [*unit_tests("test_threads*.c"), *unit_tests("test_chip.c", "refnpu")]
+    names += unit_tests("test_threads*.c", "mix")
     return programs(build / "tsan", ["SANITIZE=thread"], without_aslr(), names)
 
 
