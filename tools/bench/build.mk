@@ -45,3 +45,11 @@ bench-devices:
 	@$(call provide,$(REFNPU_PACKAGES),$(BENCH_MODULES))
 	@$(MAKE) $(JOBS) --silent all
 	@$(PYTHON) tools/bench/devices.py --triga $(O)/bin/triga
+
+.PHONY: bench-mix
+## bench-mix: measure plans and sets of devices; BENCH_MIX_FLAGS=--help lists the choices
+bench-mix:
+	@$(call provide,libcmocka-dev $(REFNPU_PACKAGES) $(GPU_PACKAGES) $(GPU_DRIVER_PACKAGES), \
+		$(BENCH_MODULES))
+	@$(MAKE) $(JOBS) --silent all $(O)/tests/mix/bench_plans
+	@$(PYTHON) tools/bench/mix.py --build $(O) $(BENCH_MIX_FLAGS)

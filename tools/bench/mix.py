@@ -1,0 +1,143 @@
+# SPDX-License-Identifier: MIT
+"""Measures sets of devices beside their single devices: in turns, and the best of several runs."""
+
+import argparse
+import itertools
+import json
+import os
+import tempfile
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from compare import Engine, cpu_name, positive, write_net
+from nets import NETS
+
+OVERLAP_NETS = ["resnet50", "googlenet"]
+IN_FLIGHT = 4
+HOPELESS = 3  # times the best single device of a set: such a device is timed only once
+
+
+class Trial:
+    """One net. The plans' verdicts are cached, so each turn on a set runs the same plan."""
+
+    def __init__(self, options: argparse.Namespace, net: str, folder: Path) -> None:
+        self.triga = Engine("triga", [f"{options.build}/bin/triga"], ["--json"])
+        self.options = options
+        self.net = net
+        self.folder = folder
+
+    @cached_property
+    def case(self) -> list[object]:
+        return write_net(self.net, self.folder)
+
+    def call(self, command: str, devices: str, *flags: object) -> Any:
+        return json.loads(self.triga.call(command, *self.case, "--devices", devices, *flags))
+
+    def shares(self, devices: str, *flags: object) -> str:
+        used = self.call("plan", devices, *flags)["devices"]
+        total = sum(device["flops"] for device in used)
+        return ", ".join(f"{it['name']} {it['flops'] / total:.0%}" for it in used if it["nodes"])
+
+    def race(self, lists: list[str], key: str, runs: int, *flags: object) -> dict[str, list[float]]:
+        figures: dict[str, list[float]] = {devices: [] for devices in lists}
+        for devices in list(figures) * self.options.rounds:
+            figures[devices].append(self.call("bench", devices, "--runs", runs, *flags)[key])
+        return figures
+
+    def throughput(self) -> None:
+        pair, flags = "cpu,npu-sim", ["--threads", 1, "--in-flight", IN_FLIGHT]
+        shares = self.shares(pair, "--threads", 1, "--goal", "throughput")
+        figures = self.race([*pair.split(","), pair], "frames_per_s", 3 * self.options.runs, *flags)
+        cpu, npu, both = map(max, figures.values())
+        print(f"{self.net:14}{cpu:9.1f}{npu:9.1f}{both:9.1f}{both / (cpu + npu):12.0%}  {shares}")
+
+    def latency(self, pair: str) -> None:
+        shares = self.shares(pair)
+        figures = self.race([*pair.split(","), pair], "min_ms", self.options.runs)
+        *alone, both = map(min, figures.values())
+        print(f"{self.net:14}{min(alone):9.1f}{both:9.1f}{min(alone) / both:11.2f}x  {shares}")
+
+    def choices(self, sets: list[str]) -> list[float]:
+        """Prints and returns each set's time over that of its best single device."""
+        names = dict.fromkeys(name for devices in sets for name in devices.split(","))
+        times = {name: self.call("bench", name, "--runs", 1)["min_ms"] for name in names}
+        shares = {devices: self.shares(devices) for devices in sets}
+        rivals = []
+        for devices in sets:
+            least = min(times[name] for name in devices.split(","))
+            rivals += [name for name in devices.split(",") if times[name] < HOPELESS * least]
+            rivals.append(devices)
+        for devices, figures in self.race(rivals, "min_ms", self.options.runs).items():
+            times[devices] = min(figures)
+        ratios = []
+        for devices in sets:
+            best = min(devices.split(","), key=lambda name: times[name])
+            ratios.append(times[devices] / times[best])
+            print(f"{self.net:14}{devices:32}{best:9}{times[best]:8.1f}", end="")
+            print(f"{times[devices]:8.1f}{ratios[-1]:7.2f}  {shares[devices]}", flush=True)
+        return ratios
+
+
+def choose_sets(options: argparse.Namespace, clusters: list[str]) -> list[str]:
+    if options.sets and options.sets != ["all"]:
+        return list(options.sets)
+    triga = Engine("triga", [f"{options.build}/bin/triga"], ["--json"])
+    found = json.loads(triga.call("devices"))["devices"]
+    names = [device["name"] for device in found if device["name"] != "reference"]
+    if options.sets:
+        sizes = range(2, len(names) + 1)
+        sets = [group for size in sizes for group in itertools.combinations(names, size)]
+    else:
+        others = [name for name in ["npu-sim", "vulkan"] if name in names]
+        sets = [("cpu", name) for name in others] + [("cpu", *others)]
+    return list(dict.fromkeys(",".join(group) for group in [clusters, *sets] if len(group) > 1))
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    parts = ["plans", "planning", "throughput", "latency", "choices"]
+    add("--build", default="build", help="the build folder to measure")
+    add("--parts", nargs="+", choices=parts, default=parts, help="which tables to print")
+    add("--nets", nargs="+", choices=NETS, help="default: two large ones; for the choices, all")
+    add("--sets", nargs="+", metavar="LIST", help="for the choices; `all` takes hours")
+    add("--cache", metavar="DIR", help="keep programs and verdicts there; default: start afresh")
+    add("--rounds", type=positive, default=3, help="turns of each device or set")
+    add("--runs", type=positive, default=10, help="timed runs in a turn")
+    return parser.parse_args()
+
+
+def main() -> None:
+    options = parse_options()
+    cores = sorted(os.sched_getaffinity(0))
+    clusters = [f"cpu@{core}" for core in cores[:2]]
+    print(f"{cpu_name()}, {len(cores)} cores, which the CPU, simulators and software GPUs share.")
+    puppets = Engine("bench_plans", [f"{options.build}/tests/mix/bench_plans"], [])
+    for part in ["plans", "planning"]:
+        if part in options.parts:
+            print(f"\n{puppets.call(part)}", end="", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["TRIGA_CACHE_DIR"] = options.cache or f"{folder}/cache"
+        trials = {net: Trial(options, net, Path(folder)) for net in options.nets or NETS}
+        large = [trials[net] for net in options.nets or OVERLAP_NETS]
+        if "throughput" in options.parts:
+            print(f"\nFrames a second, with one thread for each device and {IN_FLIGHT} in flight.")
+            print(f"{'net':14}{'cpu':>9}{'npu-sim':>9}{'both':>9}{'of the sum':>12}  FLOPs")
+            for trial in large:
+                trial.throughput()
+        if "latency" in options.parts and len(clusters) > 1:
+            print("\nOne frame on CPU devices of one core each, in ms.")
+            print(f"{'net':14}{'one':>9}{'two':>9}{'speed-up':>12}  FLOPs")
+            for trial in large:
+                trial.latency(",".join(clusters))
+        if "choices" in options.parts:
+            sets = choose_sets(options, clusters)
+            print("\nOne frame on a set's best single device, and by its chosen plan, in ms.")
+            print(f"{'net':14}{'set':32}{'best':9}{'alone':>8}{'chosen':>8}{'ratio':>7}  FLOPs")
+            ratios = [ratio for trial in trials.values() for ratio in trial.choices(sets)]
+            print(f"The worst ratio is {max(ratios):.2f}.")
+
+
+if __name__ == "__main__":
+    main()
