@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* triga bench: latency and throughput. A frame writes the inputs, runs and reads the outputs. */
 #include <math.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "profile.h"
@@ -12,149 +11,100 @@
 #define WARM_UP_RUNS 3
 #define MAX_PROFILE_RUNS 50
 
-/* One frame in flight: a session and the thread that drives it. Lane 0 is the main thread's. */
-struct lane {
-	struct bench *bench;
-	struct triga_session *session;
-	struct array *outputs;
-	pthread_t thread;
-	char *message; /* messages are per thread, so a failure's is handed over here */
-	int err;
-};
-
 struct bench {
+	struct args args; /* with the numbers of runs and of frames in flight worked out */
 	struct workload workload;
-	struct lane *lanes;
-	size_t lane_count;
+	struct array *outputs;
 	size_t output_count;
-	size_t runs;
-	size_t next_frame; /* atomic: lanes take frames from it until it passes @runs */
 	double *frame_ms;
 	double first_result_ms;
 	double wall_ms;
 };
 
-static int run_frame(struct lane *lane)
+static int read_outputs(struct bench *bench, struct triga_session *session)
 {
-	int err = feeds_write(&lane->bench->workload, lane->session);
-
-	if (!err)
-		err = triga_session_run(lane->session);
-	for (size_t i = 0; !err && i < lane->bench->output_count; i++)
-		err = array_from_tensor(&lane->outputs[i],
-					triga_session_output_at(lane->session, i));
-	return err;
-}
-
-static void stop_lanes(struct bench *bench)
-{
-	__atomic_fetch_add(&bench->next_frame, bench->runs, __ATOMIC_RELAXED);
-}
-
-static void *drive_lane(void *user)
-{
-	struct lane *lane = user;
-	struct bench *bench = lane->bench;
-
-	while (!lane->err) {
-		size_t frame = __atomic_fetch_add(&bench->next_frame, 1, __ATOMIC_RELAXED);
-		double start_ms = now_ms();
-
-		if (frame >= bench->runs)
-			return NULL;
-		lane->err = run_frame(lane);
-		bench->frame_ms[frame] = now_ms() - start_ms;
-	}
-	lane->message = strdup(triga_error());
-	stop_lanes(bench);
-	return NULL;
-}
-
-static int time_frames(struct bench *bench)
-{
-	double start_ms = now_ms();
-	size_t started = 1;
-	int code = 0;
-
-	while (!code && started < bench->lane_count) {
-		struct lane *lane = &bench->lanes[started];
-
-		code = pthread_create(&lane->thread, NULL, drive_lane, lane);
-		started += !code;
-	}
-	if (code)
-		stop_lanes(bench);
-	drive_lane(&bench->lanes[0]);
-	for (size_t i = 1; i < started; i++)
-		pthread_join(bench->lanes[i].thread, NULL);
-	bench->wall_ms = now_ms() - start_ms;
-	for (const struct lane *lane = bench->lanes; lane < bench->lanes + started; lane++) {
-		if (lane->err)
-			return lane->message ? triga_fail(lane->err, "%s", lane->message) :
-					       fail_no_memory();
-	}
-	return code ? triga_fail(-code, "cannot start a thread: %s", strerror(code)) : 0;
-}
-
-static int warm_up_lane(struct bench *bench, size_t index)
-{
-	struct lane *lane = &bench->lanes[index];
-	double start_ms = now_ms();
 	int err = 0;
 
-	lane->bench = bench;
-	lane->outputs = calloc(bench->output_count + 1, sizeof(*lane->outputs));
-	if (!lane->outputs)
-		return fail_no_memory();
-	if (index == 0)
-		lane->session = bench->workload.session;
-	else
-		err = workload_add_session(&bench->workload, &lane->session);
-	for (int run = 0; !err && run < WARM_UP_RUNS; run++) {
-		err = run_frame(lane);
-		if (index == 0 && run == 0)
-			bench->first_result_ms += now_ms() - start_ms;
-	}
+	for (size_t i = 0; !err && i < bench->output_count; i++)
+		err = array_from_tensor(&bench->outputs[i], triga_session_output_at(session, i));
 	return err;
 }
 
-static int set_up(struct bench *bench, const struct args *args)
+/* A single frame runs on this thread, which spares it two wake-ups. */
+static int start_frame(struct bench *bench)
 {
-	size_t lanes = args->in_flight ? args->in_flight : 1;
-	double start_ms = now_ms();
-	int err = workload_open(&bench->workload, args);
+	const struct workload *workload = &bench->workload;
+	struct triga_stream *stream = workload->stream;
+	int err = feeds_write(workload, stream ? triga_stream_next(stream) : workload->session);
 
+	if (err)
+		return err;
+	return stream ? triga_stream_start(stream, NULL) : triga_session_run(workload->session);
+}
+
+static int finish_frame(struct bench *bench)
+{
+	struct triga_stream *stream = bench->workload.stream;
+	struct triga_session *session = bench->workload.session;
+	int err = stream ? triga_stream_wait(stream, -1, &session) : 0;
+
+	return err ? err : read_outputs(bench, session);
+}
+
+/* Each of @frame_ms holds its frame's start until the frame has ended. */
+static int time_frames(struct bench *bench, size_t count)
+{
+	double start_ms = now_ms();
+	size_t started = 0, ended = 0;
+	int err = 0;
+
+	while (!err && ended < count) {
+		if (started < count && started - ended < bench->args.in_flight) {
+			bench->frame_ms[started++] = now_ms();
+			err = start_frame(bench);
+		} else {
+			err = finish_frame(bench);
+			bench->frame_ms[ended] = now_ms() - bench->frame_ms[ended];
+			ended++;
+		}
+	}
+	bench->wall_ms = now_ms() - start_ms;
+	return err;
+}
+
+static int set_up(struct bench *bench)
+{
+	struct args *args = &bench->args;
+	double start_ms = now_ms();
+	size_t warm_ups;
+	int err;
+
+	args->runs = args->runs ? args->runs : DEFAULT_RUNS;
+	args->in_flight = args->in_flight ? args->in_flight : 1;
+	args->in_flight = args->in_flight < args->runs ? args->in_flight : args->runs;
+	err = workload_open(&bench->workload, args);
 	/* The clock stops while inputs are decoded or made up, which is not the model's cost. */
 	bench->first_result_ms = now_ms() - start_ms;
 	if (!err)
 		err = feeds_load(&bench->workload, MISSING_GETS_DATA);
 	if (err)
 		return err;
+	warm_ups = (size_t)WARM_UP_RUNS * args->in_flight;
 	bench->output_count = triga_session_output_count(bench->workload.session);
-	bench->runs = args->runs ? args->runs : DEFAULT_RUNS;
-	bench->frame_ms = calloc(bench->runs, sizeof(*bench->frame_ms));
-	bench->lanes = calloc(lanes, sizeof(*bench->lanes));
-	if (!bench->frame_ms || !bench->lanes)
+	bench->outputs = calloc(bench->output_count + 1, sizeof(*bench->outputs));
+	bench->frame_ms = calloc(args->runs + warm_ups, sizeof(*bench->frame_ms));
+	if (!bench->outputs || !bench->frame_ms)
 		return fail_no_memory();
-	bench->lane_count = lanes < bench->runs ? lanes : bench->runs;
-	for (size_t i = 0; !err && i < bench->lane_count; i++)
-		err = warm_up_lane(bench, i);
-	return err;
+	err = time_frames(bench, 1);
+	bench->first_result_ms += bench->wall_ms;
+	return err ? err : time_frames(bench, warm_ups - 1);
 }
 
 static void tear_down(struct bench *bench)
 {
-	for (size_t i = 0; i < bench->lane_count; i++) {
-		struct lane *lane = &bench->lanes[i];
-
-		for (size_t output = 0; lane->outputs && output < bench->output_count; output++)
-			array_release(&lane->outputs[output]);
-		free(lane->outputs);
-		free(lane->message);
-		if (i)
-			triga_session_destroy(lane->session);
-	}
-	free(bench->lanes);
+	for (size_t i = 0; bench->outputs && i < bench->output_count; i++)
+		array_release(&bench->outputs[i]);
+	free(bench->outputs);
 	free(bench->frame_ms);
 	workload_close(&bench->workload);
 }
@@ -190,11 +140,11 @@ static json_t *describe_times(struct bench *bench)
 	const struct triga_runtime *runtime = triga_session_runtime(bench->workload.session);
 	double *times = bench->frame_ms;
 	json_t *report = json_object();
-	size_t runs = bench->runs;
+	size_t runs = bench->args.runs;
 
 	report_set(&report, "model", report_text(bench->workload.args->operand));
 	report_set(&report, "runs", report_count(runs));
-	report_set(&report, "in_flight", report_count(bench->lane_count));
+	report_set(&report, "in_flight", report_count(bench->args.in_flight));
 	report_set(&report, "threads", report_count(triga_runtime_threads(runtime)));
 	qsort(times, runs, sizeof(*times), compare_times);
 	report_set(&report, "min_ms", report_real(times[0]));
@@ -229,7 +179,7 @@ static void print_bench(const json_t *report)
 
 static int report_bench(struct bench *bench, const struct args *args)
 {
-	size_t runs = bench->runs < MAX_PROFILE_RUNS ? bench->runs : MAX_PROFILE_RUNS;
+	size_t runs = bench->args.runs < MAX_PROFILE_RUNS ? bench->args.runs : MAX_PROFILE_RUNS;
 	json_t *report = describe_times(bench);
 	int err = args->ops ? profile_measure(bench->workload.session, runs, &report) : 0;
 
@@ -241,11 +191,11 @@ static int report_bench(struct bench *bench, const struct args *args)
 
 static int run_bench(const struct args *args)
 {
-	struct bench bench = { 0 };
-	int err = set_up(&bench, args);
+	struct bench bench = { .args = *args };
+	int err = set_up(&bench);
 
 	if (!err)
-		err = time_frames(&bench);
+		err = time_frames(&bench, bench.args.runs);
 	if (!err)
 		err = report_bench(&bench, args);
 	tear_down(&bench);

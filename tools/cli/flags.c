@@ -252,7 +252,7 @@ const struct flag flags[] = {
 	{ "runs", "N", FLAGS_BENCH, parse_count, FIELD(runs), "how many frames to time (50)",
 	  .most = 10000000 },
 	{ "in-flight", "N", FLAGS_BENCH, parse_count, FIELD(in_flight),
-	  "frames at once, each on its own session (1)", .most = TRIGA_MAX_THREADS },
+	  "frames at once, each on its own session (1)", .most = TRIGA_MAX_STREAM_FRAMES },
 	{ "ops", NULL, FLAGS_BENCH, parse_switch, FIELD(ops), "also time each op" },
 	{ "tolerance", "E", FLAGS_COMPARE, parse_tolerance, FIELD(tolerance),
 	  "the error allowed (1e-3; in 16 bits, 2e-2)" },

@@ -84,21 +84,25 @@ static int split_sources(struct workload *workload, struct source *sources)
 	return 0;
 }
 
-static int create_session(const struct workload *workload, struct triga_runtime *runtime,
-			  struct triga_session **session)
+static int create_session(struct workload *workload)
 {
-	struct triga_session_options options = workload->args->session;
+	const struct args *args = workload->args;
+	struct triga_session_options options = args->session;
+	int err;
 
-	options.runtime = runtime;
-	options.runtime_options = runtime ? NULL : &workload->args->runtime;
+	options.runtime_options = &args->runtime;
 	options.inputs = workload->inner_names[0] ? workload->inner_names : NULL;
-	options.outputs = workload->args->outputs.items;
-	return triga_session_create(workload->model, &options, session);
-}
-
-int workload_add_session(const struct workload *workload, struct triga_session **session)
-{
-	return create_session(workload, triga_session_runtime(workload->session), session);
+	options.outputs = args->outputs.items;
+	if (args->in_flight <= 1)
+		return triga_session_create(workload->model, &options, &workload->session);
+	err = triga_stream_create(workload->model,
+				  TRIGA_OPTIONS(triga_stream_options, .session = &options,
+						.frames = args->in_flight,
+						.keep_goal = args->goal_given),
+				  &workload->stream);
+	if (!err)
+		workload->session = triga_stream_session(workload->stream, 0);
+	return err;
 }
 
 static int create_feeds(struct workload *workload)
@@ -181,7 +185,7 @@ static int start_session(struct workload *workload, struct source *sources)
 
 	if (err)
 		return triga_fail_in(err, "%s", workload->args->operand);
-	err = create_session(workload, NULL, &workload->session);
+	err = create_session(workload);
 	if (err)
 		return err;
 	err = create_feeds(workload);
@@ -214,7 +218,10 @@ void workload_close(struct workload *workload)
 	for (size_t i = 0; i < workload->feed_count; i++)
 		array_release(&workload->feeds[i].array);
 	free(workload->feeds);
-	triga_session_destroy(workload->session);
+	if (workload->stream)
+		triga_stream_destroy(workload->stream);
+	else
+		triga_session_destroy(workload->session);
 	free(workload->inner_names);
 	triga_model_destroy(workload->model);
 }

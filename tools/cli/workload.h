@@ -17,7 +17,8 @@ struct feed {
 struct workload {
 	const struct args *args;
 	struct triga_model *model;
-	struct triga_session *session;
+	struct triga_stream *stream; /* NULL unless several frames are to be in flight */
+	struct triga_session *session; /* the stream's first, if there is one */
 	const char **inner_names; /* of the inner tensors that have a file; NULL-terminated */
 	struct feed *feeds;
 	size_t feed_count;
@@ -26,9 +27,6 @@ struct workload {
 /* Open the model and a session, and match -i and --shape to inputs. Close it even on failure. */
 int workload_open(struct workload *workload, const struct args *args);
 void workload_close(struct workload *workload);
-
-/* Another session like the workload's own, on the same runtime. The caller destroys it. */
-int workload_add_session(const struct workload *workload, struct triga_session **session);
 
 /* What to do about a needed input that has no file. */
 enum missing_input {
@@ -40,7 +38,7 @@ enum missing_input {
 /* Read the files and give each input of the session its shape. */
 int feeds_load(struct workload *workload, enum missing_input missing);
 
-/* Copy the data into the inputs of @session: the workload's own, or an added one. */
+/* Copy the data into the inputs of @session: the workload's own, or one like it. */
 int feeds_write(const struct workload *workload, struct triga_session *session);
 
 /* Load the feeds that are given, and plan without running. */

@@ -20,6 +20,7 @@
 #include <triga/runtime.h>
 #include <triga/schedule.h>
 #include <triga/session.h>
+#include <triga/stream.h>
 #include <triga/tensor.h>
 #include <triga/types.h>
 
