@@ -61,4 +61,30 @@ TRIGA_API int triga_session_job(const struct triga_session *session, size_t inde
 TRIGA_API int triga_session_transfer(const struct triga_session *session, size_t index,
 				     struct triga_schedule_transfer *transfer);
 
+/**
+ * struct triga_schedule_edge - Data that one step writes and another reads.
+ * @from: NULL for the session's input @from_index; else that is one of the step's outputs.
+ * @to: NULL for the session's output @to_index; else that is one of the step's inputs.
+ *
+ * A reshape or concatenation may need no step. So the shapes at the two ends can differ, and
+ * several edges can end at one input.
+ */
+struct triga_schedule_edge {
+	size_t size;
+	const struct triga_step *from;
+	size_t from_index;
+	const struct triga_step *to;
+	size_t to_index;
+};
+
+typedef int (*triga_edge_fn)(void *user, const struct triga_schedule_edge *edge);
+
+/**
+ * triga_session_edges() - Call @visit for each edge, in the order of the steps that read them.
+ *
+ * Return: the first result of @visit that is not 0, which ends the calls; or a negative errno.
+ */
+TRIGA_API int triga_session_edges(const struct triga_session *session, triga_edge_fn visit,
+				  void *user);
+
 #endif
