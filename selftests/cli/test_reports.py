@@ -211,7 +211,9 @@ class TestOddText:
             assert self.SHOWN in text
             assert text.replace("\n", "").isprintable()
 
-    def test_dot(self, model):
-        text = succeed("inspect", model, "--dot")
+    @pytest.mark.parametrize(("command", "op"), [("inspect", "Relu"), ("plan", "clip")])
+    def test_dot(self, model, command, op):
+        text = succeed(command, model, "--dot")
         quoted = self.SHOWN.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
-        assert f'label="Relu\\n{quoted}\\\\xff"];' in text
+        assert f'label="{op}\\n{quoted}\\\\xff"];' in text
+        assert text.replace("\n", "").replace("\t", "").isprintable()

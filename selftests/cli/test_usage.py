@@ -61,6 +61,7 @@ def test_manual_names_every_flag(pytestconfig):
         ("run m --top 3", "needs --labels"),
         ("run m --scale 2 --std 2", "not both"),
         ("inspect m --json --dot", "not both"),
+        ("plan m --json --dot", "not both"),
         ("inspect m --dot --shape 1", "no --shape"),
     ],
 )
@@ -71,7 +72,7 @@ def test_wrong_usage(line, cause):
 BAD_VALUES = {
     "--threads": ["0", "-1", "+1", " 1", "1.5", "2x", "0x2", "257", "4294967297", "9" * 30],
     "--runs": ["0", "1e3"],
-    "--in-flight": ["0"],
+    "--in-flight": ["0", "257"],
     "--precision": ["fast", "hig", "high|low"],
     "--priority": ["urgent", "-1", "1"],
     "--job-us": ["0", "1.5", "2ms"],
@@ -128,7 +129,7 @@ def test_session_flags_keep_the_result(flags):
 )
 def test_priority_reaches_the_device_and_its_warning_the_user(faults, flags, seen):
     faults("tell-options")
-    done = call("plan", two_convolutions(), "--devices", "faulty", *flags.split())
+    done = call("plan", two_convolutions(), "--devices", "faulty", "--no-predict", *flags.split())
     assert f"triga: warning: {seen}" in done.stderr.decode()
 
 

@@ -20,7 +20,7 @@ def whole(*shape, seed=0):
 
 
 def assert_on_gpu_or_declined(device):
-    for node in report("plan", "model.onnx", "--devices", device)["nodes"]:
+    for node in report("plan", "model.onnx", "--devices", device, "--no-predict")["nodes"]:
         assert node["device"] == device or "loops" in node["reason"], node
 
 

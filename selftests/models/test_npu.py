@@ -35,7 +35,8 @@ def agree(folder, nodes, inputs, constants=None, **options):
 
 
 def plan_of(model, folder):
-    return json.loads(triga("plan", save(model, folder), *NPU, "--json").stdout)["nodes"]
+    done = triga("plan", save(model, folder), *NPU, "--no-predict", "--json")
+    return json.loads(done.stdout)["nodes"]
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ for ((round = 0; round < rounds; round++)); do
 	for cache in /dev/null/cache "$scratch/cache"; do
 		began=$EPOCHREALTIME
 		TRIGA_CACHE_DIR=$cache "$scratch/bin/triga" plan "$scratch/model" --devices npu \
-			--threads 1 >/dev/null
+			--threads 1 --no-predict >/dev/null
 		echo -n "$began $EPOCHREALTIME "
 	done
 	echo

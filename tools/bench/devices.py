@@ -41,7 +41,7 @@ def start(triga: str, device: str, model: Path, cache: str) -> None:
     fastest = {NO_CACHE: float("inf"), cache: float("inf")}
     for folder in list(fastest) * (ROUNDS + 1):
         began = time.perf_counter()
-        call(triga, folder, "plan", model, "--devices", device, "--threads", 1)
+        call(triga, folder, "plan", model, "--devices", device, "--threads", 1, "--no-predict")
         fastest[folder] = min(fastest[folder], 1000 * (time.perf_counter() - began))
     compiled, cached = fastest.values()
     print(f"{device:14}{compiled:11.1f}{cached:10.1f}{compiled / cached:8.2f}")

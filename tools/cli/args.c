@@ -73,7 +73,7 @@ static int check_combination(const struct command *command, const struct args *a
 		return triga_fail(-EINVAL, "%s needs a %s", command->name, command->operand);
 	if (args->dot && args->json)
 		return triga_fail(-EINVAL, "give --json or --dot, not both");
-	if (args->dot && args->shapes.count)
+	if (args->dot && args->shapes.count && !(command->flags & FLAGS_PLAN))
 		return triga_fail(-EINVAL, "--dot shows the declared shapes and takes no --shape");
 	if (args->image.scale.count && args->image.std.count)
 		return triga_fail(-EINVAL, "give --scale or --std, not both");

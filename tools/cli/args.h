@@ -18,6 +18,7 @@
 #define FLAGS_GENERAL (1u << 8)
 #define FLAGS_CONFORM (1u << 9)
 #define FLAGS_COMPARE (1u << 10)
+#define FLAGS_PLAN (1u << 11)
 #define FLAGS_TOP (1u << 15)
 #define FLAGS_TRACE (1u << 16)
 #define FLAGS_SESSION (FLAGS_PLACEMENT | FLAGS_TUNING)
@@ -57,6 +58,7 @@ struct args {
 	uint32_t each_op;
 	uint32_t json;
 	uint32_t dot;
+	uint32_t no_predict;
 	uint32_t verbose;
 	uint32_t help;
 	unsigned int given; /* the sets from which a flag was given */

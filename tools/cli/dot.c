@@ -9,7 +9,7 @@
 /* Graphviz refuses very long strings, and nobody could read them. */
 #define MAX_LABEL_GLYPHS 200
 
-static void print_label_text(const char *text)
+void dot_print_text(const char *text)
 {
 	char glyph[TEXT_GLYPH_BYTES];
 
@@ -26,10 +26,10 @@ static void print_label_text(const char *text)
 static void print_vertex(char kind, size_t number, const char *title, const char *detail)
 {
 	printf("\t%c%zu [shape=%s, label=\"", kind, number, kind == 'n' ? "box" : "ellipse");
-	print_label_text(title);
+	dot_print_text(title);
 	if (*detail)
 		fputs("\\n", stdout);
-	print_label_text(detail);
+	dot_print_text(detail);
 	puts("\"];");
 }
 

@@ -278,6 +278,8 @@ const struct flag flags[] = {
 	  "keep only the seconds round runs longer than N ms", .most = 1000000000 },
 	{ "each-op", NULL, FLAGS_TRACE, parse_switch, FIELD(each_op),
 	  "time each op, even where that slows a device" },
+	{ "no-predict", NULL, FLAGS_PLAN, parse_switch, FIELD(no_predict),
+	  "leave out the times, which calibrate devices" },
 	{ "json", NULL, FLAGS_JSON, parse_switch, FIELD(json), "print JSON" },
 	{ "dot", NULL, FLAGS_DOT, parse_switch, FIELD(dot), "print the graph for Graphviz" },
 
@@ -296,7 +298,7 @@ const struct flag flags[] = {
 	{ "shape", "[NAME=]1x3x224x224", FLAGS_PLACEMENT, parse_shape, FIELD(shapes),
 	  "the shape of a dynamic input; may repeat" },
 	{ "devices", "LIST", FLAGS_PLACEMENT, parse_text, FIELD(runtime.devices),
-	  "names divided by commas, best first (auto)" },
+	  "names, by commas; used as they help (auto)" },
 	{ "strict", NULL, FLAGS_PLACEMENT, parse_switch, FIELD(session.strict),
 	  "fail rather than use a device not listed" },
 	{ "goal", "latency|throughput", FLAGS_PLACEMENT, parse_goal, 0,
