@@ -66,7 +66,7 @@ static int survey_graph(const struct workspace *workspace, const struct triga_gr
 	return 0;
 }
 
-/* A device that fails its calibration has no model, and is then chosen for nothing that others do. */
+/* A device that fails its calibration is taken to be too slow for all that others can do. */
 static int make_models(struct workspace *workspace, const struct triga_graph *graph, size_t count,
 		       struct device_model *models, bool *sound)
 {

@@ -45,9 +45,9 @@ static const char *name_of(const struct contest *contest, const struct strategy 
 		[METHOD_SPLIT] = "split ops",
 		[METHOD_RELAY] = "a relay of frames",
 	};
+	const struct candidate *devices = contest->workspace->candidates.devices;
 
-	return names[strategy->method] ?:
-					 contest->workspace->candidates.devices[strategy->first].name;
+	return names[strategy->method] ?: devices[strategy->first].name;
 }
 
 static void note_result(struct contest *contest, const struct entrant *entrant)
@@ -145,9 +145,12 @@ static int time_entrants(struct contest *contest, struct entrant *challenger, do
 		return err;
 	err = trials_run(trials, count, &contest->budget_ns);
 	for (size_t i = 0; i < count && err; i++) {
-		if (trials[i]->error)
-			return forfeit(contest, container_of(trials[i], struct entrant, trial), err) ?:
-				       time_entrants(contest, challenger, skew);
+		struct entrant *entrant = container_of(trials[i], struct entrant, trial);
+
+		if (!entrant->trial.error)
+			continue;
+		err = forfeit(contest, entrant, err);
+		return err ? err : time_entrants(contest, challenger, skew);
 	}
 	if (!err && !contest->holder.trial.error)
 		learn(contest, &contest->holder, !was_timed);

@@ -217,8 +217,7 @@ static int make_feeder(struct triga_session *session)
 
 void feeder_wake(struct feeder *feeder)
 {
-	if (feeder)
-		eventfd_write(feeder->stop_fd, 1);
+	eventfd_write(feeder->stop_fd, 1);
 }
 
 void feeder_destroy(struct feeder *feeder)
@@ -288,7 +287,7 @@ static int start(struct triga_session *session, const struct triga_run_options *
 		return err;
 	feeder = session->feeder;
 	owner->started = true;
-	atomic_store(&owner->progress, PROGRESS_RUNNING);
+	atomic_store(&owner->progress, PROGRESS_STARTED);
 	pthread_mutex_lock(&feeder->lock);
 	feeder->run.state = RUN_STARTED;
 	pthread_cond_broadcast(&feeder->changed);

@@ -13,7 +13,7 @@ struct saved;
 /* Add what decides the speed of the backend's device. */
 void notes_describe(struct digester *digester, const struct backend *backend);
 
-/* These cannot fail, since the measurement can be made again. Any backend of the session will do. */
+/* These cannot fail, since one can measure again. Any backend of the session will do. */
 bool notes_get(const struct backend *backend, const struct saved *saved, struct digest key,
 	       void *data, size_t bytes);
 void notes_put(const struct backend *backend, const struct saved *saved, struct digest key,

@@ -4,8 +4,8 @@
  * blame. That node moves on, and the pieces round it are joined and tried again.
  *
  * Devices are served in order of preference, so a node only ever joins partitions that are
- * not compiled yet; in a scheduled placement, it joins none. Each change cuts the graph anew; since partitions are ranges of one order
- * of nodes, the ports of the others stay as they were.
+ * not compiled yet; in a scheduled placement, it joins none. Each change cuts the graph anew;
+ * since partitions are ranges of one order of nodes, the ports of the others stay as they were.
  */
 #include "runtime/model.h"
 #include "runtime/partitions.h"

@@ -255,11 +255,14 @@ int triga_session_run(struct triga_session *session)
 	return model_result(session->workspace.model, err);
 }
 
+static bool cancel_if(struct triga_session *session, int progress)
+{
+	return session && atomic_compare_exchange_strong(&session->workspace.owner.progress,
+							 &progress, PROGRESS_CANCELLED);
+}
+
 void triga_session_cancel(struct triga_session *session)
 {
-	int running = PROGRESS_RUNNING;
-
-	if (session && atomic_compare_exchange_strong(&session->workspace.owner.progress, &running,
-						      PROGRESS_CANCELLED))
+	if (!cancel_if(session, PROGRESS_RUNNING) && cancel_if(session, PROGRESS_STARTED))
 		feeder_wake(session->feeder);
 }

@@ -19,7 +19,7 @@ struct triga_session {
 	size_t cache_limit;
 	size_t planned; /* the leading stages whose newest plan is current */
 	bool succeeded; /* the outputs are those of the last run */
-	_Atomic(struct feeder *) feeder; /* NULL until an asynchronous run needs it */
+	struct feeder *feeder; /* NULL until an asynchronous run needs it */
 };
 
 /* The two halves of a run. The first refuses one that cannot start, and reads no data. */
@@ -30,7 +30,7 @@ int session_finish_run(struct triga_session *session, int err, struct fence_list
 
 struct triga_memory_use session_count_memory(const struct triga_session *session);
 
-/* Let a run that waits for sync_files see that it is cancelled. Both take a NULL. */
+/* Let a run that waits for sync_files see that it is cancelled. */
 void feeder_wake(struct feeder *feeder);
 
 /* Cancel a run that still waits for sync_files, and let any other end. */

@@ -18,6 +18,7 @@ struct device;
 enum progress {
 	PROGRESS_IDLE,
 	PROGRESS_RUNNING,
+	PROGRESS_STARTED, /* the same, on the feeder's thread */
 	PROGRESS_CANCELLED,
 };
 

@@ -9,7 +9,7 @@
 /* Of two solutions that end together, the one that leaves the devices free earlier is better. */
 #define BUSY_WEIGHT 0.01
 
-struct queue {
+struct device_queue {
 	double free_at;
 	double known
 		[MAX_MIXED]; /* by device: the end of its latest task that this has waited for */
@@ -48,7 +48,7 @@ static void find_sent(struct solution *solution, const struct problem *problem)
 }
 
 static void time_task(struct solution *solution, const struct problem *problem, uint32_t t,
-		      struct queue *queue)
+		      struct device_queue *queue)
 {
 	const struct task *task = &problem->tasks[t];
 	uint32_t device = solution->device_of[t];
@@ -78,11 +78,11 @@ static void time_task(struct solution *solution, const struct problem *problem, 
 
 double solution_time(struct solution *solution, const struct problem *problem)
 {
-	struct queue queues[MAX_MIXED];
+	struct device_queue queues[MAX_MIXED];
 	double last = 0, sum = 0;
 
 	for (size_t i = 0; i < problem->device_count; i++)
-		queues[i] = (struct queue){ 0 };
+		queues[i] = (struct device_queue){ 0 };
 	find_sent(solution, problem);
 	for (size_t i = 0; i < problem->task_count; i++) {
 		uint32_t t = solution->order[i];
