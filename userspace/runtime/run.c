@@ -203,8 +203,10 @@ static int run_stages(struct triga_session *session, struct fence_listener *list
 			err = plan_next_stage(session);
 		if (!err)
 			err = claim_outputs(session, &workspace->stages.parts[i], bound);
-		if (!err)
-			err = plan_run(session->caches[i].newest, i + 1 == count ? listener : NULL);
+		if (err)
+			break;
+		trace_run_stage(workspace, session->caches[i].newest);
+		err = plan_run(session->caches[i].newest, i + 1 == count ? listener : NULL);
 	}
 	return err;
 }

@@ -59,7 +59,6 @@ struct triga_tensor {
 	size_t bound_bytes;
 	bool bound; /* to memory or a dma-buf that the user knows of, and that cannot grow */
 	unsigned int mapped; /* the access, while it is */
-	struct job_mark written;
 
 	struct dmabuf buffer;
 	struct dmabuf *home; /* @buffer or one that it shares; NULL in host memory */

@@ -68,6 +68,15 @@ void trace_run_compute(struct workspace *workspace, bool asynchronous)
 	}
 }
 
+void trace_run_stage(struct workspace *workspace, const struct plan *plan)
+{
+	struct run_trace *trace = &workspace->owner.trace;
+
+	trace->plan = plan;
+	if (trace->run)
+		trace->stage_ns = clock_now();
+}
+
 static void put_memory(const struct triga_session *session)
 {
 	struct record record =
@@ -104,8 +113,8 @@ void trace_planning_end(struct workspace *workspace, int err)
 {
 	struct run_trace *trace = &workspace->owner.trace;
 
-	if (trace->planning_ns)
-		put_span(trace, RECORD_PLANNING, basename(workspace->model->name),
-			 trace->planning_ns, err);
+	if (!trace->planning_ns)
+		return;
+	put_span(trace, RECORD_PLANNING, basename(workspace->model->name), trace->planning_ns, err);
 	trace->planning_ns = 0;
 }

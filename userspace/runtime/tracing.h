@@ -6,14 +6,9 @@
 #include "base/fence.h"
 
 struct execution;
+struct plan;
 struct triga_session;
 struct workspace;
-
-/* The latest traced job to write a tensor. */
-struct job_mark {
-	uint64_t job;
-	int64_t end_ns;
-};
 
 /* In a session's tensor_owner. Jobs only read it. */
 struct run_trace {
@@ -21,6 +16,8 @@ struct run_trace {
 	uint64_t run; /* 0 unless a traced run computes */
 	uint32_t flags;
 	int64_t start_ns; /* of the latest run; 0 if that is not traced */
+	const struct plan *plan; /* of the stage that computes */
+	int64_t stage_ns; /* when that began to */
 	int64_t planning_ns; /* when the traced planning in progress began, or 0 */
 	struct triga_gate gate; /* stands in for @true_gate, to time the wait */
 	struct triga_gate *true_gate;
@@ -34,11 +31,13 @@ struct job_trace {
 	int32_t tid;
 	int64_t submit_ns;
 	int64_t start_ns;
+	int64_t end_ns;
 };
 
-/* tracing.c: the three are called in this order, but the last two only if the run computes. */
+/* tracing.c: these are called in this order, but the last three only if the run computes. */
 void trace_run_begin(struct workspace *workspace);
 void trace_run_compute(struct workspace *workspace, bool asynchronous);
+void trace_run_stage(struct workspace *workspace, const struct plan *plan);
 void trace_run_end(struct triga_session *session, int err);
 
 /* Jobs between these two are not traced. */

@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: MIT
-/*
- * The records of jobs, and the library's side of &struct triga_tracer. A job leaves its mark on
- * the tensors that it writes, so what it waited for is known however jobs are scheduled.
- */
+/* The records of jobs, and the library's side of &struct triga_tracer. */
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "runtime/execution.h"
 #include "runtime/outlet.h"
+#include "runtime/plan.h"
 
 /* The bits of a tag that count a job's pieces. */
 #define PIECE_BITS 24
@@ -72,46 +69,41 @@ static void take_span(struct triga_tracer *tracer, const struct triga_span *span
 	}
 }
 
-/* Each job of a queue counts as writing its scratch. */
-static struct job_mark find_latest_cause(const struct execution *execution)
+/* The last to end of the jobs that the plan puts before this one; NULL if there is none. */
+static const struct job_trace *find_cause(const struct execution *execution)
 {
-	struct job_mark latest = { 0, run_of(execution)->start_ns };
+	const struct plan *plan = run_of(execution)->plan;
+	const uint32_t *after = plan->jobs.jobs[execution - plan->executions].after;
+	const struct job_trace *latest = NULL;
 
-	for (size_t i = 0; i <= execution->graph->input_count; i++) {
-		const struct triga_tensor *tensor = i ? execution->inputs[i - 1] :
-							&execution->backend->scratch;
+	for (size_t i = 0; i < plan->jobs.device_count; i++) {
+		const struct job_trace *other = after[i] ? &plan->executions[after[i] - 1].trace :
+							   NULL;
 
-		if (tensor->written.end_ns > latest.end_ns)
-			latest = tensor->written;
+		if (other && (!latest || other->end_ns > latest->end_ns))
+			latest = other;
 	}
 	return latest;
-}
-
-static void leave_marks(struct execution *execution, struct job_mark mark)
-{
-	execution->backend->scratch.written = mark;
-	for (size_t i = 0; i < execution->graph->output_count; i++)
-		execution->outputs[i]->written = mark;
 }
 
 static void end_job(struct fence_watch *watch, int err)
 {
 	struct execution *execution = container_of(watch, struct execution, trace.watch);
-	const struct job_trace *trace = &execution->trace;
+	struct job_trace *trace = &execution->trace;
 	struct record record = record_of(execution, RECORD_JOB, trace->start_ns, clock_now());
-	struct job_mark cause = { 0, trace->submit_ns };
+	/* A job that has failed may not have waited for them. */
+	const struct job_trace *cause = err ? NULL : find_cause(execution);
+	int64_t ready_ns = cause ? cause->end_ns : run_of(execution)->stage_ns;
 
-	/* A job that has failed may not have waited for the writers of its inputs. */
-	if (!err) {
-		cause = find_latest_cause(execution);
-		leave_marks(execution, (struct job_mark){ trace->job, record.end_ns });
-	}
+	trace->end_ns = record.end_ns;
+	if (err)
+		ready_ns = trace->submit_ns;
 	if (record.start_ns > record.end_ns)
-		record.start_ns = max64(cause.end_ns, trace->submit_ns);
+		record.start_ns = max64(ready_ns, trace->submit_ns);
 	record.error = err;
-	record.numbers[1] = cause.end_ns;
+	record.numbers[1] = ready_ns;
 	record.numbers[2] = trace->submit_ns;
-	record.numbers[3] = cause.job;
+	record.numbers[3] = cause ? cause->job : 0;
 	put_steps(execution, &record, 0, execution->answer.step_count);
 }
 
