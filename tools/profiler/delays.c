@@ -172,8 +172,10 @@ static void mark_run(struct marks *marks, const struct run *run)
 
 		if (event->kind == EVENT_PLANNING)
 			mark(marks, LAYER_PLANNING, whole(event), NULL);
-		if (event->kind == EVENT_WAIT)
+		if (event->kind == EVENT_WAIT) {
 			mark(marks, LAYER_FENCE, whole(event), NULL);
+			mark_waits_for_core(marks, event->tid, whole(event));
+		}
 	}
 	if (job && job->head->tid != marks->run->tid)
 		mark(marks, LAYER_HAND_OVER, (struct stretch){ job->head->end_ns, between.end_ns },

@@ -107,7 +107,7 @@ void trace_finish(struct trace *trace)
 		return;
 	qsort(trace->events, trace->count, sizeof(*trace->events), by_tag);
 	for (struct event *event = trace->events; event < trace->events + trace->count; event++) {
-		if (event->kind == EVENT_KERNEL_JOB || event->kind == EVENT_TURN)
+		if (is_claim(event))
 			name_claim(trace, event);
 	}
 	qsort(trace->events, trace->count, sizeof(*trace->events), by_time);

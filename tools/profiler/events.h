@@ -33,7 +33,7 @@ enum event_kind {
 
 /**
  * struct job_facts - Of an EVENT_JOB, which lasts from the device's first work to its done fence.
- * @ready_ns: when its inputs were written and its queue was free; not before its run began.
+ * @ready_ns: when the jobs that its plan puts before it had ended, or else when its stage began.
  * @submit_ns: when the library called the driver; this may be before or after @ready_ns.
  * @after: the job of the same run whose end made it ready; 0 if there is none.
  */
@@ -76,7 +76,7 @@ struct buffer_facts {
 	uint64_t client, id, bytes;
 };
 
-/* Of an EVENT_RUNNABLE. The event is named after the task that left the core to the thread. */
+/* Of an EVENT_RUNNABLE. The event is named after the task that had the core meanwhile. */
 struct runnable_facts {
 	int32_t cpu;
 	int32_t other_pid;
@@ -115,6 +115,11 @@ struct event {
 		struct runnable_facts runnable;
 	};
 };
+
+static inline bool is_claim(const struct event *event)
+{
+	return event->kind == EVENT_KERNEL_JOB || event->kind == EVENT_TURN;
+}
 
 struct process {
 	int32_t pid;

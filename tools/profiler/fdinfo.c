@@ -159,11 +159,10 @@ int clients_sample(struct clients *clients)
 	}
 	if (err)
 		return err;
+	if (!clients->count && denied)
+		return triga_fail(-EACCES, "no permission to open the nodes in /dev/accel");
 	if (!clients->count)
-		return triga_fail(-ENODEV, denied ?
-						   "no permission to open the nodes in /dev/accel" :
-						   "/dev/accel has no device of triga.ko; load a "
-						   "driver for one, or triga_gpuq.ko");
+		return triga_fail(-ENODEV, "/dev/accel has no device of the module triga.ko");
 	drop_copies(clients);
 	return 0;
 }

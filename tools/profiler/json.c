@@ -25,14 +25,19 @@ static const char *const categories[] = {
 	[EVENT_RESUME] = "resume", [EVENT_BUFFER] = "buffer",	      [EVENT_RUNNABLE] = "runnable",
 };
 
+/* Perfetto refuses a whole trace for one string that ends in two backslashes. */
 static void put_string(FILE *stream, const char *text)
 {
 	putc_unlocked('"', stream);
 	while (*text) {
 		size_t bytes = text_character_bytes(text);
 
-		if (!bytes || (unsigned char)*text < ' ' || *text == '"' || *text == '\\')
-			fprintf(stream, "\\u%04x", bytes ? *text : 0xfffd);
+		if (!bytes)
+			fputs("\xef\xbf\xbd", stream); /* U+FFFD */
+		else if (*text == '"')
+			fputs("\\\"", stream);
+		else if ((unsigned char)*text < ' ' || *text == '\\')
+			fprintf(stream, "\\u%04x", *text);
 		else
 			fwrite_unlocked(text, 1, bytes, stream);
 		text += bytes ?: 1;
@@ -40,7 +45,7 @@ static void put_string(FILE *stream, const char *text)
 	putc_unlocked('"', stream);
 }
 
-/* These three continue an object. */
+/* These four continue an object. */
 static void put_text(FILE *stream, const char *key, const char *text)
 {
 	fprintf(stream, ",\"%s\":", key);
@@ -50,6 +55,12 @@ static void put_text(FILE *stream, const char *key, const char *text)
 static void put_count(FILE *stream, const char *key, uint64_t count)
 {
 	fprintf(stream, ",\"%s\":%" PRIu64, key, count);
+}
+
+/* As text, since few readers hold numbers of 64 bits. */
+static void put_tag(FILE *stream, uint64_t tag)
+{
+	fprintf(stream, ",\"tag\":\"%#" PRIx64 "\"", tag);
 }
 
 static void put_us(FILE *stream, const char *key, int64_t ns)
@@ -74,11 +85,6 @@ static void put_name(struct writer *writer, const char *what, int32_t pid, int32
 	fputs(",\"args\":{\"name\":", writer->stream);
 	put_string(writer->stream, name);
 	fputs("}}", writer->stream);
-}
-
-static bool is_claim(const struct event *event)
-{
-	return event->kind == EVENT_KERNEL_JOB || event->kind == EVENT_TURN;
 }
 
 static struct track *session_track(struct writer *writer, const struct event *event)
@@ -136,13 +142,17 @@ static void put_claim(FILE *stream, const struct event *event)
 	const struct claim_facts *claim = &event->claim;
 
 	put_count(stream, "number", claim->number);
-	put_count(stream, "tag", event->tag);
+	put_tag(stream, event->tag);
 	if (claim->submit_ns && claim->ready_ns)
 		put_us(stream, "dependency_us", claim->ready_ns - claim->submit_ns);
 	if (claim->ready_ns || claim->submit_ns)
 		put_us(stream, "queue_us", event->start_ns - (claim->ready_ns ?: claim->submit_ns));
 	if (claim->interrupt_ns)
 		put_us(stream, "interrupt_to_done_us", event->end_ns - claim->interrupt_ns);
+	if (claim->timeout_ns)
+		put_us(stream, "timeout_after_us", claim->timeout_ns - event->start_ns);
+	if (claim->reset_ns)
+		put_us(stream, "reset_after_us", claim->reset_ns - event->start_ns);
 }
 
 static void put_facts(FILE *stream, const struct event *event)
@@ -153,7 +163,7 @@ static void put_facts(FILE *stream, const struct event *event)
 		put_count(stream, "after_job", event->order.after);
 		put_us(stream, "queue_us", event->start_ns - event->order.ready_ns);
 	} else if (event->kind == EVENT_PIECE) {
-		put_count(stream, "tag", event->tag);
+		put_tag(stream, event->tag);
 	} else if (event->kind == EVENT_STEP) {
 		put_text(stream, "type", event->step.type);
 		put_text(stream, "kernel", event->step.kernel);

@@ -64,11 +64,11 @@ static int check_system(void)
 	if (access("/sys/kernel/btf/vmlinux", F_OK))
 		return triga_fail(-ENOTSUP, "the kernel was built without CONFIG_DEBUG_INFO_BTF");
 	if (access("/sys/kernel/btf/triga", F_OK))
-		return triga_fail(-ENOTSUP, "triga.ko has no BTF; build it with pahole installed "
-					    "and vmlinux among the kernel's headers");
+		return triga_fail(-ENOTSUP,
+				  "triga.ko was built without BTF, which takes pahole and vmlinux");
 	if (!stat("/proc/self/ns/pid", &namespace) && namespace.st_ino != FIRST_PID_NAMESPACE)
-		return triga_fail(-ENOTSUP, "in this PID namespace, processes have other numbers "
-					    "than in the kernel; trace from outside it");
+		return triga_fail(-ENOTSUP,
+				  "this PID namespace hides the kernel's process numbers");
 	return 0;
 }
 

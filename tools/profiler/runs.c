@@ -58,7 +58,7 @@ static void hold_back(struct group *job, const struct group *run)
 /* A run's own events come just before its jobs. A ring may have dropped the head of either. */
 static void add_group(struct runs *runs, struct group group)
 {
-	struct run *last = runs->count ? &runs->runs[runs->count - 1] : NULL;
+	struct run *last = &runs->runs[runs->count ? runs->count - 1 : 0];
 	bool is_job = group.events[0]->job;
 
 	group.head = group_find(&group, is_job ? EVENT_JOB : EVENT_RUN);
@@ -69,7 +69,7 @@ static void add_group(struct runs *runs, struct group group)
 		return;
 	}
 	group.ready_ns = group.head->order.ready_ns;
-	if (last && !compare_runs(last->own.head, group.head)) {
+	if (last->own.head && !compare_runs(last->own.head, group.head)) {
 		hold_back(&group, &last->own);
 		last->job_count++;
 	}

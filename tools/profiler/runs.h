@@ -49,11 +49,6 @@ static inline int64_t length_of(const struct event *event)
 	return event->end_ns - event->start_ns;
 }
 
-static inline bool is_claim(const struct event *event)
-{
-	return event->kind == EVENT_KERNEL_JOB || event->kind == EVENT_TURN;
-}
-
 static inline const struct event *first_claim(const struct group *job)
 {
 	return group_find(job, EVENT_KERNEL_JOB) ?: group_find(job, EVENT_TURN);

@@ -100,10 +100,10 @@ static void print_path(const json_t *path)
 
 	if (!length)
 		return;
-	printf("\nCritical path of a median run (run %.0f of process %.0f, %.3f ms): "
-	       "%.0f of its %.0f jobs\n",
-	       report_number(path, "run"), report_number(path, "pid"), report_number(path, "ms"),
-	       length, report_number(path, "job_count"));
+	printf("\nCritical path of median run %.0f of process %.0f, ", report_number(path, "run"),
+	       report_number(path, "pid"));
+	printf("%.3f ms: %.0f of its %.0f jobs\n", report_number(path, "ms"), length,
+	       report_number(path, "job_count"));
 	table_print(json_object_get(path, "jobs"), columns);
 	if (length > MAX_PATH_ROWS)
 		printf("and %.0f more\n", length - MAX_PATH_ROWS);
@@ -130,7 +130,7 @@ static void print_slow_runs(const json_t *report)
 
 	if (!json_array_size(rows))
 		return;
-	printf("\nThe %zu slowest of %.0f slow runs, in ms\n", json_array_size(rows),
+	printf("\nSlow runs, in ms: the slowest %zu of %.0f\n", json_array_size(rows),
 	       report_number(report, "slow_count"));
 	table_print(rows, columns);
 }

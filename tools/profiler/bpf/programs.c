@@ -15,6 +15,8 @@
 #define MAX_KEYS 4096
 /* This also bounds how many records a thread can cause in a second. */
 #define LEAST_WAIT_NS 50000
+#define LONG_STINT_NS 1000000ULL
+#define STINT_CLASSES 5
 
 #define MAP(name, kind, entries, key_type, value_type) \
 	struct {                                       \
@@ -29,12 +31,29 @@ struct wait {
 	__u64 kind;
 };
 
+struct stint {
+	__u64 began_ns;
+	__u64 left_ns;
+	__s32 pid;
+	char name[RECORD_NAME_BYTES];
+};
+
+/*
+ * Short tasks often slip in between a waiter and the task that has held it up. So @stints has the
+ * last to have had the core for LONG_STINT_NS, the last for four times as long, and so on.
+ */
+struct core {
+	__u64 switched_ns;
+	struct stint stints[STINT_CLASSES];
+};
+
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, RING_BYTES);
 } ring SEC(".maps");
 
 MAP(lost, ARRAY, 1, __u32, __u64);
+MAP(cores, PERCPU_ARRAY, 1, __u32, struct core);
 MAP(watched, LRU_HASH, MAX_KEYS, __s32, __u32); /* by process */
 MAP(waits, HASH, MAX_KEYS, __s32, struct wait); /* by thread */
 MAP(owners, LRU_HASH, MAX_KEYS, __u64, __s32); /* each client's process */
@@ -150,24 +169,59 @@ static void begin_wait(const struct task_struct *task, enum record_kind kind)
 		count_loss();
 }
 
-static void end_wait(const struct task_struct *task, const struct task_struct *other)
+static void name_rival(struct record *record, const struct core *core)
+{
+	__u64 since_ns = record->ns - record->amount;
+	__s64 most_ns = 0;
+
+	for (int i = 0; i < STINT_CLASSES; i++) {
+		const struct stint *stint = &core->stints[i];
+		__s64 ns =
+			stint->left_ns - (stint->began_ns > since_ns ? stint->began_ns : since_ns);
+
+		if (ns <= most_ns)
+			continue;
+		most_ns = ns;
+		record->other_pid = stint->pid;
+		__builtin_memcpy(record->name, stint->name, sizeof(record->name));
+	}
+}
+
+static void end_wait(const struct task_struct *task, const struct task_struct *other,
+		     const struct core *core)
 {
 	struct record record = { .tid = BPF_CORE_READ(task, pid) };
 	const struct wait *wait = bpf_map_lookup_elem(&waits, &record.tid);
 
 	if (!wait)
 		return;
-	record.ns = bpf_ktime_get_ns();
+	record.ns = core->switched_ns;
 	record.amount = record.ns - wait->since_ns;
 	record.kind = wait->kind;
 	bpf_map_delete_elem(&waits, &record.tid);
-	if (record.amount < LEAST_WAIT_NS)
+	if ((__s64)record.amount < LEAST_WAIT_NS)
 		return;
 	record.device = bpf_get_smp_processor_id();
 	record.pid = BPF_CORE_READ(task, tgid);
 	record.other_pid = BPF_CORE_READ(other, tgid);
 	BPF_CORE_READ_STR_INTO(&record.name, other, group_leader, comm);
+	name_rival(&record, core);
 	emit(&record);
+}
+
+static void leave_core(struct core *core, const struct task_struct *task)
+{
+	__u64 ns = bpf_ktime_get_ns();
+
+	for (int i = 0; i < STINT_CLASSES && ns - core->switched_ns > LONG_STINT_NS << 2 * i; i++) {
+		struct stint *stint = &core->stints[i];
+
+		stint->began_ns = core->switched_ns;
+		stint->left_ns = ns;
+		stint->pid = BPF_CORE_READ(task, tgid);
+		BPF_CORE_READ_STR_INTO(&stint->name, task, group_leader, comm);
+	}
+	core->switched_ns = ns;
 }
 
 SEC("raw_tp/sched_wakeup")
@@ -183,12 +237,17 @@ int core_switches(const __u64 *args)
 	const struct task_struct *leaving = (void *)args[1], *coming = (void *)args[2];
 	bool still_runnable = args[0] || !args[3];
 	__s32 tid = BPF_CORE_READ(leaving, pid);
+	__u32 key = 0;
+	struct core *core = bpf_map_lookup_elem(&cores, &key);
 
+	if (!core)
+		return 0;
+	leave_core(core, leaving);
 	/* A thread can be woken before it has left its core, and then has not waited. */
 	if (still_runnable)
 		begin_wait(leaving, RECORD_PREEMPTED);
 	else if (bpf_map_lookup_elem(&waits, &tid))
 		bpf_map_delete_elem(&waits, &tid);
-	end_wait(coming, leaving);
+	end_wait(coming, leaving, core);
 	return 0;
 }

@@ -34,7 +34,7 @@ enum record_kind {
  * @device: N of accelN, or the core.
  * @pid: 0 if unknown.
  * @tid: 0 unless the tracepoint is in the client's own call. So for @name, the process's.
- * @other_pid: of the task that left the core; @name is then that task's.
+ * @other_pid: of the task that had the core; @name is then that task's.
  */
 struct record {
 	__u64 ns;
