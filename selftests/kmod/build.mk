@@ -14,7 +14,7 @@ $(KMOD_TEST_OBJECTS): PART_CFLAGS = -Iuapi -Wno-missing-prototypes \
 $(KMOD_TEST_OBJECTS): | kernel-tools
 
 KMOD_TEST_LIBS := -static
-KMOD_LIBRARY_TESTS := $(addprefix $(O)/tests/kmod/test_,gpu library top)
+KMOD_LIBRARY_TESTS := $(addprefix $(O)/tests/kmod/test_,gpu library top trace)
 $(KMOD_LIBRARY_TESTS): KMOD_TEST_LIBS = -L$(O)/lib -Wl,-rpath,'$$ORIGIN/../../lib' -ltriga \
 	-lcmocka -ljansson
 $(KMOD_LIBRARY_TESTS): $(LIBRARY) | $(CLI) $(PLUGINS)

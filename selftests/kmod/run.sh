@@ -6,8 +6,6 @@ status=0 sweep=
 for program; do
 	case $program in
 	*/test_enomem) sweep=$program ;;
-	# The debug kernel, which alone can fail allocations, has no BPF.
-	*/test_trace) [ -e /proc/self/fail-nth ] || "$program" || status=1 ;;
 	*) "$program" || status=1 ;;
 	esac
 done

@@ -4,7 +4,7 @@
 PROFILER_TEST_SOURCES := $(sort $(wildcard selftests/profiler/test_*.c))
 PROFILER_TESTS := $(PROFILER_TEST_SOURCES:selftests/%.c=$(O)/tests/%)
 PROFILER_TEST_PARTS := $(call objects,$(addprefix tools/cli/,report.c table.c text.c) \
-	$(addprefix tools/profiler/,delays.c events.c records.c runs.c texts.c) \
+	$(addprefix tools/profiler/,delays.c events.c records.c runs.c texts.c trigger.c) \
 	$(wildcard tools/profiler/summary*.c))
 
 OBJECTS += $(call objects,$(PROFILER_TEST_SOURCES))

@@ -46,9 +46,18 @@ guest-shell: guest-ready
 
 ## check-kernel: run the modules' tests in the guest; also try KERNEL=debug and KERNEL=newest
 check-kernel: guest-ready
-	@$(call provide,,)
+	@$(call provide,nodejs,pytest $(PERFETTO_MODULE))
 	@$(CHECK) kernel
 
 ## bench-kernel: time jobs beside bare doorbell round trips, in the guest
 bench-kernel: guest-ready
 	@$(GUEST) --fast -- $(O)/tests/kmod/bench_latency
+
+.PHONY: trace-picture
+## trace-picture: trace a net of three branches in the guest, and draw Documentation/trace.svg
+trace-picture: guest-ready
+	@$(call provide,,)
+	@$(GUEST) --fast -- $(CLI) trace -o $(O)/trace.json -- \
+		$(O)/tests/kmod/test_trace --scene branches
+	@$(PYTHON) tools/profiler/picture.py $(O)/trace.json >$(O)/trace.svg
+	@mv $(O)/trace.svg Documentation

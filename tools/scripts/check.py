@@ -118,6 +118,15 @@ def gpu(build: Path) -> Group:
     return Group([f"O={build}", "all", "gpu-tests"], suites)
 
 
+def boot_then_read_trace(boot: Callable[[], Result], build: Path) -> Result:
+    result = boot()
+    env = {**pytest_env(build), "PYTHONPATH": "selftests/cli"}
+    reading = run_pytest(Path("selftests/kmod"), env)
+    result.add(reading)
+    result.log += reading.log
+    return result
+
+
 def kernel(build: Path) -> Group:
     """The kselftests, in four boots. The makefile says how to boot, and how slow that is."""
     boot = shlex.split(os.environ["TRIGA_GUEST"])
@@ -138,6 +147,7 @@ def kernel(build: Path) -> Group:
         name: partial(run_tap, [*boot, *command], {}, TIMEOUT_S * slowdown)
         for name, command in commands.items()
     }
+    suites["selftests/kmod"] = partial(boot_then_read_trace, suites["selftests/kmod"], build)
     return Group([f"O={build}", "guest-parts"], suites)
 
 

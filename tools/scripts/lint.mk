@@ -58,8 +58,10 @@ $(LINT)/style/backends/gpu/kernels.ok: EXCUSES := --ignore MULTISTATEMENT_MACRO_
 	--ignore LINE_SPACING,NEW_TYPEDEFS,TRAILING_SEMICOLON
 # A macro that is applied to a table of an API's functions makes a member or statement of each.
 $(patsubst %,$(LINT)/style/%.ok,backends/gles backends/opencl backends/vulkan \
-	selftests/gpu/vulkan): EXCUSES := \
+	selftests/gpu/vulkan tools/profiler): EXCUSES := \
 	--ignore MULTISTATEMENT_MACRO_USE_DO_WHILE,MACRO_ARG_PRECEDENCE,TRAILING_SEMICOLON
+# A macro makes the program of each tracepoint.
+$(LINT)/style/tools/profiler/bpf.ok: EXCUSES := --ignore MACRO_WITH_FLOW_CONTROL
 CHECKPATCH = perl "$(KERNEL_TOOLS)/checkpatch.pl"
 # Away from .checkpatch.conf: what the kernel compiles is excused nothing.
 KERNEL_CHECKPATCH = cd $* && $(CHECKPATCH) --no-tree --strict --terse --no-summary --file \
