@@ -53,3 +53,10 @@ bench-mix:
 		$(BENCH_MODULES))
 	@$(MAKE) $(JOBS) --silent all $(O)/tests/mix/bench_plans
 	@$(PYTHON) tools/bench/mix.py --build $(O) $(BENCH_MIX_FLAGS)
+
+.PHONY: bench-trace
+## bench-trace: measure what tracing costs, on and off; BENCH_TRACE_FLAGS=--help lists the choices
+bench-trace:
+	@$(call provide,,$(BENCH_MODULES))
+	@$(MAKE) $(JOBS) --silent all
+	@$(PYTHON) tools/bench/tracing.py --triga $(O)/bin/triga $(BENCH_TRACE_FLAGS)
