@@ -31,7 +31,7 @@ IN_ORDER = ["--devices", "cpu,reference", "--mix", "order"]
 
 def chain(names=("one", "two", "three")):
     """x, a, b, y, by ops that nothing fuses."""
-    ops = zip(["Sin", "Cos", "Floor"], "xab", "aby", names)
+    ops = zip(["Sin", "Cos", "Floor"], "xab", "aby", names, strict=True)
     nodes = [node(op, [source], [result], name) for op, source, result, name in ops]
     return write_model(nodes, [port("x", [4, 8])], [port("y")])
 
@@ -180,10 +180,8 @@ def test_plan_lists_jobs_transfers_and_times():
     assert [row["job"] for row in plan["nodes"]] == [0, 1, 2]
     assert [(job["device"], job["nodes"]) for job in jobs] == [("cpu", 1), (CLUSTER, 1), ("cpu", 1)]
     keys = ["name", "bytes", "from_job", "from_device", "to_job", "to_device"]
-    assert plan["transfers"] == [
-        dict(zip(keys, ["a", 128, 0, "cpu", 1, CLUSTER])),
-        dict(zip(keys, ["b", 128, 1, CLUSTER, 2, "cpu"])),
-    ]
+    transfers = [[row[key] for key in keys] for row in plan["transfers"]]
+    assert transfers == [["a", 128, 0, "cpu", 1, CLUSTER], ["b", 128, 1, CLUSTER, 2, "cpu"]]
     ends = [job["start_ms"] + job["ms"] for job in jobs]
     assert 0 == jobs[0]["start_ms"] < ends[0] <= jobs[1]["start_ms"] < ends[1]
     assert ends[1] <= jobs[2]["start_ms"]

@@ -26,7 +26,7 @@ enum {
 static const char *units[DRIVERS];
 static unsigned int probes[DRIVERS];
 static struct text warnings;
-static char root[] = "/tmp/triga-auto-XXXXXX";
+static char root[32] = "/tmp/triga-auto-XXXXXX";
 static int root_fd;
 
 static int probe_as(int driver, unsigned int index, struct triga_device_info *info)
@@ -126,7 +126,11 @@ static void expect_found(const char *node, const char *expected)
 
 static void our_drivers_are_asked_only_with_a_node(void **state)
 {
-	units[VULKAN] = units[OPENCL] = units[GLES] = units[NPU] = units[SIMULATOR] = "r";
+	units[VULKAN] = "r";
+	units[OPENCL] = "r";
+	units[GLES] = "r";
+	units[NPU] = "r";
+	units[SIMULATOR] = "r";
 	expect_found("dev/dri/card0", "");
 	for (int driver = VULKAN; driver <= SIMULATOR; driver++)
 		assert_int_equal(probes[driver], 0);
@@ -137,7 +141,9 @@ static void our_drivers_are_asked_only_with_a_node(void **state)
 static void the_first_api_with_a_real_gpu_serves(void **state)
 {
 	units[VULKAN] = "rrs";
-	units[OPENCL] = units[GLES] = units[ACME] = "r";
+	units[OPENCL] = "r";
+	units[GLES] = "r";
+	units[ACME] = "r";
 	expect_found("dev/dri/renderD129", "vulkan,vulkan:1,acme");
 	assert_int_equal(probes[OPENCL] + probes[GLES], 0);
 	units[VULKAN] = "s";

@@ -11,7 +11,7 @@ int cluster_select(struct device *device, const char *name, size_t length);
 /* The same for cluster @index of those that the machine has by itself; false past the last. */
 bool cluster_at(struct device *device, size_t index);
 
-/* Narrow @options to the cores of @device, and to no more threads than those. They borrow from it. */
+/* Narrow @options to the cores of @device, with at most a thread each. They borrow from it. */
 int cluster_narrow(const struct device *device, struct triga_runtime_options *options);
 
 #endif
