@@ -11,8 +11,8 @@
 
 struct device_queue {
 	double free_at;
-	double known
-		[MAX_MIXED]; /* by device: the end of its latest task that this has waited for */
+	/* By device: the end of its latest task that this has waited for. */
+	double known[MAX_MIXED];
 	bool open; /* its job can take another task */
 };
 
