@@ -17,16 +17,21 @@ $(MIX_PROGRAMS): $(O)/tests/%: $(O)/obj/selftests/%.o \
 tests: $(MIX_PROGRAMS)
 
 CHAOS := tests/mix/test_threads_chaos
-# As in check.py. TSan cannot see how a GPU's driver orders its own calls of libc.
+PLAIN_CHAOS = $(O)/$(CHAOS)
 TSAN_CHAOS = $(shell setarch -R true 2>/dev/null && echo setarch -R) $(O)/tsan/$(CHAOS)
+MIX_NETS ?= 1000
+MIX_DEVICES ?= cpu,vulkan,npu-sim,puppet,puppet:1
 
+# TSan cannot see how a GPU's driver orders its own calls of libc, so that run leaves those out.
 .PHONY: check-mix
-## check-mix: force 1,000 random nets over all kinds of device, plain and under TSan
+## check-mix: force MIX_NETS (1000) random nets over MIX_DEVICES and others, plain and under TSan
+check-mix: export TRIGA_TEST_NETS = $(MIX_NETS)
 check-mix:
 	@$(call provide,libcmocka-dev $(REFNPU_PACKAGES) $(GPU_PACKAGES) $(GPU_DRIVER_PACKAGES))
-	@$(MAKE) $(JOBS) --silent $(O)/$(CHAOS)
+	@$(MAKE) $(JOBS) --silent $(PLAIN_CHAOS)
 	@$(MAKE) $(JOBS) --silent O=$(O)/tsan CFLAGS='-O2 -g1' SANITIZE=thread $(O)/tsan/$(CHAOS)
-	TRIGA_TEST_FULL=1 $(O)/$(CHAOS)
-	TSAN_OPTIONS=halt_on_error=1 TRIGA_TEST_NETS=1000 $(TSAN_CHAOS)
-	TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1 TRIGA_TEST_NETS=1000 \
-		TRIGA_TEST_DEVICES=cpu,vulkan,npu-sim,puppet,puppet:1 $(TSAN_CHAOS)
+	$(PLAIN_CHAOS)
+	TSAN_OPTIONS=halt_on_error=1 $(TSAN_CHAOS)
+	TRIGA_TEST_DEVICES=$(MIX_DEVICES) $(PLAIN_CHAOS)
+	TRIGA_TEST_DEVICES=$(MIX_DEVICES) \
+		TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1 $(TSAN_CHAOS)

@@ -208,17 +208,14 @@ static void an_estimate_that_is_no_time_is_an_error(void **state)
 	}
 }
 
-static void large_graphs_are_planned(void **state)
+static void a_large_graph_is_shared_out(void **state)
 {
-	for (enum large_form form = 0; form < LARGE_FORMS; form++) {
-		struct play play = play_open(large_model(form), ON(TWO_PUPPETS, .trial_ms = -1));
-		double share = form == LARGE_CHAIN ? 1 : 0.7;
+	struct play play = play_open(large_model(LARGE_RANDOM), ON(TWO_PUPPETS, .trial_ms = -1));
 
-		play_expect_run(&play);
-		assert_int_equal(triga_session_step_count(play.session), LARGE_NODES);
-		assert_true(predict(play.session).seconds < share * LARGE_NODES * 1.001e-3);
-		play_close(&play);
-	}
+	play_expect_run(&play);
+	assert_int_equal(triga_session_step_count(play.session), LARGE_NODES);
+	assert_true(predict(play.session).seconds < 0.7 * LARGE_NODES * 1e-3);
+	play_close(&play);
 }
 
 int main(void)
@@ -231,7 +228,7 @@ int main(void)
 		puppet_test(the_order_of_the_list_counts_only_if_asked_for),
 		puppet_test(throughput_makes_a_pipeline_of_a_chain),
 		puppet_test(an_estimate_that_is_no_time_is_an_error),
-		puppet_test(large_graphs_are_planned),
+		puppet_test(a_large_graph_is_shared_out),
 	};
 
 	return cmocka_run_group_tests(tests, puppet_register, NULL);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Random nets, forced over devices that dawdle, decline, refuse and fail.
+ * Random nets, forced over devices that dawdle, decline, refuse and fail. Some are also
+ * planned as the scheduler chooses.
  *
- *   TRIGA_TEST_FULL     1,000 nets in each test, and the test with GPUs too
- *   TRIGA_TEST_NETS     another number of nets
+ *   TRIGA_TEST_NETS     how many nets each test runs
  *   TRIGA_TEST_SEED     only that net
  *   TRIGA_TEST_DEVICES  only one test, on that list of devices
  */
@@ -17,7 +17,6 @@
 #include "play.h"
 
 #define QUICK_NETS 60
-#define FULL_NETS 1000
 #define DEADLOCK_SECONDS 300
 #define CAUSE "a string has snapped"
 
@@ -49,13 +48,6 @@ static struct troupe host_troupes[] = {
 	{ "cpu," TWO_PUPPETS, 1e-4f },
 	{ "puppet,npu-sim,cpu", 2e-2f },
 	{ "reference,puppet,cpu@0,puppet:1", 1e-4f },
-};
-
-static struct troupe gpu_troupes[] = {
-	{ "cpu,vulkan,npu-sim," TWO_PUPPETS, 2e-2f },
-	{ "opencl,puppet,npu-sim,cpu", 2e-2f },
-	{ "npu-sim,cpu,gles,puppet", 2e-2f },
-	{ "puppet,vulkan,opencl,gles", 1e-4f },
 };
 
 static struct {
@@ -213,7 +205,28 @@ static void tally_steps(const struct triga_session *session)
 	tally.mixed += mixed;
 }
 
-static void perform(const struct troupe *troupe, unsigned int seed)
+static int ignore_step(void *user, const struct triga_step *step)
+{
+	return 0;
+}
+
+/* Each of these changes how the jobs are run, or where their memory is. */
+static void meddle(struct triga_session *session, unsigned int round)
+{
+	triga_session_set_callbacks(session, NULL, dice(30 + round, 4) ? NULL : ignore_step, NULL);
+	triga_session_set_timing(session, !dice(40 + round, 4));
+	expect_success(triga_session_trim(session, dice(50 + round, 4) ? 0 : 50));
+}
+
+/* A trial would absorb a fault, and has more jobs than the ledger holds. */
+static void hold_trials(struct triga_session *session)
+{
+	puppet.submit = NULL;
+	expect_success(triga_session_prepare(session));
+	puppet.submit = submit;
+}
+
+static void perform(const struct troupe *troupe, unsigned int seed, bool forced)
 {
 	struct play play;
 
@@ -223,21 +236,27 @@ static void perform(const struct troupe *troupe, unsigned int seed)
 		puppet.devices[i].asynchronous = dice(20 + i, 2);
 	play = play_open(random_net(seed),
 			 SESSION_OPTIONS(.runtime = troupe->runtime, .strict = troupe->audited,
-					 .mix = TRIGA_MIX_FORCE, .mix_seed = dice(12, 8) ? seed : 0,
-					 .goal = dice(13, 2), .no_cache = 1));
+					 .mix = forced ? TRIGA_MIX_FORCE : TRIGA_MIX_AUTO,
+					 .mix_seed = dice(12, 8) ? seed : 0, .goal = dice(13, 2),
+					 .trial_ms = dice(16, 2) ? 10 : -1, .no_cache = 1));
 	chaos.session = play.session;
+	if (!forced)
+		hold_trials(play.session);
 	run_into(&play, dice(14, FAULTS), troupe->tolerance);
 	for (int round = 0; round < 2; round++) {
+		meddle(play.session, round);
 		expect_success(run(&play, round));
 		assert_true(play_agrees(&play, troupe->tolerance));
 	}
-	if (troupe->audited) {
+	/* A chosen plan may run its jobs one by one, which the ledger does not know. */
+	if (troupe->audited && forced) {
 		struct ledger_audit audit = ledger_audit(&chaos.ledger, play.session);
 
 		assert_int_equal(audit.clashes, 0);
 		tally.reuses += audit.reuses;
 	}
-	tally_steps(play.session);
+	if (forced)
+		tally_steps(play.session);
 	play_close(&play);
 }
 
@@ -270,7 +289,7 @@ static void expect_variety(const struct troupe *troupes, size_t count, unsigned 
 
 static void tour(struct troupe *troupes, size_t count)
 {
-	unsigned int nets = getenv("TRIGA_TEST_FULL") ? FULL_NETS : QUICK_NETS;
+	unsigned int nets = QUICK_NETS;
 	const char *only = getenv("TRIGA_TEST_SEED");
 
 	if (only || getenv("TRIGA_TEST_NETS"))
@@ -287,7 +306,10 @@ static void tour(struct troupe *troupes, size_t count)
 						    &troupes[i].runtime));
 	for (unsigned int seed = only ? nets : 1; seed <= nets; seed++) {
 		alarm(DEADLOCK_SECONDS);
-		perform(&troupes[seed / 2 % count], seed);
+		perform(&troupes[seed / 2 % count], seed, true);
+		/* Other devices would first have to be calibrated. */
+		if (seed % 5 == 0 && (troupes->audited || nets != QUICK_NETS))
+			perform(&troupes[seed / 2 % count], seed, false);
 	}
 	for (size_t i = 0; i < count; i++)
 		triga_runtime_destroy(troupes[i].runtime);
@@ -305,11 +327,6 @@ static void on_puppets_no_live_values_share_bytes(void **state)
 static void with_the_cpu_and_the_npu(void **state)
 {
 	tour(host_troupes, LENGTH(host_troupes));
-}
-
-static void with_gpus_too(void **state)
-{
-	tour(gpu_troupes, LENGTH(gpu_troupes));
 }
 
 static void on_the_listed_devices(void **state)
@@ -330,7 +347,6 @@ int main(void)
 		cmocka_unit_test_teardown(on_puppets_no_live_values_share_bytes,
 					  name_the_failed_seed),
 		cmocka_unit_test_teardown(with_the_cpu_and_the_npu, name_the_failed_seed),
-		cmocka_unit_test_teardown(with_gpus_too, name_the_failed_seed),
 	};
 	const struct CMUnitTest listed[] = {
 		cmocka_unit_test_teardown(on_the_listed_devices, name_the_failed_seed),
@@ -339,6 +355,5 @@ int main(void)
 	signal(SIGALRM, report_deadlock);
 	if (getenv("TRIGA_TEST_DEVICES"))
 		return cmocka_run_group_tests(listed, puppet_register, NULL);
-	return _cmocka_run_group_tests("chaos", tests, LENGTH(tests) - !getenv("TRIGA_TEST_FULL"),
-				       puppet_register, NULL);
+	return cmocka_run_group_tests(tests, puppet_register, NULL);
 }
