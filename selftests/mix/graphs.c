@@ -191,7 +191,7 @@ struct triga_model *random_net(unsigned int seed)
 struct triga_model *large_model(enum large_form form)
 {
 	static const struct triga_value *strands[LARGE_NODES];
-	size_t width = (size_t[]){ 1, LARGE_NODES / 2, 40 }[form];
+	size_t width = form == LARGE_CHAIN ? 1 : form == LARGE_WIDE ? LARGE_NODES / 2 : 40;
 	struct triga_graph *graph = new_graph();
 	const struct triga_value *x =
 		triga_graph_add_input(graph, "x", TRIGA_FLOAT32, TRIGA_SHAPE(16));

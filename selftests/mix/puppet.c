@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <pthread.h>
+#include <stdio.h>
 #include <time.h>
 
 #include "card_device.h"
@@ -126,7 +127,7 @@ static void *serve(void *user)
 
 static int probe(unsigned int index, struct triga_device_info *info)
 {
-	strcpy(info->version, "1");
+	snprintf(info->version, sizeof(info->version), "1");
 	info->kind = TRIGA_DEVICE_NPU;
 	info->flags = TRIGA_DEVICE_SOFTWARE;
 	return index < PUPPETS ? 0 : -ENODEV;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Scheduling problems small enough to solve exactly, and a simulator that owes the library nothing. */
+/* Problems small enough to solve exactly, and a simulator that owes the library nothing. */
 #ifndef SELFTESTS_PUZZLE_H
 #define SELFTESTS_PUZZLE_H
 

@@ -8,6 +8,7 @@
  *   TRIGA_TEST_DEVICES  only one test, on that list of devices
  */
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -44,10 +45,12 @@ static struct troupe puppet_troupes[] = {
 	{ ALL_PUPPETS, 1e-4f, true },
 };
 
+static char with_cluster[64];
+
 static struct troupe host_troupes[] = {
 	{ "cpu," TWO_PUPPETS, 1e-4f },
 	{ "puppet,npu-sim,cpu", 2e-2f },
-	{ "reference,puppet,cpu@0,puppet:1", 1e-4f },
+	{ with_cluster, 1e-4f },
 };
 
 static struct {
@@ -55,7 +58,7 @@ static struct {
 	bool audited;
 	struct triga_session *session;
 	struct ledger ledger;
-	_Atomic enum fault fault;
+	atomic_uint fault;
 	atomic_int countdown; /* to the first call that meets the fault */
 	atomic_bool struck;
 	atomic_uint delays;
@@ -289,11 +292,10 @@ static void expect_variety(const struct troupe *troupes, size_t count, unsigned 
 
 static void tour(struct troupe *troupes, size_t count)
 {
-	unsigned int nets = QUICK_NETS;
 	const char *only = getenv("TRIGA_TEST_SEED");
+	const char *last = only ?: getenv("TRIGA_TEST_NETS");
+	unsigned int nets = last ? strtoul(last, NULL, 10) : QUICK_NETS;
 
-	if (only || getenv("TRIGA_TEST_NETS"))
-		nets = strtoul(only ?: getenv("TRIGA_TEST_NETS"), NULL, 10);
 	assert_true(nets > 0);
 	memset(&tally, 0, sizeof(tally));
 	puppet.seconds = state_seconds;
@@ -326,6 +328,8 @@ static void on_puppets_no_live_values_share_bytes(void **state)
 
 static void with_the_cpu_and_the_npu(void **state)
 {
+	snprintf(with_cluster, sizeof(with_cluster), "reference,puppet,cpu@%d,puppet:1",
+		 sched_getcpu());
 	tour(host_troupes, LENGTH(host_troupes));
 }
 

@@ -22,7 +22,7 @@ static int make_folder(void **state)
 }
 
 /* Returns the number of files. */
-static size_t for_each_file(void (*visit)(const char *path, int way), int way)
+static size_t visit_files(void (*visit)(const char *path, int way), int way)
 {
 	glob_t found = { 0 };
 	char pattern[40];
@@ -43,7 +43,7 @@ static void remove_file(const char *path, int way)
 
 static int remove_folder(void **state)
 {
-	for_each_file(remove_file, 0);
+	visit_files(remove_file, 0);
 	return puppet_reset(state) || rmdir(folder);
 }
 
@@ -103,7 +103,7 @@ static void a_mix_that_loses_its_trial_is_dropped(void **state)
 	expect_plan(CHAIN, ON(TWO_PUPPETS, .goal = TRIGA_GOAL_THROUGHPUT), "1111");
 }
 
-static int take_long_for_each_node(unsigned int device, const struct triga_graph *graph)
+static int take_long_per_node(unsigned int device, const struct triga_graph *graph)
 {
 	sleep_seconds(SLOW_SECONDS * (double)triga_graph_node_count(graph));
 	return 0;
@@ -119,7 +119,7 @@ static void a_mix_that_wins_its_trial_is_kept(void **state)
 	struct play play = play_open(sketch_model("x y"), ON(TWO_PUPPETS));
 
 	puppet.seconds = state_slow;
-	puppet.work = take_long_for_each_node;
+	puppet.work = take_long_per_node;
 	expect_success(triga_session_prepare(play.session));
 	assert_true(puppet.started > 0);
 	assert_int_equal(sketch_placement(play.session)[0] + sketch_placement(play.session)[1],
@@ -229,7 +229,7 @@ static void so_does_the_folder_for_the_same_question(void **state)
 	puppet.seconds = boast;
 	puppet.work = dawdle;
 	assert_true(expect_plan(CHAIN, CACHED(.no_cache = 1), "1111") > 0);
-	assert_int_equal(for_each_file(remove_file, 0), 0);
+	assert_int_equal(visit_files(remove_file, 0), 0);
 	assert_true(expect_plan(CHAIN, CACHED(), "1111") > 0);
 	assert_int_equal(expect_plan(CHAIN, CACHED(), "1111"), 0);
 	assert_true(expect_plan("x a b ac", CACHED(), "1111") > 0);
@@ -265,7 +265,7 @@ static void a_damaged_verdict_is_made_anew(void **state)
 	puppet.work = dawdle;
 	expect_plan(CHAIN, CACHED(), "1111");
 	for (int way = 0; way < DAMAGES; way++) {
-		assert_true(for_each_file(damage, way) > 0);
+		assert_true(visit_files(damage, way) > 0);
 		assert_true(expect_plan(CHAIN, CACHED(), "1111") > 0);
 		assert_int_equal(expect_plan(CHAIN, CACHED(), "1111"), 0);
 	}
@@ -277,7 +277,7 @@ static void a_device_without_estimates_is_calibrated_once(void **state)
 	puppet.work = dawdle;
 	assert_true(expect_plan(CHAIN, CACHED(.trial_ms = -1), "1111") > 0);
 	assert_int_equal(expect_plan("y a", CACHED(.trial_ms = -1), "11"), 0);
-	assert_true(for_each_file(damage, 2) > 0);
+	assert_true(visit_files(damage, 2) > 0);
 	assert_true(expect_plan("y a", CACHED(.trial_ms = -1), "11") > 0);
 }
 
@@ -331,7 +331,7 @@ static void a_failure_leaves_no_verdict(void **state)
 	puppet.seconds = boast;
 	puppet.work = fail_on_the_first;
 	expect_plan(CHAIN, CACHED(), "1111");
-	assert_int_equal(for_each_file(remove_file, 0), 0);
+	assert_int_equal(visit_files(remove_file, 0), 0);
 }
 
 #define cache_test(test) cmocka_unit_test_setup_teardown(test, make_folder, remove_folder)

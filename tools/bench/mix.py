@@ -48,8 +48,10 @@ class Trial:
     def throughput(self) -> None:
         pair, flags = "cpu,npu-sim", ["--threads", 1, "--in-flight", IN_FLIGHT]
         shares = self.shares(pair, "--threads", 1, "--goal", "throughput")
-        figures = self.race([*pair.split(","), pair], "frames_per_s", 3 * self.options.runs, *flags)
-        cpu, npu, both = map(max, figures.values())
+        figures = self.race(["cpu", pair], "frames_per_s", 3 * self.options.runs, *flags)
+        cpu, both = map(max, figures.values())
+        # The simulator is slow, and so a small part of the sum: it gets one turn.
+        npu = self.call("bench", "npu-sim", "--runs", self.options.runs, *flags)["frames_per_s"]
         print(f"{self.net:14}{cpu:9.1f}{npu:9.1f}{both:9.1f}{both / (cpu + npu):12.0%}  {shares}")
 
     def latency(self, pair: str) -> None:
