@@ -33,7 +33,7 @@ struct crew {
 	struct lane lanes[MAX_MIXED];
 };
 
-/* Frames in flight queue up for a device, so that each has all of it and they leave in order. */
+/* Frames in flight queue up for a device, so that each has all of it and is soon handed on. */
 static int run_job(struct plan *plan, size_t index, const struct step_callbacks *callbacks)
 {
 	struct execution *execution = &plan->executions[index];

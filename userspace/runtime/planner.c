@@ -67,6 +67,19 @@ static int add_execution(struct plan *plan, struct partitions *partitions, size_
 	return execution->inputs && execution->outputs ? 0 : -ENOMEM;
 }
 
+/* An app's op may run another session, which must not wait for the turn that its caller holds. */
+static bool should_take_turns(const struct draft *draft)
+{
+	const struct wishes *wishes = &draft->plan->workspace->wishes;
+	const struct triga_node *node;
+
+	for_each_node(node, draft->graph) {
+		if (node->op == TRIGA_OP_HOST)
+			return false;
+	}
+	return wishes->goal == TRIGA_GOAL_THROUGHPUT && wishes->mix != TRIGA_MIX_ORDER;
+}
+
 static int make_executions(struct plan *plan, struct partitions *partitions)
 {
 	struct workspace *workspace = plan->workspace;
@@ -79,8 +92,7 @@ static int make_executions(struct plan *plan, struct partitions *partitions)
 	if (!plan->executions || !plan->pipelines)
 		return -ENOMEM;
 	plan->execution_count = count;
-	plan->takes_turns = workspace->wishes.goal == TRIGA_GOAL_THROUGHPUT &&
-			    workspace->wishes.mix != TRIGA_MIX_ORDER;
+	plan->takes_turns = should_take_turns(partitions->draft);
 	for (size_t i = 0; i < workspace->candidates.count; i++)
 		plan->pipelines[i].backend = &workspace->backends[i];
 	err = plan_transfers(plan, &partitions->cut);

@@ -38,7 +38,7 @@ struct triga_schedule_job {
 	double seconds;
 };
 
-/** struct triga_schedule_transfer - A tensor that one job writes and another reads. */
+/** struct triga_schedule_transfer - A tensor that a job writes and one on another device reads. */
 struct triga_schedule_transfer {
 	size_t size;
 	const char *name;

@@ -179,9 +179,9 @@ TRIGA_API int triga_session_prepare(struct triga_session *session);
 TRIGA_API int triga_session_run(struct triga_session *session);
 
 /**
- * triga_session_cancel() - From any thread: let the run in progress start no further job.
+ * triga_session_cancel() - From any thread: let the run in progress submit no further job.
  *
- * It then ends with -ECANCELED once its devices are idle, unless its last job had started.
+ * It then ends with -ECANCELED once its devices are idle, unless all its jobs were submitted.
  * Without a run this does nothing.
  */
 TRIGA_API void triga_session_cancel(struct triga_session *session);
