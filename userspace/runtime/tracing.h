@@ -44,7 +44,7 @@ void trace_run_end(struct triga_session *session, int err);
 void trace_planning_begin(struct workspace *workspace);
 void trace_planning_end(struct workspace *workspace, int err);
 
-/* tracing_jobs.c: the tracer for the job that is about to be submitted; NULL if it is not traced. */
+/* tracing_jobs.c: the tracer for the job about to be submitted; NULL if it is not traced. */
 struct triga_tracer *trace_job_begin(struct execution *execution);
 
 /* The driver has not taken that job, and so will not signal its fence. */
