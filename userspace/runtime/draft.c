@@ -185,6 +185,9 @@ int draft_place(struct draft *draft, const struct strategy *strategy)
 		return err;
 	for (size_t i = 0; lane_of && i < draft->graph->node_count; i++)
 		draft->has_pieces |= lane_of[i] != NO_LANE;
+	/* Such a draft is no mix, and not worth a search. */
+	if (strategy->method == METHOD_SPLIT && !draft->has_pieces)
+		return place_graph(candidates, draft->graph, &draft->arena, &draft->placement);
 	return mix_place(candidates, strategy->method, strategy->seed, lane_of, draft->graph,
 			 &draft->arena, &draft->placement);
 }
