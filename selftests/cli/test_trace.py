@@ -196,6 +196,14 @@ def test_branches_are_all_on_the_critical_path_only_if_they_run_in_turn(mix, on_
     assert f"{on_path} of its 3 jobs" in summary
 
 
+def test_calibration_and_trials_show_only_as_planning():
+    flags = ["--devices", "cpu,npu-sim", "--threads", "1", "--trial-ms", "10"]
+    succeed(*TRACE, "--", *bench(two_convolutions(), 1, flags))
+    assert [run["name"] for run in spans("run")] == ["net.onnx"] * (WARM_UP_RUNS + 1)
+    (planning,) = spans("planning")
+    assert min(job["ts"] for job in spans("job")) > planning["ts"] + planning["dur"]
+
+
 def test_each_op_times_the_ops_of_a_device_that_reports_only_jobs():
     def timed(*flags):
         succeed(*TRACE, *flags, "--", *bench(two_convolutions(), 1, ["--devices", "npu-sim"]))

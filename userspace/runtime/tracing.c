@@ -8,10 +8,12 @@
 #include "runtime/session.h"
 
 static _Atomic uint64_t sessions, runs;
+/* The sessions with which planning calibrates a device are no concern of the user's. */
+static _Thread_local bool plans;
 
 static bool is_traced(struct run_trace *trace)
 {
-	if (!outlet_is_read(&trace->flags))
+	if (plans || !outlet_is_read(&trace->flags))
 		return false;
 	if (!trace->session)
 		trace->session = ++sessions;
@@ -105,8 +107,10 @@ void trace_planning_begin(struct workspace *workspace)
 {
 	struct run_trace *trace = &workspace->owner.trace;
 
-	if (trace->run || is_traced(trace))
-		trace->planning_ns = clock_now();
+	if (!trace->run && !is_traced(trace))
+		return;
+	trace->planning_ns = clock_now();
+	plans = true;
 }
 
 void trace_planning_end(struct workspace *workspace, int err)
@@ -117,4 +121,5 @@ void trace_planning_end(struct workspace *workspace, int err)
 		return;
 	put_span(trace, RECORD_PLANNING, basename(workspace->model->name), trace->planning_ns, err);
 	trace->planning_ns = 0;
+	plans = false;
 }
