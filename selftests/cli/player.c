@@ -12,10 +12,11 @@
 static int run_late(struct triga_session *session, int timer, long ms)
 {
 	const struct itimerspec delay = { .it_value = { ms / 1000, ms % 1000 * 1000000 } };
+	const struct triga_run_options *options =
+		TRIGA_OPTIONS(triga_run_options, .sync_files = &timer, .sync_file_count = 1);
 
 	timerfd_settime(timer, 0, &delay, NULL);
-	return triga_session_start(session, TRIGA_OPTIONS(triga_run_options, .sync_files = &timer, .sync_file_count = 1)) ?:
-		       triga_session_wait(session, -1);
+	return triga_session_start(session, options) ?: triga_session_wait(session, -1);
 }
 
 int main(int argc, char **argv)

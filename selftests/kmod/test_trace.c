@@ -14,9 +14,10 @@
 #define SUMMARY "/tmp/summary"
 #define SPIKE_MS 1000
 #define USUAL_RUNS 9
-#define IDLE_NODES 2000
+#define IDLE_NODES 5000
 #define SIDE 128
 #define FRAMES 8
+#define DEVICES 3
 
 enum spike {
 	QUEUE = USUAL_RUNS + 1,
@@ -170,7 +171,7 @@ static const struct triga_value *add_layer(struct triga_graph *graph,
 	return triga_graph_name(graph, value, name);
 }
 
-/* The GPU gets no product, whose kernel takes long to compile here. */
+/* Kernels take long to compile here, so the GPU gets a small one, which is not optimised. */
 static void play_branches(void)
 {
 	static const struct {
@@ -188,6 +189,7 @@ static void play_branches(void)
 	struct triga_graph *graph;
 
 	write_number(PARAMETER("timeout_ms"), 10 * PATIENCE_MS);
+	setenv("GALLIVM_PERF", "nopt", 1);
 	check(triga_graph_create(&graph));
 	x = triga_graph_add_input(graph, "x", TRIGA_FLOAT32, TRIGA_SHAPE(SIDE, SIDE));
 	for (size_t i = 0; i < COUNT(branches); i++) {
@@ -315,16 +317,16 @@ TRIGA_TEST(cpu_gpu_and_npu_work_on_one_frame_at_once)
 	int together = 0;
 
 	for (int run = 1; run <= FRAMES; run++) {
-		const json_t *spans[] = { find_span(events, "job", "device", "cpu", run),
-					  find_span(events, "job", "device", "vulkan", run),
-					  find_span(events, "job", "device", "npu", run) };
+		const json_t *spans[DEVICES] = { find_span(events, "job", "device", "cpu", run),
+						 find_span(events, "job", "device", "vulkan", run),
+						 find_span(events, "job", "device", "npu", run) };
 		double start = 0, end = INFINITY;
 
 		if (has_btf()) {
 			spans[1] = find_span(events, "turn", "name", "layer", run);
 			spans[2] = find_span(events, "kernel job", "name", "layer", run);
 		}
-		for (size_t i = 0; i < COUNT(spans); i++) {
+		for (int i = 0; i < DEVICES; i++) {
 			ASSERT_NE(NULL, spans[i]);
 			start = fmax(start, number_of(spans[i], "ts"));
 			end = fmin(end, end_of(spans[i]));

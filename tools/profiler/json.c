@@ -60,7 +60,7 @@ static void put_count(FILE *stream, const char *key, uint64_t count)
 /* As text, since few readers hold numbers of 64 bits. */
 static void put_tag(FILE *stream, uint64_t tag)
 {
-	fprintf(stream, ",\"tag\":\"%#" PRIx64 "\"", tag);
+	fprintf(stream, ",\"tag\":\"0x%" PRIx64 "\"", tag);
 }
 
 static void put_us(FILE *stream, const char *key, int64_t ns)

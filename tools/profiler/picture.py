@@ -56,11 +56,13 @@ def draw_axis(ms: float, scale: float, bottom: int) -> Iterator[str]:
         yield f'<text x="{x:.1f}" y="{bottom + 14}" fill="#555">{tick * step:g} ms</text>'
 
 
-def draw_span(span: Event, x: float, y: int, width: float) -> Iterator[str]:
+def draw_span(span: Event, x: float, y: int, width: float, alone: bool) -> Iterator[str]:
     box = f'x="{x:.1f}" y="{y}" width="{max(width, 0.5):.1f}" height="{BAR}"'
     yield f'<rect {box} fill="{COLOURS[span["cat"]]}" stroke="#555" stroke-width=".5"/>'
-    if len(span["name"]) * LETTER + 4 < width:
-        yield f'<text x="{x + 3:.1f}" y="{y + 13}">{escape(span["name"])}</text>'
+    fits = len(span["name"]) * LETTER + 4 < width
+    if fits or alone:
+        left = x + 3 + (0 if fits else width)
+        yield f'<text x="{left:.1f}" y="{y + 13}">{escape(span["name"])}</text>'
 
 
 def draw(run: Event, rows: dict[str, list[Event]]) -> Iterator[str]:
@@ -75,7 +77,7 @@ def draw(run: Event, rows: dict[str, list[Event]]) -> Iterator[str]:
         yield f'<text x="{MARGIN}" y="{y + 13}">{escape(name)}</text>'
         for span in spans:
             x = LABELS + (span["ts"] - run["ts"]) * scale
-            yield from draw_span(span, x, y, span["dur"] * scale)
+            yield from draw_span(span, x, y, span["dur"] * scale, len(spans) == 1)
     yield "</svg>"
 
 

@@ -65,9 +65,11 @@ struct ring {
 	uint32_t version;
 	_Atomic uint32_t flags;
 	_Atomic int64_t until_ns;
+
 	_Alignas(64) _Atomic uint64_t tail;
 	_Alignas(64) _Atomic uint64_t head;
 	_Atomic uint64_t lost;
+
 	_Alignas(64) struct ring_slot slots[RING_SLOTS];
 };
 
