@@ -111,6 +111,37 @@ static void frames_in_flight_fill_a_pipeline(void **state)
 	triga_runtime_destroy(runtime);
 }
 
+/* Both frames are in their job of node "a" at one time. */
+static void expect_no_turns(const char *text, struct triga_session_options options)
+{
+	struct play plays[2];
+
+	expect_success(
+		triga_runtime_create(RUNTIME_OPTIONS(.devices = TWO_PUPPETS), &options.runtime));
+	options.size = sizeof(options);
+	options.trial_ms = -1;
+	options.goal = TRIGA_GOAL_THROUGHPUT;
+	invite("a?", NULL);
+	for (int i = 0; i < 2; i++) {
+		plays[i] = play_open(sketch_model(text), &options);
+		play_feed(&plays[i]);
+		expect_success(triga_session_start(plays[i].session, NULL));
+	}
+	for (int i = 0; i < 2; i++) {
+		expect_success(triga_session_wait(plays[i].session, -1));
+		play_close(&plays[i]);
+	}
+	triga_runtime_destroy(options.runtime);
+}
+
+static void a_lone_device_a_priority_or_a_bound_takes_no_turns(void **state)
+{
+	expect_no_turns("x", (struct triga_session_options){ 0 });
+	expect_no_turns("xy a b c",
+			(struct triga_session_options){ .priority = TRIGA_PRIORITY_HIGH });
+	expect_no_turns("xy a b c", (struct triga_session_options){ .job_us = 100 });
+}
+
 static int expect_next_step(void *user, const struct triga_step *step)
 {
 	size_t *calls = user;
@@ -354,6 +385,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		puppet_test(branches_run_at_one_time),
 		puppet_test(frames_in_flight_fill_a_pipeline),
+		puppet_test(a_lone_device_a_priority_or_a_bound_takes_no_turns),
 		puppet_test(callbacks_come_one_at_a_time_and_in_order),
 		puppet_test(a_failure_ends_the_run_once_all_are_idle),
 		puppet_test(so_does_a_cancel),

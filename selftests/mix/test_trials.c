@@ -3,6 +3,7 @@
  * What the scheduler measures, and keeps. A slow puppet here is some hundred times slower than a
  * quick one, so that the host's load has no say.
  */
+#include <fnmatch.h>
 #include <glob.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -139,6 +140,44 @@ static void a_device_that_fails_its_trial_is_passed_over(void **state)
 	expect_plan(CHAIN, ON(TWO_PUPPETS), "1111");
 }
 
+/* The first puppet is the quicker, and is lost for good once it gets a part of the six nodes. */
+static int win_and_fail(unsigned int device, const struct triga_graph *graph)
+{
+	static atomic_bool lost;
+
+	if (!device && triga_graph_node_count(graph) < 6)
+		lost = true;
+	if (!device)
+		return lost ? triga_fail(-EIO, "a string has snapped") :
+			      take_long_per_node(0, graph);
+	return take_long_per_node(1, graph) ?: take_long_per_node(1, graph);
+}
+
+static void a_winner_that_fails_later_is_passed_over(void **state)
+{
+	puppet.seconds = state_slow;
+	puppet.work = win_and_fail;
+	expect_plan("x a y c y e", ON(TWO_PUPPETS), "111111");
+}
+
+static double decline_on_the_first(unsigned int device, const struct triga_node *node)
+{
+	return device ? 1e-3 : -1;
+}
+
+static void a_device_that_takes_nothing_is_not_named(void **state)
+{
+	struct play play = play_open(sketch_model(CHAIN), ON(TWO_PUPPETS));
+	struct triga_schedule schedule = { sizeof(schedule) };
+
+	puppet.seconds = decline_on_the_first;
+	expect_success(triga_session_prepare(play.session));
+	expect_success(triga_session_schedule(play.session, &schedule));
+	assert_int_equal(fnmatch("puppet:1 * ms*", schedule.choice, 0), 0);
+	assert_null(strstr(schedule.choice, "against"));
+	play_close(&play);
+}
+
 static int fail_on_all(unsigned int device, const struct triga_graph *graph)
 {
 	return triga_fail(-EIO, "a string has snapped");
@@ -208,6 +247,29 @@ static void trials_leave_the_apps_tensors_and_callbacks_alone(void **state)
 	assert_true(play_agrees(&play, 0));
 	assert_int_equal(calls, 4);
 	play_close(&play);
+}
+
+static size_t count_jobs(const struct triga_session *session)
+{
+	struct triga_schedule schedule = { sizeof(schedule) };
+
+	expect_success(triga_session_schedule(session, &schedule));
+	return schedule.job_count;
+}
+
+static void shapes_from_data_get_no_trials(void **state)
+{
+	struct triga_session *session = session_of(nonzero_model(), ON(TWO_PUPPETS));
+
+	feed_floats(session, "x", TRIGA_SHAPE(3), FLOATS(1, 0, 0));
+	expect_success(triga_session_run(session));
+	assert_true((size_t)puppet.started > count_jobs(session));
+	puppet.started = 0;
+	feed_floats(session, "x", NULL, FLOATS(1, 0, 3));
+	expect_success(triga_session_run(session));
+	expect_output(session, "picked", FLOATS(1, 3));
+	assert_int_equal(puppet.started, count_jobs(session));
+	triga_session_destroy(session);
 }
 
 static void a_runtime_keeps_its_verdicts(void **state)
@@ -343,10 +405,13 @@ int main(void)
 		puppet_test(a_mix_that_loses_its_trial_is_dropped),
 		puppet_test(a_mix_that_wins_its_trial_is_kept),
 		puppet_test(a_device_that_fails_its_trial_is_passed_over),
+		puppet_test(a_winner_that_fails_later_is_passed_over),
+		puppet_test(a_device_that_takes_nothing_is_not_named),
 		puppet_test(if_all_fail_their_trials_the_run_says_why),
 		puppet_test(a_device_that_fails_its_calibration_is_passed_over),
 		puppet_test(a_cancel_ends_the_trials_of_a_first_run),
 		puppet_test(trials_leave_the_apps_tensors_and_callbacks_alone),
+		puppet_test(shapes_from_data_get_no_trials),
 		puppet_test(a_runtime_keeps_its_verdicts),
 		cache_test(so_does_the_folder_for_the_same_question),
 		puppet_test(a_buffer_spares_trials_unless_it_is_damaged),

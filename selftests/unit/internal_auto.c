@@ -195,6 +195,25 @@ static void strict_allows_the_cpu(void **state)
 	triga_session_destroy(session);
 }
 
+static void a_pin_gives_a_16_bit_device_no_other_node(void **state)
+{
+	const struct triga_pin *pins[] = {
+		TRIGA_OPTIONS(triga_pin, .device = "acme", .node = "flip"), NULL
+	};
+	struct triga_session *session;
+
+	units[ACME] = "h";
+	session = session_of(chain_model(),
+			     SESSION_OPTIONS(.pins = pins, .mix = TRIGA_MIX_FORCE, .no_cache = 1));
+	feed_floats(session, "x", TRIGA_SHAPE(2), FLOATS(2, 3));
+	expect_success(triga_session_run(session));
+	expect_output(session, "y", FLOATS(-2, -6));
+	for (size_t i = 0; i < triga_session_step_count(session); i++)
+		assert_string_equal(triga_step_device(triga_session_step(session, i)),
+				    i ? "cpu" : "acme");
+	triga_session_destroy(session);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -203,6 +222,7 @@ int main(void)
 		cmocka_unit_test_setup(a_runtime_gets_the_cpu_and_the_real_devices, reset),
 		cmocka_unit_test_setup(a_device_that_does_not_open_is_left_out, reset),
 		cmocka_unit_test_setup(strict_allows_the_cpu, reset),
+		cmocka_unit_test_setup(a_pin_gives_a_16_bit_device_no_other_node, reset),
 	};
 
 	return cmocka_run_group_tests(tests, register_drivers, remove_root);

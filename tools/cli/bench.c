@@ -211,7 +211,7 @@ const struct command bench_command = {
 		   "other dynamic dimensions need --shape.\n",
 	.examples = "  triga bench net.onnx --threads 1 --ops\n"
 		    "  triga bench bert.onnx --shape input_ids=1x128 --runs 200 --json\n"
-		    "  triga bench net.onnx --threads 1 --in-flight 4\n",
+		    "  triga bench net.onnx --devices cpu,npu --in-flight 4\n",
 	.flags = FLAGS_INPUT | FLAGS_BENCH | FLAGS_JSON | FLAGS_IMAGE | FLAGS_SESSION,
 	.operand = "MODEL",
 	.run = run_bench,

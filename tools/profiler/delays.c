@@ -173,7 +173,8 @@ static void mark_run(struct marks *marks, const struct run *run)
 		if (event->kind == EVENT_PLANNING)
 			mark(marks, LAYER_PLANNING, whole(event), NULL);
 		if (event->kind == EVENT_WAIT) {
-			mark(marks, LAYER_FENCE, whole(event), NULL);
+			mark(marks, event->gated ? LAYER_FENCE : LAYER_HAND_OVER, whole(event),
+			     NULL);
 			mark_waits_for_core(marks, event->tid, whole(event));
 		}
 	}

@@ -107,6 +107,7 @@ struct event {
 	uint64_t job;
 	uint64_t tag;
 	union {
+		bool gated; /* of an EVENT_WAIT: the run has sync_files */
 		struct job_facts order;
 		struct step_facts step;
 		struct memory_facts memory;

@@ -79,10 +79,11 @@ static void meet_process(struct recorder *recorder, int32_t pid, const char *pro
 static void add_record(struct recorder *recorder, struct record *record)
 {
 	static const enum event_kind kinds[RECORD_KINDS] = {
-		[RECORD_RUN] = EVENT_RUN,     [RECORD_PLANNING] = EVENT_PLANNING,
-		[RECORD_WAIT] = EVENT_WAIT,   [RECORD_JOB] = EVENT_JOB,
-		[RECORD_PIECE] = EVENT_PIECE, [RECORD_STEP] = EVENT_STEP,
-		[RECORD_COPY] = EVENT_COPY,   [RECORD_MEMORY] = EVENT_MEMORY,
+		[RECORD_RUN] = EVENT_RUN,	 [RECORD_PLANNING] = EVENT_PLANNING,
+		[RECORD_WAIT] = EVENT_WAIT,	 [RECORD_JOB] = EVENT_JOB,
+		[RECORD_PIECE] = EVENT_PIECE,	 [RECORD_STEP] = EVENT_STEP,
+		[RECORD_COPY] = EVENT_COPY,	 [RECORD_MEMORY] = EVENT_MEMORY,
+		[RECORD_HAND_OVER] = EVENT_WAIT,
 	};
 	const uint64_t *numbers = record->numbers;
 	const char *texts[RECORD_TEXTS];
@@ -106,6 +107,8 @@ static void add_record(struct recorder *recorder, struct record *record)
 	if (event.kind == EVENT_JOB)
 		event.order =
 			(struct job_facts){ (int64_t)numbers[1], (int64_t)numbers[2], numbers[3] };
+	else if (event.kind == EVENT_WAIT)
+		event.gated = record->kind == RECORD_WAIT;
 	else if (event.kind == EVENT_PIECE)
 		event.tag = numbers[1];
 	else if (event.kind == EVENT_STEP)

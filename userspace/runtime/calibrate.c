@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "runtime/calibrate.h"
 #include "runtime/notes.h"
+#include "runtime/tracing.h"
 
 /* No further probe begins after this. */
 #define BOUND_NS 1500000000
@@ -220,7 +221,9 @@ static int find_speed(struct backend *backend, const struct saved *saved, struct
 	notes_describe(&digester, backend);
 	if (notes_get(backend, saved, digest_finish(&digester), speed, sizeof(*speed)))
 		return 0;
+	trace_hide_thread(true);
 	err = measure(backend, speed);
+	trace_hide_thread(false);
 	if (err)
 		return err;
 	triga_log(

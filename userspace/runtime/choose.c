@@ -11,7 +11,6 @@ _Static_assert(sizeof(struct strategy) <= NOTE_BYTES, "a strategy fits a note");
 struct survey {
 	struct digest key; /* of all that decides the choice */
 	bool needs_fallback;
-	bool calls_host; /* an app's op may have effects, and is not run on zeros */
 };
 
 /* Weights do not change the time, so their content stays out of the key. */
@@ -50,8 +49,9 @@ static int survey_graph(const struct workspace *workspace, const struct triga_gr
 		digest_node(&digester, node);
 		digest_number(&digester, pin);
 		for (size_t i = 0; i < candidates->listed; i++) {
+			const struct candidate *device = &candidates->devices[i];
 			struct triga_cost cost = { sizeof(cost) };
-			int err = backend_supports(candidates->devices[i].user, node, &cost);
+			int err = device->supports(device->user, node, &cost);
 
 			if (err && err != -EOPNOTSUPP)
 				return triga_node_fail(node, err);
@@ -60,7 +60,6 @@ static int survey_graph(const struct workspace *workspace, const struct triga_gr
 			taken |= !err;
 		}
 		survey->needs_fallback |= !taken || pin == candidates->listed;
-		survey->calls_host |= node->op == TRIGA_OP_HOST;
 	}
 	survey->key = digest_finish(&digester);
 	return 0;
@@ -94,6 +93,21 @@ static bool recall(struct workspace *workspace, struct digest key, struct strate
 	return strategy->method < METHOD_FORCED && strategy->first < workspace->candidates.listed;
 }
 
+/* Such a stage may have other shapes in each run, and is planned in the middle of it. */
+static bool follows_computed_data(const struct workspace *workspace, const struct subgraph *stage)
+{
+	for (const struct subgraph *part = workspace->stages.parts; part <= stage; part++) {
+		for (size_t i = 0; i < part->input_count; i++) {
+			const struct port *port = &part->inputs[i];
+
+			if (port_is_keyed(workspace, port) &&
+			    workspace->stages.links[port->link].writer != NO_PART)
+				return true;
+		}
+	}
+	return false;
+}
+
 static int choose(struct workspace *workspace, const struct subgraph *stage,
 		  const struct triga_graph *graph, struct plan **result)
 {
@@ -102,12 +116,13 @@ static int choose(struct workspace *workspace, const struct subgraph *stage,
 	bool sound = true, all_ran = true;
 	struct survey survey = { 0 };
 	struct strategy strategy;
-	int64_t budget_ns;
+	int64_t budget_ns = 0;
 	int err = survey_graph(workspace, graph, &survey);
 
 	if (err)
 		return err;
-	budget_ns = survey.calls_host ? 0 : max64(workspace->wishes.trial_ms, 0) * 1000000;
+	if (workspace_holds_trials(workspace) && !follows_computed_data(workspace, stage))
+		budget_ns = workspace->wishes.trial_ms * INT64_C(1000000);
 	if (budget_ns && recall(workspace, survey.key, &strategy)) {
 		err = plan_create(workspace, stage, &strategy, result);
 	} else {

@@ -35,24 +35,31 @@ struct contest {
 	int64_t budget_ns;
 	bool sound;
 	struct entrant holder;
+	struct entrant deputy; /* the best single device that has lost, without its plan */
 	struct text results;
 };
 
-static const char *name_of(const struct contest *contest, const struct strategy *strategy)
+static const char *name_of(const struct contest *contest, const struct entrant *entrant)
 {
 	static const char *const names[METHODS] = {
 		[METHOD_BRANCHES] = "branches at once",
 		[METHOD_SPLIT] = "split ops",
 		[METHOD_RELAY] = "a relay of frames",
 	};
-	const struct candidate *devices = contest->workspace->candidates.devices;
+	const struct candidates *candidates = &contest->workspace->candidates;
+	const struct strategy *strategy = &entrant->strategy;
+	size_t place = 0;
 
-	return names[strategy->method] ?: devices[strategy->first].name;
+	if (names[strategy->method])
+		return names[strategy->method];
+	while (place < candidates->count && entrant->forecast.busy[place] <= 0)
+		place++;
+	return candidates->devices[strategy_device_at(strategy, place % candidates->count)].name;
 }
 
 static void note_result(struct contest *contest, const struct entrant *entrant)
 {
-	text_add(&contest->results, ", ", "%s %.3g ms%s", name_of(contest, &entrant->strategy),
+	text_add(&contest->results, ", ", "%s %.3g ms%s", name_of(contest, entrant),
 		 1e3 * entrant->trial.score, entrant->timed ? "" : " (predicted)");
 }
 
@@ -114,9 +121,8 @@ static int forfeit(struct contest *contest, struct entrant *entrant, int err)
 	if (err == -ENOMEM || err == -ECANCELED || err == -ESTALE)
 		return err;
 	triga_log(TRIGA_LOG_WARNING, "%s: the trial of %s failed: %s",
-		  contest->workspace->owner.name, name_of(contest, &entrant->strategy),
-		  triga_error());
-	text_add(&contest->results, ", ", "%s failed", name_of(contest, &entrant->strategy));
+		  contest->workspace->owner.name, name_of(contest, entrant), triga_error());
+	text_add(&contest->results, ", ", "%s failed", name_of(contest, entrant));
 	entrant->trial.error = err;
 	entrant->trial.score = INFINITY;
 	contest->sound = false;
@@ -183,12 +189,21 @@ static int challenge(struct contest *contest, struct entrant *challenger, double
 	if (can_time(contest) &&
 	    challenger->trial.score < doubt * score_to_beat(contest, challenger))
 		err = time_entrants(contest, challenger, skew);
+	if (contest->holder.trial.error && isfinite(contest->deputy.trial.score)) {
+		plan_destroy(contest->holder.trial.plan);
+		contest->holder = contest->deputy;
+		contest->deputy.trial.score = INFINITY;
+	}
 	if (!err && challenger->timed == contest->with_trials &&
 	    challenger->trial.score < score_to_beat(contest, challenger))
 		loser = &contest->holder;
 	if (!loser->trial.error)
 		note_result(contest, loser);
 	plan_destroy(loser->trial.plan);
+	loser->trial.plan = NULL;
+	if (loser->strategy.method == METHOD_ORDER &&
+	    loser->trial.score < contest->deputy.trial.score)
+		contest->deputy = *loser;
 	if (loser != challenger)
 		contest->holder = *challenger;
 	return err;
@@ -205,8 +220,9 @@ static int compare_devices(struct contest *contest)
 		err = enter(contest, METHOD_ORDER, i, &entrant);
 		if (err)
 			return err;
-		scores[i] = entrant.trial.score;
-		if (!i || scores[i] < contest->holder.trial.score)
+		/* A device that takes no node has nothing to show. */
+		scores[i] = entrant.forecast.busy[0] > 0 ? entrant.trial.score : INFINITY;
+		if (!i || scores[i] < scores[contest->holder.strategy.first])
 			contest->holder = entrant;
 	}
 	scores[contest->holder.strategy.first] = INFINITY;
@@ -266,8 +282,12 @@ int contest_hold(struct workspace *workspace, const struct subgraph *stage,
 		 const struct device_model *models, int64_t budget_ns, bool *sound,
 		 struct plan **result)
 {
-	struct contest contest = { workspace, stage, .with_trials = budget_ns > 0,
-				   .budget_ns = budget_ns, .sound = true };
+	struct contest contest = { workspace,
+				   stage,
+				   .with_trials = budget_ns > 0,
+				   .budget_ns = budget_ns,
+				   .sound = true,
+				   .deputy.trial.score = INFINITY };
 	int err;
 
 	memcpy(contest.models, models, sizeof(contest.models));

@@ -131,6 +131,7 @@ static int perform(struct feeder *feeder)
 	feeder->gate = (struct triga_gate){ sizeof(feeder->gate), feeder->run.waits[0],
 					    .wait = wait_for_files };
 	workspace->gate = &feeder->gate;
+	workspace->owner.trace.gated = feeder->run.wait_count;
 	err = device_may_wait(&feeder->run) ? 0 : workspace_pass_gate(workspace);
 	err = session_finish_run(feeder->session, err, &feeder->listener);
 	workspace->gate = NULL;

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
 
+#include <triga/custom.h>
+
 #include "runtime/lineup.h"
 #include "runtime/model.h"
 
@@ -17,13 +19,23 @@ static bool is_pinned_to(const struct triga_pin *const *pins, const struct devic
 }
 
 /* A device without fp32 takes float work only at low precision, or if the user names it. */
-static bool is_wanted(const struct triga_runtime *runtime, size_t index,
+static bool is_wanted(const struct triga_runtime *runtime, const struct device *device,
 		      const struct triga_session_options *options)
 {
-	const struct device *device = &runtime->devices[index].device;
-
 	return !runtime->automatic || !(device->info.flags & TRIGA_DEVICE_LOW_PRECISION) ||
-	       options->precision == TRIGA_PRECISION_LOW || is_pinned_to(options->pins, device);
+	       options->precision == TRIGA_PRECISION_LOW;
+}
+
+/* For a device that only a pin names. */
+static int supports_if_pinned(void *user, const struct triga_node *node, struct triga_cost *cost)
+{
+	struct backend *backend = user;
+	const struct workspace *workspace =
+		container_of(backend->scratch.owner, struct workspace, owner);
+
+	if (pins_device(&workspace->pins, node) != backend - workspace->backends)
+		return triga_fail(-EOPNOTSUPP, "it computes in 16 bits, and has only its pins");
+	return backend_supports(backend, node, cost);
 }
 
 static int add_backends(struct workspace *workspace, const struct triga_session_options *options,
@@ -42,13 +54,16 @@ static int add_backends(struct workspace *workspace, const struct triga_session_
 		return -ENOMEM;
 	for (size_t i = 0; i < runtime->device_count && !err; i++) {
 		struct backend *backend = &workspace->backends[candidates->count];
+		const struct device *device = &runtime->devices[i].device;
+		bool wanted = is_wanted(runtime, device, options);
 
-		if (!is_wanted(runtime, i, options) ||
+		if (!(wanted || is_pinned_to(options->pins, device)) ||
 		    (runtime->automatic && candidates->count == MAX_MIXED))
 			continue;
 		backend_init(backend, runtime, i, &wishes, &workspace->owner);
 		candidates->devices[candidates->count] =
-			(struct candidate){ backend->device->name, backend_supports, backend,
+			(struct candidate){ device->name,
+					    wanted ? backend_supports : supports_if_pinned, backend,
 					    candidates->count };
 		candidates->count++;
 		candidates->listed += i < runtime->listed;
@@ -88,6 +103,17 @@ static bool has_context(const struct triga_runtime *runtime)
 	return false;
 }
 
+static bool has_custom_op(const struct triga_graph *graph)
+{
+	const struct triga_node *node;
+
+	for_each_node(node, graph) {
+		if (node->op == TRIGA_OP_HOST && triga_custom_op_find(node->attrs.host.function))
+			return true;
+	}
+	return false;
+}
+
 static int read_wishes(struct workspace *workspace, const struct triga_session_options *options)
 {
 	struct wishes *wishes = &workspace->wishes;
@@ -98,6 +124,10 @@ static int read_wishes(struct workspace *workspace, const struct triga_session_o
 		return triga_fail(-EINVAL, "%u is not a mix", options->mix);
 	*wishes = (struct wishes){ options->goal, options->mix, options->mix_seed,
 				   options->trial_ms ?: DEFAULT_TRIAL_MS };
+	/* An app's op may have effects, and is not run on zeros. */
+	workspace->calls_app = has_custom_op(workspace->model->graph);
+	if (workspace->calls_app)
+		wishes->trial_ms = -1;
 	if (workspace->candidates.listed < 2 ||
 	    (wishes->mix == TRIGA_MIX_AUTO && has_context(workspace->owner.runtime)))
 		wishes->mix = TRIGA_MIX_ORDER;

@@ -28,6 +28,7 @@ struct workspace {
 	struct candidates candidates;
 	struct wishes wishes;
 	struct pins pins;
+	bool calls_app; /* the model has a custom op */
 	struct crew *crew; /* NULL until a plan's jobs overlap */
 	struct pages transfers; /* the values between the partitions of the plan that runs */
 	struct dmabuf shared_transfers; /* in place of @transfers, if a plan says so */
@@ -109,6 +110,11 @@ static inline bool port_is_virtual(const struct workspace *workspace, const stru
 {
 	return workspace->stages.links[port->link].folded &&
 	       workspace->tensors[port->link].role == TENSOR_INNER;
+}
+
+static inline bool workspace_holds_trials(const struct workspace *workspace)
+{
+	return workspace->wishes.mix == TRIGA_MIX_AUTO && workspace->wishes.trial_ms > 0;
 }
 
 /* Wait on the host for the gate, if there still is one. */

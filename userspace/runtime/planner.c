@@ -67,17 +67,27 @@ static int add_execution(struct plan *plan, struct partitions *partitions, size_
 	return execution->inputs && execution->outputs ? 0 : -ENOMEM;
 }
 
-/* An app's op may run another session, which must not wait for the turn that its caller holds. */
-static bool should_take_turns(const struct draft *draft)
+/* A lone accelerator has a queue of its own, and turns would leave it idle between frames. */
+static bool needs_turns(const struct plan *plan)
 {
-	const struct wishes *wishes = &draft->plan->workspace->wishes;
-	const struct triga_node *node;
-
-	for_each_node(node, draft->graph) {
-		if (node->op == TRIGA_OP_HOST)
-			return false;
+	for (size_t i = 0; i < plan->execution_count; i++) {
+		if (plan->executions[i].backend->device->info.kind != TRIGA_DEVICE_CPU)
+			return plan->strategy->method != METHOD_ORDER;
 	}
-	return wishes->goal == TRIGA_GOAL_THROUGHPUT && wishes->mix != TRIGA_MIX_ORDER;
+	return true;
+}
+
+/*
+ * An app's op may run another session, which must not wait for the turn that its caller holds.
+ * A turn lasts a whole job, and so would defeat priorities and bounds on time.
+ */
+static bool should_take_turns(const struct plan *plan)
+{
+	const struct workspace *workspace = plan->workspace;
+	const struct triga_backend_options *options = &workspace->backends[0].options;
+
+	return workspace->wishes.goal == TRIGA_GOAL_THROUGHPUT && !workspace->calls_app &&
+	       options->priority == TRIGA_PRIORITY_NORMAL && !options->job_us && needs_turns(plan);
 }
 
 static int make_executions(struct plan *plan, struct partitions *partitions)
@@ -92,12 +102,12 @@ static int make_executions(struct plan *plan, struct partitions *partitions)
 	if (!plan->executions || !plan->pipelines)
 		return -ENOMEM;
 	plan->execution_count = count;
-	plan->takes_turns = should_take_turns(partitions->draft);
 	for (size_t i = 0; i < workspace->candidates.count; i++)
 		plan->pipelines[i].backend = &workspace->backends[i];
 	err = plan_transfers(plan, &partitions->cut);
 	for (size_t i = 0; i < count && !err; i++)
 		err = add_execution(plan, partitions, i);
+	plan->takes_turns = !err && should_take_turns(plan);
 	return err;
 }
 

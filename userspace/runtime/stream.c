@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A stream, made of the public calls on sessions. */
+/* A stream: a ring of sessions, whose runs end in order. */
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -8,7 +8,7 @@
 #include <triga/device.h>
 #include <triga/stream.h>
 
-#include "base/util.h"
+#include "runtime/session.h"
 
 #define DEFAULT_FRAMES 2
 #define KNOWN_SHAPES 64
@@ -61,8 +61,6 @@ static int open_slot(struct triga_stream *stream, struct slot *slot, struct trig
 static int open_slots(struct triga_stream *stream, struct triga_model *model,
 		      struct triga_session_options *options)
 {
-	struct triga_device_info second = { .size = sizeof(second) };
-
 	for (size_t i = 0; i < stream->count; i++) {
 		int err = open_slot(stream, &stream->slots[i], model, options);
 
@@ -71,8 +69,7 @@ static int open_slots(struct triga_stream *stream, struct triga_model *model,
 		options->runtime = triga_session_runtime(stream->slots[0].session);
 		options->runtime_options = NULL;
 	}
-	stream->has_trials = options->mix == TRIGA_MIX_AUTO && options->trial_ms >= 0 &&
-			     !triga_runtime_device(options->runtime, 1, &second);
+	stream->has_trials = workspace_holds_trials(&stream->slots[0].session->workspace);
 	return 0;
 }
 

@@ -8,12 +8,16 @@
 #include "runtime/session.h"
 
 static _Atomic uint64_t sessions, runs;
-/* The sessions with which planning calibrates a device are no concern of the user's. */
-static _Thread_local bool plans;
+static _Thread_local bool hidden;
+
+void trace_hide_thread(bool hide)
+{
+	hidden = hide;
+}
 
 static bool is_traced(struct run_trace *trace)
 {
-	if (plans || !outlet_is_read(&trace->flags))
+	if (hidden || !outlet_is_read(&trace->flags))
 		return false;
 	if (!trace->session)
 		trace->session = ++sessions;
@@ -61,7 +65,8 @@ void trace_run_compute(struct workspace *workspace, bool asynchronous)
 		return;
 	trace->run = ++runs;
 	if (asynchronous)
-		put_span(trace, RECORD_WAIT, "wait to start", trace->start_ns, 0);
+		put_span(trace, trace->gated ? RECORD_WAIT : RECORD_HAND_OVER, "wait to start",
+			 trace->start_ns, 0);
 	if (workspace->gate) {
 		trace->true_gate = workspace->gate;
 		trace->gate = *workspace->gate;
@@ -110,7 +115,6 @@ void trace_planning_begin(struct workspace *workspace)
 	if (!trace->run && !is_traced(trace))
 		return;
 	trace->planning_ns = clock_now();
-	plans = true;
 }
 
 void trace_planning_end(struct workspace *workspace, int err)
@@ -121,5 +125,4 @@ void trace_planning_end(struct workspace *workspace, int err)
 		return;
 	put_span(trace, RECORD_PLANNING, basename(workspace->model->name), trace->planning_ns, err);
 	trace->planning_ns = 0;
-	plans = false;
 }

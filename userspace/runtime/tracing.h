@@ -15,6 +15,7 @@ struct run_trace {
 	uint64_t session;
 	uint64_t run; /* 0 unless a traced run computes */
 	uint32_t flags;
+	bool gated; /* the latest started run has sync_files */
 	int64_t start_ns; /* of the latest run; 0 if that is not traced */
 	const struct plan *plan; /* of the stage that computes */
 	int64_t stage_ns; /* when that began to */
@@ -39,6 +40,9 @@ void trace_run_begin(struct workspace *workspace);
 void trace_run_compute(struct workspace *workspace, bool asynchronous);
 void trace_run_stage(struct workspace *workspace, const struct plan *plan);
 void trace_run_end(struct triga_session *session, int err);
+
+/* For the sessions that calibrate a device, which are no concern of the user's. */
+void trace_hide_thread(bool hide);
 
 /* Jobs between these two are not traced. */
 void trace_planning_begin(struct workspace *workspace);

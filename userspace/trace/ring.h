@@ -24,6 +24,7 @@ enum record_kind {
 	RECORD_RUN, /* model, program */
 	RECORD_PLANNING, /* model, program */
 	RECORD_WAIT, /* what for */
+	RECORD_HAND_OVER, /* the same, but the run has no sync_files */
 	RECORD_JOB, /* first op, last op, device; ops, ready, submit, after */
 	RECORD_PIECE, /* first op, last op, device; ops, tag */
 	RECORD_STEP, /* op, kernel, device, type */
