@@ -17,10 +17,13 @@ static enum refnpu_injection choose_injection(struct refnpu_sim *sim, uint64_t t
 static void begin_job(struct refnpu_sim *sim, uint32_t flags)
 {
 	const struct chip_shared *shared = sim->cpu.shared;
+	struct refnpu_window_map *window = sim->board.window;
 	struct job *job = &sim->job;
 
 	if (units_status(sim) & CHIP_STATUS_BUSY)
 		return;
+	/* The firmware may see a job before its doorbell, which else orders the host's writes. */
+	(void)__atomic_load_n(&window->mailbox.submitted, __ATOMIC_ACQUIRE);
 	*job = (struct job){ .program = shared->program, .tag = shared->tag };
 	memcpy(job->bindings, shared->bindings, sizeof(job->bindings));
 	job->injection = choose_injection(sim, job->tag);
