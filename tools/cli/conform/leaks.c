@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * A device may fill caches of its own, so only growth that never stops is a leak: some
- * resource has to grow in every round.
+ * resource has to grow in every round. The tables of Vulkan's validation layer take ten to fill.
  */
 #include <dirent.h>
 #include <malloc.h>
@@ -13,7 +13,7 @@
 #include "graphs.h"
 #include "trial.h"
 
-#define ROUNDS 8
+#define ROUNDS 32
 #define SESSIONS_A_ROUND 4
 
 static int64_t count_entries(const char *path)
