@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: MIT
-"""Measures sets of devices beside their single devices: in turns, and the best of several runs."""
+"""Measures sets of devices beside their single devices: in turns, by the best run of a turn."""
 
 import argparse
 import itertools
 import json
 import os
+import statistics
 import tempfile
 from functools import cached_property
 from pathlib import Path
@@ -41,8 +42,11 @@ class Trial:
 
     def race(self, lists: list[str], key: str, runs: int, *flags: object) -> dict[str, list[float]]:
         figures: dict[str, list[float]] = {devices: [] for devices in lists}
-        for devices in list(figures) * self.options.rounds:
-            figures[devices].append(self.call("bench", devices, "--runs", runs, *flags)[key])
+        order = list(figures)
+        for _ in range(self.options.rounds):
+            for devices in order:
+                figures[devices].append(self.call("bench", devices, "--runs", runs, *flags)[key])
+            order.reverse()
         return figures
 
     def throughput(self) -> None:
@@ -61,7 +65,7 @@ class Trial:
         print(f"{self.net:14}{min(alone):9.1f}{both:9.1f}{min(alone) / both:11.2f}x  {shares}")
 
     def choices(self, sets: list[str]) -> list[float]:
-        """Prints and returns each set's time over that of its best single device."""
+        """Prints and returns each set's time over its best device's: the median of the rounds."""
         names = dict.fromkeys(name for devices in sets for name in devices.split(","))
         times = {name: self.call("bench", name, "--runs", 1)["min_ms"] for name in names}
         shares = {devices: self.shares(devices) for devices in sets}
@@ -70,12 +74,14 @@ class Trial:
             least = min(times[name] for name in devices.split(","))
             rivals += [name for name in devices.split(",") if times[name] < HOPELESS * least]
             rivals.append(devices)
-        for devices, figures in self.race(rivals, "min_ms", self.options.runs).items():
-            times[devices] = min(figures)
+        figures = self.race(rivals, "min_ms", self.options.runs)
+        times |= {devices: statistics.median(turns) for devices, turns in figures.items()}
         ratios = []
         for devices in sets:
-            best = min(devices.split(","), key=lambda name: times[name])
-            ratios.append(times[devices] / times[best])
+            raced = [name for name in devices.split(",") if name in figures]
+            best = min(raced, key=lambda name: times[name])
+            rounds = zip(figures[devices], figures[best], strict=True)
+            ratios.append(statistics.median(chosen / alone for chosen, alone in rounds))
             print(f"{self.net:14}{devices:32}{best:9}{times[best]:8.1f}", end="")
             print(f"{times[devices]:8.1f}{ratios[-1]:7.2f}  {shares[devices]}", flush=True)
         return ratios
@@ -105,7 +111,7 @@ def parse_options() -> argparse.Namespace:
     add("--nets", nargs="+", choices=NETS, help="default: two large ones; for the choices, all")
     add("--sets", nargs="+", metavar="LIST", help="for the choices; `all` takes hours")
     add("--cache", metavar="DIR", help="keep programs and verdicts there; default: start afresh")
-    add("--rounds", type=positive, default=3, help="turns of each device or set")
+    add("--rounds", type=positive, default=15, help="turns of each device or set")
     add("--runs", type=positive, default=10, help="timed runs in a turn")
     return parser.parse_args()
 
