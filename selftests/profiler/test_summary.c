@@ -147,7 +147,7 @@ static void a_run_on_a_kernels_device_splits_into_all_parts(void **state)
 	trace.slow_ns = MS;
 	ADD(RUN, 100, 200, OF_RUN(1), .tid = APP);
 	ADD(PLANNING, 101, 108, OF_RUN(1));
-	ADD(WAIT, 108, 117, OF_RUN(1));
+	ADD(WAIT, 108, 117, OF_RUN(1), .gated = true);
 	add_job(1, 1, "npu", 100, 118, 198, 0);
 	ADD(RESUME, 119, 124, .device = "accel0");
 	ADD(RESUME, 100, 130, .device = "accel1");

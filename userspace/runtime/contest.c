@@ -48,13 +48,14 @@ static const char *name_of(const struct contest *contest, const struct entrant *
 	};
 	const struct candidates *candidates = &contest->workspace->candidates;
 	const struct strategy *strategy = &entrant->strategy;
-	size_t place = 0;
 
 	if (names[strategy->method])
 		return names[strategy->method];
-	while (place < candidates->count && entrant->forecast.busy[place] <= 0)
-		place++;
-	return candidates->devices[strategy_device_at(strategy, place % candidates->count)].name;
+	for (size_t place = 0; place < candidates->count; place++) {
+		if (entrant->forecast.busy[place] > 0)
+			return candidates->devices[strategy_device_at(strategy, place)].name;
+	}
+	return candidates->devices[strategy_device_at(strategy, 0)].name;
 }
 
 static void note_result(struct contest *contest, const struct entrant *entrant)
