@@ -53,6 +53,7 @@ static void open_outlet(void)
 	fd = path ? ring_open(path, &outlet.ring) : -ENOENT;
 	if (fd >= 0) {
 		close(fd);
+		ring_populate(outlet.ring);
 		return;
 	}
 	if (path)

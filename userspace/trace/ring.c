@@ -98,6 +98,13 @@ int ring_open(const char *path, struct ring **ring)
 	return map(fd, ring);
 }
 
+void ring_populate(struct ring *ring)
+{
+#ifdef MADV_POPULATE_WRITE
+	madvise(ring, sizeof(*ring), MADV_POPULATE_WRITE);
+#endif
+}
+
 void ring_close(struct ring *ring, int fd)
 {
 	munmap(ring, sizeof(*ring));

@@ -83,6 +83,9 @@ int ring_create(struct ring **ring);
 /* -ENODATA means that @path is no ring, -EPROTO one of another version. */
 int ring_open(const char *path, struct ring **ring);
 
+/* Map all pages now, where the kernel can, so that no record has to wait for a page fault. */
+void ring_populate(struct ring *ring);
+
 /* @fd may be -1. */
 void ring_close(struct ring *ring, int fd);
 
