@@ -16,6 +16,7 @@ from nets import NETS
 
 OVERLAP_NETS = ["resnet50", "googlenet"]
 IN_FLIGHT = 4
+SET_WIDTH = 41
 HOPELESS = 3  # times the best single device of a set: such a device is timed only once
 
 
@@ -82,7 +83,7 @@ class Trial:
             best = min(raced, key=lambda name: times[name])
             rounds = zip(figures[devices], figures[best], strict=True)
             ratios.append(statistics.median(chosen / alone for chosen, alone in rounds))
-            print(f"{self.net:14}{devices:32}{best:9}{times[best]:8.1f}", end="")
+            print(f"{self.net:14}{devices:{SET_WIDTH}}{best:9}{times[best]:8.1f}", end="")
             print(f"{times[devices]:8.1f}{ratios[-1]:7.2f}  {shares[devices]}", flush=True)
         return ratios
 
@@ -109,7 +110,7 @@ def parse_options() -> argparse.Namespace:
     add("--build", default="build", help="the build folder to measure")
     add("--parts", nargs="+", choices=parts, default=parts, help="which tables to print")
     add("--nets", nargs="+", choices=NETS, help="default: two large ones; for the choices, all")
-    add("--sets", nargs="+", metavar="LIST", help="for the choices; `all` takes hours")
+    add("--sets", nargs="+", metavar="LIST", help="for the choices; `all` is slow")
     add("--cache", metavar="DIR", help="keep programs and verdicts there; default: start afresh")
     add("--rounds", type=positive, default=15, help="turns of each device or set")
     add("--runs", type=positive, default=10, help="timed runs in a turn")
@@ -142,7 +143,8 @@ def main() -> None:
         if "choices" in options.parts:
             sets = choose_sets(options, clusters)
             print("\nOne frame on a set's best single device, and by its chosen plan, in ms.")
-            print(f"{'net':14}{'set':32}{'best':9}{'alone':>8}{'chosen':>8}{'ratio':>7}  FLOPs")
+            print(f"{'net':14}{'set':{SET_WIDTH}}{'best':9}", end="")
+            print(f"{'alone':>8}{'chosen':>8}{'ratio':>7}  FLOPs")
             ratios = [ratio for trial in trials.values() for ratio in trial.choices(sets)]
             print(f"The worst ratio is {max(ratios):.2f}.")
 
