@@ -100,9 +100,7 @@ int ring_open(const char *path, struct ring **ring)
 
 void ring_populate(struct ring *ring)
 {
-#ifdef MADV_POPULATE_WRITE
 	madvise(ring, sizeof(*ring), MADV_POPULATE_WRITE);
-#endif
 }
 
 void ring_close(struct ring *ring, int fd)
