@@ -67,6 +67,8 @@ enum triga_op {
 	TRIGA_OP_SOFTMAX, /* x */
 	TRIGA_OP_NORM, /* x, [scale], [bias]: both broadcast to x */
 	TRIGA_OP_ATTENTION, /* q [..., M, D], k [..., S, D], v [..., S, E], [mask] */
+
+	TRIGA_OP_RNN, /* see struct triga_rnn_attrs */
 };
 
 /**
@@ -365,6 +367,105 @@ struct triga_norm_attrs {
  */
 struct triga_attention_attrs {
 	float scale;
+};
+
+/*
+ * The cells of a recurrent layer. x is a gate's part of the terms, r is its part of
+ * the product of the state h and the recurrence, and F, G and H are the functions.
+ *
+ * PLAIN, of one gate:	h = G(x + r)
+ * GRU, of three:	update = F(x + r), reset = F(x + r),
+ *			new = G(x + (reset * h) times its recurrence + reset bias),
+ *			h = (1 - update) * new + update * h
+ * GRU_RESET_AFTER:	the same, but new = G(x + reset * (r + reset bias))
+ * LSTM, of four:	input = F(x + r + peephole * c), forget = F(x + r + peephole * c),
+ *			new = G(x + r), c = forget * c + input * new,
+ *			output = F(x + r + peephole * c), h = output * H(c)
+ */
+enum triga_rnn_cell {
+	TRIGA_RNN_PLAIN,
+	TRIGA_RNN_GRU,
+	TRIGA_RNN_GRU_RESET_AFTER,
+	TRIGA_RNN_LSTM,
+};
+
+enum triga_rnn_function_kind {
+	TRIGA_RNN_USUAL, /* sigmoid for F; tanh for G and H */
+	TRIGA_RNN_SIGMOID,
+	TRIGA_RNN_TANH,
+	TRIGA_RNN_CLIP, /* this and the next four: as in enum triga_unary */
+	TRIGA_RNN_LEAKY_RELU,
+	TRIGA_RNN_ELU,
+	TRIGA_RNN_HARD_SIGMOID,
+	TRIGA_RNN_SOFTPLUS,
+	TRIGA_RNN_AFFINE, /* alpha * x + beta */
+	TRIGA_RNN_SCALED_TANH, /* alpha * tanh(beta * x) */
+	TRIGA_RNN_THRESHOLD, /* x > alpha ? x : 0 */
+	TRIGA_RNN_SOFTSIGN, /* x / (1 + |x|) */
+};
+
+struct triga_rnn_function {
+	uint32_t kind;
+	float alpha;
+	float beta;
+};
+
+/* An LSTM's gate that is 1 minus the other still has its block, which is not used. */
+enum triga_rnn_coupling {
+	TRIGA_RNN_UNCOUPLED,
+	TRIGA_RNN_FORGET_FROM_INPUT,
+	TRIGA_RNN_INPUT_FROM_FORGET,
+};
+
+/*
+ * The inputs, for T steps, a batch of B, and G gates of U units each. The state is
+ * S wide, which is U unless there is a projection. All but the first two are
+ * optional, and all but the lengths have one float type.
+ */
+enum triga_rnn_input {
+	TRIGA_RNN_TERMS, /* [T, B, G * U]: the layer's input times its weights, plus the biases */
+	TRIGA_RNN_RECURRENCE, /* [G * U, S] */
+	TRIGA_RNN_STATE, /* [B, S]: the first h; zeros if absent */
+	TRIGA_RNN_MEMORY, /* LSTM, [B, U]: the first c; zeros if absent */
+	TRIGA_RNN_LENGTHS, /* integers [B], from 0 to T: steps from there on are left out */
+	TRIGA_RNN_CARRY, /* [T, B]: multiplies h and c before each step; 0 starts afresh */
+	TRIGA_RNN_RESET_BIAS, /* GRU, [U] */
+	TRIGA_RNN_PEEPHOLES, /* LSTM, [3 * U]: for input, output and forget, in this order */
+	TRIGA_RNN_PROJECTION, /* LSTM, [S, U]: h becomes h times this, plus its bias */
+	TRIGA_RNN_PROJECTION_BIAS, /* [S] */
+	TRIGA_RNN_NORM_SCALE, /* LSTM, [G * U]: each gate's sum is normalised, then scaled */
+	TRIGA_RNN_NORM_BIAS, /* [G * U]: added after that */
+	TRIGA_RNN_INPUTS
+};
+
+/**
+ * struct triga_rnn_attrs - The recurrence of one layer, in one direction.
+ * @cell: an enum triga_rnn_cell.
+ * @reverse: start at the last step of each sequence. The states keep their places.
+ * @blocks: which block of U in the terms, recurrence and norm each gate has: input,
+ *	output, forget and new of an LSTM; update, reset and new of a GRU. All
+ *	zeros mean that order. An LSTM stored as input, forget, new, output has 0, 3, 1, 2.
+ * @functions: F, G and H.
+ * @coupling: an enum triga_rnn_coupling.
+ * @clip: bounds the size of what F and G are given. 0 is no bound, here and below.
+ * @memory_clip: bounds each new c.
+ * @projection_clip: bounds each projected h.
+ * @epsilon: added to the variance of the norm.
+ *
+ * The terms are an ordinary matmul, and a layer of two directions is two nodes.
+ * The outputs are h of every step [T, B, S], with zeros for steps that are left
+ * out; the last h [B, S]; and the last c [B, U], or [B, 0] if the cell has none.
+ */
+struct triga_rnn_attrs {
+	uint32_t cell;
+	uint32_t reverse;
+	int32_t blocks[4];
+	struct triga_rnn_function functions[3];
+	uint32_t coupling;
+	float clip;
+	float memory_clip;
+	float projection_clip;
+	float epsilon;
 };
 
 /** triga_op_name() - Such as "conv"; "unknown" for a number that this library lacks. */
