@@ -92,6 +92,7 @@ int args_parse(const struct command *command, char *const *words, struct args *a
 	int err = 0;
 
 	*args = (struct args){ .words = words,
+			       .model.size = sizeof(args->model),
 			       .runtime.size = sizeof(args->runtime),
 			       .session.size = sizeof(args->session) };
 	for (; !err && !args->help && !args->program && *words; words++) {

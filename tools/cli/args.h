@@ -65,6 +65,7 @@ struct args {
 	bool goal_given;
 	bool mix_given;
 	struct image_options image;
+	struct triga_model_options model;
 	struct triga_runtime_options runtime;
 	struct triga_session_options session;
 };

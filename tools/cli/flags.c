@@ -295,6 +295,8 @@ const struct flag flags[] = {
 	  "then multiply by this (1)" },
 	{ "std", "D[,D,D]", FLAGS_IMAGE, parse_divisors, FIELD(image.std), "or divide by this" },
 
+	{ "weights", "FILE", FLAGS_PLACEMENT, parse_text, FIELD(model.weights),
+	  "of a format with two files (beside MODEL)" },
 	{ "shape", "[NAME=]1x3x224x224", FLAGS_PLACEMENT, parse_shape, FIELD(shapes),
 	  "the shape of a dynamic input; may repeat" },
 	{ "devices", "LIST", FLAGS_PLACEMENT, parse_text, FIELD(runtime.devices),

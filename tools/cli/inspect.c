@@ -266,7 +266,7 @@ static int inspect(const struct args *args)
 	if (args->shapes.count)
 		err = workload_open(&workload, args);
 	else
-		err = triga_model_open(args->operand, NULL, &workload.model);
+		err = triga_model_open(args->operand, &args->model, &workload.model);
 	if (!err)
 		err = args->dot ? dot_print(triga_model_graph(workload.model)) :
 				  report_model(&workload);

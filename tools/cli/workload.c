@@ -202,7 +202,7 @@ int workload_open(struct workload *workload, const struct args *args)
 	int err;
 
 	*workload = (struct workload){ .args = args };
-	err = triga_model_open(args->operand, NULL, &workload->model);
+	err = triga_model_open(args->operand, &args->model, &workload->model);
 	if (err)
 		return err;
 	sources = calloc(args->inputs.count + 1, sizeof(*sources));

@@ -14,7 +14,7 @@ LAYERS = ["trace", "base", "ir", "passes", "sched", "runtime"]
 CORE = [PUBLIC, *(f"userspace/{name}" for name in LAYERS)]
 # The parts in each of these folders also see their common one.
 COMMON = {
-    "userspace/import": "userspace/import/wire",
+    "userspace/import": "userspace/import/common",
     "backends": "backends/common",
     "selftests": "selftests/common",
 }

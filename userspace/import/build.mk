@@ -1,21 +1,32 @@
 # SPDX-License-Identifier: MIT
-# The importers: one plug-in for each format.
+# The importers: each folder but common becomes a plug-in, and takes what it needs from there.
 
-WIRE_OBJECTS := $(call objects,$(sort $(wildcard userspace/import/wire/*.c)))
-ONNX_OBJECTS := $(call objects,$(sort $(wildcard \
-	userspace/import/onnx/*.c userspace/import/onnx/ops/*.c)))
+IMPORT_FORMATS := $(filter-out common,$(sort $(notdir $(patsubst %/,%,$(dir \
+	$(wildcard userspace/import/*/*.c))))))
+IMPORT_PLUGINS := $(IMPORT_FORMATS:%=$(O)/lib/triga/import-%.so)
+IMPORT_COMMON := $(O)/obj/userspace/import/common.a
 ONNX_PLUGIN := $(O)/lib/triga/import-onnx.so
 
-OBJECTS += $(WIRE_OBJECTS) $(ONNX_OBJECTS)
-PRODUCTS += $(ONNX_PLUGIN)
-PLUGINS += $(ONNX_PLUGIN)
+import_objects = $(call objects,$(sort $(wildcard \
+	userspace/import/$(1)/*.c userspace/import/$(1)/*/*.c)))
+IMPORT_OBJECTS := $(call import_objects,*)
 
-$(WIRE_OBJECTS) $(ONNX_OBJECTS): PART_CFLAGS := -Iuserspace/import
+OBJECTS += $(IMPORT_OBJECTS)
+PRODUCTS += $(IMPORT_PLUGINS)
+PLUGINS += $(IMPORT_PLUGINS)
 
-$(ONNX_PLUGIN): $(WIRE_OBJECTS) $(ONNX_OBJECTS) $(LIBRARY)
+$(IMPORT_OBJECTS): PART_CFLAGS := -Iuserspace/import
+
+$(IMPORT_COMMON): $(call import_objects,common)
+	$(call say,AR,$@) rm -f $@ && $(AR) rcs $@ $^
+
+$(foreach format,$(IMPORT_FORMATS),$(eval \
+	$(O)/lib/triga/import-$(format).so: $(call import_objects,$(format))))
+
+$(IMPORT_PLUGINS): $(IMPORT_COMMON) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(call say,LD,$@) $(CC) -shared $(BASE_LDFLAGS) -Wl,-z,defs,-rpath,'$$ORIGIN/..' $(LDFLAGS) \
-		$(filter %.o,$^) -L$(O)/lib -ltriga -lm -o $@
+		$(filter %.o,$^) $(IMPORT_COMMON) -L$(O)/lib -ltriga -lm -o $@
 
 FUZZ_OBJECT := $(call objects,selftests/fuzz/onnx.c)
 FUZZ_SECONDS ?= 120

@@ -75,6 +75,7 @@ const void *onnx_external_data(struct onnx_import *import, struct wire_span tens
 
 /* Fail with all ops of a GraphProto and its subgraphs that have no lowering. */
 void onnx_check_ops(struct onnx_import *import, struct wire_span graph);
+const char *onnx_op_name(size_t index);
 
 /* The NodeProtos of a GraphProto, each after those that it reads from. */
 const struct wire_span *onnx_sort_nodes(struct onnx_import *import, struct wire_span graph,

@@ -4,7 +4,7 @@
  * that is transposed to that order on its way to one must be channels-last, and
  * likewise an output on its way from one.
  */
-#include "onnx/emit.h"
+#include "common/emit.h"
 #include "onnx/import.h"
 
 #define MAX_STEPS 16

@@ -133,6 +133,7 @@ const struct triga_importer *triga_importer_entry(void)
 		.name = "onnx",
 		.recognise = recognise,
 		.import = import_source,
+		.op_name = onnx_op_name,
 	};
 
 	return &importer;

@@ -9,7 +9,7 @@
 
 #include <triga/custom.h>
 
-#include "onnx/emit.h"
+#include "common/emit.h"
 #include "onnx/import.h"
 
 /* outputs: a lowering returns the first and stores the others here. */

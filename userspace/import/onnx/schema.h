@@ -3,7 +3,7 @@
 #ifndef TRIGA_ONNX_SCHEMA_H
 #define TRIGA_ONNX_SCHEMA_H
 
-#include "wire/wire.h"
+#include "common/wire.h"
 
 enum model_field {
 	MODEL_IR_VERSION = 1,

@@ -15,19 +15,23 @@
  * struct triga_source - A model's file.
  * @data: outlives the graph, so constants may borrow from it.
  * @path: NULL for a model in memory.
+ * @weights: the path of a second file that the user named; else NULL.
  */
 struct triga_source {
 	size_t size;
 	const void *data;
 	size_t bytes;
 	const char *path;
+	const char *weights;
 };
 
 /**
- * struct triga_importer - One format. Both functions run on any thread.
+ * struct triga_importer - One format. Its functions run on any thread.
  * @abi: TRIGA_IMPORTER_ABI.
  * @recognise: whether the first bytes are this format's, even if the rest is damaged.
  * @import: fill the empty @graph. The library puts the file's name before the message.
+ * @op_name: optional. The format's word for each op that it reads, from 0; then NULL.
+ * @weights_suffix: such as ".bin", if the format can have a second file; else NULL.
  */
 struct triga_importer {
 	size_t size;
@@ -36,6 +40,8 @@ struct triga_importer {
 	const char *name;
 	bool (*recognise)(const struct triga_source *source);
 	int (*import)(const struct triga_source *source, struct triga_graph *graph);
+	const char *(*op_name)(size_t index);
+	const char *weights_suffix;
 };
 
 TRIGA_API const struct triga_importer *triga_importer_entry(void);

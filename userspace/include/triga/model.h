@@ -16,12 +16,15 @@ struct triga_model;
  * @name: what messages call a model in memory. Default: "model".
  * @borrow: triga_model_load() makes no copy. The caller keeps the bytes
  *	unchanged until the model and all its sessions are destroyed.
+ * @weights: the path of the second file, in a format that has two. Default: the
+ *	one beside the model, under the same stem.
  */
 struct triga_model_options {
 	size_t size;
 	const char *name;
 	uint32_t borrow;
 	uint32_t reserved;
+	const char *weights;
 };
 
 /**

@@ -4,8 +4,8 @@
  * they take the NULL of a failed graph. Arithmetic on shapes is done on int64
  * vectors, so that it serves dimensions that are not known yet.
  */
-#ifndef TRIGA_ONNX_EMIT_H
-#define TRIGA_ONNX_EMIT_H
+#ifndef TRIGA_IMPORT_EMIT_H
+#define TRIGA_IMPORT_EMIT_H
 
 #include <triga/builder.h>
 

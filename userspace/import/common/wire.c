@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "wire/wire.h"
+#include "common/wire.h"
 
 #define MAX_FIELD_NUMBER ((1u << 29) - 1)
 

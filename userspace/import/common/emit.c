@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Short forms of the nodes that lowerings are made of. */
-#include "onnx/emit.h"
+#include "common/emit.h"
 
 int64_t dim_of(const struct triga_value *x, int axis)
 {
