@@ -69,6 +69,15 @@ enum triga_op {
 	TRIGA_OP_ATTENTION, /* q [..., M, D], k [..., S, D], v [..., S, E], [mask] */
 
 	TRIGA_OP_RNN, /* see struct triga_rnn_attrs */
+
+	/* Composites. The scale, of a float type, and the zero point broadcast to x. */
+	TRIGA_OP_QUANTISE, /* x, scale, [zero point]: see struct triga_quantise_attrs */
+	TRIGA_OP_DEQUANTISE, /* x, scale, [zero point]: (x - zero point) * scale, in the scale's type */
+
+	TRIGA_OP_BITCAST, /* x: see struct triga_cast_attrs */
+	TRIGA_OP_RANDOM, /* shape* */
+	TRIGA_OP_GRID_SAMPLE, /* x [N, spatial..., C], grid [N, places..., coordinates] */
+	TRIGA_OP_POOL_INDICES, /* x [N, spatial..., C]: see struct triga_pool_attrs */
 };
 
 /**
@@ -168,9 +177,13 @@ enum triga_unary {
 	TRIGA_ATAN,
 	TRIGA_NOT, /* bool */
 	TRIGA_IS_NAN, /* gives bool */
+	TRIGA_ERFC,
+	TRIGA_ERFINV,
+	TRIGA_EXPM1,
+	TRIGA_LOG1P,
 };
 
-/* kind: an enum triga_unary. Also the activation of an epilogue. */
+/* kind: an enum triga_unary. Those before TRIGA_NOT are also the activations of epilogues. */
 struct triga_unary_attrs {
 	uint32_t kind;
 	float alpha;
@@ -202,9 +215,40 @@ struct triga_binary_attrs {
 	uint32_t kind;
 };
 
-/* Floats become integers towards zero, saturating, with NaN as 0. Integers wrap round. */
+/*
+ * Floats become integers towards zero, saturating, with NaN as 0. Integers wrap round.
+ * What is too large for a float type becomes infinite; NaN if the type has no infinity;
+ * and the largest number if it has neither.
+ *
+ * TRIGA_OP_BITCAST reads the same bits as another type, at the widths that
+ * triga_type_packed_bits() gives. A narrower type adds a last axis, with the low bits
+ * first, and a wider one takes such an axis away.
+ */
 struct triga_cast_attrs {
 	uint32_t type;
+};
+
+/*
+ * x / scale, in the type of both, plus the zero point, which has the output's @type. For an
+ * integer type the quotient is rounded first, with ties to even, and NaN counts as 0.
+ * The sum saturates; with @overflow, a float type takes it as a cast does.
+ *
+ * To dequantise, the difference is rounded to float32, unless the scale is a float64.
+ */
+struct triga_quantise_attrs {
+	uint32_t type;
+	uint32_t overflow;
+};
+
+/*
+ * Numbers of a float @type, uniform from 0 to below 1, or standard @normal. They differ from
+ * run to run, unless the node is @seeded: then they depend on the @seed and their place alone.
+ */
+struct triga_random_attrs {
+	uint32_t type;
+	uint32_t normal;
+	uint32_t seeded;
+	uint32_t seed;
 };
 
 enum triga_reduce {
@@ -258,6 +302,9 @@ enum triga_pool_kind {
 /*
  * ceil: round the output's size up, but drop a window that would start after
  * the input. The last window may then reach beyond the padding.
+ *
+ * TRIGA_OP_POOL_INDICES gives, as int64, the pixel of its image at which each window has
+ * its first maximum; -1 for a window that holds only padding.
  */
 struct triga_pool_attrs {
 	uint32_t kind;
@@ -327,6 +374,30 @@ struct triga_resize_attrs {
 	uint32_t rounding;
 	uint32_t exclude_outside;
 	float cubic_a;
+};
+
+enum triga_outside {
+	TRIGA_OUTSIDE_ZERO,
+	TRIGA_OUTSIDE_EDGE,
+	TRIGA_OUTSIDE_REFLECT, /* at the places that -1 and 1 stand for */
+};
+
+/* What a grid's coordinates mean. */
+enum triga_coordinates {
+	TRIGA_COORDINATES_EDGES, /* -1 and 1 are the outer edges of the first and last pixel */
+	TRIGA_COORDINATES_CENTRES, /* they are the centres of those: "align corners" */
+	TRIGA_COORDINATES_PIXELS, /* pixel i has its centre at i; reflects as CENTRES does */
+};
+
+/*
+ * The output is [N, places..., C]. A place has a coordinate for each of 1 to 3 spatial axes,
+ * that of the LAST axis first: x, y, z. The grid may have any float type.
+ * mode: an enum triga_resize_mode. Nearest has ties to even, and cubic a coefficient of -0.75.
+ */
+struct triga_grid_sample_attrs {
+	uint32_t mode;
+	uint32_t outside;
+	uint32_t coordinates;
 };
 
 /*

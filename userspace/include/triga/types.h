@@ -26,6 +26,18 @@ enum triga_type {
 	TRIGA_INT64,
 	TRIGA_UINT64,
 	TRIGA_BOOL, /* one byte; any value but 0 is true */
+
+	/* As in ONNX. The narrower ones also take a byte each, whose low bits count. */
+	TRIGA_FLOAT8_E4M3FN,
+	TRIGA_FLOAT8_E4M3FNUZ,
+	TRIGA_FLOAT8_E5M2,
+	TRIGA_FLOAT8_E5M2FNUZ,
+	TRIGA_FLOAT8_E8M0,
+	TRIGA_FLOAT4_E2M1,
+	TRIGA_INT4,
+	TRIGA_UINT4,
+	TRIGA_INT2,
+	TRIGA_UINT2,
 };
 
 /**
@@ -60,8 +72,11 @@ struct triga_shape {
 /** triga_type_name() - NumPy's name for @type, such as "float32"; else "unknown". */
 TRIGA_API const char *triga_type_name(enum triga_type type);
 
-/** triga_type_bits() - The width of one element; 0 if @type is not a type. */
+/** triga_type_bits() - The width of one element in memory; 0 if @type is not a type. */
 TRIGA_API unsigned int triga_type_bits(enum triga_type type);
+
+/** triga_type_packed_bits() - The same, but 4 or 2 for the types that do not fill their byte. */
+TRIGA_API unsigned int triga_type_packed_bits(enum triga_type type);
 
 TRIGA_API bool triga_type_is_float(enum triga_type type);
 
