@@ -26,6 +26,10 @@ int tf_axis(struct triga_graph *graph, int64_t axis, int rank);
 /* The one integer of a constant, which must fit 32 bits; 0 on failure. */
 int32_t tf_constant_int(struct triga_graph *graph, const struct triga_value *x, const char *what);
 
+/* Integers as int64. */
+const struct triga_value *tf_integers(struct triga_graph *graph, const struct triga_value *x,
+				      const char *what);
+
 /* Integers of any shape as an int64 vector. */
 const struct triga_value *tf_list(struct triga_graph *graph, const struct triga_value *x,
 				  const char *what);
@@ -40,6 +44,14 @@ const struct triga_value *tf_with_rank(struct triga_graph *graph, const struct t
 /* @x, whose @axis must have @length, a vector of one. Another fails, now or at planning. */
 const struct triga_value *tf_with_length(struct triga_graph *graph, const struct triga_value *x,
 					 int axis, const struct triga_value *length);
+
+/* @x. It fails if that is a small int64 constant with a negative element. */
+const struct triga_value *tf_not_negative(struct triga_graph *graph, const struct triga_value *x,
+					  const char *what);
+
+/* A select between equal shapes, which gives one side itself if @condition is a constant. */
+const struct triga_value *tf_choose(struct triga_graph *graph, const struct triga_value *condition,
+				    const struct triga_value *yes, const struct triga_value *no);
 
 /* Slices and joins, in tf_slice.c */
 
