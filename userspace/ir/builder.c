@@ -63,6 +63,7 @@ const struct triga_value *triga_graph_add_constant(struct triga_graph *graph, en
 	struct triga_value *value = checked_value(graph, type, shape);
 	enum constant_source source = CONSTANT_COPY;
 	size_t bytes = triga_value_bytes(value);
+	struct digest stamp = { 0 };
 
 	if (!value)
 		return NULL;
@@ -72,9 +73,12 @@ const struct triga_value *triga_graph_add_constant(struct triga_graph *graph, en
 		return NULL;
 	}
 	if (flags & TRIGA_CONSTANT_BORROW)
-		source = graph_maps(graph, data, bytes) ? CONSTANT_MAPPED : CONSTANT_BORROW;
+		source = graph_maps(graph, data, bytes, &stamp) ? CONSTANT_MAPPED : CONSTANT_BORROW;
 	value->constant = constant_create(data, bytes, source);
-	return value->constant ? value : graph_abandon(graph, -ENOMEM);
+	if (!value->constant)
+		return graph_abandon(graph, -ENOMEM);
+	constant_set_stamp(value->constant, stamp);
+	return value;
 }
 
 const struct triga_value *graph_share_constant(struct triga_graph *graph,

@@ -7,6 +7,7 @@
 
 #include <triga/device.h>
 
+#include "base/stamp.h"
 #include "ir/constant.h"
 #include "ir/element.h"
 #include "ir/fingerprint.h"
@@ -15,6 +16,8 @@
 /* Bounds the depth of a read, and the work that it can repeat. */
 #define MAX_RECIPE_NODES 24
 #define MAX_RECIPE_INPUTS 5
+/* Goes with a stamp, in case a disk is swapped for another that was built alike. */
+#define SAMPLE_BYTES 64
 
 /* A node on its own, outside any graph. Each input holds its constant. */
 struct recipe {
@@ -32,6 +35,7 @@ struct constant {
 	enum constant_source source;
 	const void *data; /* NULL if there is a recipe */
 	struct recipe *recipe;
+	struct digest stamp;
 	atomic_bool digested; /* threads that race to set it store the same @digest */
 	atomic_uint_least64_t digest[2];
 	max_align_t storage[];
@@ -51,6 +55,7 @@ static struct constant *allocate(size_t bytes, size_t storage)
 	constant->source = CONSTANT_COPY;
 	constant->data = constant->storage;
 	constant->recipe = NULL;
+	constant->stamp = (struct digest){ 0 };
 	return constant;
 }
 
@@ -110,25 +115,43 @@ static void drop_pages(const struct constant *constant)
 	advise(constant, MADV_DONTNEED);
 }
 
-struct digest constant_digest(struct constant *constant)
+void constant_set_stamp(struct constant *constant, struct digest stamp)
 {
-	struct digester digester = { 0 };
-	struct digest digest;
+	if (constant->source == CONSTANT_MAPPED)
+		constant->stamp = stamp;
+}
 
-	if (constant->digested)
-		return (struct digest){ { constant->digest[0], constant->digest[1] } };
-	if (constant->recipe) {
-		fingerprint_op(&digester, &constant->recipe->node);
-		fingerprint_value(&digester, &constant->recipe->output);
-		for (size_t i = 0; i < constant->recipe->node.input_count; i++)
-			fingerprint_value(&digester, constant->recipe->input_list[i]);
+static struct digest make_digest(const struct constant *constant, enum identity identity)
+{
+	const struct recipe *recipe = constant->recipe;
+	struct digester digester = { 0 };
+
+	if (recipe) {
+		fingerprint_op(&digester, &recipe->node);
+		fingerprint_value(&digester, &recipe->output, identity);
+		for (size_t i = 0; i < recipe->node.input_count; i++)
+			fingerprint_value(&digester, recipe->input_list[i], identity);
+	} else if (identity == BY_STAMP) {
+		digest_add(&digester, &constant->stamp, sizeof(constant->stamp));
+		digest_add(&digester, constant->data, SAMPLE_BYTES);
 	} else {
 		advise(constant, MADV_POPULATE_READ); /* faults would also stop the prefetching */
 		digest_add(&digester, constant->data, constant->bytes);
 		drop_pages(constant);
 	}
-	digest_number(&digester, constant->recipe ? 1 : 0);
-	digest = digest_finish(&digester);
+	digest_number(&digester, recipe ? 1 : 2 * identity);
+	return digest_finish(&digester);
+}
+
+struct digest constant_digest(struct constant *constant, enum identity identity)
+{
+	struct digest digest;
+
+	if (identity == BY_STAMP && (constant->recipe || stamp_is_set(constant->stamp)))
+		return make_digest(constant, BY_STAMP);
+	if (constant->digested)
+		return (struct digest){ { constant->digest[0], constant->digest[1] } };
+	digest = make_digest(constant, BY_CONTENT);
 	constant->digest[0] = digest.words[0];
 	constant->digest[1] = digest.words[1];
 	constant->digested = true;

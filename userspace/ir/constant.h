@@ -26,7 +26,14 @@ void constant_put(struct constant *constant);
 /* Give the outputs of a static @node on constants their content. */
 int constant_fold(const struct triga_node *node);
 
+enum identity {
+	BY_CONTENT,
+	BY_STAMP, /* of its place in a file, where it has one; that holds for one boot */
+};
+
+void constant_set_stamp(struct constant *constant, struct digest stamp);
+
 /* Equal digests mean equal content, in any process. It reads data once, and runs no recipe. */
-struct digest constant_digest(struct constant *constant);
+struct digest constant_digest(struct constant *constant, enum identity identity);
 
 #endif

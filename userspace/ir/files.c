@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/stamp.h"
 #include "ir/graph.h"
 
 struct mapped_file {
@@ -13,6 +14,7 @@ struct mapped_file {
 	void *data;
 	size_t bytes;
 	struct timespec modified;
+	struct digest stamp;
 };
 
 static int map(struct mapped_file *file)
@@ -31,6 +33,7 @@ static int map(struct mapped_file *file)
 		return triga_fail(-EFBIG, "the file is too large for this process");
 	file->bytes = status.st_size;
 	file->modified = status.st_mtim;
+	file->stamp = stamp_of_file(file->fd, STAMP_CHANGED);
 	file->data = mmap(NULL, file->bytes, PROT_READ, MAP_PRIVATE, file->fd, 0);
 	return file->data == MAP_FAILED ? system_fail("cannot map the file") : 0;
 }
@@ -62,15 +65,46 @@ int triga_graph_map_file(struct triga_graph *graph, const char *path, const void
 	return 0;
 }
 
-bool graph_maps(const struct triga_graph *graph, const void *data, size_t bytes)
+static struct digest stamp_of_part(const struct mapped_file *file, size_t offset)
+{
+	struct digester digester = { 0 };
+
+	if (!stamp_is_set(file->stamp))
+		return file->stamp;
+	digest_add(&digester, &file->stamp, sizeof(file->stamp));
+	digest_number(&digester, offset);
+	return digest_finish(&digester);
+}
+
+bool graph_maps(const struct triga_graph *graph, const void *data, size_t bytes,
+		struct digest *stamp)
 {
 	for (const struct mapped_file *file = graph->files; file; file = file->next) {
 		uintptr_t offset = (uintptr_t)data - (uintptr_t)file->data;
 
-		if (offset <= file->bytes && bytes <= file->bytes - offset)
+		if (offset > file->bytes || bytes > file->bytes - offset)
+			continue;
+		*stamp = stamp_of_part(file, offset);
+		return true;
+	}
+	return false;
+}
+
+bool graph_has_stamps(const struct triga_graph *graph)
+{
+	for (const struct mapped_file *file = graph->files; file; file = file->next) {
+		if (stamp_is_set(file->stamp))
 			return true;
 	}
 	return false;
+}
+
+void graph_flush_files(const struct triga_graph *graph)
+{
+	for (const struct mapped_file *file = graph->files; file; file = file->next) {
+		if (stamp_is_set(file->stamp))
+			fdatasync(file->fd);
+	}
 }
 
 int graph_check_files(const struct triga_graph *graph)

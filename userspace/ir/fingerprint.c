@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include "ir/constant.h"
 #include "ir/fingerprint.h"
 #include "ir/op.h"
 
@@ -10,7 +9,8 @@ void fingerprint_op(struct digester *digester, const struct triga_node *node)
 	digest_number(digester, node->input_count);
 }
 
-void fingerprint_value(struct digester *digester, const struct triga_value *value)
+void fingerprint_value(struct digester *digester, const struct triga_value *value,
+		       enum identity identity)
 {
 	digest_number(digester, triga_value_type(value));
 	if (!value)
@@ -20,7 +20,7 @@ void fingerprint_value(struct digester *digester, const struct triga_value *valu
 		digest_number(digester, value->shape.dims[axis]);
 	digest_number(digester, triga_value_is_constant(value));
 	if (value->constant) {
-		struct digest content = constant_digest(value->constant);
+		struct digest content = constant_digest(value->constant, identity);
 
 		digest_add(digester, &content, sizeof(content));
 	}
@@ -34,13 +34,14 @@ static void add_indices(struct digester *digester, const struct triga_value *con
 		digest_number(digester, values[i] ? values[i]->index + 1 : 0);
 }
 
-void fingerprint_graph(struct digester *digester, const struct triga_graph *graph)
+void fingerprint_graph(struct digester *digester, const struct triga_graph *graph,
+		       enum identity identity)
 {
 	const struct triga_node *node;
 
 	digest_number(digester, graph->value_count);
 	for (size_t i = 0; i < graph->value_count; i++) {
-		fingerprint_value(digester, graph->values[i]);
+		fingerprint_value(digester, graph->values[i], identity);
 		digest_text(digester, triga_value_name(graph->values[i]));
 		digest_number(digester, triga_value_layout(graph->values[i]));
 	}

@@ -6,6 +6,7 @@
 #include <triga/builder.h>
 
 #include "base/arena.h"
+#include "base/digest.h"
 #include "base/util.h"
 
 #define MAX_NODE_OUTPUTS 2
@@ -155,8 +156,13 @@ void value_declared_shape(const struct triga_value *value, struct triga_shape *s
 /* -ESTALE if a mapped file was written to since it was mapped. */
 int graph_check_files(const struct triga_graph *graph);
 
-/* Whether @data lies in one of the graph's mapped files. */
-bool graph_maps(const struct triga_graph *graph, const void *data, size_t bytes);
+/* Whether @data lies in one of the graph's mapped files. If so, @stamp is that of its place. */
+bool graph_maps(const struct triga_graph *graph, const void *data, size_t bytes,
+		struct digest *stamp);
+bool graph_has_stamps(const struct triga_graph *graph);
+
+/* Call it before trusting a stamp: a write through a mapping to a dirty page moves no time. */
+void graph_flush_files(const struct triga_graph *graph);
 void graph_unmap_files(struct triga_graph *graph);
 
 #endif

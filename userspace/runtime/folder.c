@@ -9,6 +9,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,7 +78,16 @@ int folder_find(struct folder *folder, const char *chosen, struct arena *arena)
 	return 0;
 }
 
-static int map_open_file(int fd, void **data, size_t *bytes)
+int folder_name(const struct folder *folder, const char *kind, struct digest key,
+		char path[PATH_MAX])
+{
+	if (snprintf(path, PATH_MAX, "%s/%s-%016" PRIx64 "%016" PRIx64 ENTRY_SUFFIX, folder->path,
+		     kind, key.words[0], key.words[1]) >= PATH_MAX)
+		return triga_fail(-ENAMETOOLONG, "the path is too long");
+	return 0;
+}
+
+static int map_open_file(int fd, struct mapped_entry *entry)
 {
 	struct stat status;
 
@@ -85,16 +95,17 @@ static int map_open_file(int fd, void **data, size_t *bytes)
 		return system_fail("it cannot be examined");
 	if (!S_ISREG(status.st_mode) || !status.st_size || (uint64_t)status.st_size > SIZE_MAX / 2)
 		return triga_fail(-EBADMSG, "it is damaged: it is empty, or no regular file");
-	*bytes = status.st_size;
-	*data = mmap(NULL, *bytes, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
-	if (*data == MAP_FAILED)
+	entry->bytes = status.st_size;
+	entry->stamp = stamp_of_file(fd, STAMP_MODIFIED);
+	entry->data = mmap(NULL, entry->bytes, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
+	if (entry->data == MAP_FAILED)
 		return system_fail("it cannot be mapped");
 	/* This fails in a read-only cache, from which nothing is removed anyway. */
-	futimens(fd, NULL);
+	futimens(fd, (struct timespec[]){ { .tv_nsec = UTIME_NOW }, { .tv_nsec = UTIME_OMIT } });
 	return 0;
 }
 
-int folder_map(const char *path, void **data, size_t *bytes)
+int folder_map(const char *path, struct mapped_entry *entry)
 {
 	/* O_NONBLOCK: opening a FIFO would wait for a writer. */
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -102,7 +113,7 @@ int folder_map(const char *path, void **data, size_t *bytes)
 
 	if (fd < 0)
 		return system_fail("it cannot be opened");
-	err = map_open_file(fd, data, bytes);
+	err = map_open_file(fd, entry);
 	close(fd);
 	return err;
 }
@@ -159,7 +170,7 @@ static int list_file(struct listing *listing, const char *name, const struct sta
 	if (!files || !copy)
 		return -ENOMEM;
 	listing->files = files;
-	files[listing->count++] = (struct listed_file){ copy, status->st_size, status->st_mtim };
+	files[listing->count++] = (struct listed_file){ copy, status->st_size, status->st_atim };
 	listing->bytes += status->st_size;
 	return 0;
 }
@@ -253,9 +264,21 @@ static void keep_to_limit(const struct folder *folder, const char *added)
 	closedir(handle);
 }
 
+/* With its time of writing in the past, it has a stamp at once, and any later write shows. */
+static void stamp_new_file(struct new_file *file)
+{
+	struct timespec times[2] = { { .tv_nsec = UTIME_NOW } };
+
+	clock_gettime(CLOCK_REALTIME, &times[1]);
+	times[1].tv_sec -= STAMP_SETTLE_SECONDS;
+	futimens(file->fd, times);
+	file->stamp = stamp_of_file(file->fd, STAMP_MODIFIED);
+}
+
 /* No fsync(): what a power cut tears fails its checksum, and is rebuilt. */
 int folder_commit(const struct folder *folder, const char *path, struct new_file *file)
 {
+	stamp_new_file(file);
 	if (close(file->fd) || rename(file->path, path)) {
 		int err = system_fail("the file cannot be put in place");
 

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/stamp.h"
 
 /* Only files with this in their names are ever removed. */
 #define ENTRY_SUFFIX ".triga-cache"
@@ -21,13 +22,23 @@ struct folder {
 struct new_file {
 	int fd;
 	char path[PATH_MAX];
+	struct digest stamp; /* once it is committed */
+};
+
+struct mapped_entry {
+	void *data;
+	size_t bytes;
+	struct digest stamp;
 };
 
 /* Set the path to @chosen, or if that is NULL to what the environment says. */
 int folder_find(struct folder *folder, const char *chosen, struct arena *arena);
 
+int folder_name(const struct folder *folder, const char *kind, struct digest key,
+		char path[PATH_MAX]);
+
 /* Map the file @path, and count it as used now. */
-int folder_map(const char *path, void **data, size_t *bytes);
+int folder_map(const char *path, struct mapped_entry *entry);
 
 /* Begin the file @path, making the folder if need be. Then commit or abandon it. */
 int folder_begin(const struct folder *folder, const char *path, struct new_file *file);

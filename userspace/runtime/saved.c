@@ -4,13 +4,13 @@
  * and a caller's buffer any number. Versions are in the header and not in the key, so that an
  * update finds the old entry, says so and replaces it.
  */
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "ir/fingerprint.h"
 #include "runtime/execution.h"
+#include "runtime/voucher.h"
 
 #define MAGIC "TRIGACC1"
 #define NOTE_KIND "schedule"
@@ -36,35 +36,33 @@ struct sink {
 	int error; /* in case a driver overlooks it */
 };
 
-static struct digest key_of(const struct execution *execution)
+static struct digest key_of(const struct execution *execution, enum identity identity)
 {
 	struct digester digester = { 0 };
 
 	backend_digest(&digester, execution->backend);
-	fingerprint_graph(&digester, execution->graph);
+	fingerprint_graph(&digester, execution->graph, identity);
 	return digest_finish(&digester);
 }
 
+/* Zeros if there can be no voucher. */
+static struct digest voucher_name(const struct saved *saved, const struct execution *execution)
+{
+	if (!saved->folder.path || !graph_has_stamps(saved->model))
+		return (struct digest){ 0 };
+	return key_of(execution, BY_STAMP);
+}
+
 /* All but the size and the checksum. */
-static void describe(const struct execution *execution, struct header *header)
+static void describe(const struct execution *execution, struct digest key, struct header *header)
 {
 	const struct device *device = execution->backend->device;
 
 	memset(header, 0, sizeof(*header));
 	memcpy(header->magic, MAGIC, sizeof(header->magic));
-	header->key = key_of(execution);
+	header->key = key;
 	snprintf(header->versions, sizeof(header->versions), "Triga %.24s and %s version \"%s\"",
 		 triga_version(), device->name, device->info.version);
-}
-
-static int path_of(const struct saved *saved, const char *kind, const struct header *header,
-		   char path[PATH_MAX])
-{
-	if (snprintf(path, PATH_MAX, "%s/%s-%016" PRIx64 "%016" PRIx64 ENTRY_SUFFIX,
-		     saved->folder.path, kind, header->key.words[0],
-		     header->key.words[1]) >= PATH_MAX)
-		return triga_fail(-ENAMETOOLONG, "the path is too long");
-	return 0;
 }
 
 static int read_header(const char *data, size_t bytes, struct header *header)
@@ -77,7 +75,8 @@ static int read_header(const char *data, size_t bytes, struct header *header)
 	return 0;
 }
 
-static int check_entry(const struct header *header, const struct header *wanted, const char *data)
+static int check_entry(const struct header *header, const struct header *wanted, const char *data,
+		       bool vouched)
 {
 	struct digester digester = { 0 };
 	struct digest checksum;
@@ -86,6 +85,8 @@ static int check_entry(const struct header *header, const struct header *wanted,
 		return triga_fail(-ESTALE, "it is stale: it is for %.*s, not %s",
 				  (int)sizeof(header->versions), header->versions,
 				  wanted->versions);
+	if (vouched)
+		return 0;
 	digest_add(&digester, data, header->bytes);
 	checksum = digest_finish(&digester);
 	if (memcmp(&checksum, &header->checksum, sizeof(checksum)) != 0)
@@ -115,7 +116,7 @@ static int load(struct execution *execution, const char *data, size_t bytes)
 }
 
 /* Return: -ENOENT, without a message, if the entries are all for other keys. */
-static int find_entry(const struct header *wanted, const char **data, size_t *bytes)
+static int find_entry(const struct header *wanted, const char **data, size_t *bytes, bool vouched)
 {
 	struct header header = { 0 };
 
@@ -129,32 +130,35 @@ static int find_entry(const struct header *wanted, const char **data, size_t *by
 			continue;
 		*data += at;
 		*bytes = header.bytes;
-		return check_entry(&header, wanted, *data);
+		return check_entry(&header, wanted, *data, vouched);
 	}
 	return -ENOENT;
 }
 
 static int load_among(struct execution *execution, const struct header *wanted, const char *data,
-		      size_t bytes)
+		      size_t bytes, bool vouched)
 {
-	return find_entry(wanted, &data, &bytes) ?: load(execution, data, bytes);
+	return find_entry(wanted, &data, &bytes, vouched) ?: load(execution, data, bytes);
 }
 
-static int load_file(struct execution *execution, const struct header *wanted, const char *path)
+/* @stamp: that of the file when it was last found sound, which this may be. */
+static int load_file(struct execution *execution, const struct header *wanted, const char *path,
+		     struct digest *stamp)
 {
-	size_t bytes;
-	void *data;
-	int err = folder_map(path, &data, &bytes);
+	struct mapped_entry file;
+	int err = folder_map(path, &file);
 
 	if (err)
 		return err == -ENOTDIR ? -ENOENT : err;
-	err = load_among(execution, wanted, data, bytes);
+	err = load_among(execution, wanted, file.data, file.bytes,
+			 stamps_match(*stamp, file.stamp));
 	if (!err) {
-		execution->loaded.file = data;
-		execution->loaded.file_bytes = bytes;
+		execution->loaded.file = file.data;
+		execution->loaded.file_bytes = file.bytes;
+		*stamp = file.stamp;
 		return 0;
 	}
-	munmap(data, bytes);
+	munmap(file.data, file.bytes);
 	return err == -ENOENT ? triga_fail(-EBADMSG, "it is damaged: the key is wrong") : err;
 }
 
@@ -179,21 +183,40 @@ static bool report(const struct execution *execution, const char *place, int err
 	return !err;
 }
 
-bool saved_load(const struct saved *saved, struct execution *execution)
+static bool load_anywhere(const struct saved *saved, struct execution *execution,
+			  struct voucher *voucher)
 {
+	const char *kind = execution->backend->device->ops->name;
 	struct header wanted;
 	char path[PATH_MAX];
 
+	describe(execution, voucher->key, &wanted);
+	if (saved->bytes &&
+	    report(execution, "the cache buffer",
+		   load_among(execution, &wanted, saved->data, saved->bytes, false)))
+		return true;
+	if (!saved->folder.path || folder_name(&saved->folder, kind, wanted.key, path))
+		return false;
+	return report(execution, path, load_file(execution, &wanted, path, &voucher->entry));
+}
+
+bool saved_load(const struct saved *saved, struct execution *execution)
+{
+	struct digest name = voucher_name(saved, execution);
+	struct voucher found = { 0 }, voucher;
+
 	if (!saved->bytes && !saved->folder.path)
 		return false;
-	describe(execution, &wanted);
-	if (saved->bytes && report(execution, "the cache buffer",
-				   load_among(execution, &wanted, saved->data, saved->bytes)))
-		return true;
-	if (!saved->folder.path ||
-	    path_of(saved, execution->backend->device->ops->name, &wanted, path))
+	if (stamp_is_set(name) && !voucher_find(&saved->folder, name, &found))
+		graph_flush_files(saved->model);
+	voucher = found;
+	if (!stamp_is_set(found.key))
+		voucher.key = key_of(execution, BY_CONTENT);
+	if (!load_anywhere(saved, execution, &voucher))
 		return false;
-	return report(execution, path, load_file(execution, &wanted, path));
+	if (stamp_is_set(name) && memcmp(&voucher, &found, sizeof(found)) != 0)
+		voucher_keep(&saved->folder, name, &voucher);
+	return true;
 }
 
 static int put(struct sink *sink, uint64_t offset, const void *data, size_t bytes)
@@ -249,19 +272,24 @@ static int write_entry(const struct content *content, struct header *header, str
 }
 
 static int store(const struct saved *saved, const char *kind, const struct content *content,
-		 struct header *header)
+		 struct header *header, struct digest *stamp)
 {
 	struct new_file file;
 	struct sink sink = { .file = &file, .room = saved->folder.limit };
 	char path[PATH_MAX];
-	int err = path_of(saved, kind, header, path) ?: folder_begin(&saved->folder, path, &file);
+	int err = folder_name(&saved->folder, kind, header->key, path) ?:
+			  folder_begin(&saved->folder, path, &file);
 
 	if (err)
 		return err;
 	err = write_entry(content, header, &sink);
-	if (!err)
-		return folder_commit(&saved->folder, path, &file);
-	folder_abandon(&file);
+	if (err) {
+		folder_abandon(&file);
+		return err;
+	}
+	err = folder_commit(&saved->folder, path, &file);
+	if (stamp)
+		*stamp = file.stamp;
 	return err;
 }
 
@@ -274,13 +302,19 @@ static void report_unsaved(const struct saved *saved, const char *model)
 void saved_store(const struct saved *saved, const struct execution *execution)
 {
 	const struct backend *backend = execution->backend;
+	struct digest name = voucher_name(saved, execution);
+	struct voucher voucher;
 	struct header header;
 
 	if (!saved->folder.path)
 		return;
-	describe(execution, &header);
-	if (store(saved, backend->device->ops->name, &(struct content){ execution }, &header))
+	voucher.key = key_of(execution, BY_CONTENT);
+	describe(execution, voucher.key, &header);
+	if (store(saved, backend->device->ops->name, &(struct content){ execution }, &header,
+		  &voucher.entry))
 		report_unsaved(saved, backend->scratch.owner->name);
+	else if (stamp_is_set(name))
+		voucher_keep(&saved->folder, name, &voucher);
 }
 
 static int append(const struct content *content, struct header *header, void *data, size_t room,
@@ -297,7 +331,7 @@ int saved_append(const struct execution *execution, void *data, size_t room, siz
 {
 	struct header header;
 
-	describe(execution, &header);
+	describe(execution, key_of(execution, BY_CONTENT), &header);
 	return append(&(struct content){ execution }, &header, data, room, bytes);
 }
 
@@ -311,7 +345,7 @@ static void describe_note(struct digest key, struct header *header)
 static int read_note(const struct header *wanted, const char *data, size_t bytes, void *note,
 		     size_t note_bytes)
 {
-	int err = find_entry(wanted, &data, &bytes);
+	int err = find_entry(wanted, &data, &bytes, false);
 
 	if (!err && bytes != note_bytes)
 		return triga_fail(-ESTALE, "it is stale: its size has changed");
@@ -323,20 +357,19 @@ static int read_note(const struct header *wanted, const char *data, size_t bytes
 bool saved_load_note(const struct saved *saved, const char *model, struct digest key, void *note,
 		     size_t note_bytes)
 {
+	struct mapped_entry file;
 	struct header wanted;
 	char path[PATH_MAX];
-	size_t bytes;
-	void *data;
 	int err;
 
 	describe_note(key, &wanted);
 	if (!read_note(&wanted, saved->data, saved->bytes, note, note_bytes))
 		return true;
-	if (!saved->folder.path || path_of(saved, NOTE_KIND, &wanted, path) ||
-	    folder_map(path, &data, &bytes))
+	if (!saved->folder.path || folder_name(&saved->folder, NOTE_KIND, key, path) ||
+	    folder_map(path, &file))
 		return false;
-	err = read_note(&wanted, data, bytes, note, note_bytes);
-	munmap(data, bytes);
+	err = read_note(&wanted, file.data, file.bytes, note, note_bytes);
+	munmap(file.data, file.bytes);
 	if (err && err != -ENOENT)
 		triga_log(TRIGA_LOG_WARNING, "%s: cannot use %s: %s", model, path, triga_error());
 	return !err;
@@ -349,7 +382,7 @@ void saved_store_note(const struct saved *saved, const char *model, struct diges
 
 	describe_note(key, &header);
 	if (saved->folder.path &&
-	    store(saved, NOTE_KIND, &(struct content){ NULL, note, note_bytes }, &header))
+	    store(saved, NOTE_KIND, &(struct content){ NULL, note, note_bytes }, &header, NULL))
 		report_unsaved(saved, model);
 }
 

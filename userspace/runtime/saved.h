@@ -7,12 +7,14 @@
 #include "runtime/folder.h"
 
 struct execution;
+struct triga_graph;
 
 /* Where a session looks: in the caller's buffer, and then in the folder. */
 struct saved {
 	struct folder folder;
 	const char *data;
 	size_t bytes;
+	const struct triga_graph *model; /* which has mapped the weights */
 };
 
 /*

@@ -138,8 +138,12 @@ static int find_cache(struct triga_session *session, const struct triga_session_
 	uint64_t mib = options->cache_mib ? options->cache_mib : DEFAULT_CACHE_MIB;
 	struct saved *saved = &session->workspace.saved;
 
-	*saved =
-		(struct saved){ { .limit = mib << 20 }, options->cache_data, options->cache_bytes };
+	*saved = (struct saved){
+		.folder.limit = mib << 20,
+		.data = options->cache_data,
+		.bytes = options->cache_bytes,
+		.model = session->workspace.model->graph,
+	};
 	if (options->no_cache)
 		return 0;
 	return folder_find(&saved->folder, options->cache_dir, &session->arena);
