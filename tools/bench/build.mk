@@ -35,9 +35,9 @@ bench-gpu-bundle:
 .PHONY: bench-priority
 ## bench-priority: time a small model beside another process's ResNet-50, on the guest's NPU
 bench-priority: guest-ready
-	@$(call provide,,$(BENCH_MODULES))
+	@$(call provide,e2fsprogs,$(BENCH_MODULES))
 	@$(PYTHON) tools/bench/priority.py $(O)/models
-	@$(GUEST) --fast -- tools/bench/priority.sh $(O)/bin/triga $(O)/models
+	@$(GUEST) --fast -- tools/bench/priority.sh $(O)/bin/triga $(O)/models "$(GUEST_KERNEL)"
 
 .PHONY: bench-devices
 ## bench-devices: measure the NPU's simulator beside the CPU, and cached starts beside compiles

@@ -1,16 +1,20 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Usage, in the guest: devices-guest.sh BUILD MODEL
+# Usage, in the guest: devices-guest.sh BUILD MODEL KERNEL
 # Times a cached start on the NPU beside a compile, as devices.py does on the host.
 set -eu
 rounds=6
 
-# The host's files are slow to reach from the guest.
+# The host's files are slow to reach from the guest, so it gets a disk of its own.
 scratch=$(mktemp -d)
-mount -t tmpfs scratch "$scratch"
+modprobe -d "$3" brd rd_nr=1 rd_size=400000
+modprobe -d "$3" -a crc32c_generic ext4
+mkfs.ext4 -q -E lazy_itable_init=0,lazy_journal_init=0 /dev/ram0
+mount /dev/ram0 "$scratch"
 trap 'umount "$scratch"' EXIT
 cp -a "$1/bin" "$1/lib" "$scratch"
 cp "$2" "$scratch/model"
+sync
 
 for ((round = 0; round < rounds; round++)); do
 	for cache in /dev/null/cache "$scratch/cache"; do

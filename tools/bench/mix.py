@@ -5,7 +5,6 @@ import argparse
 import itertools
 import json
 import os
-import statistics
 import tempfile
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +17,8 @@ OVERLAP_NETS = ["resnet50", "googlenet"]
 IN_FLIGHT = 4
 SET_WIDTH = 41
 HOPELESS = 3  # times the best single device of a set: such a device is timed only once
+DOUBTFUL = 1.05  # a set with a higher ratio gets further turns, beside its best device
+MOST_TURNS = 60
 
 
 class Trial:
@@ -53,10 +54,9 @@ class Trial:
     def throughput(self) -> None:
         pair, flags = "cpu,npu-sim", ["--threads", 1, "--in-flight", IN_FLIGHT]
         shares = self.shares(pair, "--threads", 1, "--goal", "throughput")
-        figures = self.race(["cpu", pair], "frames_per_s", 3 * self.options.runs, *flags)
-        cpu, both = map(max, figures.values())
-        # The simulator is slow, and so a small part of the sum: it gets one turn.
-        npu = self.call("bench", "npu-sim", "--runs", self.options.runs, *flags)["frames_per_s"]
+        lists = ["cpu", "npu-sim", pair]
+        figures = self.race(lists, "frames_per_s", 3 * self.options.runs, *flags)
+        cpu, npu, both = map(max, figures.values())
         print(f"{self.net:14}{cpu:9.1f}{npu:9.1f}{both:9.1f}{both / (cpu + npu):12.0%}  {shares}")
 
     def latency(self, pair: str) -> None:
@@ -66,26 +66,44 @@ class Trial:
         print(f"{self.net:14}{min(alone):9.1f}{both:9.1f}{min(alone) / both:11.2f}x  {shares}")
 
     def choices(self, sets: list[str]) -> list[float]:
-        """Prints and returns each set's time over its best device's: the median of the rounds."""
+        """Prints and returns each set's fastest run over that of its best device.
+
+        Noise only slows a run. The devices have more turns than the sets, so it favours them.
+        """
         names = dict.fromkeys(name for devices in sets for name in devices.split(","))
-        times = {name: self.call("bench", name, "--runs", 1)["min_ms"] for name in names}
+        turns = {name: [self.call("bench", name, "--runs", 1)["min_ms"]] for name in names}
         shares = {devices: self.shares(devices) for devices in sets}
-        rivals = []
+
+        def best_of(devices: str) -> str:
+            return min(devices.split(","), key=lambda name: min(turns[name]))
+
+        def ratio_of(devices: str) -> float:
+            return float(min(turns[devices]) / min(turns[best_of(devices)]))
+
+        def give_turns(lists: list[str]) -> None:
+            for devices in dict.fromkeys(lists):
+                timed = self.call("bench", devices, "--runs", self.options.runs)
+                turns.setdefault(devices, []).append(timed["min_ms"])
+
+        rivals = [
+            name
+            for devices in sets
+            for name in devices.split(",")
+            if turns[name][0] < HOPELESS * turns[best_of(devices)][0]
+        ]
+        for _ in range(self.options.rounds):
+            give_turns(rivals)
+        give_turns(sets)
+        while doubtful := [
+            it for it in sets if ratio_of(it) > DOUBTFUL and len(turns[it]) < MOST_TURNS
+        ]:
+            give_turns([*map(best_of, doubtful), *doubtful])
         for devices in sets:
-            least = min(times[name] for name in devices.split(","))
-            rivals += [name for name in devices.split(",") if times[name] < HOPELESS * least]
-            rivals.append(devices)
-        figures = self.race(rivals, "min_ms", self.options.runs)
-        times |= {devices: statistics.median(turns) for devices, turns in figures.items()}
-        ratios = []
-        for devices in sets:
-            raced = [name for name in devices.split(",") if name in figures]
-            best = min(raced, key=lambda name: times[name])
-            rounds = zip(figures[devices], figures[best], strict=True)
-            ratios.append(statistics.median(chosen / alone for chosen, alone in rounds))
-            print(f"{self.net:14}{devices:{SET_WIDTH}}{best:9}{times[best]:8.1f}", end="")
-            print(f"{times[devices]:8.1f}{ratios[-1]:7.2f}  {shares[devices]}", flush=True)
-        return ratios
+            best = best_of(devices)
+            print(f"{self.net:14}{devices:{SET_WIDTH}}{best:9}{min(turns[best]):8.1f}", end="")
+            print(f"{min(turns[devices]):8.1f}{ratio_of(devices):7.2f}", end="")
+            print(f"{len(turns[devices]):7}  {shares[devices]}", flush=True)
+        return list(map(ratio_of, sets))
 
 
 def choose_sets(options: argparse.Namespace, clusters: list[str]) -> list[str]:
@@ -144,7 +162,7 @@ def main() -> None:
             sets = choose_sets(options, clusters)
             print("\nOne frame on a set's best single device, and by its chosen plan, in ms.")
             print(f"{'net':14}{'set':{SET_WIDTH}}{'best':9}", end="")
-            print(f"{'alone':>8}{'chosen':>8}{'ratio':>7}  FLOPs")
+            print(f"{'alone':>8}{'chosen':>8}{'ratio':>7}{'turns':>7}  FLOPs")
             ratios = [ratio for trial in trials.values() for ratio in trial.choices(sets)]
             print(f"The worst ratio is {max(ratios):.2f}.")
 

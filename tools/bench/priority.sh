@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Usage, in the guest: priority.sh TRIGA FOLDER
+# Usage, in the guest: priority.sh TRIGA FOLDER KERNEL
 # Times a small model on the NPU, alone and beside another process that runs ResNet-50.
 # Then, since the guest is up, it times a cached start there.
 set -eu
@@ -34,4 +34,4 @@ beside_resnet "ResNet-50 in one job"
 beside_resnet "ResNet-50 in jobs of 100 us" --job-us 100
 
 echo
-"$(dirname "$0")/devices-guest.sh" "$(dirname "$triga")/.." "$models/resnet50.onnx"
+"$(dirname "$0")/devices-guest.sh" "$(dirname "$triga")/.." "$models/resnet50.onnx" "$3"

@@ -12,9 +12,16 @@
 /* The first round only warms up, as a rule. */
 #define FEWEST_ROUNDS 3
 #define MOST_ROUNDS 16
+#define MOST_UNSTEADY_ROUNDS 48
 #define ROUNDS_NS 600000000
 /* After the fewest rounds, a lead of this factor is no matter of chance. */
 #define CLEAR_LEAD 1.3
+/* Other work on the machine only ever slows a run. Runs this close together had none, or alike. */
+#define STEADY 1.04
+/* A plan so much slower than it has been shows that the machine is busy. */
+#define DISTURBED 1.1
+/* No noise makes up for such a lead. */
+#define HOPELESS_LEAD 3
 
 static int fill_stand_in(struct triga_tensor *stand_in, const struct triga_tensor *real,
 			 const struct triga_shape *shape)
@@ -107,7 +114,9 @@ static int time_run(struct trial *trial, int cores)
 	}
 	for (size_t i = 0; i < MAX_MIXED; i++)
 		trial->busy[i] = isinf(trial->score) ? busy[i] : fmin(trial->busy[i], busy[i]);
+	trial->second = fmin(trial->second, fmax(trial->score, score));
 	trial->score = fmin(trial->score, score);
+	trial->record = trial->record ? fmin(trial->record, score) : score;
 	return 0;
 }
 
@@ -124,15 +133,25 @@ static int run_once(struct trial *trial, struct triga_tensor *stand_ins, int cor
 	return trial->error;
 }
 
+static bool is_steady(const struct trial *trial)
+{
+	return trial->second <= STEADY * trial->score && trial->score <= DISTURBED * trial->record;
+}
+
+/* A verdict is kept for good, so a trial spends up to half of what is left on waiting for calm. */
 static bool is_settled(struct trial *const *trials, size_t count, int rounds, int64_t spent,
 		       int64_t budget_ns)
 {
-	double first = trials[0]->score, last = trials[count - 1]->score;
+	const struct trial *first = trials[0], *last = trials[count - 1];
+	double lead = fmax(first->score, last->score) / fmin(first->score, last->score);
 
 	if (rounds < FEWEST_ROUNDS)
 		return rounds > 1 && spent > budget_ns;
-	return rounds == MOST_ROUNDS || spent > min64(ROUNDS_NS, budget_ns) || count == 1 ||
-	       fmax(first, last) > CLEAR_LEAD * fmin(first, last);
+	if (count == 1 || lead > HOPELESS_LEAD || rounds == MOST_UNSTEADY_ROUNDS)
+		return true;
+	if (!is_steady(first) || !is_steady(last))
+		return spent > budget_ns / 2;
+	return rounds >= MOST_ROUNDS || spent > min64(ROUNDS_NS, budget_ns) || lead > CLEAR_LEAD;
 }
 
 int trials_run(struct trial *const *trials, size_t count, int64_t *budget_ns)
@@ -144,8 +163,10 @@ int trials_run(struct trial *const *trials, size_t count, int64_t *budget_ns)
 
 	if (!stand_ins)
 		return out_of_memory();
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		trials[i]->score = INFINITY;
+		trials[i]->second = INFINITY;
+	}
 	do {
 		for (size_t i = 0; i < count && !err; i++)
 			err = run_once(trials[i], stand_ins, cores);

@@ -10,6 +10,8 @@ struct trial {
 	struct plan *plan;
 	double score; /* the run's seconds, or for throughput the period's */
 	double busy[MAX_MIXED]; /* as in its forecast */
+	double second; /* the score of its second best run */
+	double record; /* the best score of all its trials; 0 before the first */
 	int error;
 };
 
