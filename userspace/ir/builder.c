@@ -4,6 +4,7 @@
 
 #include "ir/constant.h"
 #include "ir/element.h"
+#include "ir/flow.h"
 #include "ir/op.h"
 
 /* Take the thread's message, put the origin before it, and fail. */
@@ -52,6 +53,8 @@ void triga_graph_add_output(struct triga_graph *graph, const struct triga_value 
 	if (!value || value->graph != graph)
 		triga_graph_fail(graph, -EINVAL,
 				 "an output is missing, or belongs to another graph");
+	else if (!value_is_outermost(value))
+		triga_graph_fail(graph, -EINVAL, "an output is inside a branch or a loop");
 	else if (!graph->status && append(graph, &graph->outputs, &graph->output_count, value))
 		graph->values[value->index]->readers++;
 }
@@ -126,7 +129,7 @@ static int check_inputs(const struct triga_graph *graph, const struct triga_node
 			return triga_fail(-EINVAL, "input %zu of %s belongs to another graph", i,
 					  op->name);
 	}
-	return 0;
+	return flow_check_inputs(node);
 }
 
 static int infer(const struct triga_graph *graph, struct triga_node *node)
@@ -190,6 +193,8 @@ static bool link_node(struct triga_graph *graph, const struct triga_node *draft)
 		node->outputs[i]->producer = node;
 	graph->nodes = nodes;
 	graph->nodes[graph->node_count++] = node;
+	if (node_is_flow(node))
+		flow_note(graph, node);
 	return true;
 }
 
@@ -208,6 +213,8 @@ static const struct triga_value *add(struct triga_graph *graph, struct triga_nod
 	while (draft->input_count > op->min_inputs && op->max_inputs != ANY_INPUT_COUNT &&
 	       !draft->inputs[draft->input_count - 1])
 		draft->input_count--;
+	draft->block = graph->block;
+	draft->partner = NULL;
 	draft->origin = graph->origin;
 	if (!draft->origin.name)
 		draft->origin = (struct origin){ "", op->name, graph->origin_count++ };
@@ -221,7 +228,7 @@ static const struct triga_value *add(struct triga_graph *graph, struct triga_nod
 	err = infer(graph, draft);
 	if (err)
 		return graph_abandon(graph, triga_node_fail(draft, err));
-	err = keep ? 0 : fold(draft);
+	err = keep || node_is_flow(draft) ? 0 : fold(draft);
 	if (err < 0)
 		return graph_abandon(graph, err);
 	if (!err && !link_node(graph, draft))

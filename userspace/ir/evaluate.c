@@ -2,6 +2,7 @@
 /* Running nodes and whole graphs on the reference kernels. */
 #include <stdlib.h>
 
+#include "ir/flow.h"
 #include "ir/ops/ops.h"
 
 bool node_can_run(const struct triga_node *node)
@@ -28,6 +29,9 @@ static bool has_work(const struct triga_node *node)
 
 static int check_static(const struct triga_node *node)
 {
+	if (node_is_flow(node))
+		return triga_node_fail(node,
+				       triga_fail(-EOPNOTSUPP, "only a session runs control flow"));
 	if (node_can_run(node))
 		return 0;
 	triga_fail(-EINVAL, "it cannot be evaluated until its shapes are known and constant");

@@ -33,6 +33,8 @@ union node_attrs {
 	struct triga_softmax_attrs softmax;
 	struct triga_norm_attrs norm;
 	struct triga_attention_attrs attention;
+	struct triga_carry_attrs carry;
+	struct triga_next_attrs next;
 };
 
 /* The file's node from which a node comes. A derived graph borrows its strings from the model's. */
@@ -74,6 +76,8 @@ struct triga_node {
 	size_t output_count;
 	const struct triga_value **inputs;
 	struct triga_value *outputs[MAX_NODE_OUTPUTS];
+	const struct triga_node *block; /* the if, else or loop that it is in */
+	const struct triga_node *partner; /* what closes one of those; a carry's next */
 };
 
 struct triga_graph {
@@ -81,6 +85,7 @@ struct triga_graph {
 	int status;
 	struct origin origin; /* of the nodes to come */
 	size_t origin_count;
+	const struct triga_node *block; /* of the nodes to come */
 	enum triga_layout layout;
 
 	struct triga_node **nodes;
@@ -118,6 +123,9 @@ static inline bool value_is_static(const struct triga_value *value)
 {
 	return triga_shape_elements(&value->shape) >= 0;
 }
+
+/* Whether @shape is one of those that @declared, which may be partly unknown, allows. */
+bool shape_agrees(const struct triga_shape *declared, const struct triga_shape *shape);
 
 /* Whether all of a node's shapes are known. */
 bool node_is_static(const struct triga_node *node);

@@ -31,6 +31,15 @@ int tensor_check(enum triga_type type, const struct triga_shape *shape)
 	return 0;
 }
 
+bool shape_agrees(const struct triga_shape *declared, const struct triga_shape *shape)
+{
+	for (int axis = 0; axis < declared->rank && axis < shape->rank; axis++) {
+		if (declared->dims[axis] >= 0 && declared->dims[axis] != shape->dims[axis])
+			return false;
+	}
+	return declared->rank < 0 || declared->rank == shape->rank;
+}
+
 struct triga_value *graph_new_value(struct triga_graph *graph, enum triga_type type,
 				    const struct triga_shape *shape)
 {

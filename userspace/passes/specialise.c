@@ -2,6 +2,8 @@
 /* Copying a subgraph, with concrete shapes for its inputs. */
 #include <stdlib.h>
 
+#include "ir/flow.h"
+#include "ir/ops/ops.h"
 #include "passes/specialise.h"
 
 static const struct triga_value *add_input(struct triga_graph *graph, const struct triga_value *old,
@@ -49,6 +51,69 @@ static void add_node(struct triga_graph *graph, const struct triga_node *node,
 	}
 }
 
+/* A mark in a branch that is not taken has no copy, or an empty one. */
+static bool holds(const struct triga_value *copy)
+{
+	double truth;
+
+	return triga_value_scalar(copy, &truth) && truth != 0;
+}
+
+static const struct triga_value *condition_of(struct triga_graph *graph,
+					      const struct triga_value *copy)
+{
+	if (check_single(copy, "the condition"))
+		triga_graph_fail(graph, -EINVAL, "%s", triga_error());
+	return copy;
+}
+
+static const struct triga_value *close_branch(struct triga_graph *graph,
+					      const struct triga_node *node, bool taken)
+{
+	const struct triga_value *failure = node_input(node, 1);
+
+	if (taken && failure && !graph->status)
+		graph_abandon(graph, triga_fail(-EINVAL, "%.*s", (int)triga_value_bytes(failure),
+						(const char *)triga_value_peek(failure)));
+	return triga_graph_add_scalar(graph, TRIGA_BOOL, taken != (node->op == TRIGA_OP_ELSE));
+}
+
+/* The mark of a branch becomes whether it is taken, and every other output one of the inputs. */
+static const struct triga_value *resolve(struct triga_graph *graph, const struct triga_node *node,
+					 const struct triga_value **copies)
+{
+	const struct triga_value *first = copy_of(graph, node->inputs[0], copies);
+	bool second_branch;
+
+	switch (node->op) {
+	case TRIGA_OP_IF:
+		return triga_graph_add_scalar(graph, TRIGA_BOOL, holds(condition_of(graph, first)));
+	case TRIGA_OP_ELSE:
+	case TRIGA_OP_END_IF:
+		return close_branch(graph, node, holds(first));
+	case TRIGA_OP_LOOP:
+		return condition_of(graph, first);
+	case TRIGA_OP_END_LOOP:
+		return condition_of(graph, copy_of(graph, node->inputs[1], copies));
+	case TRIGA_OP_CARRY:
+		return first;
+	default:
+		second_branch = node_reads_input(node, 0) && holds(first);
+		return copy_of(graph, node_input(node, second_branch ? 2 : 1), copies);
+	}
+}
+
+static void add_flow(struct triga_graph *graph, const struct triga_node *node,
+		     const struct triga_value **copies)
+{
+	const struct triga_value *old = node->outputs[0];
+
+	graph->origin = node->origin;
+	copies[old->index] = resolve(graph, node, copies);
+	if (old->label.name)
+		value_set_label(copies[old->index], &old->label);
+}
+
 static void add_nodes(struct triga_graph *graph, const struct subgraph *part,
 		      const struct triga_value **copies)
 {
@@ -60,9 +125,29 @@ static void add_nodes(struct triga_graph *graph, const struct subgraph *part,
 	inputs = calloc(most, sizeof(void *));
 	if (!inputs)
 		graph_abandon(graph, out_of_memory());
-	for (size_t i = 0; inputs && i < part->node_count && !graph->status; i++)
-		add_node(graph, part->nodes[i], copies, inputs);
+	for (size_t i = 0; inputs && i < part->node_count && !graph->status; i++) {
+		const struct triga_node *node = part->nodes[i];
+		const struct triga_value *guard = node_guard(node);
+
+		if (guard && !holds(copies[guard->index]))
+			continue;
+		if (node_is_flow(node))
+			add_flow(graph, node, copies);
+		else
+			add_node(graph, node, copies, inputs);
+	}
 	free(inputs);
+}
+
+/* What a branch that is not taken would have written is empty. */
+static void add_output(struct triga_graph *graph, const struct triga_value *old,
+		       const struct triga_value **copies)
+{
+	const struct triga_value *copy = copy_of(graph, old, copies);
+
+	if (!copy)
+		copy = triga_graph_add_constant(graph, old->type, TRIGA_SHAPE(0), NULL, 0);
+	triga_graph_add_output(graph, copy);
 }
 
 static void forget_copies(const struct subgraph *part, const struct triga_value **copies)
@@ -99,7 +184,7 @@ int specialise(const struct subgraph *part, const struct input_facts *facts,
 	}
 	add_nodes(graph, part, copies);
 	for (size_t i = 0; i < part->output_count; i++)
-		triga_graph_add_output(graph, copy_of(graph, part->outputs[i].value, copies));
+		add_output(graph, part->outputs[i].value, copies);
 	forget_copies(part, copies);
 
 	err = graph->status;

@@ -34,7 +34,8 @@ struct input_facts {
 };
 
 /*
- * Rebuild @part through the builder, which works out shapes and folds constants.
+ * Rebuild @part through the builder, which works out shapes and folds constants. No
+ * control flow is left: the inputs must decide each branch, and a loop's nodes become copies.
  * @facts: one for each input; NULL if the inputs are static as they are.
  * @copies: a NULL for each value of the old graph, which is there again afterwards.
  *	The caller keeps it, so that the cost is that of the part and not of the whole.

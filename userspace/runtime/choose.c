@@ -4,6 +4,7 @@
 #include "runtime/calibrate.h"
 #include "runtime/contest.h"
 #include "runtime/draft.h"
+#include "runtime/loops.h"
 #include "runtime/notes.h"
 
 _Static_assert(sizeof(struct strategy) <= NOTE_BYTES, "a strategy fits a note");
@@ -97,6 +98,8 @@ static bool recall(struct workspace *workspace, struct digest key, struct strate
 static bool follows_computed_data(const struct workspace *workspace, const struct subgraph *stage)
 {
 	for (const struct subgraph *part = workspace->stages.parts; part <= stage; part++) {
+		if (part < stage && workspace->junctions[part - workspace->stages.parts].node)
+			return true;
 		for (size_t i = 0; i < part->input_count; i++) {
 			const struct port *port = &part->inputs[i];
 

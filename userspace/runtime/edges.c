@@ -2,6 +2,7 @@
 /* Which step reads what from which, through transfers, stages and nodes that have no step. */
 #include <triga/schedule.h>
 
+#include "runtime/loops.h"
 #include "runtime/session.h"
 
 /* A step's output, or else the session's input. */
@@ -142,6 +143,18 @@ static int visit_step(const struct walk *walk, const struct triga_step *step)
 	return result;
 }
 
+/* After a loop, its variables hold what the last iteration wrote. */
+static void hand_over(struct walk *walk, const struct plan *plan)
+{
+	const struct workspace *workspace = plan->workspace;
+	const struct junction *junction =
+		&workspace->junctions[plan->stage - workspace->stages.parts];
+
+	for (size_t i = 0; i < junction->handover_count; i++)
+		walk->of_tensors[junction->handovers[i].to] =
+			walk->of_tensors[junction->handovers[i].from];
+}
+
 static int visit_plan(struct walk *walk, const struct plan *plan)
 {
 	int result = 0;
@@ -163,6 +176,7 @@ static int visit_plan(struct walk *walk, const struct plan *plan)
 			walk->of_tensors[plan->stage->outputs[i].link] =
 				*sources_of(walk, plan->outputs[i].source);
 	}
+	hand_over(walk, plan);
 	return result;
 }
 
@@ -177,8 +191,8 @@ static int visit_session(struct walk *walk)
 		return -ENOMEM;
 	for (size_t i = 0; i < session->input_count && !result; i++)
 		result = set_source(walk, &walk->of_tensors[i], NULL, i);
-	for (size_t stage = 0; stage < session->planned && !result; stage++)
-		result = visit_plan(walk, session->caches[stage].newest);
+	for (size_t i = 0; i < session->current_count && !result; i++)
+		result = visit_plan(walk, session->current[i]);
 	for (size_t i = 0; i < session->output_count && !result; i++)
 		result = visit_edges(walk, walk->of_tensors[session->input_count + i], NULL, i);
 	return result;

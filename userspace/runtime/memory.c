@@ -83,10 +83,10 @@ int triga_session_save_cache(struct triga_session *session, void *data, size_t r
 static void trim_plans(struct triga_session *session, unsigned int level)
 {
 	if (level == TRIM_ALL)
-		session->planned = 0;
+		session_rewind(session, 0);
 	for (size_t i = 0; i < session->workspace.stages.part_count; i++) {
 		struct plan_cache *cache = &session->caches[i];
-		size_t idle = cache->count - (i < session->planned);
+		size_t idle = cache->count - (i < session->planned && cache->count);
 
 		cache_shrink(cache, cache->count - (idle * level + TRIM_ALL - 1) / TRIM_ALL);
 	}

@@ -21,6 +21,9 @@ struct workspace {
 	struct triga_model *model;
 	struct tensor_owner owner;
 	struct cut stages;
+	struct junction *junctions; /* after each of @stages */
+	int64_t loop_timeout_ns;
+	int64_t loop_deadline; /* of the run in progress, if there is a timeout */
 	struct triga_tensor *tensors; /* for each link of @stages */
 	const struct triga_value **folded; /* for each folded link: its writer's current constant */
 	const struct triga_value **copies; /* for specialise() */

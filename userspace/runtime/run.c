@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Preparing and running a session, stage by stage. */
+#include "base/clock.h"
+#include "ir/flow.h"
+#include "runtime/loops.h"
 #include "runtime/session.h"
 
 static void set_outputs(struct triga_session *session, enum tensor_content content)
@@ -21,6 +24,16 @@ static void forget_unplanned(struct triga_session *session)
 	}
 }
 
+void session_rewind(struct triga_session *session, size_t stage)
+{
+	const struct subgraph *part = &session->workspace.stages.parts[stage];
+
+	while (session->current_count &&
+	       session->current[session->current_count - 1]->stage >= part)
+		session->current_count--;
+	session->planned = stage;
+}
+
 /* Give the stage after the planned ones its plan, and its outputs their shapes. */
 static int plan_next_stage(struct triga_session *session)
 {
@@ -33,6 +46,7 @@ static int plan_next_stage(struct triga_session *session)
 	if (err)
 		return err;
 	plan->first_step = triga_session_step_count(session);
+	session->current[session->current_count++] = plan;
 	session->planned++;
 	for (size_t i = 0; i < stage->output_count; i++) {
 		struct triga_tensor *tensor = &workspace->tensors[stage->outputs[i].link];
@@ -41,7 +55,8 @@ static int plan_next_stage(struct triga_session *session)
 		if (triga_shape_equal(&tensor->stored.shape, &plan->outputs[i].shape))
 			continue;
 		tensor_set_shape(tensor, &plan->outputs[i].shape);
-		session->succeeded = false;
+		/* A loop's variable goes back to its first shape, which is no news. */
+		session->succeeded &= value_steers_loop(stage->outputs[i].value);
 	}
 	return plan_reserve(plan);
 }
@@ -98,24 +113,43 @@ static bool can_plan_ahead(const struct triga_session *session)
 	return true;
 }
 
+/* A loop is planned for its first iteration, which may never run, and nothing after it. */
+static int plan_ahead(struct triga_session *session)
+{
+	bool in_loop = false;
+
+	while (can_plan_ahead(session)) {
+		const struct triga_node *next = session->workspace.junctions[session->planned].node;
+		int err = plan_next_stage(session);
+
+		if (err)
+			return in_loop && (err == -EINVAL || err == -EDOM) ? 0 : err;
+		if (next && (next->op == TRIGA_OP_END_LOOP || session->succeeded))
+			break;
+		in_loop |= next != NULL;
+	}
+	return 0;
+}
+
 static int prepare(struct triga_session *session)
 {
-	size_t planned_before = session->planned;
+	size_t planned_before = session->planned, current_before = session->current_count;
 	int err = check_inputs(session, false);
 
-	session->planned = 0;
+	session_rewind(session, 0);
 	session->succeeded &= !session->workspace.owner.resized;
 	session->workspace.owner.resized = false;
-	while (!err && can_plan_ahead(session))
-		err = plan_next_stage(session);
+	if (!err)
+		err = plan_ahead(session);
 	if (err || !session->succeeded) {
 		forget_unplanned(session);
 		return err;
 	}
 	/* No shape has changed since the last run, so what it found out still holds. */
-	for (; session->planned < planned_before; session->planned++)
-		session->caches[session->planned].newest->first_step =
+	for (; session->current_count < current_before; session->current_count++)
+		session->current[session->current_count]->first_step =
 			triga_session_step_count(session);
+	session->planned = max64(session->planned, planned_before);
 	return 0;
 }
 
@@ -194,9 +228,13 @@ static int run_stages(struct triga_session *session, struct fence_listener *list
 	bool bound = has_bound_tensors(session);
 	int err = 0;
 
-	session->planned = 0;
+	session_rewind(session, 0);
 	workspace->owner.resized = false;
-	for (size_t i = 0; i < count && !err; i++) {
+	if (workspace->loop_timeout_ns > 0)
+		workspace->loop_deadline = clock_deadline(workspace->loop_timeout_ns);
+	while (session->planned < count && !err) {
+		size_t i = session->planned, next;
+
 		if (planning_reads_data(workspace, &workspace->stages.parts[i]))
 			err = workspace_pass_gate(workspace);
 		if (!err)
@@ -207,6 +245,10 @@ static int run_stages(struct triga_session *session, struct fence_listener *list
 			break;
 		trace_run_stage(workspace, session->caches[i].newest);
 		err = plan_run(session->caches[i].newest, i + 1 == count ? listener : NULL);
+		if (!err)
+			err = loops_advance(workspace, i, &next);
+		if (!err)
+			session_rewind(session, next);
 	}
 	return err;
 }

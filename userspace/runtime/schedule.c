@@ -33,8 +33,8 @@ static int predict(struct triga_session *session)
 	if (!err && session->workspace.candidates.count > MAX_MIXED)
 		err = triga_fail(-E2BIG, "times can be predicted for at most %d devices",
 				 MAX_MIXED);
-	for (size_t stage = 0; stage < session->planned && !err; stage++) {
-		struct plan *plan = session->caches[stage].newest;
+	for (size_t stage = 0; stage < session->current_count && !err; stage++) {
+		struct plan *plan = session->current[stage];
 		struct forecast forecast;
 
 		for (size_t i = 0; i < plan->execution_count && !err; i++)
@@ -71,8 +71,8 @@ static const struct plan *find_plan(const struct triga_session *session, bool tr
 				    size_t index, struct triga_schedule *before)
 {
 	*before = (struct triga_schedule){ .choice = "" };
-	for (size_t stage = 0; stage < session->planned; stage++) {
-		const struct plan *plan = session->caches[stage].newest;
+	for (size_t stage = 0; stage < session->current_count; stage++) {
+		const struct plan *plan = session->current[stage];
 
 		if (transfer ? index < before->transfer_count + plan->jobs.read_count :
 			       index < before->job_count + plan->execution_count)

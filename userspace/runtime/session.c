@@ -3,8 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ir/flow.h"
 #include "runtime/crew.h"
 #include "runtime/lineup.h"
+#include "runtime/loops.h"
 #include "runtime/session.h"
 
 #define DEFAULT_CACHED_PLANS 16
@@ -42,6 +44,8 @@ static int find_value(const struct triga_graph *graph, const char *name,
 		      const struct triga_value **value)
 {
 	*value = triga_graph_find(graph, name);
+	if (*value && !value_is_outermost(*value))
+		return triga_fail(-EINVAL, "\"%s\" is inside a branch or a loop", name);
 	return *value ? 0 : triga_fail(-ENOENT, "no tensor is called \"%s\"", name);
 }
 
@@ -70,6 +74,8 @@ static int find_ends(struct triga_session *session, const struct triga_session_o
 	int err = 0;
 
 	*ends = (struct ends){ graph, .source_count = graph->input_count };
+	if (graph->block)
+		return triga_node_fail(graph->block, triga_fail(-EINVAL, "its block has no end"));
 	ends->result_count = options->outputs ? count_names(options->outputs) : graph->output_count;
 	if (!ends->result_count)
 		return triga_fail(-EINVAL, "there is no output to compute");
@@ -100,10 +106,12 @@ static int make_stages(struct triga_session *session, const struct ends *ends)
 	if (err)
 		return err;
 	session->caches = arena_alloc(arena, stages->part_count, sizeof(*session->caches));
+	session->current = arena_alloc(arena, stages->part_count, sizeof(void *));
 	workspace->tensors = arena_alloc(arena, stages->link_count, sizeof(*workspace->tensors));
 	workspace->folded = arena_alloc(arena, stages->link_count, sizeof(void *));
 	workspace->copies = arena_alloc(arena, ends->graph->value_count, sizeof(void *));
-	if (!session->caches || !workspace->tensors || !workspace->folded || !workspace->copies)
+	if (!session->caches || !session->current || !workspace->tensors || !workspace->folded ||
+	    !workspace->copies)
 		return -ENOMEM;
 	session->inputs = workspace->tensors;
 	session->input_count = ends->source_count;
@@ -177,7 +185,9 @@ static int set_up(struct triga_session *session, const struct triga_session_opti
 	if (err)
 		return err;
 	choose_storage(session);
-	return lineup_make(&session->workspace, &options, &session->arena);
+	session->workspace.loop_timeout_ns = options.loop_timeout_ns;
+	return loops_find(&session->workspace, &session->arena) ?:
+		       lineup_make(&session->workspace, &options, &session->arena);
 }
 
 int triga_session_create(struct triga_model *model, const struct triga_session_options *options,
@@ -208,8 +218,9 @@ void triga_session_destroy(struct triga_session *session)
 
 	if (!session)
 		return;
-	feeder_destroy(session->feeder);
 	workspace = &session->workspace;
+	atomic_store(&workspace->owner.ending, true);
+	feeder_destroy(session->feeder);
 	crew_destroy(workspace->crew);
 	for (size_t i = 0; session->caches && i < workspace->stages.part_count; i++)
 		cache_shrink(&session->caches[i], 0);
@@ -321,15 +332,15 @@ size_t triga_session_step_count(const struct triga_session *session)
 {
 	const struct plan *last;
 
-	if (!session->planned)
+	if (!session->current_count)
 		return 0;
-	last = session->caches[session->planned - 1].newest;
+	last = session->current[session->current_count - 1];
 	return last->first_step + last->step_count;
 }
 
 const struct triga_step *triga_session_step(const struct triga_session *session, size_t index)
 {
-	size_t low = 0, high = session->planned;
+	size_t low = 0, high = session->current_count;
 	const struct plan *plan;
 
 	if (index >= triga_session_step_count(session))
@@ -338,12 +349,12 @@ const struct triga_step *triga_session_step(const struct triga_session *session,
 	while (high - low > 1) {
 		size_t middle = low + (high - low) / 2;
 
-		if (session->caches[middle].newest->first_step <= index)
+		if (session->current[middle]->first_step <= index)
 			low = middle;
 		else
 			high = middle;
 	}
-	plan = session->caches[low].newest;
+	plan = session->current[low];
 	return &plan->steps[index - plan->first_step];
 }
 

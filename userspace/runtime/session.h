@@ -17,10 +17,16 @@ struct triga_session {
 
 	struct plan_cache *caches; /* one for each stage */
 	size_t cache_limit;
-	size_t planned; /* the leading stages whose newest plan is current */
+	size_t planned; /* the leading stages that are dealt with */
+	struct plan *
+		*current; /* the newest plan of each of those, but for loops that did not run */
+	size_t current_count;
 	bool succeeded; /* the outputs are those of the last run */
 	struct feeder *feeder; /* NULL until an asynchronous run needs it */
 };
+
+/* Go on at @stage. Plans from there on are no longer current. */
+void session_rewind(struct triga_session *session, size_t stage);
 
 /* The two halves of a run. The first refuses one that cannot start, and reads no data. */
 int session_begin_run(struct triga_session *session);

@@ -148,15 +148,6 @@ static int check_readable(const struct triga_tensor *tensor)
 	return has_shape(tensor) ? tensor_check_room(tensor) : tensor_check_shape(tensor);
 }
 
-static bool agrees(const struct triga_shape *declared, const struct triga_shape *shape)
-{
-	for (int axis = 0; axis < declared->rank && axis < shape->rank; axis++) {
-		if (declared->dims[axis] >= 0 && declared->dims[axis] != shape->dims[axis])
-			return false;
-	}
-	return declared->rank < 0 || declared->rank == shape->rank;
-}
-
 static int resize(struct triga_tensor *tensor, const struct triga_shape *shape)
 {
 	char given[TRIGA_SHAPE_TEXT], declared[TRIGA_SHAPE_TEXT];
@@ -172,7 +163,7 @@ static int resize(struct triga_tensor *tensor, const struct triga_shape *shape)
 	if (triga_shape_elements(shape) < 0)
 		return triga_fail(-EINVAL, "the shape %s is not complete",
 				  triga_shape_text(shape, given));
-	if (!agrees(tensor->declared, shape))
+	if (!shape_agrees(tensor->declared, shape))
 		return triga_fail(-EINVAL, "the model takes the shape %s, not %s",
 				  triga_shape_text(tensor->declared, declared),
 				  triga_shape_text(shape, given));

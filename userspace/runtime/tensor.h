@@ -29,7 +29,8 @@ struct tensor_owner {
 	bool running;
 	bool started; /* from triga_session_start() to its wait */
 	bool resized; /* an input's shape has changed since the last planning */
-	atomic_int progress; /* the one field that any thread may change */
+	atomic_int progress; /* these two are the fields that any thread may change */
+	atomic_bool ending; /* the session is being destroyed */
 	struct run_trace trace;
 };
 

@@ -2,6 +2,7 @@
 /* Finding the inputs and outputs of each part, in linear time. */
 #include <stdlib.h>
 
+#include "ir/flow.h"
 #include "ir/op.h"
 #include "sched/cut.h"
 
@@ -123,9 +124,14 @@ static int find_inputs(struct cutter *cutter, uint32_t index)
 	for (size_t n = 0; n < part->node_count; n++) {
 		const struct triga_node *node = part->nodes[n];
 
-		for (size_t i = 0; i < node->input_count && !err; i++)
-			err = read_value(cutter, index, node->inputs[i],
-					 node_input_decides_shape(node, i));
+		err = err ?: read_value(cutter, index, node_guard(node), true);
+		for (size_t i = 0; i < node->input_count && !err; i++) {
+			if (node_reads_input(node, i))
+				err = read_value(cutter, index, node->inputs[i],
+						 node_input_decides_shape(node, i));
+		}
+		if (!err && value_steers_loop(node->outputs[0]))
+			err = add_link(cutter, node->outputs[0], index);
 	}
 	return err;
 }

@@ -4,7 +4,11 @@
  * they are the constants, the shapes of tensors, and all that follows from
  * these alone. So the stages are found once. A node goes into the first stage
  * that has its inputs, but after the stage that computes a shape operand.
+ *
+ * The condition of a branch is such an operand of all nodes in it, so a plan holds only
+ * those that are taken. The body of a loop has stages of its own, which nothing else shares.
  */
+#include "ir/flow.h"
 #include "ir/op.h"
 #include "sched/stages.h"
 
@@ -39,10 +43,13 @@ static void mark_needed(const struct ends *ends, struct value_state *states, uin
 	}
 }
 
-static uint32_t stage_node(const struct triga_node *node, struct value_state *states)
+/* @earliest: the first stage that it may go into. */
+static uint32_t stage_node(const struct triga_node *node, struct value_state *states,
+			   uint32_t earliest)
 {
-	uint32_t stage = 0;
-	bool folded = true;
+	const struct triga_value *guard = node_guard(node);
+	uint32_t stage = guard ? max64(earliest, states[guard->index].stage) : earliest;
+	bool folded = !value_steers_loop(node->outputs[0]);
 
 	for (size_t i = 0; i < node->input_count; i++) {
 		const struct value_state *state;
@@ -61,7 +68,7 @@ static uint32_t stage_node(const struct triga_node *node, struct value_state *st
 		if (state->source)
 			continue;
 		state->stage = stage;
-		state->folded = folded || node->op == TRIGA_OP_SHAPE;
+		state->folded = folded || node->op == TRIGA_OP_SHAPE || node->op == TRIGA_OP_IF;
 	}
 	return stage;
 }
@@ -70,13 +77,20 @@ static uint32_t stage_node(const struct triga_node *node, struct value_state *st
 static size_t stage_nodes(const struct triga_graph *graph, struct value_state *states,
 			  uint32_t *stage_of)
 {
-	uint32_t first = NO_PART, last = 0;
+	uint32_t first = NO_PART, last = 0, open = 0;
 	const struct triga_node *node;
 
 	for_each_node(node, graph) {
+		bool divides = node->op == TRIGA_OP_LOOP || node->op == TRIGA_OP_END_LOOP;
+		uint32_t earliest = divides ? max64(open, last) : open;
+
 		if (stage_of[node->index] == NO_PART)
 			continue;
-		stage_of[node->index] = stage_node(node, states);
+		if (node->op == TRIGA_OP_CARRY)
+			earliest = stage_of[node->block->index];
+		stage_of[node->index] = stage_node(node, states, earliest);
+		if (divides)
+			open = stage_of[node->index] + 1;
 		first = min64(first, stage_of[node->index]);
 		last = max64(last, stage_of[node->index]);
 	}

@@ -78,6 +78,24 @@ enum triga_op {
 	TRIGA_OP_RANDOM, /* shape* */
 	TRIGA_OP_GRID_SAMPLE, /* x [N, spatial..., C], grid [N, places..., coordinates] */
 	TRIGA_OP_POOL_INDICES, /* x [N, spatial..., C]: see struct triga_pool_attrs */
+
+	/*
+	 * Control flow, which no device sees; <triga/flow.h> builds it. The first three
+	 * enclose the blocks of two branches, and loop and end_loop that of a body. So
+	 * the ORDER of nodes matters: a copy of a graph must keep it.
+	 *
+	 * All but carry and result give a mark, which only ties these nodes together.
+	 * A condition is one bool. A failure is a constant text of uint8: the message
+	 * of a run that takes the branch before it.
+	 */
+	TRIGA_OP_IF, /* condition* */
+	TRIGA_OP_ELSE, /* the if's mark, [failure] */
+	TRIGA_OP_END_IF, /* the else's mark, [failure] */
+	TRIGA_OP_LOOP, /* the condition to begin */
+	TRIGA_OP_CARRY, /* a value from outside the loop -> a variable that starts from it */
+	TRIGA_OP_NEXT, /* a variable, what it is in the next iteration */
+	TRIGA_OP_END_LOOP, /* the loop's mark, the condition to go on, the mark of each next... */
+	TRIGA_OP_RESULT, /* an end_if's mark, each branch's value; or an end_loop's, a variable */
 };
 
 /**
@@ -537,6 +555,17 @@ struct triga_rnn_attrs {
 	float memory_clip;
 	float projection_clip;
 	float epsilon;
+};
+
+/* A variable keeps its first rank, unless @any_rank, and the length of axis i if bit i is set. */
+struct triga_carry_attrs {
+	uint32_t fixed_axes;
+	uint32_t any_rank;
+};
+
+/* append: join the value to the variable along axis 0. One without rows takes the value's shape. */
+struct triga_next_attrs {
+	uint32_t append;
 };
 
 /** triga_op_name() - Such as "conv"; "unknown" for a number that this library lacks. */

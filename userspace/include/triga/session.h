@@ -110,6 +110,8 @@ struct triga_pin {
  * @trial_ms: about how long a new plan's alternatives may be timed on zeros. Default: 3000.
  *	Negative: trust the cost model.
  * @pins: NULL-terminated; where they overlap, the later one holds. They need not outlive the call.
+ * @loop_timeout_ns: a run fails with -ETIMEDOUT if a loop of the model would begin another
+ *	iteration so long after the run began to compute. Default, or negative: no limit.
  */
 struct triga_session_options {
 	size_t size;
@@ -133,6 +135,7 @@ struct triga_session_options {
 	uint32_t mix_seed;
 	int32_t trial_ms;
 	const struct triga_pin *const *pins;
+	int64_t loop_timeout_ns;
 };
 
 TRIGA_API int triga_session_create(struct triga_model *model,
@@ -209,7 +212,8 @@ struct triga_run_options {
  *
  * Until triga_session_wait() has collected the run, use only the three functions
  * below, and triga_session_cancel(), on the session and its tensors. Destroying the
- * session cancels a run that waits for its sync_files on the host, and waits for any other.
+ * session cancels a run that waits for its sync_files on the host or is in a loop, and
+ * waits for any other.
  *
  * Return: -EBUSY if the session has no room for another run; it has room for one.
  */

@@ -16,6 +16,8 @@ extern const struct op_descriptor op_reduce, op_cumulate, op_topk, op_pool;
 extern const struct op_descriptor op_matmul, op_conv, op_deconv, op_resize;
 extern const struct op_descriptor op_nonzero, op_nms, op_roi_align;
 extern const struct op_descriptor op_softmax, op_norm, op_attention;
+extern const struct op_descriptor op_if, op_else, op_end_if, op_result;
+extern const struct op_descriptor op_loop, op_carry, op_next, op_end_loop;
 
 #define BIT(number) (1u << (number))
 

@@ -37,7 +37,11 @@ static const struct op_descriptor *const ops[] = {
 	[TRIGA_OP_DECONV] = &op_deconv,	      [TRIGA_OP_RESIZE] = &op_resize,
 	[TRIGA_OP_NONZERO] = &op_nonzero,     [TRIGA_OP_HOST] = &op_host,
 	[TRIGA_OP_SOFTMAX] = &op_softmax,     [TRIGA_OP_NORM] = &op_norm,
-	[TRIGA_OP_ATTENTION] = &op_attention,
+	[TRIGA_OP_ATTENTION] = &op_attention, [TRIGA_OP_IF] = &op_if,
+	[TRIGA_OP_ELSE] = &op_else,	      [TRIGA_OP_END_IF] = &op_end_if,
+	[TRIGA_OP_LOOP] = &op_loop,	      [TRIGA_OP_CARRY] = &op_carry,
+	[TRIGA_OP_NEXT] = &op_next,	      [TRIGA_OP_END_LOOP] = &op_end_loop,
+	[TRIGA_OP_RESULT] = &op_result,
 };
 
 const struct op_descriptor *op_find(enum triga_op op)
