@@ -39,7 +39,11 @@ struct header {
 
 enum triga_type npy_stored_type(enum triga_type type)
 {
-	return (size_t)type < ARRAY_SIZE(type_codes) && type_codes[type] ? type : TRIGA_FLOAT32;
+	if ((size_t)type < ARRAY_SIZE(type_codes) && type_codes[type])
+		return type;
+	if (triga_type_is_float(type))
+		return TRIGA_FLOAT32;
+	return triga_type_is_signed(type) ? TRIGA_INT8 : TRIGA_UINT8;
 }
 
 static int fail_damaged(void)

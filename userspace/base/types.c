@@ -13,6 +13,7 @@ static const struct type_facts {
 	unsigned int bits;
 	bool is_float;
 	bool is_signed;
+	unsigned int spare_bits;
 } types[] = {
 	[TRIGA_TYPE_NONE] = { "unknown", 0, false, false },
 	[TRIGA_FLOAT32] = { "float32", 32, true, true },
@@ -28,6 +29,16 @@ static const struct type_facts {
 	[TRIGA_INT64] = { "int64", 64, false, true },
 	[TRIGA_UINT64] = { "uint64", 64, false, false },
 	[TRIGA_BOOL] = { "bool", 8, false, false },
+	[TRIGA_FLOAT8_E4M3FN] = { "float8_e4m3fn", 8, true, true },
+	[TRIGA_FLOAT8_E4M3FNUZ] = { "float8_e4m3fnuz", 8, true, true },
+	[TRIGA_FLOAT8_E5M2] = { "float8_e5m2", 8, true, true },
+	[TRIGA_FLOAT8_E5M2FNUZ] = { "float8_e5m2fnuz", 8, true, true },
+	[TRIGA_FLOAT8_E8M0] = { "float8_e8m0fnu", 8, true, true },
+	[TRIGA_FLOAT4_E2M1] = { "float4_e2m1fn", 8, true, true, 4 },
+	[TRIGA_INT4] = { "int4", 8, false, true, 4 },
+	[TRIGA_UINT4] = { "uint4", 8, false, false, 4 },
+	[TRIGA_INT2] = { "int2", 8, false, true, 6 },
+	[TRIGA_UINT2] = { "uint2", 8, false, false, 6 },
 };
 
 static const struct type_facts *facts_of(enum triga_type type)
@@ -43,6 +54,11 @@ const char *triga_type_name(enum triga_type type)
 unsigned int triga_type_bits(enum triga_type type)
 {
 	return facts_of(type)->bits;
+}
+
+unsigned int triga_type_packed_bits(enum triga_type type)
+{
+	return facts_of(type)->bits - facts_of(type)->spare_bits;
 }
 
 bool triga_type_is_float(enum triga_type type)

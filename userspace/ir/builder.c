@@ -165,7 +165,7 @@ static int fold(const struct triga_node *node)
 						   triga_value_bytes(output), CONSTANT_COPY);
 		return output->constant ? 1 : -ENOMEM;
 	}
-	if (!has_constant_inputs(node))
+	if (!has_constant_inputs(node) || op_of(node)->varies)
 		return 0;
 	err = constant_fold(node);
 	return err ? err : 1;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ir/element.h"
+#include "ir/minifloat.h"
 
 #define DOUBLE_FRACTION_BITS 52
 #define DOUBLE_BIAS 1023
@@ -105,11 +106,58 @@ static uint16_t to_bfloat16(double number)
 		break;                                                    \
 	}
 
+/* The bits of an integer type of less than a byte. */
+struct narrow {
+	int64_t mask;
+	int64_t sign;
+};
+
+static struct narrow narrow_of(enum triga_type type)
+{
+	int64_t top = INT64_C(1) << (triga_type_packed_bits(type) - 1);
+
+	return (struct narrow){ 2 * top - 1, triga_type_is_signed(type) ? top : 0 };
+}
+
+static int64_t low_bits(struct narrow narrow, int64_t number)
+{
+	return ((number & narrow.mask) ^ narrow.sign) - narrow.sign;
+}
+
+static void load_bytes(enum triga_type type, const uint8_t *items, int64_t first, int64_t step,
+		       int64_t count, union wide *wide)
+{
+	struct narrow narrow = narrow_of(type);
+
+	for (int64_t i = 0; i < count; i++) {
+		if (is_minifloat(type))
+			wide[i].real = minifloat_decode(type, items[first + i * step]);
+		else
+			wide[i].integer = low_bits(narrow, items[first + i * step]);
+	}
+}
+
+static void store_bytes(enum triga_type type, uint8_t *items, int64_t first, int64_t step,
+			int64_t count, const union wide *wide)
+{
+	struct narrow narrow = narrow_of(type);
+
+	for (int64_t i = 0; i < count; i++) {
+		if (is_minifloat(type))
+			items[first + i * step] = minifloat_encode(type, wide[i].real);
+		else
+			items[first + i * step] = low_bits(narrow, wide[i].integer);
+	}
+}
+
 void elements_load(enum triga_type type, const void *data, int64_t first, int64_t step,
 		   int64_t count, union wide *wide)
 {
 	switch (type) {
 		ELEMENT_TYPES(LOAD_CASE)
+	case TRIGA_FLOAT8_E4M3FN ... TRIGA_UINT2:
+		load_bytes(type, data, first, step, count, wide);
+		break;
 	default:
 		memset(wide, 0, count * sizeof(*wide));
 	}
@@ -120,26 +168,34 @@ void elements_store(enum triga_type type, void *data, int64_t first, int64_t ste
 {
 	switch (type) {
 		ELEMENT_TYPES(STORE_CASE)
+	case TRIGA_FLOAT8_E4M3FN ... TRIGA_UINT2:
+		store_bytes(type, data, first, step, count, wide);
+		break;
 	default:
 		break;
 	}
 }
 
-static int64_t saturate(enum triga_type type, double number)
+static void saturate(enum triga_type type, union wide *wide, int64_t count)
 {
 	bool is_signed = triga_type_is_signed(type);
-	uint64_t highest = UINT64_MAX >> (64 - triga_type_bits(type) + is_signed);
+	uint64_t highest = UINT64_MAX >> (64 - triga_type_packed_bits(type) + is_signed);
 	int64_t lowest = is_signed ? -(int64_t)highest - 1 : 0;
 
-	if (type == TRIGA_BOOL)
-		return number != 0;
-	if (isnan(number))
-		return 0;
-	if (number <= (double)lowest)
-		return lowest;
-	if (number >= (double)highest)
-		return (int64_t)highest;
-	return is_signed ? (int64_t)number : (int64_t)(uint64_t)number;
+	for (int64_t i = 0; i < count; i++) {
+		double number = wide[i].real;
+
+		if (type == TRIGA_BOOL)
+			wide[i].integer = number != 0;
+		else if (isnan(number))
+			wide[i].integer = 0;
+		else if (number <= (double)lowest)
+			wide[i].integer = lowest;
+		else if (number >= (double)highest)
+			wide[i].integer = (int64_t)highest;
+		else
+			wide[i].integer = is_signed ? (int64_t)number : (int64_t)(uint64_t)number;
+	}
 }
 
 static double integer_to_real(enum triga_type from, enum triga_type to, int64_t number)
@@ -159,12 +215,10 @@ void elements_convert(enum triga_type from, enum triga_type to, union wide *wide
 
 	if (from_float == triga_type_is_float(to))
 		return;
-	for (int64_t i = 0; i < count; i++) {
-		if (from_float)
-			wide[i].integer = saturate(to, wide[i].real);
-		else
-			wide[i].real = integer_to_real(from, to, wide[i].integer);
-	}
+	if (from_float)
+		saturate(to, wide, count);
+	for (int64_t i = 0; !from_float && i < count; i++)
+		wide[i].real = integer_to_real(from, to, wide[i].integer);
 }
 
 void elements_copy(size_t size, void *to, int64_t to_first, const void *from, int64_t from_first,

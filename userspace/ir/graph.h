@@ -35,6 +35,9 @@ union node_attrs {
 	struct triga_attention_attrs attention;
 	struct triga_carry_attrs carry;
 	struct triga_next_attrs next;
+	struct triga_quantise_attrs quantise;
+	struct triga_random_attrs random;
+	struct triga_grid_sample_attrs grid_sample;
 };
 
 /* The file's node from which a node comes. A derived graph borrows its strings from the model's. */

@@ -15,6 +15,7 @@
  *	must otherwise be a constant in a static graph.
  * @custom: an application's, whose meaning may change under one name. It is never
  *	part of a recipe, since the compile cache tells those by their ops.
+ * @varies: its result does not follow from its inputs, so it is never folded.
  * @infer: check the node and set each output's type and shape; outputs start with
  *	an unknown rank. It makes the attributes canonical as far as the shapes
  *	are known, and must give the same result on its own canonical form. With
@@ -35,6 +36,7 @@ struct op_descriptor {
 	size_t outputs;
 	uint32_t shape_operands;
 	bool custom;
+	bool varies;
 	int (*infer)(struct triga_node *node);
 	const char *(*type)(const struct triga_node *node);
 	uint64_t (*flops)(const struct triga_node *node);

@@ -66,7 +66,7 @@ static const struct triga_value *fuse(struct rewrite *rewrite, const struct trig
 		return NULL;
 	if (made_by_binary(node->outputs[0], TRIGA_ADD))
 		return fuse_residual(rewrite, node);
-	if (node->op != TRIGA_OP_UNARY)
+	if (node->op != TRIGA_OP_UNARY || node->attrs.unary.kind >= TRIGA_NOT)
 		return NULL;
 	activation = open_epilogue(rewrite, node->inputs[0], &draft);
 	if (!activation)

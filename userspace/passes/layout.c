@@ -287,6 +287,8 @@ static const struct rule {
 	[TRIGA_OP_RESIZE] = { 1, 0, move_resize },
 	[TRIGA_OP_SOFTMAX] = { 1, 0, move_softmax },
 	[TRIGA_OP_NORM] = { 3, 0, move_norm },
+	[TRIGA_OP_QUANTISE] = { 3 },
+	[TRIGA_OP_DEQUANTISE] = { 3 },
 };
 
 static void add_node(struct rewrite *rewrite, const struct triga_node *node)

@@ -49,7 +49,7 @@ static uint32_t stage_node(const struct triga_node *node, struct value_state *st
 {
 	const struct triga_value *guard = node_guard(node);
 	uint32_t stage = guard ? max64(earliest, states[guard->index].stage) : earliest;
-	bool folded = !value_steers_loop(node->outputs[0]);
+	bool folded = !value_steers_loop(node->outputs[0]) && !op_of(node)->varies;
 
 	for (size_t i = 0; i < node->input_count; i++) {
 		const struct value_state *state;

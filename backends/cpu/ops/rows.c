@@ -81,7 +81,9 @@ static int elementwise_prepare(struct compiler *compiler, struct step *step)
 
 static bool unary_takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
-	return is_float32(node, 1);
+	const struct triga_unary_attrs *attrs = triga_node_attrs(node);
+
+	return is_float32(node, 1) && attrs->kind < TRIGA_NOT;
 }
 
 static void unary_block(const struct call *call, const void *attrs, const struct sweep_block *block)

@@ -26,7 +26,7 @@ static int check_value(const struct gpu_traits *traits, const struct triga_value
 
 	if (!value)
 		return 0;
-	if (real && !gpu_is_real(type))
+	if (type > TRIGA_BOOL || (real && !gpu_is_real(type)))
 		return triga_fail(-EOPNOTSUPP, "it does not compute in %s", triga_type_name(type));
 	return gpu_check_size(traits, triga_value_shape(value), type);
 }

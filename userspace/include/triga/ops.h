@@ -45,7 +45,7 @@ enum triga_op {
 
 	/* Reductions */
 	TRIGA_OP_REDUCE, /* x, [axes*]: all axes if absent, none if empty */
-	TRIGA_OP_CUMULATE, /* x, axis*: running sums */
+	TRIGA_OP_CUMULATE, /* x, axis*: running sums or products */
 	TRIGA_OP_TOPK, /* x, k* -> values, int64 indices; sorted, ties by index */
 	TRIGA_OP_POOL, /* x [N, spatial..., C] */
 
@@ -248,7 +248,7 @@ struct triga_cast_attrs {
 
 /*
  * x / scale, in the type of both, plus the zero point, which has the output's @type. For an
- * integer type the quotient is rounded first, with ties to even, and NaN counts as 0.
+ * integer type the quotient is rounded first, with ties to even, and NaN becomes 0.
  * The sum saturates; with @overflow, a float type takes it as a cast does.
  *
  * To dequantise, the difference is rounded to float32, unless the scale is a float64.
@@ -259,7 +259,7 @@ struct triga_quantise_attrs {
 };
 
 /*
- * Numbers of a float @type, uniform from 0 to below 1, or standard @normal. They differ from
+ * Numbers of @type float32 or float64, uniform from 0 to below 1, or standard @normal. They differ from
  * run to run, unless the node is @seeded: then they depend on the @seed and their place alone.
  */
 struct triga_random_attrs {
@@ -289,6 +289,7 @@ struct triga_reduce_attrs {
 struct triga_cumulate_attrs {
 	uint32_t exclusive;
 	uint32_t reverse;
+	uint32_t product;
 };
 
 struct triga_topk_attrs {
@@ -427,6 +428,16 @@ struct triga_grid_sample_attrs {
  * "roi_align": x [N, H, W, C], regions [R, 4], int64 batch indices [R]
  *	-> [R, ints[0], ints[1], C]. ints[2]: samples per bin and axis, 0 to adapt;
  *	ints[3]: maximum, not mean; ints[4]: shift by half a pixel. floats[0]: scale.
+ * "roi_pool": x [N, H, W, C], regions [R, 5] of (batch, x1, y1, x2, y2)
+ *	-> [R, ints[0], ints[1], C]: the maxima of Fast R-CNN's bins. floats[0]: scale.
+ * "dft": x [..., length, 2] of complex numbers -> their Fourier transform.
+ *	ints[0]: the inverse, which divides by the length.
+ * "determinant": x [..., M, M] -> [...].
+ * "sort_rows": x [R, C] -> int64 [R]: the rows in rising lexical order, ties by index.
+ * "delta_rule": linear attention in float32, over T steps with H heads. q [B, T, H, G, K],
+ *	k [B, T, H, K], v [B, T, H, V], state [B, H, K, V], [decay like k], [rate [B, T, H]]
+ *	-> [B, T, H, G, V], the last state. A step scales the state's rows by the decay, adds
+ *	k' * v or k' * rate * (v - k * state), and gives q * state.
  */
 struct triga_host_attrs {
 	char function[48];

@@ -243,7 +243,7 @@ static const char *binary_type(const struct triga_node *node)
 	return kinds[node->attrs.binary.kind].name;
 }
 
-static void walk_output(const struct triga_node *node, struct walk *walk)
+void walk_output(const struct triga_node *node, struct walk *walk)
 {
 	const struct triga_shape *shape = &node->outputs[0]->shape;
 	struct triga_view views[WALK_VIEWS];

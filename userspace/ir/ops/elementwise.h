@@ -19,6 +19,9 @@ int binary_apply(uint32_t kind, enum triga_type type, union wide *a, const union
 void binary_fold(uint32_t kind, enum triga_type type, union wide *total, const union wide *items,
 		 int64_t count);
 
+/* Walk the output a chunk at a time, with a view of each input broadcast to it. */
+void walk_output(const struct triga_node *node, struct walk *walk);
+
 /* What add, mul, min or max starts from. */
 union wide binary_neutral(uint32_t kind, enum triga_type type);
 

@@ -18,6 +18,9 @@ extern const struct op_descriptor op_nonzero, op_nms, op_roi_align;
 extern const struct op_descriptor op_softmax, op_norm, op_attention;
 extern const struct op_descriptor op_if, op_else, op_end_if, op_result;
 extern const struct op_descriptor op_loop, op_carry, op_next, op_end_loop;
+extern const struct op_descriptor op_quantise, op_dequantise, op_bitcast, op_random;
+extern const struct op_descriptor op_grid_sample, op_pool_indices;
+extern const struct op_descriptor op_dft, op_determinant, op_sort_rows, op_roi_pool, op_delta_rule;
 
 #define BIT(number) (1u << (number))
 

@@ -102,3 +102,55 @@ const struct op_descriptor op_pool = {
 	.flops = pool_flops,
 	.evaluate = pool_evaluate,
 };
+
+static int indices_infer(struct triga_node *node)
+{
+	int err = check_range(node->attrs.pool.kind, TRIGA_POOL_MAX, TRIGA_POOL_MAX,
+			      "the kind of pooling") ?: pool_infer(node);
+
+	node->outputs[0]->type = TRIGA_INT64;
+	return err;
+}
+
+static int indices_evaluate(const struct triga_node *node, const void *const *inputs,
+			    void *const *outputs, void *scratch)
+{
+	const struct triga_value *x = node->inputs[0], *output = node->outputs[0];
+	int64_t channels = output->shape.dims[output->shape.rank - 1];
+	int64_t image = dims_product(x->shape.dims + 1, x->shape.rank - 2);
+	int64_t pixels = shape_pixels(&output->shape);
+	int64_t kernel[TRIGA_MAX_SPATIAL], *index = outputs[0];
+	struct sweep sweep = { &node->attrs.pool.window, kernel, &output->shape, &x->shape };
+	struct walk taps;
+
+	read_kernel(node, kernel);
+	for (int64_t pixel = 0; pixel < pixels; pixel++) {
+		sweep_taps(&sweep, pixel, false, &taps);
+		for (int64_t channel = 0; channel < channels; channel++, index++) {
+			union wide best = { 0 }, item;
+
+			*index = -1;
+			while (walk_next(&taps)) {
+				int64_t tap = taps.offsets[TAP_PIXEL];
+
+				elements_load(x->type, inputs[0], tap * channels + channel, 1, 1, &item);
+				if (*index < 0 || wide_compare(x->type, item, best) > 0) {
+					best = item;
+					*index = tap % image;
+				}
+			}
+		}
+	}
+	return 0;
+}
+
+const struct op_descriptor op_pool_indices = {
+	.name = "pool_indices",
+	.attrs_bytes = sizeof(struct triga_pool_attrs),
+	.min_inputs = 1,
+	.max_inputs = 1,
+	.outputs = 1,
+	.infer = indices_infer,
+	.flops = pool_flops,
+	.evaluate = indices_evaluate,
+};

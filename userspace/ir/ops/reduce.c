@@ -195,6 +195,7 @@ static int cumulate_evaluate(const struct triga_node *node, const void *const *i
 			     void *const *outputs, void *scratch)
 {
 	const struct triga_cumulate_attrs *attrs = &node->attrs.cumulate;
+	uint32_t kind = attrs->product ? TRIGA_MUL : TRIGA_ADD;
 	enum triga_type type = node->inputs[0]->type;
 	struct operand axes;
 	struct lanes lanes;
@@ -203,7 +204,7 @@ static int cumulate_evaluate(const struct triga_node *node, const void *const *i
 	read_axes(node, &axes, &mask);
 	lanes = lanes_along(&node->inputs[0]->shape, axes.ints[0]);
 	for (int64_t lane = 0; lane < lanes.count; lane++) {
-		union wide sum = binary_neutral(TRIGA_ADD, type);
+		union wide sum = binary_neutral(kind, type);
 		int64_t first = lane_start(&lanes, lane);
 
 		for (int64_t i = 0; i < lanes.length; i++) {
@@ -212,7 +213,7 @@ static int cumulate_evaluate(const struct triga_node *node, const void *const *i
 			union wide before = sum, item;
 
 			elements_load(type, inputs[0], at, 1, 1, &item);
-			binary_fold(TRIGA_ADD, type, &sum, &item, 1);
+			binary_fold(kind, type, &sum, &item, 1);
 			elements_store(type, outputs[0], at, 1, 1,
 				       attrs->exclusive ? &before : &sum);
 		}

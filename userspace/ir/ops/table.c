@@ -4,7 +4,7 @@
 
 #include "ir/ops/ops.h"
 
-static const struct op_descriptor *const host_functions[] = { &op_nms, &op_roi_align };
+static const struct op_descriptor *const host_functions[] = { &op_nms, &op_roi_align, &op_roi_pool, &op_dft, &op_determinant, &op_sort_rows, &op_delta_rule, };
 
 static int refuse_host_function(struct triga_node *node)
 {
@@ -42,6 +42,12 @@ static const struct op_descriptor *const ops[] = {
 	[TRIGA_OP_LOOP] = &op_loop,	      [TRIGA_OP_CARRY] = &op_carry,
 	[TRIGA_OP_NEXT] = &op_next,	      [TRIGA_OP_END_LOOP] = &op_end_loop,
 	[TRIGA_OP_RESULT] = &op_result,
+	[TRIGA_OP_QUANTISE] = &op_quantise,
+	[TRIGA_OP_DEQUANTISE] = &op_dequantise,
+	[TRIGA_OP_BITCAST] = &op_bitcast,
+	[TRIGA_OP_RANDOM] = &op_random,
+	[TRIGA_OP_GRID_SAMPLE] = &op_grid_sample,
+	[TRIGA_OP_POOL_INDICES] = &op_pool_indices,
 };
 
 const struct op_descriptor *op_find(enum triga_op op)

@@ -86,6 +86,30 @@ static double is_nan(double x)
 	return isnan(x) ? 1 : 0;
 }
 
+/*
+ * Newton's method, from Winitzki's approximation, which is within 0.3%. Towards 1 it
+ * solves for the logarithm of erfc(), which keeps the digits and is nearly a parabola.
+ */
+static double erfinv(double y)
+{
+	const double winitzki = 0.147;
+	double size = fabs(y), rest = 1 - size;
+	double logarithm = log1p(-size * size);
+	double middle = M_2_PI / winitzki + logarithm / 2;
+	double x = sqrt(sqrt(middle * middle - logarithm / winitzki) - middle);
+
+	if (!(size < 1))
+		return size == 1 ? y * INFINITY : NAN;
+	if (size < 1e-3)
+		x = size / M_2_SQRTPI;
+	for (int step = 0; step < 4; step++) {
+		double miss = size < 0.5 ? erf(x) - size : log(rest / erfc(x)) * erfc(x);
+
+		x -= miss / (M_2_SQRTPI * exp(-x * x));
+	}
+	return copysign(x, y);
+}
+
 /* On floats a kind is @plain, or @tuned by alpha and beta. */
 static const struct unary_kind {
 	const char *name;
@@ -124,6 +148,10 @@ static const struct unary_kind {
 	[TRIGA_ATAN] = { "atan", FLOATS, atan },
 	[TRIGA_NOT] = { "not", BOOLS },
 	[TRIGA_IS_NAN] = { "is_nan", FLOATS, is_nan },
+	[TRIGA_ERFC] = { "erfc", FLOATS, erfc },
+	[TRIGA_ERFINV] = { "erfinv", FLOATS, erfinv },
+	[TRIGA_EXPM1] = { "expm1", FLOATS, expm1 },
+	[TRIGA_LOG1P] = { "log1p", FLOATS, log1p },
 };
 
 static void clip_integers(const struct triga_unary_attrs *attrs, enum triga_type type,
@@ -189,7 +217,7 @@ static int check_kind(uint32_t kind, const struct triga_value *value)
 
 int unary_check_activation(const struct triga_unary_attrs *attrs, const struct triga_value *value)
 {
-	if (attrs->kind == TRIGA_NOT || attrs->kind == TRIGA_IS_NAN)
+	if (attrs->kind >= TRIGA_NOT && attrs->kind < ARRAY_SIZE(kinds))
 		return triga_fail(-EINVAL, "%s is not an activation", kinds[attrs->kind].name);
 	return check_kind(attrs->kind, value);
 }
