@@ -79,7 +79,8 @@ uint8_t minifloat_encode(enum triga_type type, double number)
 	       (int)nearbyint(ldexp(magnitude, format->fraction_bits - exponent));
 	if (code > format->largest)
 		code = format->overflow;
-	return signbit(number) && (code || format->nan != format->sign) ? code | format->sign : code;
+	return signbit(number) && (code || format->nan != format->sign) ? code | format->sign :
+									  code;
 }
 
 double minifloat_largest(enum triga_type type)

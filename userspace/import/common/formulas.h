@@ -113,6 +113,10 @@ const struct triga_value *emit_group_norm(struct triga_graph *graph, const struc
 const struct triga_value *emit_shape_with(struct triga_graph *graph, const struct triga_value *x,
 					  int axis, const struct triga_value *lengths);
 
+/* @x, whose rank must be known, with one axis taken out and put in elsewhere. */
+const struct triga_value *emit_move_axis(struct triga_graph *graph, const struct triga_value *x,
+					 int from, int to);
+
 /* @repeats: an integer vector with a count for each axis. */
 const struct triga_value *emit_tile(struct triga_graph *graph, const struct triga_value *x,
 				    const struct triga_value *repeats);

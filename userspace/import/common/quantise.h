@@ -57,4 +57,11 @@ const struct triga_value *emit_packed(struct triga_graph *graph, enum triga_type
 				      const struct triga_shape *shape, const void *data,
 				      unsigned int flags);
 
+/* The same for @bytes that are a uint8 value already. */
+const struct triga_value *emit_unpack(struct triga_graph *graph, const struct triga_value *bytes,
+				      enum triga_type type, const struct triga_shape *shape);
+
+const struct triga_value *emit_bitcast(struct triga_graph *graph, const struct triga_value *x,
+				       enum triga_type type);
+
 #endif

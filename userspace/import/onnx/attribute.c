@@ -132,6 +132,13 @@ int32_t node_count(struct onnx_node *node, const char *name)
 	return in_range(node, name, node_int64(node, name, 1), 1, INT32_MAX);
 }
 
+enum triga_type node_type(struct onnx_node *node, const char *name, enum triga_type fallback)
+{
+	int64_t number = node_int64(node, name, 0);
+
+	return number ? onnx_type(node->graph, number) : fallback;
+}
+
 void node_only(struct onnx_node *node, const char *name, int64_t only)
 {
 	int64_t number = node_int64(node, name, only);

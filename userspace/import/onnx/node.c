@@ -36,18 +36,15 @@ bool node_wants(const struct onnx_node *node, size_t output)
 	return output < node->output_count && node->output_names[output].bytes;
 }
 
+void node_give(struct onnx_node *node, size_t output, const struct triga_value *value)
+{
+	if (node_wants(node, output))
+		node->outputs[output] = value;
+}
+
 int node_rank(struct onnx_node *node, const struct triga_value *x, int least)
 {
-	int rank = rank_of(x);
-
-	if (rank == TRIGA_UNKNOWN)
-		node_refuse(node,
-			    "the rank of \"%.600s\" must follow from the model's declared inputs",
-			    triga_value_name(x));
-	else if (rank < least)
-		node_invalid(node, "\"%.600s\" has rank %d, but needs at least %d",
-			     triga_value_name(x), rank, least);
-	return rank < least ? least : rank;
+	return checked_rank(node->graph, x, least);
 }
 
 const struct triga_value *node_input_of_rank(struct onnx_node *node, size_t index, int rank)
@@ -64,10 +61,7 @@ const struct triga_value *node_input_of_rank(struct onnx_node *node, size_t inde
 
 int node_axis(struct onnx_node *node, int64_t axis, int rank)
 {
-	if (axis >= -rank && axis < rank)
-		return (int)(axis < 0 ? axis + rank : axis);
-	node_invalid(node, "axis %" PRId64 " is out of range for rank %d", axis, rank);
-	return 0;
+	return checked_axis(node->graph, axis, rank);
 }
 
 static void read_inputs(struct onnx_node *node, struct wire_span message)

@@ -9,7 +9,7 @@
 
 #include <triga/custom.h>
 
-#include "common/emit.h"
+#include "common/formulas.h"
 #include "onnx/import.h"
 
 /* outputs: a lowering returns the first and stores the others here. */
@@ -44,7 +44,6 @@ struct onnx_op {
 extern const struct onnx_op onnx_activation_ops[];
 extern const struct onnx_op onnx_arithmetic_ops[];
 extern const struct onnx_op onnx_detection_ops[];
-extern const struct onnx_op onnx_einsum_ops[];
 extern const struct onnx_op onnx_generator_ops[];
 extern const struct onnx_op onnx_index_ops[];
 extern const struct onnx_op onnx_matrix_ops[];
@@ -52,7 +51,6 @@ extern const struct onnx_op onnx_movement_ops[];
 extern const struct onnx_op onnx_norm_ops[];
 extern const struct onnx_op onnx_reduce_ops[];
 extern const struct onnx_op onnx_resize_ops[];
-extern const struct onnx_op onnx_trigonometry_ops[];
 extern const struct onnx_op onnx_window_ops[];
 
 /* The one row of all ops that the application has registered. */
@@ -69,6 +67,9 @@ void *node_fail(struct onnx_node *node, int code, const char *format, ...) TRIGA
 const struct triga_value *node_input(struct onnx_node *node, size_t index);
 const struct triga_value *node_optional(struct onnx_node *node, size_t index);
 bool node_wants(const struct onnx_node *node, size_t output);
+
+/* Offer @value as an output after the first, whether or not the node has that. */
+void node_give(struct onnx_node *node, size_t output, const struct triga_value *value);
 
 /* The rank of @x, which must be known and at least @least; @least on failure. */
 int node_rank(struct onnx_node *node, const struct triga_value *x, int least);
@@ -99,6 +100,9 @@ bool node_flag(struct onnx_node *node, const char *name, bool fallback);
 
 /* A required integer of at least 1; 1 on failure. */
 int32_t node_count(struct onnx_node *node, const char *name);
+
+/* An element type; @fallback if the attribute is absent or 0. */
+enum triga_type node_type(struct onnx_node *node, const char *name, enum triga_type fallback);
 
 /* Refuse any value of an integer attribute but its default, @only. */
 void node_only(struct onnx_node *node, const char *name, int64_t only);

@@ -6,10 +6,9 @@
 #include "onnx/node.h"
 
 static const struct onnx_op *const families[] = {
-	onnx_activation_ops, onnx_arithmetic_ops, onnx_detection_ops, onnx_einsum_ops,
-	onnx_generator_ops,  onnx_index_ops,	  onnx_matrix_ops,    onnx_movement_ops,
-	onnx_norm_ops,	     onnx_reduce_ops,	  onnx_resize_ops,    onnx_trigonometry_ops,
-	onnx_window_ops,
+	onnx_activation_ops, onnx_arithmetic_ops, onnx_detection_ops, onnx_generator_ops,
+	onnx_index_ops,	     onnx_matrix_ops,	  onnx_movement_ops,  onnx_norm_ops,
+	onnx_reduce_ops,     onnx_resize_ops,	  onnx_window_ops,
 };
 
 static const struct onnx_op *find_standard_op(struct wire_span node)

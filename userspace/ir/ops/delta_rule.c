@@ -27,14 +27,17 @@ static struct sizes sizes_of(const struct triga_node *node)
 {
 	struct triga_shape q = shape_at_rank(node->inputs[QUERIES], 5);
 
-	return (struct sizes){ q.dims[0], q.dims[1], q.dims[2], q.dims[3], q.dims[4],
-			       shape_at_rank(node->inputs[VALUES], 4).dims[3] };
+	return (struct sizes){
+		q.dims[0], q.dims[1], q.dims[2],
+		q.dims[3], q.dims[4], shape_at_rank(node->inputs[VALUES], 4).dims[3]
+	};
 }
 
 static int delta_rule_infer(struct triga_node *node)
 {
 	static const char *const names[RULE_INPUTS] = { "the query tensor", "the key tensor",
-		"the value tensor", "the state", "the decay", "the rate" };
+							"the value tensor", "the state",
+							"the decay",	    "the rate" };
 	struct sizes n = sizes_of(node);
 	const struct triga_shape *keys = TRIGA_SHAPE(n.batch, n.steps, n.heads, n.depth);
 	const struct triga_shape *shapes[RULE_INPUTS] = {
@@ -57,11 +60,13 @@ static int delta_rule_infer(struct triga_node *node)
 }
 
 /* @vector times the @state. */
-static void look_up(const struct sizes *n, const float *vector, const float *state, union wide *sums)
+static void look_up(const struct sizes *n, const float *vector, const float *state,
+		    union wide *sums)
 {
 	memset(sums, 0, n->width * sizeof(*sums));
 	for (int64_t row = 0; row < n->depth; row++)
-		product_add(TRIGA_FLOAT32, sums, (union wide){ vector[row] }, state, row * n->width, n->width);
+		product_add(TRIGA_FLOAT32, sums, (union wide){ vector[row] }, state, row * n->width,
+			    n->width);
 }
 
 /* @at counts the heads of all steps. */
@@ -77,7 +82,8 @@ static void update(const struct sizes *n, const float *const *inputs, int64_t at
 	if (inputs[RATE])
 		look_up(n, key, state, change);
 	for (int64_t i = 0; i < n->width; i++)
-		change[i].real = inputs[RATE] ? inputs[RATE][at] * (value[i] - change[i].real) : value[i];
+		change[i].real = inputs[RATE] ? inputs[RATE][at] * (value[i] - change[i].real) :
+						value[i];
 	for (int64_t row = 0; row < n->depth; row++) {
 		for (int64_t i = 0; i < n->width; i++)
 			state[row * n->width + i] += (float)(key[row] * change[i].real);
@@ -110,7 +116,8 @@ static int delta_rule_evaluate(const struct triga_node *node, const void *const 
 		update(&n, given, at, state, scratch);
 		for (int64_t query = at * n.group; query < (at + 1) * n.group; query++) {
 			look_up(&n, given[QUERIES] + query * n.depth, state, scratch);
-			elements_store(TRIGA_FLOAT32, outputs[0], query * n.width, 1, n.width, scratch);
+			elements_store(TRIGA_FLOAT32, outputs[0], query * n.width, 1, n.width,
+				       scratch);
 		}
 	}
 	return 0;

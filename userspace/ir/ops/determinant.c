@@ -8,7 +8,8 @@ static int determinant_infer(struct triga_node *node)
 {
 	const struct triga_value *x = node->inputs[0];
 	struct triga_shape *shape = &output_like_input(node)->shape;
-	int err = check_class(x, FLOATS, "the input") ?: check_rank(x, 2, TRIGA_MAX_RANK, "the input");
+	int err = check_class(x, FLOATS, "the input") ?:
+							check_rank(x, 2, TRIGA_MAX_RANK, "the input");
 
 	if (err || shape->rank < 0)
 		return err;
@@ -38,7 +39,8 @@ static double eliminate(union wide *matrix, int64_t side)
 		union wide *top = matrix + column * side, *pivot = top;
 
 		for (union wide *row = top; row < end; row += side) {
-			if (fabs(row[column].real) > fabs(pivot[column].real) || isnan(row[column].real))
+			if (fabs(row[column].real) > fabs(pivot[column].real) ||
+			    isnan(row[column].real))
 				pivot = row;
 		}
 		if (pivot[column].real == 0)

@@ -62,10 +62,13 @@ static void fft(const struct transform *transform, struct complex *items)
 		for (int64_t pair = 0; pair < size / 2; pair++) {
 			int64_t within = pair & (half - 1), at = 2 * pair - within;
 			struct complex even = items[at];
-			struct complex odd = times(items[at + half], transform->roots[within * step]);
+			struct complex odd =
+				times(items[at + half], transform->roots[within * step]);
 
-			items[at] = (struct complex){ even.real + odd.real, even.imaginary + odd.imaginary };
-			items[at + half] = (struct complex){ even.real - odd.real, even.imaginary - odd.imaginary };
+			items[at] = (struct complex){ even.real + odd.real,
+						      even.imaginary + odd.imaginary };
+			items[at + half] = (struct complex){ even.real - odd.real,
+							     even.imaginary - odd.imaginary };
 		}
 	}
 }
@@ -108,7 +111,8 @@ static void convolve(const struct transform *transform)
 	struct complex *work = transform->work;
 
 	for (int64_t i = 0; i < transform->size; i++)
-		work[i] = i < transform->length ? times(work[i], transform->chirp[i]) : (struct complex){ 0 };
+		work[i] = i < transform->length ? times(work[i], transform->chirp[i]) :
+						  (struct complex){ 0 };
 	fft(transform, work);
 	for (int64_t i = 0; i < transform->size; i++)
 		work[i] = conjugate(times(work[i], transform->filter[i]));
@@ -121,7 +125,8 @@ static int dft_infer(struct triga_node *node)
 {
 	const struct triga_value *x = node->inputs[0];
 	struct triga_shape *shape = &output_like_input(node)->shape;
-	int err = check_class(x, FLOATS, "the signal") ?: check_rank(x, 2, TRIGA_MAX_RANK, "the signal");
+	int err = check_class(x, FLOATS, "the signal") ?:
+			  check_rank(x, 2, TRIGA_MAX_RANK, "the signal");
 
 	if (err || shape->rank < 0)
 		return err;

@@ -16,14 +16,17 @@ static int grid_sample_infer(struct triga_node *node)
 	const struct triga_grid_sample_attrs *attrs = &node->attrs.grid_sample;
 	const struct triga_value *x = node->inputs[0], *grid = node->inputs[1];
 	struct triga_shape *shape = &output_like_input(node)->shape;
-	int err = check_range(attrs->mode, 0, TRIGA_RESIZE_CUBIC, "the mode") ?:
-		  check_range(attrs->outside, 0, TRIGA_OUTSIDE_REFLECT, "the rule for the outside") ?:
-		  check_range(attrs->coordinates, 0, TRIGA_COORDINATES_PIXELS, "the kind of coordinates");
+	int err =
+		check_range(attrs->mode, 0, TRIGA_RESIZE_CUBIC, "the mode") ?:
+			check_range(attrs->outside, 0, TRIGA_OUTSIDE_REFLECT, "the rule for the outside") ?:
+			check_range(attrs->coordinates, 0, TRIGA_COORDINATES_PIXELS,
+				    "the kind of coordinates");
 
 	if (!err)
 		err = check_class(x, FLOATS, "the input") ?: window_check_rank(x, "the input");
 	if (!err)
-		err = check_class(grid, FLOATS, "the grid") ?: check_rank(grid, 2, TRIGA_MAX_RANK, "the grid");
+		err = check_class(grid, FLOATS, "the grid") ?:
+			      check_rank(grid, 2, TRIGA_MAX_RANK, "the grid");
 	*shape = grid->shape;
 	if (err || shape->rank < 0)
 		return err;
@@ -93,7 +96,8 @@ static void find_taps(const struct triga_node *node, int64_t size, double at, st
 	}
 	below = (int64_t)floor(at);
 	for (int64_t pixel = below + 1 - reach; pixel <= below + reach; pixel++)
-		add_tap(attrs, size, pixel, tap_weight(attrs->mode, fabs(at - (double)pixel)), taps);
+		add_tap(attrs, size, pixel, tap_weight(attrs->mode, fabs(at - (double)pixel)),
+			taps);
 }
 
 struct sampler {

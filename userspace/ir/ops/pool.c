@@ -105,8 +105,9 @@ const struct op_descriptor op_pool = {
 
 static int indices_infer(struct triga_node *node)
 {
-	int err = check_range(node->attrs.pool.kind, TRIGA_POOL_MAX, TRIGA_POOL_MAX,
-			      "the kind of pooling") ?: pool_infer(node);
+	int err =
+		check_range(node->attrs.pool.kind, TRIGA_POOL_MAX, TRIGA_POOL_MAX, "the kind of pooling") ?:
+			pool_infer(node);
 
 	node->outputs[0]->type = TRIGA_INT64;
 	return err;
@@ -133,7 +134,8 @@ static int indices_evaluate(const struct triga_node *node, const void *const *in
 			while (walk_next(&taps)) {
 				int64_t tap = taps.offsets[TAP_PIXEL];
 
-				elements_load(x->type, inputs[0], tap * channels + channel, 1, 1, &item);
+				elements_load(x->type, inputs[0], tap * channels + channel, 1, 1,
+					      &item);
 				if (*index < 0 || wide_compare(x->type, item, best) > 0) {
 					best = item;
 					*index = tap % image;

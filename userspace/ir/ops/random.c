@@ -31,7 +31,8 @@ static double next_uniform(uint64_t *state, enum triga_type type)
 {
 	uint64_t bits = next_bits(state);
 
-	return type == TRIGA_FLOAT32 ? (double)(bits >> 40) * 0x1p-24 : (double)(bits >> 11) * 0x1p-53;
+	return type == TRIGA_FLOAT32 ? (double)(bits >> 40) * 0x1p-24 :
+				       (double)(bits >> 11) * 0x1p-53;
 }
 
 static double next_normal(uint64_t *state)

@@ -23,9 +23,11 @@ static int roi_pool_infer(struct triga_node *node)
 	if (!err)
 		err = check_class(regions, FLOATS, "the region tensor");
 	if (!err)
-		err = check_shape(regions, TRIGA_SHAPE(TRIGA_UNKNOWN, REGION_NUMBERS), "the region tensor");
-	output_like_input(node)->shape = *TRIGA_SHAPE(shape_at_rank(regions, 2).dims[0], ints[HEIGHT],
-						      ints[WIDTH], shape_at_rank(x, 4).dims[3]);
+		err = check_shape(regions, TRIGA_SHAPE(TRIGA_UNKNOWN, REGION_NUMBERS),
+				  "the region tensor");
+	output_like_input(node)->shape = *TRIGA_SHAPE(shape_at_rank(regions, 2).dims[0],
+						      ints[HEIGHT], ints[WIDTH],
+						      shape_at_rank(x, 4).dims[3]);
 	return err;
 }
 
@@ -47,7 +49,8 @@ static struct range bin_range(const struct triga_node *node, const union wide *r
 {
 	int64_t size = node->inputs[0]->shape.dims[1 + axis];
 	float start = corner(node, region[2 - axis]);
-	float step = fmaxf(corner(node, region[4 - axis]) - start + 1, 1) / (float)node->attrs.host.ints[axis];
+	float step = fmaxf(corner(node, region[4 - axis]) - start + 1, 1) /
+		     (float)node->attrs.host.ints[axis];
 
 	return (struct range){ max64((int64_t)(floorf((float)bin * step) + start), 0),
 			       min64((int64_t)(ceilf((float)(bin + 1) * step) + start), size) };
@@ -56,7 +59,8 @@ static struct range bin_range(const struct triga_node *node, const union wide *r
 static void pool_bin(const struct triga_value *x, const void *data, int64_t image,
 		     const struct range ranges[2], union wide *maxima)
 {
-	bool empty = ranges[HEIGHT].first >= ranges[HEIGHT].end || ranges[WIDTH].first >= ranges[WIDTH].end;
+	bool empty = ranges[HEIGHT].first >= ranges[HEIGHT].end ||
+		     ranges[WIDTH].first >= ranges[WIDTH].end;
 	int64_t channels = x->shape.dims[3];
 	union wide *items = maxima + channels;
 
@@ -66,7 +70,8 @@ static void pool_bin(const struct triga_value *x, const void *data, int64_t imag
 		int64_t line = (image * x->shape.dims[1] + row) * x->shape.dims[2];
 
 		for (int64_t column = ranges[WIDTH].first; column < ranges[WIDTH].end; column++) {
-			elements_load(x->type, data, (line + column) * channels, 1, channels, items);
+			elements_load(x->type, data, (line + column) * channels, 1, channels,
+				      items);
 			binary_apply(TRIGA_MAX, x->type, maxima, items, channels);
 		}
 	}
@@ -86,7 +91,8 @@ static int roi_pool_evaluate(const struct triga_node *node, const void *const *i
 	union wide region[REGION_NUMBERS];
 
 	for (int64_t i = 0; i < dims[0]; i++) {
-		elements_load(node->inputs[1]->type, inputs[1], i * REGION_NUMBERS, 1, REGION_NUMBERS, region);
+		elements_load(node->inputs[1]->type, inputs[1], i * REGION_NUMBERS, 1,
+			      REGION_NUMBERS, region);
 		elements_convert(TRIGA_FLOAT64, TRIGA_INT64, region, 1);
 		if (check_range(region[0].integer, 0, x->shape.dims[0] - 1, "a batch index"))
 			return -EINVAL;
@@ -95,7 +101,8 @@ static int roi_pool_evaluate(const struct triga_node *node, const void *const *i
 						  bin_range(node, region, WIDTH, bin % dims[2]) };
 
 			pool_bin(x, inputs[0], region[0].integer, ranges, scratch);
-			elements_store(x->type, outputs[0], (i * bins + bin) * dims[3], 1, dims[3], scratch);
+			elements_store(x->type, outputs[0], (i * bins + bin) * dims[3], 1, dims[3],
+				       scratch);
 		}
 	}
 	return 0;

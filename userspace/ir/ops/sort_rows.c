@@ -45,8 +45,10 @@ static int sort_rows_evaluate(const struct triga_node *node, const void *const *
 			int64_t middle = first + run, end = min64(middle + run, rows);
 
 			for (int64_t at = first, left = first, right = middle; at < end; at++) {
-				bool takes_right = left == middle ||
-					(right < end && is_before(x, inputs[0], runs[right], runs[left]));
+				bool takes_right =
+					left == middle ||
+					(right < end &&
+					 is_before(x, inputs[0], runs[right], runs[left]));
 
 				order[at] = runs[takes_right ? right++ : left++];
 			}

@@ -4,7 +4,10 @@
 
 #include "ir/ops/ops.h"
 
-static const struct op_descriptor *const host_functions[] = { &op_nms, &op_roi_align, &op_roi_pool, &op_dft, &op_determinant, &op_sort_rows, &op_delta_rule, };
+static const struct op_descriptor *const host_functions[] = {
+	&op_nms,	 &op_roi_align, &op_roi_pool,	&op_dft,
+	&op_determinant, &op_sort_rows, &op_delta_rule,
+};
 
 static int refuse_host_function(struct triga_node *node)
 {
@@ -24,23 +27,40 @@ static const struct op_descriptor op_host = {
 };
 
 static const struct op_descriptor *const ops[] = {
-	[TRIGA_OP_RESHAPE] = &op_reshape,     [TRIGA_OP_TRANSPOSE] = &op_transpose,
-	[TRIGA_OP_SLICE] = &op_slice,	      [TRIGA_OP_BROADCAST] = &op_broadcast,
-	[TRIGA_OP_CONCAT] = &op_concat,	      [TRIGA_OP_PAD] = &op_pad,
-	[TRIGA_OP_GATHER] = &op_gather,	      [TRIGA_OP_SCATTER] = &op_scatter,
-	[TRIGA_OP_UNARY] = &op_unary,	      [TRIGA_OP_BINARY] = &op_binary,
-	[TRIGA_OP_SELECT] = &op_select,	      [TRIGA_OP_CAST] = &op_cast,
-	[TRIGA_OP_SHAPE] = &op_shape,	      [TRIGA_OP_IOTA] = &op_iota,
-	[TRIGA_OP_REDUCE] = &op_reduce,	      [TRIGA_OP_CUMULATE] = &op_cumulate,
-	[TRIGA_OP_TOPK] = &op_topk,	      [TRIGA_OP_POOL] = &op_pool,
-	[TRIGA_OP_MATMUL] = &op_matmul,	      [TRIGA_OP_CONV] = &op_conv,
-	[TRIGA_OP_DECONV] = &op_deconv,	      [TRIGA_OP_RESIZE] = &op_resize,
-	[TRIGA_OP_NONZERO] = &op_nonzero,     [TRIGA_OP_HOST] = &op_host,
-	[TRIGA_OP_SOFTMAX] = &op_softmax,     [TRIGA_OP_NORM] = &op_norm,
-	[TRIGA_OP_ATTENTION] = &op_attention, [TRIGA_OP_IF] = &op_if,
-	[TRIGA_OP_ELSE] = &op_else,	      [TRIGA_OP_END_IF] = &op_end_if,
-	[TRIGA_OP_LOOP] = &op_loop,	      [TRIGA_OP_CARRY] = &op_carry,
-	[TRIGA_OP_NEXT] = &op_next,	      [TRIGA_OP_END_LOOP] = &op_end_loop,
+	[TRIGA_OP_RESHAPE] = &op_reshape,
+	[TRIGA_OP_TRANSPOSE] = &op_transpose,
+	[TRIGA_OP_SLICE] = &op_slice,
+	[TRIGA_OP_BROADCAST] = &op_broadcast,
+	[TRIGA_OP_CONCAT] = &op_concat,
+	[TRIGA_OP_PAD] = &op_pad,
+	[TRIGA_OP_GATHER] = &op_gather,
+	[TRIGA_OP_SCATTER] = &op_scatter,
+	[TRIGA_OP_UNARY] = &op_unary,
+	[TRIGA_OP_BINARY] = &op_binary,
+	[TRIGA_OP_SELECT] = &op_select,
+	[TRIGA_OP_CAST] = &op_cast,
+	[TRIGA_OP_SHAPE] = &op_shape,
+	[TRIGA_OP_IOTA] = &op_iota,
+	[TRIGA_OP_REDUCE] = &op_reduce,
+	[TRIGA_OP_CUMULATE] = &op_cumulate,
+	[TRIGA_OP_TOPK] = &op_topk,
+	[TRIGA_OP_POOL] = &op_pool,
+	[TRIGA_OP_MATMUL] = &op_matmul,
+	[TRIGA_OP_CONV] = &op_conv,
+	[TRIGA_OP_DECONV] = &op_deconv,
+	[TRIGA_OP_RESIZE] = &op_resize,
+	[TRIGA_OP_NONZERO] = &op_nonzero,
+	[TRIGA_OP_HOST] = &op_host,
+	[TRIGA_OP_SOFTMAX] = &op_softmax,
+	[TRIGA_OP_NORM] = &op_norm,
+	[TRIGA_OP_ATTENTION] = &op_attention,
+	[TRIGA_OP_IF] = &op_if,
+	[TRIGA_OP_ELSE] = &op_else,
+	[TRIGA_OP_END_IF] = &op_end_if,
+	[TRIGA_OP_LOOP] = &op_loop,
+	[TRIGA_OP_CARRY] = &op_carry,
+	[TRIGA_OP_NEXT] = &op_next,
+	[TRIGA_OP_END_LOOP] = &op_end_loop,
 	[TRIGA_OP_RESULT] = &op_result,
 	[TRIGA_OP_QUANTISE] = &op_quantise,
 	[TRIGA_OP_DEQUANTISE] = &op_dequantise,

@@ -4,17 +4,14 @@
 
 #include "onnx/node.h"
 
-static const struct triga_value *activate(struct triga_graph *graph, enum triga_unary kind,
-					  const struct triga_value *x, float alpha, float beta)
-{
-	struct triga_unary_attrs attrs = { kind, alpha, beta };
-
-	return TRIGA_ADD_NODE(graph, TRIGA_OP_UNARY, &attrs, x);
-}
-
 static const struct triga_value *lower_unary(struct onnx_node *node)
 {
 	return emit_unary(node->graph, node->op->kind, node_input(node, 0));
+}
+
+static const struct triga_value *lower_formula(struct onnx_node *node)
+{
+	return emit_formula(node->graph, node->op->kind, node_input(node, 0));
 }
 
 static const struct triga_value *lower_relu(struct onnx_node *node)
@@ -23,7 +20,7 @@ static const struct triga_value *lower_relu(struct onnx_node *node)
 
 	if (!triga_type_is_float(triga_value_type(x)))
 		return emit_with(node->graph, TRIGA_MAX, x, 0);
-	return activate(node->graph, TRIGA_CLIP, x, 0, INFINITY);
+	return emit_activation(node->graph, TRIGA_CLIP, x, 0, INFINITY);
 }
 
 /* Whether @bound is absent, or a constant that an attribute can hold. */
@@ -46,13 +43,13 @@ static const struct triga_value *lower_clip(struct onnx_node *node)
 	float alpha = -INFINITY, beta = INFINITY;
 
 	if (node->opset < 11)
-		return activate(node->graph, TRIGA_CLIP, x, node_float(node, "min", alpha),
-				node_float(node, "max", beta));
+		return emit_activation(node->graph, TRIGA_CLIP, x, node_float(node, "min", alpha),
+				       node_float(node, "max", beta));
 	low = emit_scalar(node->graph, node_optional(node, 1));
 	high = emit_scalar(node->graph, node_optional(node, 2));
 	if (triga_type_is_float(triga_value_type(x)) && fits_attribute(low, &alpha) &&
 	    fits_attribute(high, &beta))
-		return activate(node->graph, TRIGA_CLIP, x, alpha, beta);
+		return emit_activation(node->graph, TRIGA_CLIP, x, alpha, beta);
 	if (low)
 		x = emit_binary(node->graph, TRIGA_MAX, x, low);
 	return high ? emit_binary(node->graph, TRIGA_MIN, x, high) : x;
@@ -60,21 +57,21 @@ static const struct triga_value *lower_clip(struct onnx_node *node)
 
 static const struct triga_value *lower_leaky_relu(struct onnx_node *node)
 {
-	return activate(node->graph, TRIGA_LEAKY_RELU, node_input(node, 0),
-			node_float(node, "alpha", 0.01f), 0);
+	return emit_activation(node->graph, TRIGA_LEAKY_RELU, node_input(node, 0),
+			       node_float(node, "alpha", 0.01f), 0);
 }
 
 static const struct triga_value *lower_elu(struct onnx_node *node)
 {
-	return activate(node->graph, TRIGA_ELU, node_input(node, 0), node_float(node, "alpha", 1),
-			1);
+	return emit_activation(node->graph, TRIGA_ELU, node_input(node, 0),
+			       node_float(node, "alpha", 1), 1);
 }
 
 static const struct triga_value *lower_selu(struct onnx_node *node)
 {
-	return activate(node->graph, TRIGA_ELU, node_input(node, 0),
-			node_float(node, "alpha", 1.67326319f),
-			node_float(node, "gamma", 1.05070102f));
+	return emit_activation(node->graph, TRIGA_ELU, node_input(node, 0),
+			       node_float(node, "alpha", 1.67326319f),
+			       node_float(node, "gamma", 1.05070102f));
 }
 
 static const struct triga_value *lower_celu(struct onnx_node *node)
@@ -82,21 +79,20 @@ static const struct triga_value *lower_celu(struct onnx_node *node)
 	const struct triga_value *x = node_input(node, 0);
 	float alpha = node_float(node, "alpha", 1);
 
-	if (!(alpha > 0))
-		return node_refuse(node, "alpha = %g is not supported", alpha);
-	return activate(node->graph, TRIGA_ELU, emit_with(node->graph, TRIGA_DIV, x, alpha), 1,
-			alpha);
+	if (alpha == 0)
+		return node_invalid(node, "alpha is 0");
+	return emit_celu(node->graph, x, alpha);
 }
 
 static const struct triga_value *lower_hard_sigmoid(struct onnx_node *node)
 {
-	return activate(node->graph, TRIGA_HARD_SIGMOID, node_input(node, 0),
-			node_float(node, "alpha", 0.2f), node_float(node, "beta", 0.5f));
+	return emit_activation(node->graph, TRIGA_HARD_SIGMOID, node_input(node, 0),
+			       node_float(node, "alpha", 0.2f), node_float(node, "beta", 0.5f));
 }
 
 static const struct triga_value *lower_hard_swish(struct onnx_node *node)
 {
-	return activate(node->graph, TRIGA_HARD_SWISH, node_input(node, 0), 1.0f / 6, 0.5f);
+	return emit_activation(node->graph, TRIGA_HARD_SWISH, node_input(node, 0), 1.0f / 6, 0.5f);
 }
 
 static const struct triga_value *lower_swish(struct onnx_node *node)
@@ -126,50 +122,25 @@ static const struct triga_value *lower_gelu(struct onnx_node *node)
 
 static const struct triga_value *lower_softsign(struct onnx_node *node)
 {
-	struct triga_graph *graph = node->graph;
-	const struct triga_value *x = node_input(node, 0);
-	const struct triga_value *size = emit_unary(graph, TRIGA_ABS, x);
-
-	return emit_binary(graph, TRIGA_DIV, x, emit_with(graph, TRIGA_ADD, size, 1));
-}
-
-static const struct triga_value *is_above(struct triga_graph *graph, const struct triga_value *x,
-					  double bound)
-{
-	return emit_binary(graph, TRIGA_LESS, emit_like(graph, x, bound), x);
+	return emit_softsign(node->graph, node_input(node, 0));
 }
 
 static const struct triga_value *lower_thresholded_relu(struct onnx_node *node)
 {
-	struct triga_graph *graph = node->graph;
-	const struct triga_value *x = node_input(node, 0);
-	const struct triga_value *passes =
-		is_above(graph, emit_real(graph, x), node_float(node, "alpha", 1));
-
-	return emit_select(graph, passes, x, emit_like(graph, x, 0));
+	return emit_thresholded_relu(node->graph, node_input(node, 0),
+				     node_float(node, "alpha", 1));
 }
 
 static const struct triga_value *lower_shrink(struct onnx_node *node)
 {
-	struct triga_graph *graph = node->graph;
-	const struct triga_value *input = node_input(node, 0);
-	const struct triga_value *x = emit_real(graph, input);
-	const struct triga_value *y = emit_like(graph, x, 0);
-	const struct triga_value *outside;
-	float bias = node_float(node, "bias", 0);
-	float bound = node_float(node, "lambd", 0.5f);
-
-	outside = is_above(graph, x, bound);
-	y = emit_select(graph, outside, emit_with(graph, TRIGA_SUB, x, bias), y);
-	outside = emit_with(graph, TRIGA_LESS, x, -bound);
-	y = emit_select(graph, outside, emit_with(graph, TRIGA_ADD, x, bias), y);
-	return emit_cast_like(graph, y, input);
+	return emit_shrink(node->graph, node_input(node, 0), node_float(node, "lambd", 0.5f),
+			   node_float(node, "bias", 0));
 }
 
 static const struct triga_value *lower_is_inf(struct onnx_node *node)
 {
 	struct triga_graph *graph = node->graph;
-	const struct triga_value *x = node_input(node, 0);
+	const struct triga_value *x = emit_real(graph, node_input(node, 0));
 	bool negative = node_flag(node, "detect_negative", true);
 	bool positive = node_flag(node, "detect_positive", true);
 
@@ -200,11 +171,17 @@ static const struct triga_value *lower_dropout(struct onnx_node *node)
 
 const struct onnx_op onnx_activation_ops[] = {
 	{ "Abs", lower_unary, TRIGA_ABS },
+	{ "Acos", lower_formula, FORMULA_ACOS },
+	{ "Acosh", lower_formula, FORMULA_ACOSH },
+	{ "Asin", lower_formula, FORMULA_ASIN },
+	{ "Asinh", lower_formula, FORMULA_ASINH },
 	{ "Atan", lower_unary, TRIGA_ATAN },
+	{ "Atanh", lower_formula, FORMULA_ATANH },
 	{ "Ceil", lower_unary, TRIGA_CEIL },
 	{ "Celu", lower_celu },
 	{ "Clip", lower_clip },
 	{ "Cos", lower_unary, TRIGA_COS },
+	{ "Cosh", lower_formula, FORMULA_COSH },
 	{ "Dropout", lower_dropout, .since = 7 },
 	{ "Elu", lower_elu },
 	{ "Erf", lower_unary, TRIGA_ERF },
@@ -229,6 +206,7 @@ const struct onnx_op onnx_activation_ops[] = {
 	{ "Sigmoid", lower_unary, TRIGA_SIGMOID },
 	{ "Sign", lower_unary, TRIGA_SIGN },
 	{ "Sin", lower_unary, TRIGA_SIN },
+	{ "Sinh", lower_formula, FORMULA_SINH },
 	{ "Softplus", lower_unary, TRIGA_SOFTPLUS },
 	{ "Softsign", lower_softsign },
 	{ "Sqrt", lower_unary, TRIGA_SQRT },

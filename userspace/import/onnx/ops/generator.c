@@ -47,20 +47,11 @@ static const struct triga_value *lower_range(struct onnx_node *node)
 {
 	const struct triga_value *bounds[3];
 
-	node_only(node, "stash_type", 1);
+	node_skip(node, "stash_type"); /* each element is rounded once, from a float64 */
 	for (size_t i = 0; i < ARRAY_SIZE(bounds); i++)
 		bounds[i] = emit_scalar(node->graph, node_input(node, i));
 	return triga_graph_add_node(node->graph, TRIGA_OP_IOTA, NULL, 0, bounds, ARRAY_SIZE(bounds),
 				    NULL);
-}
-
-/* For each element of the last two axes of @x, how far it is above the main diagonal. */
-static const struct triga_value *diagonals(struct triga_graph *graph, const struct triga_value *x)
-{
-	const struct triga_value *rows = emit_positions(graph, emit_dim(graph, x, -2), 1);
-	const struct triga_value *columns = emit_positions(graph, emit_dim(graph, x, -1), 0);
-
-	return emit_binary(graph, TRIGA_SUB, columns, rows);
 }
 
 static const struct triga_value *lower_eye_like(struct onnx_node *node)
@@ -72,7 +63,7 @@ static const struct triga_value *lower_eye_like(struct onnx_node *node)
 
 	if (node_has(node, "dtype"))
 		type = onnx_type(graph, node_count(node, "dtype"));
-	return emit_cast(graph, emit_binary(graph, TRIGA_EQUAL, diagonals(graph, x), k), type);
+	return emit_cast(graph, emit_binary(graph, TRIGA_EQUAL, emit_diagonals(graph, x), k), type);
 }
 
 static const struct triga_value *lower_trilu(struct onnx_node *node)
@@ -80,7 +71,7 @@ static const struct triga_value *lower_trilu(struct onnx_node *node)
 	struct triga_graph *graph = node->graph;
 	const struct triga_value *x = node_input(node, 0);
 	const struct triga_value *k = emit_scalar(graph, node_optional(node, 1));
-	const struct triga_value *place = diagonals(graph, x);
+	const struct triga_value *place = emit_diagonals(graph, x);
 	const struct triga_value *kept;
 
 	if (!k)
@@ -100,9 +91,6 @@ static const struct triga_value *lower_one_hot(struct onnx_node *node)
 	const struct triga_value *values = node_input(node, 2);
 	const struct triga_value *off = emit_element(graph, values, 0);
 	const struct triga_value *on = emit_element(graph, values, 1);
-	const struct triga_value *classes, *hot;
-	int rank = node_rank(node, indices, 0) + 1;
-	int axis = node_axis(node, node_int(node, "axis", -1), rank);
 
 	depth = emit_cast(graph, depth, TRIGA_INT64);
 	indices = emit_cast(graph, indices, TRIGA_INT64);
@@ -112,10 +100,7 @@ static const struct triga_value *lower_one_hot(struct onnx_node *node)
 		indices = emit_select(graph, emit_with(graph, TRIGA_LESS, indices, 0), wrapped,
 				      indices);
 	}
-	indices = emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, indices, EMIT_INTS(graph, axis));
-	classes = emit_positions(graph, depth, rank - 1 - axis);
-	hot = emit_binary(graph, TRIGA_EQUAL, indices, classes);
-	return emit_select(graph, hot, on, off);
+	return emit_one_hot(graph, indices, node_int(node, "axis", -1), depth, on, off);
 }
 
 const struct onnx_op onnx_generator_ops[] = {

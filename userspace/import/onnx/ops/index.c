@@ -29,34 +29,73 @@ static const struct triga_value *lower_scatter(struct onnx_node *node)
 	const struct triga_value *indices = node_input(node, 1);
 	const struct triga_value *updates = node_input(node, 2);
 
+	if (triga_value_type(x) == TRIGA_BOOL && attrs.combine == TRIGA_ADD)
+		attrs.combine = TRIGA_OR;
+	if (triga_value_type(x) == TRIGA_BOOL && attrs.combine == TRIGA_MUL)
+		attrs.combine = TRIGA_AND;
 	if (attrs.mode == TRIGA_INDEX_ELEMENTS)
 		attrs.axis = node_int(node, "axis", 0);
 	return TRIGA_ADD_NODE(node->graph, TRIGA_OP_SCATTER, &attrs, x, indices, updates);
 }
 
-static const struct triga_value *nonzero(struct triga_graph *graph, const struct triga_value *x)
-{
-	const struct triga_value *found[2];
-
-	triga_graph_add_node(graph, TRIGA_OP_NONZERO, NULL, 0, TRIGA_INPUTS(x), found);
-	return emit_slice(graph, found[0], 1, EMIT_INTS(graph, 0), found[1]);
-}
-
 static const struct triga_value *lower_nonzero(struct onnx_node *node)
 {
-	return nonzero(node->graph, node_input(node, 0));
+	return emit_nonzero(node->graph, node_input(node, 0));
 }
 
 static const struct triga_value *lower_compress(struct onnx_node *node)
 {
 	struct triga_graph *graph = node->graph;
 	const struct triga_value *x = node_input(node, 0);
-	const struct triga_value *indices = nonzero(graph, node_input_of_rank(node, 1, 1));
+	const struct triga_value *indices = emit_nonzero(graph, node_input_of_rank(node, 1, 1));
 
 	indices = emit_reshape(graph, TRIGA_RESHAPE_SQUEEZE, indices, EMIT_INTS(graph, 0));
 	if (!node_has(node, "axis"))
 		x = triga_graph_add_reshape(graph, x, TRIGA_SHAPE(-1));
 	return emit_gather(graph, x, node_int(node, "axis", 0), indices);
+}
+
+static const struct triga_value *lower_unique(struct onnx_node *node)
+{
+	const struct triga_value *x = node_input(node, 0);
+	struct unique unique;
+
+	if (!node_has(node, "axis"))
+		x = triga_graph_add_reshape(node->graph, x, TRIGA_SHAPE(-1));
+	unique = emit_unique(node->graph, x, node_int(node, "axis", 0),
+			     node_flag(node, "sorted", true));
+	node_give(node, 1, unique.first_places);
+	node_give(node, 2, unique.inverse);
+	node_give(node, 3, unique.counts);
+	return unique.values;
+}
+
+static const struct triga_value *lower_tensor_scatter(struct onnx_node *node)
+{
+	static const struct onnx_choice wraps[] = { { "linear", false },
+						    { "circular", true },
+						    { 0 } };
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *cache = node_input(node, 0);
+	const struct triga_value *update = node_input(node, 1);
+	const struct triga_value *starts = node_optional(node, 2);
+	int rank = node_rank(node, cache, 2);
+	struct triga_scatter_attrs attrs = {
+		.mode = TRIGA_INDEX_ELEMENTS,
+		.axis = node_axis(node, node_int(node, "axis", -2), rank),
+	};
+	const struct triga_value *length = emit_dim(graph, update, attrs.axis);
+	const struct triga_value *places = emit_positions(graph, length, rank - 1 - attrs.axis);
+
+	if (!attrs.axis)
+		return node_invalid(node, "its axis is that of the batch");
+	if (starts)
+		places =
+			emit_binary(graph, TRIGA_ADD, places, emit_column(graph, starts, rank - 1));
+	if (node_choice(node, "mode", wraps))
+		places = emit_binary(graph, TRIGA_MOD, places, emit_dim(graph, cache, attrs.axis));
+	places = emit_broadcast(graph, places, emit_shape_with(graph, cache, attrs.axis, length));
+	return TRIGA_ADD_NODE(graph, TRIGA_OP_SCATTER, &attrs, cache, places, update);
 }
 
 const struct onnx_op onnx_index_ops[] = {
@@ -68,5 +107,7 @@ const struct onnx_op onnx_index_ops[] = {
 	{ "Scatter", lower_scatter, TRIGA_INDEX_ELEMENTS },
 	{ "ScatterElements", lower_scatter, TRIGA_INDEX_ELEMENTS },
 	{ "ScatterND", lower_scatter, TRIGA_INDEX_ND },
+	{ "TensorScatter", lower_tensor_scatter },
+	{ "Unique", lower_unique },
 	{ 0 },
 };

@@ -6,26 +6,20 @@
 
 static const struct triga_value *lower_matmul(struct onnx_node *node)
 {
-	struct triga_graph *graph = node->graph;
 	const struct triga_value *a = node_input(node, 0);
-	const struct triga_value *b = node_input(node, 1);
-	const struct triga_value *y;
-	int64_t added[2];
-	size_t count = 0;
 
-	if (rank_of(a) == 1) {
-		a = emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, a, EMIT_INTS(graph, 0));
-		added[count++] = -2;
-	}
-	if (rank_of(b) == 1) {
-		b = emit_column(graph, b, 1);
-		added[count++] = -1;
-	}
-	y = triga_graph_add_node(graph, TRIGA_OP_MATMUL, NULL, 0, TRIGA_INPUTS(a, b), NULL);
-	if (!count)
-		return y;
-	return emit_reshape(graph, TRIGA_RESHAPE_SQUEEZE, y,
-			    triga_graph_add_ints(graph, added, count));
+	return emit_matmul(node->graph, a, node_input(node, 1));
+}
+
+static const struct triga_value *lower_einsum(struct onnx_node *node)
+{
+	struct wire_span equation = node_string(node, "equation");
+
+	node_require(node, "equation");
+	for (size_t i = 0; i < node->input_count; i++)
+		node_input(node, i);
+	return emit_einsum(node->graph, (const char *)equation.data, equation.bytes, node->inputs,
+			   node->input_count);
 }
 
 static const struct triga_value *scaled(struct onnx_node *node, const struct triga_value *x,
@@ -74,6 +68,7 @@ static const struct triga_value *lower_gemm(struct onnx_node *node)
 }
 
 const struct onnx_op onnx_matrix_ops[] = {
+	{ "Einsum", lower_einsum },
 	{ "Gemm", lower_gemm },
 	{ "MatMul", lower_matmul },
 	{ 0 },

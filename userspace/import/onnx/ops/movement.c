@@ -77,16 +77,6 @@ static const struct triga_value *lower_slice(struct onnx_node *node)
 				    TRIGA_INPUTS(x, starts, ends, axes, steps), NULL);
 }
 
-/* The shape of @x with @length at @axis, which is not negative. */
-static const struct triga_value *shape_with(struct triga_graph *graph, const struct triga_value *x,
-					    int axis, const struct triga_value *length)
-{
-	const struct triga_value *before = emit_dims(graph, x, 0, axis);
-	const struct triga_value *after = emit_dims(graph, x, axis + 1, TO_END);
-
-	return EMIT_JOIN(graph, before, length, after);
-}
-
 /* Slices would hide parts that miss the length of the axis. A reshape fails once it is known. */
 static const struct triga_value *check_parts(struct onnx_node *node, const struct triga_value *x,
 					     int axis, const struct triga_value *total)
@@ -96,7 +86,7 @@ static const struct triga_value *check_parts(struct onnx_node *node, const struc
 
 	if (length == TRIGA_UNKNOWN || triga_value_ints(total, &sum, 1) != 1)
 		return emit_reshape(node->graph, TRIGA_RESHAPE_TO, x,
-				    shape_with(node->graph, x, axis, total));
+				    emit_shape_with(node->graph, x, axis, total));
 	if (sum != length)
 		return node_invalid(node,
 				    "its parts add up to %" PRId64
@@ -160,37 +150,11 @@ static const struct triga_value *lower_expand(struct onnx_node *node)
 	return emit_broadcast(node->graph, x, node_input(node, 1));
 }
 
-static const struct triga_value *repeat_axis(struct triga_graph *graph, const struct triga_value *x,
-					     int axis, int rank, const struct triga_value *count)
-{
-	static const int64_t ones[TRIGA_MAX_RANK] = { 1, 1, 1, 1, 1, 1, 1, 1 };
-	const struct triga_value *inner = triga_graph_add_ints(graph, ones, rank - axis);
-	const struct triga_value *length =
-		emit_binary(graph, TRIGA_MUL, emit_dim(graph, x, axis), count);
-	const struct triga_value *copies =
-		emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, x, EMIT_INTS(graph, axis));
-
-	copies = emit_broadcast(graph, copies, EMIT_JOIN(graph, count, inner));
-	return emit_reshape(graph, TRIGA_RESHAPE_TO, copies, shape_with(graph, x, axis, length));
-}
-
 static const struct triga_value *lower_tile(struct onnx_node *node)
 {
 	const struct triga_value *x = node_input(node, 0);
-	const struct triga_value *repeats = node_input(node, 1);
-	int rank = node_rank(node, x, 0);
 
-	if (elements_of(repeats) != rank)
-		return node_invalid(node, "\"repeats\" must have a count for each of the %d axes",
-				    rank);
-	for (int axis = 0; axis < rank; axis++) {
-		const struct triga_value *count = emit_element(node->graph, repeats, axis);
-		double number;
-
-		if (!triga_value_scalar(count, &number) || number != 1)
-			x = repeat_axis(node->graph, x, axis, rank, count);
-	}
-	return x;
+	return emit_tile(node->graph, x, node_input(node, 1));
 }
 
 static const struct triga_value *lower_pad(struct onnx_node *node)
@@ -234,72 +198,34 @@ static const struct triga_value *lower_center_crop_pad(struct onnx_node *node)
 				    NULL);
 }
 
-enum block_order {
-	DEPTH_COLUMN_ROW,
-	COLUMN_ROW_DEPTH,
-	SPACE_TO_DEPTH
-};
-
-/*
- * An image's axes are cut into six and transposed. The letters are the batch,
- * the channels, rows and columns of the image of blocks, and the side of a block.
- */
-enum {
-	N,
-	C,
-	H,
-	W,
-	B
-};
-
-static const struct block_form {
-	int parts[6];
-	int32_t perm[6];
-} block_forms[] = {
-	[DEPTH_COLUMN_ROW] = { { N, B, B, C, H, W }, { 0, 3, 4, 1, 5, 2 } },
-	[COLUMN_ROW_DEPTH] = { { N, C, B, B, H, W }, { 0, 1, 4, 2, 5, 3 } },
-	[SPACE_TO_DEPTH] = { { N, C, H, B, W, B }, { 0, 3, 5, 1, 2, 4 } },
-};
-
-static const struct triga_value *move_blocks(struct onnx_node *node, enum block_order order)
-{
-	const struct block_form *form = &block_forms[order];
-	struct triga_graph *graph = node->graph;
-	const struct triga_value *x = node_input_of_rank(node, 0, 4);
-	const struct triga_value *dims[B + 1], *parts[6], *shape, *fewer, *more;
-	int64_t side = node_count(node, "blocksize");
-	const struct triga_value *depth = EMIT_INTS(graph, 1, side * side, 1, 1);
-	const struct triga_value *space = EMIT_INTS(graph, 1, 1, side, side);
-
-	fewer = order == SPACE_TO_DEPTH ? space : depth;
-	more = order == SPACE_TO_DEPTH ? depth : space;
-	shape = emit_binary(graph, TRIGA_DIV, emit_shape(graph, x), fewer);
-	for (int axis = N; axis <= W; axis++)
-		dims[axis] = emit_element(graph, shape, axis);
-	dims[B] = EMIT_INTS(graph, side);
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		parts[i] = dims[form->parts[i]];
-	x = emit_reshape(graph, TRIGA_RESHAPE_TO, x,
-			 triga_graph_add_node(graph, TRIGA_OP_CONCAT, NULL, 0, parts,
-					      ARRAY_SIZE(parts), NULL));
-	x = triga_graph_add_transpose(graph, x, form->perm, ARRAY_SIZE(form->perm));
-	return emit_reshape(graph, TRIGA_RESHAPE_TO, x, emit_binary(graph, TRIGA_MUL, shape, more));
-}
-
 static const struct triga_value *lower_depth_to_space(struct onnx_node *node)
 {
 	static const struct onnx_choice orders[] = {
-		{ "DCR", DEPTH_COLUMN_ROW },
-		{ "CRD", COLUMN_ROW_DEPTH },
+		{ "DCR", BLOCKS_DEPTH_LAST },
+		{ "CRD", BLOCKS_DEPTH_FIRST },
 		{ 0 },
 	};
+	const struct triga_value *x = node_input_of_rank(node, 0, 4);
 
-	return move_blocks(node, node_choice(node, "mode", orders));
+	return emit_depth_to_space(node->graph, x, node_count(node, "blocksize"),
+				   node_choice(node, "mode", orders));
 }
 
 static const struct triga_value *lower_space_to_depth(struct onnx_node *node)
 {
-	return move_blocks(node, SPACE_TO_DEPTH);
+	const struct triga_value *x = node_input_of_rank(node, 0, 4);
+
+	return emit_space_to_depth(node->graph, x, node_count(node, "blocksize"),
+				   BLOCKS_DEPTH_LAST);
+}
+
+static const struct triga_value *lower_reverse_sequence(struct onnx_node *node)
+{
+	const struct triga_value *x = node_input(node, 0);
+	const struct triga_value *lengths = node_input_of_rank(node, 1, 1);
+
+	return emit_reverse_sequences(node->graph, x, lengths, node_flag(node, "batch_axis", true),
+				      node_flag(node, "time_axis", false));
 }
 
 const struct onnx_op onnx_movement_ops[] = {
@@ -310,6 +236,7 @@ const struct onnx_op onnx_movement_ops[] = {
 	{ "Flatten", lower_flatten },
 	{ "Pad", lower_pad },
 	{ "Reshape", lower_reshape },
+	{ "ReverseSequence", lower_reverse_sequence },
 	{ "Slice", lower_slice },
 	{ "SpaceToDepth", lower_space_to_depth },
 	{ "Split", lower_split },

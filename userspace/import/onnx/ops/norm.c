@@ -3,7 +3,6 @@
 #include "onnx/node.h"
 
 #define DEFAULT_EPSILON 1e-5f
-#define STASH_FLOAT32 1
 
 /* The mask of a norm over the last @count axes. */
 static uint32_t last_axes(int count)
@@ -23,39 +22,79 @@ static const struct triga_value *per_channel(struct onnx_node *node, size_t inde
 	return input;
 }
 
+/* The running statistic @old, after a batch whose own is @now. */
+static const struct triga_value *running(struct triga_graph *graph, const struct triga_value *old,
+					 const struct triga_value *now, double momentum)
+{
+	const struct triga_value *kept =
+		emit_with(graph, TRIGA_MUL, emit_cast_like(graph, old, now), momentum);
+
+	now = emit_with(graph, TRIGA_MUL, now, 1 - momentum);
+	return emit_cast_like(graph, emit_binary(graph, TRIGA_ADD, kept, now), old);
+}
+
+/* Put the statistics of the batch @x in the place of the running ones. */
+static void train(struct onnx_node *node, const struct triga_value *x, struct batch_norm *norm)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *batch = EMIT_INTS(graph, 0);
+	const struct triga_value *axes =
+		EMIT_JOIN(graph, batch, emit_axes(graph, 2, 2 + norm->trailing));
+	const struct triga_value *real = emit_real(graph, x);
+	const struct triga_value *mean = emit_reduce(graph, TRIGA_REDUCE_MEAN, real, axes, true);
+	const struct triga_value *variance = emit_variance(graph, real, mean, axes);
+	float momentum = node_float(node, "momentum", 0.9f);
+
+	mean = emit_reshape(graph, TRIGA_RESHAPE_SQUEEZE, mean, axes);
+	variance = emit_reshape(graph, TRIGA_RESHAPE_SQUEEZE, variance, axes);
+	node_give(node, 1, running(graph, norm->mean, mean, momentum));
+	node_give(node, 2, running(graph, norm->variance, variance, momentum));
+	if (node->opset < 14)
+		node_give(node, 3, emit_cast_like(graph, mean, x));
+	norm->mean = mean;
+	norm->variance = variance;
+}
+
 static const struct triga_value *lower_batch_norm(struct onnx_node *node)
 {
-	enum {
-		SCALE,
-		BIAS,
-		MEAN,
-		VARIANCE,
-		PARAMETERS
-	};
-	struct triga_graph *graph = node->graph;
-	const struct triga_value *input = node_input(node, 0);
-	const struct triga_value *x = emit_real(graph, input);
-	const struct triga_value *given[PARAMETERS], *factor, *shift;
+	const struct triga_value *x = node_input(node, 0);
+	const struct triga_value *given[4];
 	/* Without "spatial" the parameters have the shape of one sample. */
 	bool spatial = node->opset >= 9 || node_flag(node, "spatial", true);
-	int trailing = spatial ? node_rank(node, input, 1) - 2 : 0;
-	float epsilon = node_float(node, "epsilon", DEFAULT_EPSILON);
+	struct batch_norm norm;
 
-	node_only(node, "training_mode", 0);
-	node_skip(node, "momentum");
-	for (size_t i = 0; i < PARAMETERS; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(given); i++)
 		given[i] = spatial ? per_channel(node, i + 1, dim_of(x, 1)) :
 				     node_input(node, i + 1);
-		given[i] = emit_cast_like(graph, given[i], x);
-	}
-	factor = emit_unary(graph, TRIGA_SQRT,
-			    emit_with(graph, TRIGA_ADD, given[VARIANCE], epsilon));
-	factor = emit_binary(graph, TRIGA_DIV, given[SCALE], factor);
-	shift = emit_binary(graph, TRIGA_MUL, given[MEAN], factor);
-	shift = emit_binary(graph, TRIGA_SUB, given[BIAS], shift);
-	x = emit_binary(graph, TRIGA_MUL, x, emit_column(graph, factor, trailing));
-	x = emit_binary(graph, TRIGA_ADD, x, emit_column(graph, shift, trailing));
-	return emit_cast_like(graph, x, input);
+	norm = (struct batch_norm){
+		.scale = given[0],
+		.bias = given[1],
+		.mean = given[2],
+		.variance = given[3],
+		.epsilon = node_float(node, "epsilon", DEFAULT_EPSILON),
+		.trailing = spatial ? node_rank(node, x, 1) - 2 : 0,
+	};
+	node_skip(node, "momentum");
+	if (node->opset < 14 ? node_wants(node, 1) : node_flag(node, "training_mode", false))
+		train(node, x, &norm);
+	return emit_batch_norm(node->graph, x, &norm);
+}
+
+/* The type for statistics. Those of narrower floats are in float32 in any case. */
+static enum triga_type stash_type(struct onnx_node *node)
+{
+	enum triga_type type = node_type(node, "stash_type", TRIGA_FLOAT32);
+
+	if (!triga_type_is_float(type))
+		node_invalid(node, "stash_type is %s", triga_type_name(type));
+	return type;
+}
+
+/* An optional input of a norm, widened if the statistics are to be in float64. */
+static const struct triga_value *stashed(struct onnx_node *node, const struct triga_value *x)
+{
+	return stash_type(node) == TRIGA_FLOAT64 && x ? emit_cast(node->graph, x, TRIGA_FLOAT64) :
+							x;
 }
 
 static const struct triga_value *lower_instance_norm(struct onnx_node *node)
@@ -78,59 +117,35 @@ static const struct triga_value *lower_instance_norm(struct onnx_node *node)
 /* Scale and bias are per group before opset 21, and per channel from then on. */
 static const struct triga_value *lower_group_norm(struct onnx_node *node)
 {
-	struct triga_graph *graph = node->graph;
 	const struct triga_value *x = node_input(node, 0);
 	int64_t groups = node_count(node, "num_groups");
-	int64_t channels = dim_of(x, 1);
-	int64_t count = node->opset < 21 ? groups : channels;
-	const struct triga_value *form = EMIT_INTS(graph, groups, -1, 1);
-	const struct triga_value *scale = per_channel(node, 1, count);
-	const struct triga_value *bias = per_channel(node, 2, count);
-	const struct triga_value *outer, *members, *y;
-	struct triga_norm_attrs attrs = {
-		.axes = last_axes(2),
-		.epsilon = node_float(node, "epsilon", DEFAULT_EPSILON),
-	};
+	int64_t count = node->opset < 21 ? groups : dim_of(x, 1);
+	const struct triga_value *scale = stashed(node, per_channel(node, 1, count));
+	const struct triga_value *bias = stashed(node, per_channel(node, 2, count));
+	const struct triga_value *y = emit_group_norm(node->graph, stashed(node, x), groups, scale,
+						      bias,
+						      node_float(node, "epsilon", DEFAULT_EPSILON));
 
-	node_only(node, "stash_type", STASH_FLOAT32);
-	if (channels != TRIGA_UNKNOWN && channels % groups)
-		return node_invalid(node,
-				    "%" PRId64 " channels do not make %" PRId64 " equal groups",
-				    channels, groups);
-	scale = emit_reshape(graph, TRIGA_RESHAPE_TO, scale, form);
-	bias = emit_reshape(graph, TRIGA_RESHAPE_TO, bias, form);
-	outer = EMIT_INTS(graph, 0, groups);
-	members = emit_with(graph, TRIGA_DIV, emit_dim(graph, x, 1), (double)groups);
-	y = emit_reshape(graph, TRIGA_RESHAPE_KEEP_ZEROS, x,
-			 EMIT_JOIN(graph, outer, members, emit_extent(graph, x, 2, TO_END)));
-	y = TRIGA_ADD_NODE(graph, TRIGA_OP_NORM, &attrs, y, scale, bias);
-	return emit_reshape(graph, TRIGA_RESHAPE_TO, y, emit_shape(graph, x));
+	return emit_cast_like(node->graph, y, x);
 }
 
-/* The mean of the squares of @x less its @mean. */
-static const struct triga_value *variance(struct triga_graph *graph, const struct triga_value *x,
-					  const struct triga_value *mean,
-					  const struct triga_value *axes)
-{
-	x = emit_unary(graph, TRIGA_SQUARE, emit_binary(graph, TRIGA_SUB, x, mean));
-	return emit_reduce(graph, TRIGA_REDUCE_MEAN, x, axes, true);
-}
-
+/* Give the mean, unless it is taken as zero, and then the inverse of the deviation. */
 static void give_statistics(struct onnx_node *node, const struct triga_value *x, int count,
-			    float epsilon)
+			    const struct triga_norm_attrs *attrs)
 {
 	struct triga_graph *graph = node->graph;
 	const struct triga_value *axes = emit_axes(graph, -count, 0);
-	const struct triga_value *mean, *spread;
+	const struct triga_value *real = emit_real(graph, x);
+	const struct triga_value *mean = emit_like(graph, real, 0), *spread;
 
-	x = emit_cast(graph, x, TRIGA_FLOAT32);
-	mean = emit_reduce(graph, TRIGA_REDUCE_MEAN, x, axes, true);
-	node->outputs[1] = mean;
-	if (!node_wants(node, 2))
-		return;
-	spread = emit_with(graph, TRIGA_ADD, variance(graph, x, mean, axes), epsilon);
-	node->outputs[2] =
-		emit_unary(graph, TRIGA_RECIPROCAL, emit_unary(graph, TRIGA_SQRT, spread));
+	if (!attrs->rms) {
+		mean = emit_reduce(graph, TRIGA_REDUCE_MEAN, real, axes, true);
+		node_give(node, 1, emit_cast(graph, mean, stash_type(node)));
+	}
+	spread =
+		emit_with(graph, TRIGA_ADD, emit_variance(graph, real, mean, axes), attrs->epsilon);
+	spread = emit_unary(graph, TRIGA_RECIPROCAL, emit_unary(graph, TRIGA_SQRT, spread));
+	node_give(node, attrs->rms ? 1 : 2, emit_cast(graph, spread, stash_type(node)));
 }
 
 /* How many axes there are from the node's "axis" on. */
@@ -150,21 +165,22 @@ enum centring {
 static const struct triga_value *lower_layer_norm(struct onnx_node *node)
 {
 	struct triga_graph *graph = node->graph;
-	const struct triga_value *x = node_input(node, 0);
-	const struct triga_value *scale = node_input(node, 1);
+	const struct triga_value *x = stashed(node, node_input(node, 0));
+	const struct triga_value *scale = stashed(node, node_input(node, 1));
 	int count = normalised_axes(node, x);
 	struct triga_norm_attrs attrs = {
 		.axes = last_axes(count),
 		.rms = node->op->kind == ROOT_MEAN_SQUARE,
 		.epsilon = node_float(node, "epsilon", DEFAULT_EPSILON),
 	};
-	const struct triga_value *bias = attrs.rms ? NULL : node_optional(node, 2);
+	const struct triga_value *bias = attrs.rms ? NULL : stashed(node, node_optional(node, 2));
 
-	node_only(node, "stash_type", STASH_FLOAT32);
-	if (!attrs.rms && (node_wants(node, 1) || node_wants(node, 2)))
-		give_statistics(node, x, count, attrs.epsilon);
-	if (!attrs.rms || triga_value_type(scale) == triga_value_type(x))
-		return TRIGA_ADD_NODE(graph, TRIGA_OP_NORM, &attrs, x, scale, bias);
+	if (node_wants(node, 1) || node_wants(node, 2))
+		give_statistics(node, x, count, &attrs);
+	if (!attrs.rms || triga_value_type(scale) == triga_value_type(x)) {
+		x = TRIGA_ADD_NODE(graph, TRIGA_OP_NORM, &attrs, x, scale, bias);
+		return emit_cast_like(graph, x, node_input(node, 1));
+	}
 	x = TRIGA_ADD_NODE(graph, TRIGA_OP_NORM, &attrs, x);
 	return emit_binary(graph, TRIGA_MUL, emit_cast_like(graph, x, scale), scale);
 }
@@ -182,7 +198,7 @@ static const struct triga_value *lower_mean_variance_norm(struct onnx_node *node
 	else if (!elements_of(axes))
 		axes = NULL;
 	mean = emit_reduce(graph, TRIGA_REDUCE_MEAN, x, axes, true);
-	spread = emit_unary(graph, TRIGA_SQRT, variance(graph, x, mean, axes));
+	spread = emit_unary(graph, TRIGA_SQRT, emit_variance(graph, x, mean, axes));
 	spread = emit_with(graph, TRIGA_ADD, spread, 1e-9);
 	x = emit_binary(graph, TRIGA_DIV, emit_binary(graph, TRIGA_SUB, x, mean), spread);
 	return emit_cast_like(graph, x, input);
@@ -190,47 +206,23 @@ static const struct triga_value *lower_mean_variance_norm(struct onnx_node *node
 
 static const struct triga_value *lower_lp_norm(struct onnx_node *node)
 {
-	struct triga_graph *graph = node->graph;
-	const struct triga_value *input = node_input(node, 0);
-	const struct triga_value *x = emit_real(graph, input);
-	const struct triga_value *axis = EMIT_INTS(graph, node_int(node, "axis", -1));
-	const struct triga_value *norm, *is_zero;
-	int p = node_int(node, "p", 2);
+	const struct triga_value *x = node_input(node, 0);
+	const struct triga_value *axis = EMIT_INTS(node->graph, node_int(node, "axis", -1));
 
-	if (p != 1 && p != 2)
-		return node_invalid(node, "p is %d, but must be 1 or 2", p);
-	norm = emit_unary(graph, p == 1 ? TRIGA_ABS : TRIGA_SQUARE, x);
-	norm = emit_reduce(graph, TRIGA_REDUCE_SUM, norm, axis, true);
-	if (p == 2)
-		norm = emit_unary(graph, TRIGA_SQRT, norm);
-	is_zero = emit_with(graph, TRIGA_EQUAL, norm, 0);
-	norm = emit_select(graph, is_zero, emit_like(graph, x, 1), norm);
-	return emit_cast_like(graph, emit_binary(graph, TRIGA_DIV, x, norm), input);
+	return emit_lp_normalise(node->graph, x, axis, node_int(node, "p", 2));
 }
 
-/* To a pool, [N, C, rest] is a row of C pixels, so its window runs over the channels. */
 static const struct triga_value *lower_lrn(struct onnx_node *node)
 {
-	struct triga_graph *graph = node->graph;
-	const struct triga_value *input = node_input(node, 0);
-	const struct triga_value *x = emit_real(graph, input);
-	const struct triga_value *outer = emit_dims(graph, x, 0, 2);
-	const struct triga_value *y = emit_unary(graph, TRIGA_SQUARE, x);
-	int32_t size = node_count(node, "size");
-	struct triga_pool_attrs attrs = {
-		.kind = TRIGA_POOL_MEAN_PADDED,
-		.kernel = { size },
-		.window = { .before = { (size - 1) / 2 }, .after = { size / 2 } },
+	struct lrn lrn = {
+		.axis = 1,
+		.size = node_count(node, "size"),
+		.alpha = node_float(node, "alpha", 1e-4f),
+		.beta = node_float(node, "beta", 0.75f),
+		.bias = node_float(node, "bias", 1),
 	};
 
-	y = emit_reshape(graph, TRIGA_RESHAPE_TO, y,
-			 EMIT_JOIN(graph, outer, emit_extent(graph, x, 2, TO_END)));
-	y = TRIGA_ADD_NODE(graph, TRIGA_OP_POOL, &attrs, y);
-	y = emit_reshape(graph, TRIGA_RESHAPE_TO, y, emit_shape(graph, x));
-	y = emit_with(graph, TRIGA_MUL, y, node_float(node, "alpha", 1e-4f));
-	y = emit_with(graph, TRIGA_ADD, y, node_float(node, "bias", 1));
-	y = emit_with(graph, TRIGA_POW, y, node_float(node, "beta", 0.75f));
-	return emit_cast_like(graph, emit_binary(graph, TRIGA_DIV, x, y), input);
+	return emit_lrn(node->graph, node_input(node, 0), &lrn);
 }
 
 const struct onnx_op onnx_norm_ops[] = {
@@ -242,5 +234,6 @@ const struct onnx_op onnx_norm_ops[] = {
 	{ "LpNormalization", lower_lp_norm },
 	{ "MeanVarianceNormalization", lower_mean_variance_norm },
 	{ "RMSNormalization", lower_layer_norm, ROOT_MEAN_SQUARE },
+	{ "SimplifiedLayerNormalization", lower_layer_norm, ROOT_MEAN_SQUARE },
 	{ 0 },
 };

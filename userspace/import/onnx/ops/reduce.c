@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Reductions, running sums, top-k, and the softmax family. */
-#include <math.h>
-
 #include "onnx/node.h"
 
 /* What a Reduce op does to its input, given its axes: NULL for all, empty for none. */
@@ -11,6 +9,18 @@ struct reduction {
 	const struct triga_value *axes;
 	bool keep_axes;
 };
+
+/* The @axes of @x, or all of them if the list turns out to be empty. */
+static const struct triga_value *
+all_if_empty(struct triga_graph *graph, const struct triga_value *x, const struct triga_value *axes)
+{
+	const struct triga_value *rank = emit_shape(graph, emit_shape(graph, x));
+	const struct triga_value *empty = emit_with(graph, TRIGA_EQUAL, emit_shape(graph, axes), 0);
+	const struct triga_value *count =
+		emit_select(graph, empty, rank, emit_like(graph, rank, 0));
+
+	return EMIT_JOIN(graph, axes, emit_positions(graph, count, 0));
+}
 
 static struct reduction read_reduction(struct onnx_node *node, int axes_input_since)
 {
@@ -25,8 +35,7 @@ static struct reduction read_reduction(struct onnx_node *node, int axes_input_si
 		if (!reduction.axes)
 			reduction.axes = emit_axes(node->graph, 0, 0);
 	} else if (reduction.axes && elements_of(reduction.axes) == TRIGA_UNKNOWN) {
-		node_refuse(node,
-			    "the number of axes must follow from the model's declared inputs");
+		reduction.axes = all_if_empty(node->graph, reduction.x, reduction.axes);
 	} else if (!elements_of(reduction.axes)) {
 		reduction.axes = NULL;
 	}
@@ -84,23 +93,11 @@ static const struct triga_value *lower_log_sum(struct onnx_node *node)
 	return emit_cast_like(graph, emit_unary(graph, TRIGA_LOG, y), reduction.x);
 }
 
-/* The maximum is taken out, if it is finite, so that the exponentials do not overflow. */
 static const struct triga_value *lower_log_sum_exp(struct onnx_node *node)
 {
-	struct triga_graph *graph = node->graph;
 	struct reduction reduction = read_reduction(node, 18);
-	const struct triga_value *x = emit_real(graph, reduction.x);
-	const struct triga_value *shift =
-		emit_reduce(graph, TRIGA_REDUCE_MAX, x, reduction.axes, true);
-	const struct triga_value *finite =
-		emit_with(graph, TRIGA_LESS, emit_unary(graph, TRIGA_ABS, shift), INFINITY);
-	const struct triga_value *y;
 
-	shift = emit_select(graph, finite, shift, emit_like(graph, x, 0));
-	y = emit_unary(graph, TRIGA_EXP, emit_binary(graph, TRIGA_SUB, x, shift));
-	y = emit_unary(graph, TRIGA_LOG, reduce(&reduction, TRIGA_REDUCE_SUM, y));
-	y = emit_binary(graph, TRIGA_ADD, y, reduce(&reduction, TRIGA_REDUCE_SUM, shift));
-	return emit_cast_like(graph, y, reduction.x);
+	return emit_log_sum_exp(node->graph, reduction.x, reduction.axes, reduction.keep_axes);
 }
 
 static const struct triga_value *lower_arg(struct onnx_node *node)
@@ -116,11 +113,12 @@ static const struct triga_value *lower_arg(struct onnx_node *node)
 	return TRIGA_ADD_NODE(node->graph, TRIGA_OP_REDUCE, &attrs, x, axis);
 }
 
-static const struct triga_value *lower_cumsum(struct onnx_node *node)
+static const struct triga_value *lower_cumulate(struct onnx_node *node)
 {
 	struct triga_cumulate_attrs attrs = {
 		.exclusive = node_flag(node, "exclusive", false),
 		.reverse = node_flag(node, "reverse", false),
+		.product = node->op->kind == TRIGA_MUL,
 	};
 	const struct triga_value *x = node_input(node, 0);
 	const struct triga_value *axis = node_input(node, 1);
@@ -197,7 +195,8 @@ static const struct triga_value *lower_maximum(struct onnx_node *node)
 const struct onnx_op onnx_reduce_ops[] = {
 	{ "ArgMax", lower_arg, TRIGA_REDUCE_ARGMAX },
 	{ "ArgMin", lower_arg, TRIGA_REDUCE_ARGMIN },
-	{ "CumSum", lower_cumsum },
+	{ "CumProd", lower_cumulate, TRIGA_MUL },
+	{ "CumSum", lower_cumulate, TRIGA_ADD },
 	{ "Hardmax", lower_maximum, HARD },
 	{ "LogSoftmax", lower_maximum, LOG_SOFT },
 	{ "ReduceL1", lower_l1 },

@@ -5,10 +5,12 @@
  * aligned at its end as broadcasting asks; letters follow in ASCII order. That
  * is also the order of an implicit result.
  */
-#include "onnx/node.h"
+#include <errno.h>
 
-#define MAX_OPERANDS 8
+#include "common/formulas.h"
+
 #define FIRST_LETTER TRIGA_MAX_RANK
+#define MAX_EQUATION 255
 #define LETTERS 26
 #define LABELS (FIRST_LETTER + 2 * LETTERS)
 #define BIT(label) (UINT64_C(1) << (label))
@@ -38,30 +40,31 @@ static int find_axis(const struct term *term, int label)
 	return -1;
 }
 
-static void append(struct onnx_node *node, struct term *term, int label)
+static void append(struct triga_graph *graph, struct term *term, int label)
 {
 	if (term->rank < TRIGA_MAX_RANK)
 		term->labels[term->rank++] = label;
 	else
-		node_refuse(node, "the equation needs a tensor past the limit of rank %d",
-			    TRIGA_MAX_RANK);
+		triga_graph_fail(graph, -EOPNOTSUPP,
+				 "the equation needs a tensor past the limit of rank %d",
+				 TRIGA_MAX_RANK);
 }
 
-static void append_set(struct onnx_node *node, struct term *term, uint64_t set)
+static void append_set(struct triga_graph *graph, struct term *term, uint64_t set)
 {
 	for (int label = 0; label < LABELS; label++) {
 		if (set & BIT(label))
-			append(node, term, label);
+			append(graph, term, label);
 	}
 }
 
 /* Append the labels of @from that are in @set, in the order that they have there. */
-static void append_from(struct onnx_node *node, struct term *term, const struct term *from,
+static void append_from(struct triga_graph *graph, struct term *term, const struct term *from,
 			uint64_t set)
 {
 	for (int axis = 0; axis < from->rank; axis++) {
 		if (set & BIT(from->labels[axis]))
-			append(node, term, from->labels[axis]);
+			append(graph, term, from->labels[axis]);
 	}
 }
 
@@ -84,16 +87,16 @@ static int count_letters(const char *text)
 }
 
 /* Read one term, whose ellipsis stands for the labels in @hidden. Returns the text after it. */
-static const char *read_term(struct onnx_node *node, const char *text, uint64_t hidden,
+static const char *read_term(struct triga_graph *graph, const char *text, uint64_t hidden,
 			     struct term *term)
 {
 	bool had_ellipsis = false;
 
 	for (;;) {
 		if (letter_label(*text) >= 0) {
-			append(node, term, letter_label(*text++));
+			append(graph, term, letter_label(*text++));
 		} else if (!had_ellipsis && text[0] == '.' && text[1] == '.' && text[2] == '.') {
-			append_set(node, term, hidden);
+			append_set(graph, term, hidden);
 			had_ellipsis = true;
 			text += 3;
 		} else {
@@ -102,64 +105,65 @@ static const char *read_term(struct onnx_node *node, const char *text, uint64_t 
 	}
 }
 
-static const char *read_operand(struct onnx_node *node, const char *text, size_t index,
+static const char *read_operand(struct triga_graph *graph, const char *text, size_t index,
 				struct term *term)
 {
 	int rank, hidden;
 
-	term->value = node_input(node, index);
-	rank = node_rank(node, term->value, 0);
+	rank = checked_rank(graph, term->value, 0);
 	hidden = rank - count_letters(text);
-	text = read_term(node, text,
+	text = read_term(graph, text,
 			 hidden > 0 ? ELLIPSIS_LABELS - (BIT(FIRST_LETTER - hidden) - 1) : 0, term);
 	if (term->rank != rank)
-		node_invalid(node, "the equation gives input %zu rank %d, but it has rank %d",
-			     index, term->rank, rank);
+		triga_graph_fail(graph, -EINVAL,
+				 "the equation gives input %zu rank %d, but it has rank %d", index,
+				 term->rank, rank);
 	return text;
 }
 
-/* The equation without its spaces; NULL on failure. */
-static const char *equation_of(struct onnx_node *node)
+/* Copy the equation without its spaces. */
+static void compact(struct triga_graph *graph, const char *equation, size_t bytes,
+		    char text[MAX_EQUATION + 1])
 {
-	struct wire_span equation = node_string(node, "equation");
-	char *text = onnx_alloc(&node->import->scratch, equation.bytes + 1, 1);
 	size_t length = 0;
 
-	node_require(node, "equation");
-	for (size_t i = 0; text && i < equation.bytes; i++) {
-		if (!equation.data[i])
-			return node_invalid(node, "the equation holds a NUL character");
-		if (equation.data[i] != ' ')
-			text[length++] = (char)equation.data[i];
+	for (size_t i = 0; i < bytes && !triga_graph_status(graph); i++) {
+		if (!equation[i] || (equation[i] != ' ' && length == MAX_EQUATION))
+			triga_graph_fail(graph, -EINVAL, "the equation %s",
+					 equation[i] ? "is too long" : "holds a NUL character");
+		else if (equation[i] != ' ')
+			text[length++] = equation[i];
 	}
-	return text;
+	text[length] = '\0';
 }
 
-static bool read_equation(struct onnx_node *node, struct term *operands, struct term *result)
+static bool read_equation(struct triga_graph *graph, const char *equation, struct term *operands,
+			  size_t count, struct term *result)
 {
-	const char *equation = equation_of(node);
 	const char *text = equation;
 	uint64_t seen = 0, repeated = 0;
 
-	if (!text)
-		return false;
-	for (size_t i = 0; i < node->input_count; i++) {
-		if (i && *text != ',')
-			return node_invalid(node, "the equation has no term for input %zu", i);
-		text = read_operand(node, i ? text + 1 : text, i, &operands[i]);
+	for (size_t i = 0; i < count; i++) {
+		if (i && *text != ',') {
+			triga_graph_fail(graph, -EINVAL, "the equation has no term for input %zu",
+					 i);
+			return false;
+		}
+		text = read_operand(graph, i ? text + 1 : text, i, &operands[i]);
 		for (int axis = 0; axis < operands[i].rank; axis++) {
 			repeated |= seen & BIT(operands[i].labels[axis]);
 			seen |= BIT(operands[i].labels[axis]);
 		}
 	}
 	if (text[0] == '-' && text[1] == '>')
-		text = read_term(node, text + 2, seen & ELLIPSIS_LABELS, result);
+		text = read_term(graph, text + 2, seen & ELLIPSIS_LABELS, result);
 	else
-		append_set(node, result, seen & (ELLIPSIS_LABELS | ~repeated));
+		append_set(graph, result, seen & (ELLIPSIS_LABELS | ~repeated));
 	if (*text || (labels_of(result) & ~seen) ||
 	    __builtin_popcountll(labels_of(result)) != result->rank)
-		node_invalid(node, "\"%.200s\" is not a valid equation for its inputs", equation);
-	return !triga_graph_status(node->graph);
+		triga_graph_fail(graph, -EINVAL,
+				 "\"%.200s\" is not a valid equation for its inputs", equation);
+	return !triga_graph_status(graph);
 }
 
 /* Sum over the axes whose bits are set in @axes. */
@@ -181,9 +185,8 @@ static void sum_axes(struct triga_graph *graph, struct term *term, uint64_t axes
 }
 
 /* Zero all but the diagonal of two axes. */
-static void mask_diagonal(struct onnx_node *node, struct term *term, int first, int second)
+static void mask_diagonal(struct triga_graph *graph, struct term *term, int first, int second)
 {
-	struct triga_graph *graph = node->graph;
 	const struct triga_value *x = term->value;
 	const struct triga_value *length = emit_dim(graph, x, first);
 	const struct triga_value *rows = emit_positions(graph, length, term->rank - 1 - first);
@@ -191,13 +194,14 @@ static void mask_diagonal(struct onnx_node *node, struct term *term, int first, 
 	const struct triga_value *on = emit_binary(graph, TRIGA_EQUAL, rows, columns);
 
 	if (dims_differ(dim_of(x, first), dim_of(x, second)))
-		node_invalid(node, "axes %d and %d have one letter, but differ in length", first,
-			     second);
+		triga_graph_fail(graph, -EINVAL,
+				 "axes %d and %d have one letter, but differ in length", first,
+				 second);
 	term->value = emit_select(graph, on, x, emit_like(graph, x, 0));
 }
 
 /* Leave @term with one axis for each of its labels that is @needed. */
-static void simplify(struct onnx_node *node, struct term *term, uint64_t needed)
+static void simplify(struct triga_graph *graph, struct term *term, uint64_t needed)
 {
 	uint64_t dropped = 0;
 
@@ -205,11 +209,11 @@ static void simplify(struct onnx_node *node, struct term *term, uint64_t needed)
 		int first = find_axis(term, term->labels[axis]);
 
 		if (first != axis)
-			mask_diagonal(node, term, first, axis);
+			mask_diagonal(graph, term, first, axis);
 		if (first != axis || !(needed & BIT(term->labels[axis])))
 			dropped |= BIT(axis);
 	}
-	sum_axes(node->graph, term, dropped);
+	sum_axes(graph, term, dropped);
 }
 
 /* The value of @term with its axes in the order of @order, which has the same labels. */
@@ -242,26 +246,25 @@ static const struct triga_value *merge(struct triga_graph *graph, const struct t
 }
 
 /* Arrange @term as its batch axes, its own and the summed ones. Shared axes go as in @lead. */
-static const struct triga_value *as_factor(struct onnx_node *node, const struct term *term,
+static const struct triga_value *as_factor(struct triga_graph *graph, const struct term *term,
 					   const struct term *lead, uint64_t batch, uint64_t summed)
 {
 	struct term order = { 0 };
 
-	append_from(node, &order, lead, batch);
-	append_from(node, &order, term, ~(batch | summed));
-	append_from(node, &order, lead, summed);
-	return arrange(node->graph, term, &order);
+	append_from(graph, &order, lead, batch);
+	append_from(graph, &order, term, ~(batch | summed));
+	append_from(graph, &order, lead, summed);
+	return arrange(graph, term, &order);
 }
 
 /* The batched product of two simplified terms, summed over shared labels that are not @needed. */
-static struct term multiply(struct onnx_node *node, const struct term *a, const struct term *b,
+static struct term multiply(struct triga_graph *graph, const struct term *a, const struct term *b,
 			    uint64_t needed)
 {
 	struct triga_matmul_attrs attrs = { .transpose_b = true };
-	struct triga_graph *graph = node->graph;
 	uint64_t shared = labels_of(a) & labels_of(b);
-	const struct triga_value *left = as_factor(node, a, a, shared & needed, shared & ~needed);
-	const struct triga_value *right = as_factor(node, b, a, shared & needed, shared & ~needed);
+	const struct triga_value *left = as_factor(graph, a, a, shared & needed, shared & ~needed);
+	const struct triga_value *right = as_factor(graph, b, a, shared & needed, shared & ~needed);
 	int batch = __builtin_popcountll(shared & needed);
 	int left_end = a->rank - __builtin_popcountll(shared & ~needed);
 	int right_end = b->rank - (a->rank - left_end);
@@ -279,34 +282,59 @@ static struct term multiply(struct onnx_node *node, const struct term *a, const 
 	batches = emit_dims(graph, y, 0, batch);
 	product.value =
 		emit_reshape(graph, TRIGA_RESHAPE_TO, y, EMIT_JOIN(graph, batches, rows, columns));
-	append_from(node, &product, a, shared & needed);
-	append_from(node, &product, a, ~shared);
-	append_from(node, &product, b, ~shared);
+	append_from(graph, &product, a, shared & needed);
+	append_from(graph, &product, a, ~shared);
+	append_from(graph, &product, b, ~shared);
 	return product;
 }
 
-static const struct triga_value *lower_einsum(struct onnx_node *node)
+const struct triga_value *emit_einsum(struct triga_graph *graph, const char *equation, size_t bytes,
+				      const struct triga_value *const *operands, size_t count)
 {
-	struct term operands[MAX_OPERANDS] = { 0 };
+	struct term terms[EINSUM_MAX_OPERANDS] = { 0 };
 	struct term result = { 0 }, product = { 0 };
+	char text[MAX_EQUATION + 1];
 
-	if (!node->input_count || node->input_count > MAX_OPERANDS)
-		return node_refuse(node, "it has %zu inputs, but from 1 to %d are supported",
-				   node->input_count, MAX_OPERANDS);
-	if (!read_equation(node, operands, &result))
+	if (!count || count > EINSUM_MAX_OPERANDS) {
+		triga_graph_fail(graph, -EOPNOTSUPP,
+				 "it has %zu inputs, but from 1 to %d are supported", count,
+				 EINSUM_MAX_OPERANDS);
 		return NULL;
-	for (size_t i = 0; i < node->input_count; i++) {
+	}
+	for (size_t i = 0; i < count; i++)
+		terms[i].value = operands[i];
+	compact(graph, equation, bytes, text);
+	if (!read_equation(graph, text, terms, count, &result))
+		return NULL;
+	for (size_t i = 0; i < count; i++) {
 		uint64_t needed = labels_of(&result);
 
-		for (size_t later = i + 1; later < node->input_count; later++)
-			needed |= labels_of(&operands[later]);
-		simplify(node, &operands[i], needed | labels_of(&product));
-		product = i ? multiply(node, &product, &operands[i], needed) : operands[0];
+		for (size_t later = i + 1; later < count; later++)
+			needed |= labels_of(&terms[later]);
+		simplify(graph, &terms[i], needed | labels_of(&product));
+		product = i ? multiply(graph, &product, &terms[i], needed) : terms[0];
 	}
-	return arrange(node->graph, &product, &result);
+	return arrange(graph, &product, &result);
 }
 
-const struct onnx_op onnx_einsum_ops[] = {
-	{ "Einsum", lower_einsum },
-	{ 0 },
-};
+const struct triga_value *emit_matmul(struct triga_graph *graph, const struct triga_value *a,
+				      const struct triga_value *b)
+{
+	const struct triga_value *y;
+	int64_t added[2];
+	size_t count = 0;
+
+	if (rank_of(a) == 1) {
+		a = emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, a, EMIT_INTS(graph, 0));
+		added[count++] = -2;
+	}
+	if (rank_of(b) == 1) {
+		b = emit_column(graph, b, 1);
+		added[count++] = -1;
+	}
+	y = triga_graph_add_node(graph, TRIGA_OP_MATMUL, NULL, 0, TRIGA_INPUTS(a, b), NULL);
+	if (!count)
+		return y;
+	return emit_reshape(graph, TRIGA_RESHAPE_SQUEEZE, y,
+			    triga_graph_add_ints(graph, added, count));
+}
