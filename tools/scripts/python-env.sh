@@ -1,7 +1,8 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
 # Usage: python-env.sh FOLDER MODULE...
-# See that the Python environment in FOLDER has these modules, at the versions of constraints.txt.
+# See that the Python environment in FOLDER has these modules, at the versions of constraints.txt,
+# or of the file that CONSTRAINTS names.
 set -eu
 folder=$1
 shift
@@ -24,7 +25,7 @@ done
 
 echo "Installing Python modules into $folder: $*" >&2
 if ! "$folder/bin/python" -m pip install --quiet --disable-pip-version-check \
-	--only-binary :all: --constraint "$(dirname "$0")/constraints.txt" "$@"; then
+	--only-binary :all: --constraint "${CONSTRAINTS:-$(dirname "$0")/constraints.txt}" "$@"; then
 	echo "Could not install these modules. Is the network up? They are: $*" >&2
 	exit 1
 fi

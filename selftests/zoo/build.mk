@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: MIT
+# Whole models beside their own runtimes. They are too large for `make check`.
+
+ZOO_MODULES := huggingface_hub numpy onnx onnxruntime pillow pytest
+
+# TRIGA_ZOO keeps what the tests export, and the Python environments of the exporters.
+ZOO_PYTHON = TRIGA="$(abspath $(O)/bin/triga)" TRIGA_BUILD="$(abspath $(O))" \
+	TRIGA_ZOO="$(DOWNLOADS)/zoo" $(PYTHON)
+
+.PHONY: check-zoo
+## check-zoo: fetch or export real models, and compare with their own runtimes
+check-zoo:
+	@$(call provide,,$(ZOO_MODULES))
+	@$(MAKE) $(JOBS) --silent all
+	@$(ZOO_PYTHON) -m pytest -q -ra selftests/zoo
