@@ -72,7 +72,21 @@ static int check_array(const struct feed *feed)
 	return triga_tensor_resize(feed->tensor, &feed->array.shape);
 }
 
-static int load_feed(struct feed *feed, const struct image_options *options, size_t *image_count)
+/* An image is a batch of one, and --size overrules the usual size of a dynamic input. */
+static void leave_usual_shape(const struct workload *workload, struct feed *feed)
+{
+	const struct triga_graph *graph = triga_model_graph(workload->model);
+	const struct triga_value *input = triga_graph_find(graph, triga_tensor_name(feed->tensor));
+
+	if (feed->shape_given || !triga_value_usual_shape(input))
+		return;
+	for (int axis = 0; axis < feed->shape.rank; axis++) {
+		if (!axis || workload->args->image.size.rank)
+			feed->shape.dims[axis] = triga_value_shape(input)->dims[axis];
+	}
+}
+
+static int load_feed(const struct workload *workload, struct feed *feed, size_t *image_count)
 {
 	struct file file;
 	int err = file_load(feed->path, &file);
@@ -80,7 +94,8 @@ static int load_feed(struct feed *feed, const struct image_options *options, siz
 	if (err)
 		return err;
 	if (file_starts_with(&file, IMAGE_PNG_MAGIC) || file_starts_with(&file, IMAGE_JPEG_MAGIC)) {
-		err = read_image(&file, options, feed);
+		leave_usual_shape(workload, feed);
+		err = read_image(&file, &workload->args->image, feed);
 		++*image_count;
 	} else if (file_starts_with(&file, NPY_MAGIC)) {
 		err = read_npy(&file, feed);
@@ -239,7 +254,7 @@ int feeds_load(struct workload *workload, enum missing_input missing)
 		if (err)
 			return triga_fail_in(err, "--shape");
 		if (feed->path)
-			err = load_feed(feed, &args->image, &image_count);
+			err = load_feed(workload, feed, &image_count);
 	}
 	if (!err && !image_count && (args->given & FLAGS_IMAGE))
 		return triga_fail(-EINVAL, "image flags are given, but no input is a PNG or JPEG");

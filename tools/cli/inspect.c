@@ -257,16 +257,31 @@ static int report_model(struct workload *workload)
 	return report_print(describe_model(workload, &census), workload->args->json, print_model);
 }
 
+static bool has_usual_shapes(const struct triga_graph *graph)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < triga_graph_input_count(graph); i++) {
+		const struct triga_value *input = triga_graph_input(graph, i);
+
+		if (triga_value_usual_shape(input))
+			any = true;
+		else if (triga_shape_elements(triga_value_shape(input)) == TRIGA_UNKNOWN)
+			return false;
+	}
+	return any;
+}
+
 static int inspect(const struct args *args)
 {
 	struct workload workload = { .args = args };
 	int err;
 
-	/* Only --shape needs a session, and with it a device. */
-	if (args->shapes.count)
-		err = workload_open(&workload, args);
-	else
-		err = triga_model_open(args->operand, &args->model, &workload.model);
+	/* Only shapes that are given or usual need a session, and with it a device. */
+	err = triga_model_open(args->operand, &args->model, &workload.model);
+	if (!err && !args->dot &&
+	    (args->shapes.count || has_usual_shapes(triga_model_graph(workload.model))))
+		err = workload_start(&workload);
 	if (!err)
 		err = args->dot ? dot_print(triga_model_graph(workload.model)) :
 				  report_model(&workload);

@@ -196,21 +196,26 @@ static int start_session(struct workload *workload, struct source *sources)
 	return err ? triga_fail_in(err, "%s", workload->args->operand) : 0;
 }
 
-int workload_open(struct workload *workload, const struct args *args)
+int workload_start(struct workload *workload)
 {
-	struct source *sources;
+	const struct args *args = workload->args;
+	struct source *sources = calloc(args->inputs.count + 1, sizeof(*sources));
 	int err;
 
-	*workload = (struct workload){ .args = args };
-	err = triga_model_open(args->operand, &args->model, &workload->model);
-	if (err)
-		return err;
-	sources = calloc(args->inputs.count + 1, sizeof(*sources));
 	workload->inner_names = calloc(args->inputs.count + 1, sizeof(*workload->inner_names));
 	err = sources && workload->inner_names ? start_session(workload, sources) :
 						 fail_no_memory();
 	free(sources);
 	return err;
+}
+
+int workload_open(struct workload *workload, const struct args *args)
+{
+	int err;
+
+	*workload = (struct workload){ .args = args };
+	err = triga_model_open(args->operand, &args->model, &workload->model);
+	return err ? err : workload_start(workload);
 }
 
 void workload_close(struct workload *workload)

@@ -26,6 +26,9 @@ struct workload {
 
 /* Open the model and a session, and match -i and --shape to inputs. Close it even on failure. */
 int workload_open(struct workload *workload, const struct args *args);
+
+/* The second half of workload_open(), for a workload that has its arguments and its model. */
+int workload_start(struct workload *workload);
 void workload_close(struct workload *workload);
 
 /* What to do about a needed input that has no file. */

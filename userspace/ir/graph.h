@@ -65,6 +65,7 @@ struct triga_value {
 	struct triga_shape shape;
 	struct label label;
 	const char **dim_names;
+	const struct triga_shape *usual; /* NULL if it has no usual shape */
 	const struct triga_node *producer;
 	struct constant *constant;
 	size_t readers;

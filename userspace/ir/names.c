@@ -99,6 +99,30 @@ void triga_graph_name_dim(struct triga_graph *graph, const struct triga_value *v
 		graph_abandon(graph, -ENOMEM);
 }
 
+void triga_graph_set_usual_shape(struct triga_graph *graph, const struct triga_value *input,
+				 const struct triga_shape *shape)
+{
+	struct triga_value *own = own_value(graph, input);
+	struct triga_shape *copy;
+	bool fits = own && !tensor_check(own->type, shape) && triga_shape_elements(shape) >= 0 &&
+		    shape->rank == own->shape.rank;
+
+	for (int axis = 0; fits && axis < shape->rank; axis++)
+		fits = own->shape.dims[axis] < 0 || own->shape.dims[axis] == shape->dims[axis];
+	if (!fits) {
+		triga_graph_fail(
+			graph, -EINVAL,
+			"the usual shape is too large, or not one that the input can have");
+		return;
+	}
+	copy = arena_alloc(&graph->arena, 1, sizeof(*copy));
+	if (copy)
+		*copy = *shape;
+	else
+		graph_abandon(graph, -ENOMEM);
+	own->usual = copy;
+}
+
 static bool check_layout(struct triga_graph *graph, enum triga_layout layout)
 {
 	if (layout != TRIGA_NCHW && layout != TRIGA_NHWC)

@@ -107,6 +107,11 @@ const struct triga_shape *triga_value_shape(const struct triga_value *value)
 	return value ? &value->shape : &unknown;
 }
 
+const struct triga_shape *triga_value_usual_shape(const struct triga_value *value)
+{
+	return value ? value->usual : NULL;
+}
+
 const char *triga_value_dim_name(const struct triga_value *value, int axis)
 {
 	if (!value || !value->dim_names || axis < 0 || axis >= TRIGA_MAX_RANK)

@@ -17,7 +17,10 @@ void tensor_init(struct triga_tensor *tensor, struct tensor_owner *owner, enum t
 		.stored.element_bytes = triga_type_bits(triga_value_type(value)) / 8,
 		.stored.layout = triga_value_layout(value),
 	};
-	tensor_set_shape(tensor, triga_value_shape(value));
+	if (role == TENSOR_INPUT && triga_value_usual_shape(value))
+		tensor_set_shape(tensor, triga_value_usual_shape(value));
+	else
+		tensor_set_shape(tensor, triga_value_shape(value));
 }
 
 static bool has_shape(const struct triga_tensor *tensor)

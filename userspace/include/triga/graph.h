@@ -148,6 +148,9 @@ TRIGA_API const char *triga_value_name(const struct triga_value *value);
 TRIGA_API enum triga_type triga_value_type(const struct triga_value *value);
 TRIGA_API const struct triga_shape *triga_value_shape(const struct triga_value *value);
 
+/** triga_value_usual_shape() - The shape of a dynamic input until it is resized; NULL if none. */
+TRIGA_API const struct triga_shape *triga_value_usual_shape(const struct triga_value *value);
+
 /** triga_value_dim_name() - The file's name for a dimension, such as "batch"; else NULL. */
 TRIGA_API const char *triga_value_dim_name(const struct triga_value *value, int axis);
 

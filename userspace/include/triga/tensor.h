@@ -21,8 +21,9 @@ TRIGA_API enum triga_type triga_tensor_type(const struct triga_tensor *tensor);
 /**
  * triga_tensor_shape() - The shape, in the order that the model declares.
  *
- * An input has TRIGA_UNKNOWN for its dynamic dimensions until it is resized. An
- * output has the shape of the last triga_session_prepare() or triga_session_run().
+ * Until it is resized, an input has the model's usual shape for it, or else
+ * TRIGA_UNKNOWN for its dynamic dimensions.
+ * An output has the shape of the last triga_session_prepare() or triga_session_run().
  */
 TRIGA_API const struct triga_shape *triga_tensor_shape(const struct triga_tensor *tensor);
 
