@@ -9,7 +9,7 @@
 #include "base/digest.h"
 #include "base/util.h"
 
-#define MAX_NODE_OUTPUTS 2
+#define MAX_NODE_OUTPUTS 3
 
 union node_attrs {
 	struct triga_reshape_attrs reshape;
@@ -38,6 +38,7 @@ union node_attrs {
 	struct triga_quantise_attrs quantise;
 	struct triga_random_attrs random;
 	struct triga_grid_sample_attrs grid_sample;
+	struct triga_rnn_attrs rnn;
 };
 
 /* The file's node from which a node comes. A derived graph borrows its strings from the model's. */

@@ -9,13 +9,18 @@ enum kind {
 	KIND_STRING,
 	KIND_TENSOR,
 	KIND_FLOATS = 6,
-	KIND_INTS
+	KIND_INTS,
+	KIND_STRINGS
 };
 
 static const char *const kind_names[] = {
-	[KIND_FLOAT] = "a float",	    [KIND_INT] = "an integer",
-	[KIND_STRING] = "a string",	    [KIND_TENSOR] = "a tensor",
-	[KIND_FLOATS] = "a list of floats", [KIND_INTS] = "a list of integers",
+	[KIND_FLOAT] = "a float",
+	[KIND_INT] = "an integer",
+	[KIND_STRING] = "a string",
+	[KIND_TENSOR] = "a tensor",
+	[KIND_FLOATS] = "a list of floats",
+	[KIND_INTS] = "a list of integers",
+	[KIND_STRINGS] = "a list of strings",
 };
 
 struct onnx_attribute {
@@ -189,6 +194,23 @@ int node_ints(struct onnx_node *node, const char *name, int32_t least, int32_t *
 			break;
 		}
 		ints[count++] = in_range(node, name, (int64_t)bits, least, INT32_MAX);
+	}
+	return count;
+}
+
+int node_strings(struct onnx_node *node, const char *name, struct wire_span *strings, int room)
+{
+	const struct wire_span *message = take(node, name, KIND_STRINGS);
+	struct wire_span rest = message ? *message : (struct wire_span){ 0 };
+	struct wire_field field;
+	int count = 0;
+
+	while (wire_next(&rest, ATTRIBUTE_STRINGS, &field)) {
+		if (count == room) {
+			node_refuse(node, "attribute \"%s\" has more than %d values", name, room);
+			break;
+		}
+		strings[count++] = field.span;
 	}
 	return count;
 }

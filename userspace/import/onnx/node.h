@@ -49,6 +49,7 @@ extern const struct onnx_op onnx_index_ops[];
 extern const struct onnx_op onnx_matrix_ops[];
 extern const struct onnx_op onnx_movement_ops[];
 extern const struct onnx_op onnx_norm_ops[];
+extern const struct onnx_op onnx_recurrent_ops[];
 extern const struct onnx_op onnx_reduce_ops[];
 extern const struct onnx_op onnx_resize_ops[];
 extern const struct onnx_op onnx_window_ops[];
@@ -109,6 +110,9 @@ void node_only(struct onnx_node *node, const char *name, int64_t only);
 
 /* Up to @room integers of at least @least. Returns their number: 0 if there are none. */
 int node_ints(struct onnx_node *node, const char *name, int32_t least, int32_t *ints, int room);
+
+/* Up to @room strings. Returns their number. */
+int node_strings(struct onnx_node *node, const char *name, struct wire_span *strings, int room);
 
 /* Attributes as constants; NULL if absent. */
 const struct triga_value *node_int_vector(struct onnx_node *node, const char *name);

@@ -65,6 +65,7 @@ static const struct wire_rule attribute_schema[] = {
 	{ ATTRIBUTE_GRAPH, WIRE_BYTES, "a subgraph", 0, graph_schema },
 	{ ATTRIBUTE_FLOATS, WIRE_FIXED32, "an attribute's list", WIRE_REPEATED },
 	{ ATTRIBUTE_INTS, WIRE_VARINT, "an attribute's list", WIRE_REPEATED },
+	{ ATTRIBUTE_STRINGS, WIRE_BYTES, "an attribute's list", WIRE_REPEATED },
 	{ ATTRIBUTE_TYPE, WIRE_VARINT, "an attribute's type" },
 	{ ATTRIBUTE_REFERENCE, WIRE_BYTES, "an attribute's reference" },
 	{ 0 },

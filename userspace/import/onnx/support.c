@@ -8,7 +8,7 @@
 static const struct onnx_op *const families[] = {
 	onnx_activation_ops, onnx_arithmetic_ops, onnx_detection_ops, onnx_generator_ops,
 	onnx_index_ops,	     onnx_matrix_ops,	  onnx_movement_ops,  onnx_norm_ops,
-	onnx_reduce_ops,     onnx_resize_ops,	  onnx_window_ops,
+	onnx_reduce_ops,     onnx_resize_ops,	  onnx_window_ops,    onnx_recurrent_ops,
 };
 
 static const struct onnx_op *find_standard_op(struct wire_span node)

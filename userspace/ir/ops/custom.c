@@ -9,6 +9,8 @@
 
 #include "ir/ops/ops.h"
 
+#define MAX_CUSTOM_OUTPUTS 2
+
 struct custom {
 	const struct custom *next;
 	struct op_descriptor descriptor;
@@ -61,8 +63,8 @@ static bool has_static_inputs(const struct triga_node *node)
 static int infer(struct triga_node *node)
 {
 	const struct triga_custom_op *op = triga_custom_op_find(node->attrs.host.function);
-	enum triga_type types[MAX_NODE_OUTPUTS] = { TRIGA_TYPE_NONE };
-	struct triga_shape shapes[MAX_NODE_OUTPUTS] = { { TRIGA_UNKNOWN }, { TRIGA_UNKNOWN } };
+	enum triga_type types[MAX_CUSTOM_OUTPUTS] = { TRIGA_TYPE_NONE };
+	struct triga_shape shapes[MAX_CUSTOM_OUTPUTS] = { { TRIGA_UNKNOWN }, { TRIGA_UNKNOWN } };
 	int err = checked(op->infer(op->user, node, types, shapes));
 
 	for (size_t i = 0; i < node->output_count && !err; i++) {
@@ -96,9 +98,9 @@ static int check(const struct triga_custom_op *op)
 	if (!op->infer || !op->run)
 		return triga_fail(-EINVAL, "custom op \"%s\" lacks \"%s\"", op->name,
 				  op->infer ? "run" : "infer");
-	if (op->output_count > MAX_NODE_OUTPUTS)
+	if (op->output_count > MAX_CUSTOM_OUTPUTS)
 		return triga_fail(-E2BIG, "custom op \"%s\" has %zu outputs, but the limit is %d",
-				  op->name, op->output_count, MAX_NODE_OUTPUTS);
+				  op->name, op->output_count, MAX_CUSTOM_OUTPUTS);
 	return 0;
 }
 

@@ -21,6 +21,7 @@ extern const struct op_descriptor op_loop, op_carry, op_next, op_end_loop;
 extern const struct op_descriptor op_quantise, op_dequantise, op_bitcast, op_random;
 extern const struct op_descriptor op_grid_sample, op_pool_indices;
 extern const struct op_descriptor op_dft, op_determinant, op_sort_rows, op_roi_pool, op_delta_rule;
+extern const struct op_descriptor op_rnn;
 
 #define BIT(number) (1u << (number))
 

@@ -68,6 +68,7 @@ static const struct op_descriptor *const ops[] = {
 	[TRIGA_OP_RANDOM] = &op_random,
 	[TRIGA_OP_GRID_SAMPLE] = &op_grid_sample,
 	[TRIGA_OP_POOL_INDICES] = &op_pool_indices,
+	[TRIGA_OP_RNN] = &op_rnn,
 };
 
 const struct op_descriptor *op_find(enum triga_op op)
