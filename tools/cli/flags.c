@@ -297,6 +297,8 @@ const struct flag flags[] = {
 
 	{ "weights", "FILE", FLAGS_PLACEMENT, parse_text, FIELD(model.weights),
 	  "of a format with two files (beside MODEL)" },
+	{ "signature", "KEY", FLAGS_PLACEMENT, parse_text, FIELD(model.signature),
+	  "of a TFLite model (its first subgraph)" },
 	{ "shape", "[NAME=]1x3x224x224", FLAGS_PLACEMENT, parse_shape, FIELD(shapes),
 	  "the shape of a dynamic input; may repeat" },
 	{ "devices", "LIST", FLAGS_PLACEMENT, parse_text, FIELD(runtime.devices),

@@ -52,6 +52,9 @@ static int import(struct triga_model *model, const struct triga_source *source)
 	if (source->weights && !importer->weights_suffix)
 		return triga_fail(-EINVAL, "a weights file is given, but the format %s has none",
 				  importer->name);
+	if (source->signature && !(importer->flags & TRIGA_IMPORTER_SIGNATURES))
+		return triga_fail(-EINVAL, "a signature is given, but the format %s has none",
+				  importer->name);
 	model->format = importer->name;
 	err = importer->import(source, model->graph);
 	return err ? err : triga_graph_status(model->graph);
@@ -71,6 +74,7 @@ int triga_model_open(const char *path, const struct triga_model_options *theirs,
 	if (err)
 		return err;
 	source.weights = options.weights;
+	source.signature = options.signature;
 	err = triga_graph_create(&(*model)->graph);
 	if (!err)
 		err = triga_graph_map_file((*model)->graph, path, &source.data, &source.bytes);
@@ -98,6 +102,7 @@ int triga_model_load(const void *data, size_t bytes, const struct triga_model_op
 	if (!data || !bytes)
 		return finish(model, triga_fail(-EINVAL, "the data is empty"));
 	source.weights = options.weights;
+	source.signature = options.signature;
 	err = triga_graph_create(&(*model)->graph);
 	if (!err && !options.borrow)
 		err = keep_copy(*model, &source);

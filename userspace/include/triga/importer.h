@@ -11,11 +11,15 @@
 
 #define TRIGA_IMPORTER_ABI 1
 
+/* A file of the format may hold several graphs, of which a signature chooses one. */
+#define TRIGA_IMPORTER_SIGNATURES (1u << 0)
+
 /**
  * struct triga_source - A model's file.
  * @data: outlives the graph, so constants may borrow from it.
  * @path: NULL for a model in memory.
  * @weights: the path of a second file that the user named; else NULL.
+ * @signature: the signature that the user chose; else NULL.
  */
 struct triga_source {
 	size_t size;
@@ -23,11 +27,13 @@ struct triga_source {
 	size_t bytes;
 	const char *path;
 	const char *weights;
+	const char *signature;
 };
 
 /**
  * struct triga_importer - One format. Its functions run on any thread.
  * @abi: TRIGA_IMPORTER_ABI.
+ * @flags: TRIGA_IMPORTER_*.
  * @recognise: whether the first bytes are this format's, even if the rest is damaged.
  * @import: fill the empty @graph. The library puts the file's name before the message.
  * @op_name: optional. The format's word for each op that it reads, from 0; then NULL.
@@ -36,7 +42,7 @@ struct triga_source {
 struct triga_importer {
 	size_t size;
 	uint32_t abi;
-	uint32_t reserved;
+	uint32_t flags;
 	const char *name;
 	bool (*recognise)(const struct triga_source *source);
 	int (*import)(const struct triga_source *source, struct triga_graph *graph);

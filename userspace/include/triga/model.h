@@ -18,6 +18,8 @@ struct triga_model;
  *	unchanged until the model and all its sessions are destroyed.
  * @weights: the path of the second file, in a format that has two. Default: the
  *	one beside the model, under the same stem.
+ * @signature: which of a TFLite file's signatures to use, with its names for inputs
+ *	and outputs. Default: the first subgraph, with the names of its tensors.
  */
 struct triga_model_options {
 	size_t size;
@@ -25,6 +27,7 @@ struct triga_model_options {
 	uint32_t borrow;
 	uint32_t reserved;
 	const char *weights;
+	const char *signature;
 };
 
 /**
