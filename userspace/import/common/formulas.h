@@ -41,6 +41,10 @@ const struct triga_value *emit_formula(struct triga_graph *graph, enum formula f
 const struct triga_value *emit_atan2(struct triga_graph *graph, const struct triga_value *y,
 				     const struct triga_value *x);
 
+/* x * sigmoid(alpha * x) */
+const struct triga_value *emit_swish(struct triga_graph *graph, const struct triga_value *x,
+				     float alpha);
+
 /* x / (1 + |x|) */
 const struct triga_value *emit_softsign(struct triga_graph *graph, const struct triga_value *x);
 

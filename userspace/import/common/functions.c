@@ -144,6 +144,17 @@ const struct triga_value *emit_activation(struct triga_graph *graph, enum triga_
 	return TRIGA_ADD_NODE(graph, TRIGA_OP_UNARY, &attrs, x);
 }
 
+const struct triga_value *emit_swish(struct triga_graph *graph, const struct triga_value *x,
+				     float alpha)
+{
+	const struct triga_value *gate;
+
+	if (alpha == 1)
+		return emit_unary(graph, TRIGA_SILU, x);
+	gate = emit_unary(graph, TRIGA_SIGMOID, emit_with(graph, TRIGA_MUL, x, alpha));
+	return emit_binary(graph, TRIGA_MUL, x, gate);
+}
+
 const struct triga_value *emit_softsign(struct triga_graph *graph, const struct triga_value *x)
 {
 	const struct triga_value *size = emit_unary(graph, TRIGA_ABS, x);

@@ -10,7 +10,8 @@ enum kind {
 	KIND_TENSOR,
 	KIND_FLOATS = 6,
 	KIND_INTS,
-	KIND_STRINGS
+	KIND_STRINGS,
+	KIND_SPARSE_TENSOR = 11
 };
 
 static const char *const kind_names[] = {
@@ -21,6 +22,7 @@ static const char *const kind_names[] = {
 	[KIND_FLOATS] = "a list of floats",
 	[KIND_INTS] = "a list of integers",
 	[KIND_STRINGS] = "a list of strings",
+	[KIND_SPARSE_TENSOR] = "a sparse tensor",
 };
 
 struct onnx_attribute {
@@ -137,6 +139,11 @@ int32_t node_count(struct onnx_node *node, const char *name)
 	return in_range(node, name, node_int64(node, name, 1), 1, INT32_MAX);
 }
 
+int32_t node_optional_count(struct onnx_node *node, const char *name, int32_t fallback)
+{
+	return node_has(node, name) ? node_count(node, name) : fallback;
+}
+
 enum triga_type node_type(struct onnx_node *node, const char *name, enum triga_type fallback)
 {
 	int64_t number = node_int64(node, name, 0);
@@ -240,6 +247,15 @@ const struct triga_value *node_tensor(struct onnx_node *node, const char *name)
 	const struct wire_span *message = take(node, name, KIND_TENSOR);
 
 	return message ? onnx_tensor(node->import, wire_bytes(*message, ATTRIBUTE_TENSOR)) : NULL;
+}
+
+const struct triga_value *node_sparse_tensor(struct onnx_node *node, const char *name)
+{
+	const struct wire_span *message = take(node, name, KIND_SPARSE_TENSOR);
+
+	if (!message)
+		return NULL;
+	return onnx_sparse_tensor(node->import, wire_bytes(*message, ATTRIBUTE_SPARSE_TENSOR));
 }
 
 const struct triga_value *node_operand(struct onnx_node *node, const char *name, size_t index,

@@ -65,6 +65,7 @@ enum triga_type onnx_type(struct triga_graph *graph, int64_t data_type);
 
 /* A constant of a TensorProto, which borrows its data where that lies dense in a file. */
 const struct triga_value *onnx_tensor(struct onnx_import *import, struct wire_span tensor);
+const struct triga_value *onnx_sparse_tensor(struct onnx_import *import, struct wire_span sparse);
 
 /* A constant of a list of numbers. A NULL @shape makes it a vector. */
 const struct triga_value *onnx_numbers(struct onnx_import *import, struct wire_numbers numbers,

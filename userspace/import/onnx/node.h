@@ -29,6 +29,10 @@ struct onnx_node {
 	size_t attribute_count;
 };
 
+/* Comes before the name of an op in ONNX Runtime's domain. */
+#define MICROSOFT_DOMAIN "com.microsoft"
+#define MICROSOFT MICROSOFT_DOMAIN "."
+
 /**
  * struct onnx_op - One row of a family's table, which ends with an empty one.
  * @kind: for a lowering that several ops share.
@@ -43,15 +47,26 @@ struct onnx_op {
 
 extern const struct onnx_op onnx_activation_ops[];
 extern const struct onnx_op onnx_arithmetic_ops[];
+extern const struct onnx_op onnx_attention_ops[];
+extern const struct onnx_op onnx_cast_ops[];
 extern const struct onnx_op onnx_detection_ops[];
+extern const struct onnx_op onnx_fused_attention_ops[];
+extern const struct onnx_op onnx_fused_ops[];
+extern const struct onnx_op onnx_fused_quantised_ops[];
 extern const struct onnx_op onnx_generator_ops[];
 extern const struct onnx_op onnx_index_ops[];
+extern const struct onnx_op onnx_loss_ops[];
 extern const struct onnx_op onnx_matrix_ops[];
 extern const struct onnx_op onnx_movement_ops[];
+extern const struct onnx_op onnx_ngram_ops[];
 extern const struct onnx_op onnx_norm_ops[];
+extern const struct onnx_op onnx_quantised_ops[];
+extern const struct onnx_op onnx_random_ops[];
 extern const struct onnx_op onnx_recurrent_ops[];
 extern const struct onnx_op onnx_reduce_ops[];
 extern const struct onnx_op onnx_resize_ops[];
+extern const struct onnx_op onnx_sampling_ops[];
+extern const struct onnx_op onnx_signal_ops[];
 extern const struct onnx_op onnx_window_ops[];
 
 /* The one row of all ops that the application has registered. */
@@ -101,6 +116,7 @@ bool node_flag(struct onnx_node *node, const char *name, bool fallback);
 
 /* A required integer of at least 1; 1 on failure. */
 int32_t node_count(struct onnx_node *node, const char *name);
+int32_t node_optional_count(struct onnx_node *node, const char *name, int32_t fallback);
 
 /* An element type; @fallback if the attribute is absent or 0. */
 enum triga_type node_type(struct onnx_node *node, const char *name, enum triga_type fallback);
@@ -118,6 +134,7 @@ int node_strings(struct onnx_node *node, const char *name, struct wire_span *str
 const struct triga_value *node_int_vector(struct onnx_node *node, const char *name);
 const struct triga_value *node_float_vector(struct onnx_node *node, const char *name);
 const struct triga_value *node_tensor(struct onnx_node *node, const char *name);
+const struct triga_value *node_sparse_tensor(struct onnx_node *node, const char *name);
 
 /* An optional list of integers that is the attribute @name until opset @since, then an input. */
 const struct triga_value *node_operand(struct onnx_node *node, const char *name, size_t index,

@@ -28,6 +28,13 @@ const struct wire_rule onnx_tensor_schema[] = {
 	{ 0 },
 };
 
+static const struct wire_rule sparse_schema[] = {
+	{ SPARSE_VALUES, WIRE_BYTES, "a sparse tensor's values", 0, onnx_tensor_schema },
+	{ SPARSE_INDICES, WIRE_BYTES, "a sparse tensor's indices", 0, onnx_tensor_schema },
+	{ SPARSE_DIMS, WIRE_VARINT, "a sparse tensor's shape", WIRE_REPEATED },
+	{ 0 },
+};
+
 static const struct wire_rule dim_schema[] = {
 	{ DIM_VALUE, WIRE_VARINT, "a dimension" },
 	{ DIM_PARAM, WIRE_BYTES, "a dimension's name", WIRE_TEXT },
@@ -62,6 +69,7 @@ static const struct wire_rule attribute_schema[] = {
 	{ ATTRIBUTE_INT, WIRE_VARINT, "an attribute's value" },
 	{ ATTRIBUTE_STRING, WIRE_BYTES, "an attribute's value" },
 	{ ATTRIBUTE_TENSOR, WIRE_BYTES, "an attribute's tensor", 0, onnx_tensor_schema },
+	{ ATTRIBUTE_SPARSE_TENSOR, WIRE_BYTES, "an attribute's tensor", 0, sparse_schema },
 	{ ATTRIBUTE_GRAPH, WIRE_BYTES, "a subgraph", 0, graph_schema },
 	{ ATTRIBUTE_FLOATS, WIRE_FIXED32, "an attribute's list", WIRE_REPEATED },
 	{ ATTRIBUTE_INTS, WIRE_VARINT, "an attribute's list", WIRE_REPEATED },
@@ -86,7 +94,8 @@ static const struct wire_rule graph_schema[] = {
 	{ GRAPH_INITIALIZER, WIRE_BYTES, "an initializer", WIRE_REPEATED, onnx_tensor_schema },
 	{ GRAPH_INPUT, WIRE_BYTES, "an input", WIRE_REPEATED, info_schema },
 	{ GRAPH_OUTPUT, WIRE_BYTES, "an output", WIRE_REPEATED, info_schema },
-	{ GRAPH_SPARSE_INITIALIZER, WIRE_BYTES, "a sparse initializer", WIRE_REPEATED },
+	{ GRAPH_SPARSE_INITIALIZER, WIRE_BYTES, "a sparse initializer", WIRE_REPEATED,
+	  sparse_schema },
 	{ 0 },
 };
 

@@ -56,6 +56,7 @@ enum attribute_field {
 	ATTRIBUTE_STRINGS = 9,
 	ATTRIBUTE_TYPE = 20,
 	ATTRIBUTE_REFERENCE = 21,
+	ATTRIBUTE_SPARSE_TENSOR = 22,
 };
 
 enum tensor_field {
@@ -73,6 +74,12 @@ enum tensor_field {
 	TENSOR_DOC = 12,
 	TENSOR_EXTERNAL_DATA = 13,
 	TENSOR_DATA_LOCATION = 14,
+};
+
+enum sparse_field {
+	SPARSE_VALUES = 1,
+	SPARSE_INDICES = 2,
+	SPARSE_DIMS = 3,
 };
 
 /* A ValueInfoProto, and the messages down to one dimension. */

@@ -1,25 +1,37 @@
 // SPDX-License-Identifier: MIT
 /* Finding an op's lowering, and listing the ops that have none. */
 #include <stdio.h>
+#include <string.h>
 
 #include "common/unsupported.h"
 #include "onnx/node.h"
 
 static const struct onnx_op *const families[] = {
-	onnx_activation_ops, onnx_arithmetic_ops, onnx_detection_ops, onnx_generator_ops,
-	onnx_index_ops,	     onnx_matrix_ops,	  onnx_movement_ops,  onnx_norm_ops,
-	onnx_reduce_ops,     onnx_resize_ops,	  onnx_window_ops,    onnx_recurrent_ops,
+	onnx_activation_ops, onnx_arithmetic_ops,      onnx_attention_ops, onnx_cast_ops,
+	onnx_detection_ops,  onnx_fused_attention_ops, onnx_fused_ops,	   onnx_fused_quantised_ops,
+	onnx_generator_ops,  onnx_index_ops,	       onnx_loss_ops,	   onnx_matrix_ops,
+	onnx_movement_ops,   onnx_ngram_ops,	       onnx_norm_ops,	   onnx_quantised_ops,
+	onnx_random_ops,     onnx_recurrent_ops,       onnx_reduce_ops,	   onnx_resize_ops,
+	onnx_sampling_ops,   onnx_signal_ops,	       onnx_window_ops,
 };
 
 static const struct onnx_op *find_standard_op(struct wire_span node)
 {
 	struct wire_span type = wire_bytes(node, NODE_OP_TYPE);
+	struct wire_span domain = wire_bytes(node, NODE_DOMAIN);
+	bool microsoft = wire_equals(domain, MICROSOFT_DOMAIN);
 
-	if (!type.bytes || !onnx_is_default_domain(wire_bytes(node, NODE_DOMAIN)))
+	if (!type.bytes || !(microsoft || onnx_is_default_domain(domain)))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
 		for (const struct onnx_op *op = families[i]; op->name; op++) {
-			if ((uint8_t)op->name[0] == type.data[0] && wire_equals(type, op->name))
+			const char *name = op->name;
+
+			/* ONNX's own names start with a capital. */
+			if ((name[0] == MICROSOFT[0]) != microsoft)
+				continue;
+			name += microsoft ? strlen(MICROSOFT) : 0;
+			if ((uint8_t)name[0] == type.data[0] && wire_equals(type, name))
 				return op;
 		}
 	}

@@ -2,6 +2,7 @@
 /* Element types, and constants from a TensorProto. */
 #include <string.h>
 
+#include "common/quantise.h"
 #include "onnx/import.h"
 
 #define LOCATION_EXTERNAL 1
@@ -30,16 +31,16 @@ static const struct data_type {
 	{ "complex64" },
 	{ "complex128" },
 	{ "bfloat16", TRIGA_BFLOAT16, TENSOR_INT32_DATA },
-	{ "float8e4m3fn" },
-	{ "float8e4m3fnuz" },
-	{ "float8e5m2" },
-	{ "float8e5m2fnuz" },
-	{ "uint4" },
-	{ "int4" },
-	{ "float4e2m1" },
-	{ "float8e8m0" },
-	{ "uint2" },
-	{ "int2" },
+	{ "float8e4m3fn", TRIGA_FLOAT8_E4M3FN, TENSOR_INT32_DATA },
+	{ "float8e4m3fnuz", TRIGA_FLOAT8_E4M3FNUZ, TENSOR_INT32_DATA },
+	{ "float8e5m2", TRIGA_FLOAT8_E5M2, TENSOR_INT32_DATA },
+	{ "float8e5m2fnuz", TRIGA_FLOAT8_E5M2FNUZ, TENSOR_INT32_DATA },
+	{ "uint4", TRIGA_UINT4, TENSOR_INT32_DATA },
+	{ "int4", TRIGA_INT4, TENSOR_INT32_DATA },
+	{ "float4e2m1", TRIGA_FLOAT4_E2M1, TENSOR_INT32_DATA },
+	{ "float8e8m0", TRIGA_FLOAT8_E8M0, TENSOR_INT32_DATA },
+	{ "uint2", TRIGA_UINT2, TENSOR_INT32_DATA },
+	{ "int2", TRIGA_INT2, TENSOR_INT32_DATA },
 };
 
 static const struct data_type *find_type(struct triga_graph *graph, int64_t number)
@@ -66,9 +67,10 @@ static size_t element_bytes(enum triga_type type)
 	return triga_type_bits(type) / 8;
 }
 
-static int read_dims(struct triga_graph *graph, struct wire_span tensor, struct triga_shape *shape)
+static int read_dims(struct triga_graph *graph, struct wire_span tensor, uint32_t field,
+		     struct triga_shape *shape)
 {
-	struct wire_numbers dims = wire_numbers(tensor, TENSOR_DIMS, WIRE_VARINT);
+	struct wire_numbers dims = wire_numbers(tensor, field, WIRE_VARINT);
 	uint64_t length;
 
 	*shape = (struct triga_shape){ 0 };
@@ -131,16 +133,48 @@ const struct triga_value *onnx_numbers(struct onnx_import *import, struct wire_n
 	return triga_graph_add_constant(import->graph, type, shape ? shape : &vector, data, 0);
 }
 
+static const struct triga_value *read_data(struct onnx_import *import, struct wire_span tensor,
+					   const struct data_type *type,
+					   const struct triga_shape *shape)
+{
+	int64_t count = triga_shape_elements(shape);
+	struct wire_span dense;
+
+	if (count && wire_int(tensor, TENSOR_DATA_LOCATION, 0) == LOCATION_EXTERNAL) {
+		dense.data = onnx_external_data(import, tensor, count * element_bytes(type->type));
+	} else {
+		dense = dense_data(tensor, type);
+		if (!dense.bytes)
+			return onnx_numbers(import,
+					    wire_numbers(tensor, type->field, type->encoding),
+					    type->type, shape);
+		check_size(import->graph, type->type, shape, dense.bytes);
+	}
+	return triga_graph_add_constant(import->graph, type->type, shape, dense.data,
+					TRIGA_CONSTANT_BORROW);
+}
+
+/* Elements of less than a byte are packed into bytes, also in a list of numbers. */
+static const struct triga_value *read_packed(struct onnx_import *import, struct wire_span tensor,
+					     enum triga_type type, const struct triga_shape *shape)
+{
+	static const struct data_type bytes = { "uint8", TRIGA_UINT8, TENSOR_INT32_DATA };
+	int64_t bits = triga_shape_elements(shape) * triga_type_packed_bits(type);
+
+	return emit_unpack(import->graph,
+			   read_data(import, tensor, &bytes, TRIGA_SHAPE((bits + 7) / 8)), type,
+			   shape);
+}
+
 const struct triga_value *onnx_tensor(struct onnx_import *import, struct wire_span tensor)
 {
 	struct triga_graph *graph = import->graph;
 	const struct data_type *type = find_type(graph, wire_int(tensor, TENSOR_DATA_TYPE, 0));
 	struct triga_shape shape;
-	struct wire_span dense;
 	char text[TRIGA_SHAPE_TEXT];
 	int64_t count;
 
-	if (!type || read_dims(graph, tensor, &shape))
+	if (!type || read_dims(graph, tensor, TENSOR_DIMS, &shape))
 		return NULL;
 	count = triga_shape_elements(&shape);
 	if (count > TRIGA_MAX_TENSOR_BYTES / (int64_t)element_bytes(type->type))
@@ -151,17 +185,30 @@ const struct triga_value *onnx_tensor(struct onnx_import *import, struct wire_sp
 		triga_graph_fail(graph, -EOPNOTSUPP, "tensors in segments are not supported");
 	if (triga_graph_status(graph))
 		return NULL;
+	if (triga_type_packed_bits(type->type) < 8)
+		return read_packed(import, tensor, type->type, &shape);
+	return read_data(import, tensor, type, &shape);
+}
 
-	if (count && wire_int(tensor, TENSOR_DATA_LOCATION, 0) == LOCATION_EXTERNAL) {
-		dense.data = onnx_external_data(import, tensor, count * element_bytes(type->type));
-	} else {
-		dense = dense_data(tensor, type);
-		if (!dense.bytes)
-			return onnx_numbers(import,
-					    wire_numbers(tensor, type->field, type->encoding),
-					    type->type, &shape);
-		check_size(graph, type->type, &shape, dense.bytes);
+const struct triga_value *onnx_sparse_tensor(struct onnx_import *import, struct wire_span sparse)
+{
+	struct triga_scatter_attrs attrs = { .mode = TRIGA_INDEX_ND };
+	struct triga_graph *graph = import->graph;
+	const struct triga_value *values = onnx_tensor(import, wire_bytes(sparse, SPARSE_VALUES));
+	const struct triga_value *indices, *dense;
+	struct triga_shape shape;
+
+	if (read_dims(graph, sparse, SPARSE_DIMS, &shape))
+		return NULL;
+	dense = emit_like(graph, values, 0);
+	dense = emit_broadcast(graph, dense, triga_graph_add_ints(graph, shape.dims, shape.rank));
+	if (!elements_of(values))
+		return dense;
+	indices = onnx_tensor(import, wire_bytes(sparse, SPARSE_INDICES));
+	if (rank_of(indices) == 1) {
+		dense = triga_graph_add_reshape(graph, dense, TRIGA_SHAPE(-1));
+		indices = emit_column(graph, indices, 1);
 	}
-	return triga_graph_add_constant(graph, type->type, &shape, dense.data,
-					TRIGA_CONSTANT_BORROW);
+	dense = TRIGA_ADD_NODE(graph, TRIGA_OP_SCATTER, &attrs, dense, indices, values);
+	return triga_graph_add_reshape(graph, dense, &shape);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Sums of products. Float32, by far the commonest type, is read in place. */
+/* Sums of products. Float32 and int32, by far the commonest types, are read in place. */
 #include "ir/ops/elementwise.h"
 #include "ir/ops/product.h"
 
@@ -17,6 +17,16 @@ static double dot_float32(const float *a, const float *b, int64_t count)
 	return even + odd;
 }
 
+/* Of a sum of int32 only the low half counts. */
+static int64_t dot_int32(int64_t sum, const int32_t *a, const int32_t *b, int64_t count)
+{
+	uint32_t low = sum;
+
+	for (int64_t i = 0; i < count; i++)
+		low += (uint32_t)a[i] * b[i];
+	return low;
+}
+
 void product_dot(enum triga_type type, union wide *sum, const void *a, int64_t a_first,
 		 const void *b, int64_t b_first, int64_t count)
 {
@@ -25,6 +35,10 @@ void product_dot(enum triga_type type, union wide *sum, const void *a, int64_t a
 	if (type == TRIGA_FLOAT32 && count) {
 		sum->real +=
 			dot_float32((const float *)a + a_first, (const float *)b + b_first, count);
+		return;
+	}
+	if (type == TRIGA_INT32 && count) {
+		sum->integer = dot_int32(sum->integer, (const int32_t *)a + a_first, (const int32_t *)b + b_first, count);
 		return;
 	}
 	for (int64_t done = 0; done < count; done += CHUNK) {
@@ -45,6 +59,11 @@ void product_add(enum triga_type type, union wide *sums, union wide factor, cons
 	if (type == TRIGA_FLOAT32) {
 		for (int64_t i = 0; i < count; i++)
 			sums[i].real += factor.real * ((const float *)b)[b_first + i];
+		return;
+	}
+	if (type == TRIGA_INT32) {
+		for (int64_t i = 0; i < count; i++)
+			sums[i].integer = (uint32_t)(sums[i].integer + factor.integer * ((const int32_t *)b)[b_first + i]);
 		return;
 	}
 	for (int64_t done = 0; done < count; done += CHUNK) {

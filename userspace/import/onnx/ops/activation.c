@@ -97,15 +97,7 @@ static const struct triga_value *lower_hard_swish(struct onnx_node *node)
 
 static const struct triga_value *lower_swish(struct onnx_node *node)
 {
-	struct triga_graph *graph = node->graph;
-	const struct triga_value *x = node_input(node, 0);
-	const struct triga_value *gate;
-	float alpha = node_float(node, "alpha", 1);
-
-	if (alpha == 1)
-		return emit_unary(graph, TRIGA_SILU, x);
-	gate = emit_unary(graph, TRIGA_SIGMOID, emit_with(graph, TRIGA_MUL, x, alpha));
-	return emit_binary(graph, TRIGA_MUL, x, gate);
+	return emit_swish(node->graph, node_input(node, 0), node_float(node, "alpha", 1));
 }
 
 static const struct triga_value *lower_gelu(struct onnx_node *node)
@@ -151,24 +143,6 @@ static const struct triga_value *lower_is_inf(struct onnx_node *node)
 	return emit_with(graph, TRIGA_LESS, x, -INFINITY);
 }
 
-static const struct triga_value *lower_dropout(struct onnx_node *node)
-{
-	struct triga_graph *graph = node->graph;
-	const struct triga_value *x = node_input(node, 0);
-	const struct triga_value *training = node_optional(node, 2);
-	enum triga_type mask_type = node->opset < 10 ? triga_value_type(x) : TRIGA_BOOL;
-	double is_training;
-
-	node_skip(node, "ratio");
-	node_skip(node, "seed");
-	if (training && (!triga_value_scalar(training, &is_training) || is_training))
-		return node_refuse(node, "training mode is not supported");
-	if (node_wants(node, 1))
-		node->outputs[1] = emit_broadcast(
-			graph, triga_graph_add_scalar(graph, mask_type, 1), emit_shape(graph, x));
-	return x;
-}
-
 const struct onnx_op onnx_activation_ops[] = {
 	{ "Abs", lower_unary, TRIGA_ABS },
 	{ "Acos", lower_formula, FORMULA_ACOS },
@@ -182,7 +156,6 @@ const struct onnx_op onnx_activation_ops[] = {
 	{ "Clip", lower_clip },
 	{ "Cos", lower_unary, TRIGA_COS },
 	{ "Cosh", lower_formula, FORMULA_COSH },
-	{ "Dropout", lower_dropout, .since = 7 },
 	{ "Elu", lower_elu },
 	{ "Erf", lower_unary, TRIGA_ERF },
 	{ "Exp", lower_unary, TRIGA_EXP },

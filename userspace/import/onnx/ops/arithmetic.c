@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Elementwise ops of several inputs, and casts. */
+/* Elementwise ops of several inputs. */
 #include "onnx/node.h"
 
 static const struct triga_value *combine(struct onnx_node *node, enum triga_binary kind,
@@ -89,24 +89,6 @@ static const struct triga_value *lower_where(struct onnx_node *node)
 	return emit_select(node->graph, condition, yes, node_input(node, 2));
 }
 
-static const struct triga_value *cast(struct onnx_node *node, enum triga_type type)
-{
-	/* Both are for 8-bit floats alone. */
-	node_skip(node, "saturate");
-	node_skip(node, "round_mode");
-	return emit_cast(node->graph, node_input(node, 0), type);
-}
-
-static const struct triga_value *lower_cast(struct onnx_node *node)
-{
-	return cast(node, onnx_type(node->graph, node_count(node, "to")));
-}
-
-static const struct triga_value *lower_cast_like(struct onnx_node *node)
-{
-	return cast(node, triga_value_type(node_input(node, 1)));
-}
-
 const struct onnx_op onnx_arithmetic_ops[] = {
 	{ "Add", lower_binary, TRIGA_ADD },
 	{ "And", lower_binary, TRIGA_AND },
@@ -115,8 +97,6 @@ const struct onnx_op onnx_arithmetic_ops[] = {
 	{ "BitwiseNot", lower_bitwise_not },
 	{ "BitwiseOr", lower_binary, TRIGA_OR },
 	{ "BitwiseXor", lower_binary, TRIGA_XOR },
-	{ "Cast", lower_cast },
-	{ "CastLike", lower_cast_like },
 	{ "Div", lower_binary, TRIGA_DIV },
 	{ "Equal", lower_binary, TRIGA_EQUAL },
 	{ "Greater", lower_swapped, TRIGA_LESS },

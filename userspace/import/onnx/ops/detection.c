@@ -48,7 +48,21 @@ static const struct triga_value *lower_roi_align(struct onnx_node *node)
 	return emit_layout(node->graph, TRIGA_NCHW, x, 4);
 }
 
+static const struct triga_value *lower_max_roi_pool(struct onnx_node *node)
+{
+	struct triga_host_attrs attrs = { .function = "roi_pool",
+					  .floats = { node_float(node, "spatial_scale", 1) } };
+	const struct triga_value *x =
+		emit_layout(node->graph, TRIGA_NHWC, node_input_of_rank(node, 0, 4), 4);
+
+	if (node_ints(node, "pooled_shape", 1, attrs.ints, 2) != 2)
+		return node_invalid(node, "attribute \"pooled_shape\" needs 2 values");
+	x = TRIGA_ADD_NODE(node->graph, TRIGA_OP_HOST, &attrs, x, node_input(node, 1));
+	return emit_layout(node->graph, TRIGA_NCHW, x, 4);
+}
+
 const struct onnx_op onnx_detection_ops[] = {
+	{ "MaxRoiPool", lower_max_roi_pool },
 	{ "NonMaxSuppression", lower_nms },
 	{ "RoiAlign", lower_roi_align },
 	{ 0 },

@@ -18,6 +18,8 @@ static const struct triga_value *lower_constant(struct onnx_node *node)
 		return node_int_vector(node, "value_ints");
 	if (node_has(node, "value_floats"))
 		return node_float_vector(node, "value_floats");
+	if (node_has(node, "sparse_value"))
+		return node_sparse_tensor(node, "sparse_value");
 	return node_tensor(node, "value");
 }
 

@@ -2,7 +2,7 @@
 /* Matrix products. */
 #include <math.h>
 
-#include "onnx/node.h"
+#include "onnx/ops/shared.h"
 
 static const struct triga_value *lower_matmul(struct onnx_node *node)
 {
@@ -22,16 +22,27 @@ static const struct triga_value *lower_einsum(struct onnx_node *node)
 			   node->input_count);
 }
 
-static const struct triga_value *scaled(struct onnx_node *node, const struct triga_value *x,
+static const struct triga_value *scaled(struct triga_graph *graph, const struct triga_value *x,
 					float factor)
 {
-	struct triga_graph *graph = node->graph;
+	return x && factor != 1 ? emit_with(graph, TRIGA_MUL, x, factor) : x;
+}
 
-	if (!x || factor == 1)
-		return x;
-	if (!triga_type_is_float(triga_value_type(x)) && (factor != truncf(factor) || factor < 0))
-		return node_refuse(node, "a factor of %g on integers is not supported", factor);
-	return emit_with(graph, TRIGA_MUL, x, factor);
+static bool is_natural(float factor)
+{
+	return factor >= 0 && factor == truncf(factor);
+}
+
+/* Integers with other factors are scaled and summed as real numbers. */
+static const struct triga_value *blend_integers(struct triga_graph *graph,
+						const struct triga_value *product, float alpha,
+						const struct triga_value *c, float beta)
+{
+	const struct triga_value *y = scaled(graph, emit_real(graph, product), alpha);
+
+	if (c)
+		y = plus(graph, y, scaled(graph, emit_real(graph, c), beta));
+	return emit_cast_like(graph, y, product);
 }
 
 /* Whether @c is a constant with one number for each of the product's @columns. */
@@ -41,7 +52,7 @@ static bool is_bias(const struct triga_value *c, int64_t columns)
 	       elements_of(c) == columns;
 }
 
-static const struct triga_value *lower_gemm(struct onnx_node *node)
+const struct triga_value *onnx_lower_gemm(struct onnx_node *node)
 {
 	struct triga_graph *graph = node->graph;
 	struct triga_matmul_attrs attrs = { .transpose_b = node_flag(node, "transB", false) };
@@ -57,19 +68,30 @@ static const struct triga_value *lower_gemm(struct onnx_node *node)
 		return node_invalid(node, "its addend has rank %d, but the most is 2", rank_of(c));
 	if (node_flag(node, "transA", false))
 		a = triga_graph_add_transpose(graph, a, (const int32_t[]){ 1, 0 }, 2);
-	c = beta ? scaled(node, c, beta) : NULL;
+	if (!triga_type_is_float(triga_value_type(a)) && !(is_natural(alpha) && is_natural(beta)))
+		return blend_integers(graph, TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, &attrs, a, b),
+				      alpha, c, beta);
+	c = beta ? scaled(graph, c, beta) : NULL;
 	if (alpha == 1 && is_bias(c, columns)) {
 		if (rank_of(c) != 1)
 			c = triga_graph_add_reshape(graph, c, TRIGA_SHAPE(columns));
 		return TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, &attrs, a, b, c);
 	}
-	y = scaled(node, TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, &attrs, a, b), alpha);
+	y = scaled(graph, TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, &attrs, a, b), alpha);
 	return c ? emit_binary(graph, TRIGA_ADD, y, c) : y;
 }
 
+static const struct triga_value *lower_det(struct onnx_node *node)
+{
+	struct triga_host_attrs attrs = { .function = "determinant" };
+
+	return TRIGA_ADD_NODE(node->graph, TRIGA_OP_HOST, &attrs, node_input(node, 0));
+}
+
 const struct onnx_op onnx_matrix_ops[] = {
+	{ "Det", lower_det },
 	{ "Einsum", lower_einsum },
-	{ "Gemm", lower_gemm },
+	{ "Gemm", onnx_lower_gemm },
 	{ "MatMul", lower_matmul },
 	{ 0 },
 };

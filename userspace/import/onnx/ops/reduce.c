@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Reductions, running sums, top-k, and the softmax family. */
-#include "onnx/node.h"
+#include "onnx/ops/shared.h"
 
 /* What a Reduce op does to its input, given its axes: NULL for all, empty for none. */
 struct reduction {
@@ -176,20 +176,25 @@ static const struct triga_value *maximum_along(struct onnx_node *node, const str
 }
 
 /* Before opset 13 these span all axes from the given one on. */
-static const struct triga_value *lower_maximum(struct onnx_node *node)
+const struct triga_value *onnx_softmax(struct onnx_node *node, const struct triga_value *x,
+				       int axis, int opset)
 {
 	struct triga_graph *graph = node->graph;
-	const struct triga_value *x = node_input(node, 0);
 	const struct triga_value *y;
-	int axis = node_int(node, "axis", node->opset < 13 ? 1 : -1);
 
 	if (rank_of(x) != TRIGA_UNKNOWN && node_axis(node, axis, rank_of(x)) == rank_of(x) - 1)
 		axis = -1;
-	if (node->opset >= 13 || axis == -1)
+	if (opset >= 13 || axis == -1)
 		return maximum_along(node, x, axis);
 	y = emit_reshape(graph, TRIGA_RESHAPE_FLATTEN, x, EMIT_INTS(graph, axis));
 	y = maximum_along(node, y, 1);
 	return emit_reshape(graph, TRIGA_RESHAPE_TO, y, emit_shape(graph, x));
+}
+
+static const struct triga_value *lower_maximum(struct onnx_node *node)
+{
+	return onnx_softmax(node, node_input(node, 0),
+			    node_int(node, "axis", node->opset < 13 ? 1 : -1), node->opset);
 }
 
 const struct onnx_op onnx_reduce_ops[] = {

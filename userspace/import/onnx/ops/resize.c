@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Resize, and Upsample, its earlier form. */
-#include "onnx/node.h"
+#include "onnx/ops/filter.h"
 
 static const struct onnx_choice modes[] = {
 	{ "nearest", TRIGA_RESIZE_NEAREST },
@@ -16,6 +16,7 @@ static const struct onnx_choice grids[] = {
 	{ "align_corners", TRIGA_GRID_ALIGN_CORNERS },
 	{ "asymmetric", TRIGA_GRID_ASYMMETRIC },
 	{ "tf_half_pixel_for_nn", TRIGA_GRID_TF_HALF_PIXEL },
+	{ "tf_crop_and_resize", GRID_CROP },
 	{ 0 },
 };
 
@@ -27,8 +28,13 @@ static const struct onnx_choice roundings[] = {
 	{ 0 },
 };
 
+#define STRETCH (-1)
+
+/* Which of the axes' scales serves all. */
 static const struct onnx_choice aspect_policies[] = {
-	{ "stretch" },
+	{ "stretch", STRETCH },
+	{ "not_larger", TRIGA_REDUCE_MIN },
+	{ "not_smaller", TRIGA_REDUCE_MAX },
 	{ 0 },
 };
 
@@ -91,6 +97,83 @@ static const struct triga_value *spread(struct triga_graph *graph, const struct 
 	return TRIGA_ADD_NODE(graph, TRIGA_OP_SCATTER, &attrs, all, axes, some);
 }
 
+/* The axes that the node resizes. Returns their number. */
+static int read_axes(struct onnx_node *node, int rank, int64_t axes[TRIGA_MAX_RANK])
+{
+	int32_t given[TRIGA_MAX_RANK];
+	int count = node_ints(node, "axes", -TRIGA_MAX_RANK, given, rank);
+
+	for (int i = 0; i < rank; i++)
+		axes[i] = i < count ? node_axis(node, given[i], rank) : i;
+	return count ?: rank;
+}
+
+/* The lengths of the listed axes, before and after, and their scales, all in float64. */
+struct stretches {
+	const struct triga_value *inputs;
+	const struct triga_value *outputs;
+	const struct triga_value *scales;
+};
+
+static struct stretches stretch(struct triga_graph *graph, const struct triga_value *dims,
+				const struct triga_value *sizes, const struct triga_value *scales,
+				int policy)
+{
+	const struct triga_value *shape = emit_shape(graph, dims);
+	struct stretches all = { emit_cast(graph, dims, TRIGA_FLOAT64) };
+	const struct triga_value *given =
+		RESHAPED(graph, emit_cast(graph, sizes ?: scales, TRIGA_FLOAT64), shape);
+
+	if (!sizes) {
+		all.scales = given;
+		all.outputs = emit_cast(graph, times(graph, all.inputs, given), TRIGA_FLOAT32);
+		all.outputs =
+			emit_cast_like(graph, emit_unary(graph, TRIGA_FLOOR, all.outputs), given);
+		return all;
+	}
+	all.outputs = given;
+	all.scales = over(graph, given, all.inputs);
+	if (policy == STRETCH)
+		return all;
+	all.scales =
+		emit_broadcast(graph, emit_reduce(graph, policy, all.scales, NULL, true), shape);
+	all.outputs = emit_with(graph, TRIGA_ADD, times(graph, all.inputs, all.scales), 0.5);
+	all.outputs = emit_unary(graph, TRIGA_FLOOR, all.outputs);
+	return all;
+}
+
+static const struct triga_value *filter_axes(struct onnx_node *node, struct filter *filter,
+					     const struct triga_value *sizes,
+					     const struct triga_value *scales, int policy)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *x = node_input(node, 0);
+	const struct triga_value *y =
+		filter->attrs.mode == TRIGA_RESIZE_NEAREST ? x : emit_real(graph, x);
+	const struct triga_value *crop = NULL;
+	int64_t axes[TRIGA_MAX_RANK];
+	int count = read_axes(node, node_rank(node, x, 1), axes);
+	const struct triga_value *dims = emit_gather(graph, emit_shape(graph, x), 0,
+						     triga_graph_add_ints(graph, axes, count));
+	struct stretches all = stretch(graph, dims, sizes, scales, policy);
+
+	if (filter->attrs.grid == GRID_CROP)
+		crop = RESHAPED(graph, emit_cast(graph, node_input(node, 1), TRIGA_FLOAT64),
+				EMIT_INTS(graph, 2 * (int64_t)count));
+	for (int i = 0; i < count; i++) {
+		filter->axis = (int)axes[i];
+		filter->input = emit_element(graph, all.inputs, i);
+		filter->output = emit_element(graph, all.outputs, i);
+		filter->scale = emit_element(graph, all.scales, i);
+		filter->start = crop ? emit_element(graph, crop, i) : NULL;
+		filter->end = crop ? emit_element(graph, crop, count + i) : NULL;
+		y = filter_apply(filter, y);
+	}
+	if (triga_value_type(y) != triga_value_type(x) && !triga_type_is_float(triga_value_type(x)))
+		y = emit_unary(graph, TRIGA_ROUND, y);
+	return emit_cast_like(graph, y, x);
+}
+
 static const struct triga_value *lower_resize_11(struct onnx_node *node)
 {
 	struct triga_graph *graph = node->graph;
@@ -105,16 +188,15 @@ static const struct triga_value *lower_resize_11(struct onnx_node *node)
 	const struct triga_value *scales = unless_empty(node_optional(node, 2));
 	const struct triga_value *sizes = unless_empty(node_optional(node, 3));
 	const struct triga_value *axes = unless_empty(node_int_vector(node, "axes"));
+	struct filter filter = { graph, attrs, node_flag(node, "antialias", false),
+				 node_float(node, "extrapolation_value", 0) };
+	int policy = node_choice(node, "keep_aspect_ratio_policy", aspect_policies);
 
-	/* Like the input "roi", this serves only the grid "tf_crop_and_resize". */
-	node_skip(node, "extrapolation_value");
-	node_only(node, "antialias", 0);
 	if (!scales == !sizes)
 		return node_invalid(node, "it needs either \"scales\" or \"sizes\"");
-	if (sizes)
-		node_choice(node, "keep_aspect_ratio_policy", aspect_policies);
-	else
-		node_skip(node, "keep_aspect_ratio_policy");
+	if (attrs.grid == GRID_CROP || (sizes && policy != STRETCH) ||
+	    (filter.antialias && attrs.mode != TRIGA_RESIZE_NEAREST))
+		return filter_axes(node, &filter, sizes, scales, policy);
 	if (axes && sizes)
 		sizes = spread(graph, emit_shape(graph, x), axes, sizes);
 	if (axes && scales) {

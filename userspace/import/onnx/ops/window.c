@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Convolutions and pools. The graph's are channels-last, so each sits between transposes. */
-#include "onnx/node.h"
+#include "onnx/ops/shared.h"
 
 enum auto_pad {
 	NOT_SET,
@@ -17,9 +17,8 @@ static const struct onnx_choice auto_pads[] = {
 	{ 0 },
 };
 
-/* An optional list of @count numbers. Returns whether it is there. */
-static bool read_list(struct onnx_node *node, const char *name, int32_t least, int32_t *ints,
-		      int count)
+bool onnx_read_list(struct onnx_node *node, const char *name, int32_t least, int32_t *ints,
+		    int count)
 {
 	int found = node_ints(node, name, least, ints, count);
 
@@ -34,9 +33,9 @@ static enum auto_pad read_window(struct onnx_node *node, int spatial, struct tri
 	enum auto_pad auto_pad = node_choice(node, "auto_pad", auto_pads);
 	int32_t pads[2 * TRIGA_MAX_SPATIAL] = { 0 };
 
-	read_list(node, "strides", 1, window->strides, spatial);
-	read_list(node, "dilations", 1, window->dilations, spatial);
-	read_list(node, "pads", 0, pads, 2 * spatial);
+	onnx_read_list(node, "strides", 1, window->strides, spatial);
+	onnx_read_list(node, "dilations", 1, window->dilations, spatial);
+	onnx_read_list(node, "pads", 0, pads, 2 * spatial);
 	for (int axis = 0; axis < spatial; axis++) {
 		window->before[axis] = pads[axis];
 		window->after[axis] = pads[spatial + axis];
@@ -50,11 +49,9 @@ static enum auto_pad read_window(struct onnx_node *node, int spatial, struct tri
 	return auto_pad;
 }
 
-/* The number of spatial axes of a convolution, with its kernel checked against the weights. */
-static int spatial_axes(struct onnx_node *node)
+int onnx_spatial_axes(struct onnx_node *node, const struct triga_value *x,
+		      const struct triga_value *weights)
 {
-	const struct triga_value *x = node_input(node, 0);
-	const struct triga_value *weights = node_input(node, 1);
 	int spatial = node_rank(node, rank_of(weights) == TRIGA_UNKNOWN ? x : weights, 3) - 2;
 	int32_t kernel[TRIGA_MAX_SPATIAL] = { 0 };
 
@@ -63,7 +60,7 @@ static int spatial_axes(struct onnx_node *node)
 			    TRIGA_MAX_SPATIAL);
 		return TRIGA_MAX_SPATIAL;
 	}
-	if (!read_list(node, "kernel_shape", 1, kernel, spatial))
+	if (!onnx_read_list(node, "kernel_shape", 1, kernel, spatial))
 		return spatial;
 	for (int axis = 0; axis < spatial; axis++) {
 		int64_t length = dim_of(weights, axis + 2);
@@ -76,39 +73,34 @@ static int spatial_axes(struct onnx_node *node)
 	return spatial;
 }
 
-/* Input 0, which must have @spatial axes after its channels, as channels-last. */
-static const struct triga_value *read_image(struct onnx_node *node, int spatial)
+/* @x, which must have @spatial axes after its channels, as channels-last. */
+static const struct triga_value *image_of(struct onnx_node *node, const struct triga_value *x,
+					  int spatial)
 {
-	return emit_layout(node->graph, TRIGA_NHWC, node_input_of_rank(node, 0, spatial + 2),
-			   spatial + 2);
+	node_input_of_rank(node, 0, spatial + 2);
+	return emit_layout(node->graph, TRIGA_NHWC, x, spatial + 2);
 }
 
-static const struct triga_value *convolve(struct onnx_node *node, enum triga_op op,
-					  const void *attrs, size_t attrs_bytes, int spatial)
+const struct triga_value *onnx_conv(struct onnx_node *node, const struct triga_value *x,
+				    const struct triga_value *weights,
+				    const struct triga_value *bias)
 {
+	struct triga_conv_attrs attrs = { .groups = node_optional_count(node, "group", 1) };
 	struct triga_graph *graph = node->graph;
-	const struct triga_value *x = read_image(node, spatial);
-	const struct triga_value *weights =
-		emit_layout(graph, TRIGA_NHWC, node_input(node, 1), spatial + 2);
-	const struct triga_value *bias = node_optional(node, 2);
+	int spatial = onnx_spatial_axes(node, x, weights);
 
-	x = triga_graph_add_node(graph, op, attrs, attrs_bytes, TRIGA_INPUTS(x, weights, bias),
-				 NULL);
+	read_window(node, spatial, &attrs.window);
+	x = image_of(node, x, spatial);
+	weights = emit_layout(graph, TRIGA_NHWC, weights, spatial + 2);
+	x = TRIGA_ADD_NODE(graph, TRIGA_OP_CONV, &attrs, x, weights, bias);
 	return emit_layout(graph, TRIGA_NCHW, x, spatial + 2);
-}
-
-static int32_t optional_count(struct onnx_node *node, const char *name, int32_t fallback)
-{
-	return node_has(node, name) ? node_count(node, name) : fallback;
 }
 
 static const struct triga_value *lower_conv(struct onnx_node *node)
 {
-	struct triga_conv_attrs attrs = { .groups = optional_count(node, "group", 1) };
-	int spatial = spatial_axes(node);
+	const struct triga_value *x = node_input(node, 0);
 
-	read_window(node, spatial, &attrs.window);
-	return convolve(node, TRIGA_OP_CONV, &attrs, sizeof(attrs), spatial);
+	return onnx_conv(node, x, node_input(node, 1), node_optional(node, 2));
 }
 
 /* It overrides "pads". Some exporters put the batch and the channels in front. */
@@ -135,13 +127,19 @@ static void read_output_shape(struct onnx_node *node, int spatial, struct triga_
 
 static const struct triga_value *lower_conv_transpose(struct onnx_node *node)
 {
-	struct triga_deconv_attrs attrs = { .groups = optional_count(node, "group", 1) };
-	int spatial = spatial_axes(node);
+	struct triga_deconv_attrs attrs = { .groups = node_optional_count(node, "group", 1) };
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *x = node_input(node, 0);
+	const struct triga_value *weights = node_input(node, 1);
+	int spatial = onnx_spatial_axes(node, x, weights);
 
 	read_window(node, spatial, &attrs.window);
-	read_list(node, "output_padding", 0, attrs.extra, spatial);
+	onnx_read_list(node, "output_padding", 0, attrs.extra, spatial);
 	read_output_shape(node, spatial, &attrs);
-	return convolve(node, TRIGA_OP_DECONV, &attrs, sizeof(attrs), spatial);
+	x = image_of(node, x, spatial);
+	weights = emit_layout(graph, TRIGA_NHWC, weights, spatial + 2);
+	x = TRIGA_ADD_NODE(graph, TRIGA_OP_DECONV, &attrs, x, weights, node_optional(node, 2));
+	return emit_layout(graph, TRIGA_NCHW, x, spatial + 2);
 }
 
 /* Returns the number of spatial axes. */
@@ -157,18 +155,80 @@ static int read_pool(struct onnx_node *node, struct triga_pool_attrs *attrs)
 	return spatial;
 }
 
-static const struct triga_value *lower_pool(struct onnx_node *node)
+/* For each pixel of an image of @x, its number when the first spatial axis counts fastest. */
+static const struct triga_value *column_major(struct triga_graph *graph,
+					      const struct triga_value *x, int spatial)
 {
-	struct triga_pool_attrs attrs = { .kind = node->op->kind };
-	int spatial = read_pool(node, &attrs);
-	const struct triga_value *x = read_image(node, spatial);
+	const struct triga_value *numbers =
+		emit_positions(graph, emit_extent(graph, x, 2, TO_END), 0);
+	const struct triga_value *axes =
+		emit_with(graph, TRIGA_MUL, emit_axes(graph, 1, spatial + 1), -1);
 
-	if (attrs.kind == TRIGA_POOL_MAX)
-		node_skip(node, "storage_order"); /* of the indices, which are refused */
+	numbers = RESHAPED(graph, numbers, emit_gather(graph, emit_shape(graph, x), 0, axes));
+	return flat(graph, triga_graph_add_transpose(graph, numbers, NULL, 0));
+}
+
+/* ONNX counts the places of maxima through the whole of @x. */
+static const struct triga_value *max_indices(struct onnx_node *node, const struct triga_value *x,
+					     const struct triga_pool_attrs *attrs, int spatial)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *planes = emit_positions(graph, emit_extent(graph, x, 0, 2), 0);
+	const struct triga_value *pixels = image_of(node, x, spatial);
+
+	pixels = TRIGA_ADD_NODE(graph, TRIGA_OP_POOL_INDICES, attrs, pixels);
+	pixels = emit_layout(graph, TRIGA_NCHW, pixels, spatial + 2);
+	if (node_flag(node, "storage_order", false))
+		pixels = emit_gather(graph, column_major(graph, x, spatial), 0, pixels);
+	planes = times(graph, planes, emit_extent(graph, x, 2, TO_END));
+	planes = RESHAPED(graph, planes, emit_dims(graph, x, 0, 2));
+	planes = emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, planes,
+			      emit_axes(graph, 2, spatial + 2));
+	return plus(graph, pixels, planes);
+}
+
+const struct triga_value *onnx_window_pool(struct onnx_node *node, const struct triga_value *x,
+					   enum triga_pool_kind kind)
+{
+	struct triga_pool_attrs attrs = { .kind = kind };
+	int spatial = read_pool(node, &attrs);
+
+	if (kind == TRIGA_POOL_MAX && node_wants(node, 1))
+		node_give(node, 1, max_indices(node, x, &attrs, spatial));
+	else if (kind == TRIGA_POOL_MAX)
+		node_skip(node, "storage_order");
 	else if (node_flag(node, "count_include_pad", false))
 		attrs.kind = TRIGA_POOL_MEAN_PADDED;
-	x = TRIGA_ADD_NODE(node->graph, TRIGA_OP_POOL, &attrs, x);
+	x = TRIGA_ADD_NODE(node->graph, TRIGA_OP_POOL, &attrs, image_of(node, x, spatial));
 	return emit_layout(node->graph, TRIGA_NCHW, x, spatial + 2);
+}
+
+static const struct triga_value *lower_pool(struct onnx_node *node)
+{
+	return onnx_window_pool(node, node_input(node, 0), node->op->kind);
+}
+
+/* The same pool, but with padding under all of each window, so that all have as many taps. */
+static const struct triga_value *pool_whole_windows(struct triga_graph *graph,
+						    const struct triga_value *x,
+						    struct triga_pool_attrs attrs, int spatial)
+{
+	const struct triga_value *y = TRIGA_ADD_NODE(graph, TRIGA_OP_POOL, &attrs, x);
+	const struct triga_value *ends, *starts;
+
+	if (!attrs.ceil)
+		return y;
+	ends = emit_shape(graph, y);
+	starts = emit_with(graph, TRIGA_MUL, ends, 0);
+	attrs.ceil = false;
+	for (int axis = 0; axis < spatial; axis++) {
+		int64_t after = (int64_t)attrs.window.after[axis] + attrs.window.strides[axis];
+
+		attrs.window.after[axis] = after < INT32_MAX ? (int32_t)after : INT32_MAX;
+	}
+	y = TRIGA_ADD_NODE(graph, TRIGA_OP_POOL, &attrs, x);
+	return triga_graph_add_node(graph, TRIGA_OP_SLICE, NULL, 0, TRIGA_INPUTS(y, starts, ends),
+				    NULL);
 }
 
 static const struct triga_value *absolute_power(struct triga_graph *graph,
@@ -183,15 +243,14 @@ static const struct triga_value *lower_lp_pool(struct onnx_node *node)
 	struct triga_graph *graph = node->graph;
 	struct triga_pool_attrs attrs = { .kind = TRIGA_POOL_MEAN_PADDED };
 	int spatial = read_pool(node, &attrs);
-	int p = optional_count(node, "p", 2);
-	const struct triga_value *x = read_image(node, spatial);
+	int p = node_optional_count(node, "p", 2);
+	const struct triga_value *x = image_of(node, node_input(node, 0), spatial);
 	const struct triga_value *y = absolute_power(graph, x, p);
 	double taps = 1;
 
-	node_only(node, "ceil_mode", 0);
 	for (int axis = 0; axis < spatial; axis++)
 		taps *= attrs.kernel[axis];
-	y = emit_with(graph, TRIGA_MUL, TRIGA_ADD_NODE(graph, TRIGA_OP_POOL, &attrs, y), taps);
+	y = emit_with(graph, TRIGA_MUL, pool_whole_windows(graph, y, attrs, spatial), taps);
 	y = emit_cast_like(graph, emit_with(graph, TRIGA_POW, y, 1.0 / p), x);
 	return emit_layout(graph, TRIGA_NCHW, y, spatial + 2);
 }
@@ -212,7 +271,7 @@ static const struct triga_value *lower_global_lp_pool(struct onnx_node *node)
 {
 	struct triga_graph *graph = node->graph;
 	const struct triga_value *x = node_input(node, 0);
-	int p = optional_count(node, "p", 2);
+	int p = node_optional_count(node, "p", 2);
 	const struct triga_value *sum = reduce_image(node, absolute_power(graph, x, p));
 
 	return emit_cast_like(graph, emit_with(graph, TRIGA_POW, sum, 1.0 / p), x);
