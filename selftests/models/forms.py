@@ -21,6 +21,7 @@ class Form:
         self,
         op: str,
         opset: int,
+        /,
         *inputs: np.ndarray | Fed | None,
         outputs: str = "y",
         **attributes: object,

@@ -56,7 +56,9 @@ def make_model(
         [onnx.ValueInfoProto(name=name) for name in outputs.split()],
         [numpy_helper.from_array(array, name) for name, array in (constants or {}).items()],
     )
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=8)
+    versions = {node.domain: 1 for node in nodes if node.domain == "com.microsoft"}
+    opsets = [helper.make_opsetid(*pair) for pair in {"": opset, **versions}.items()]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=8)
 
 
 def save(model: onnx.ModelProto | bytes, folder: Path) -> Path:

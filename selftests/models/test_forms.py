@@ -4,7 +4,7 @@
 import numpy as np
 import pytest
 
-from forms import CUBE, FORMS, IMAGE, MATRIX, WHOLE, Fed, Form, einsum, reals, statistics
+from forms import CUBE, FORMS, IMAGE, MATRIX, Fed, Form, einsum, reals, statistics
 from harness import DEVICES, attempt, check, floats, ints, refusal, run, save
 
 
@@ -82,7 +82,6 @@ REFUSED = [
     (Form("Gelu", 20, IMAGE, approximate="fast"), 'approximate = "fast"'),
     (Form("Cast", 13, IMAGE, to=8), "string is not supported"),
     (Form("Cast", 13, IMAGE), 'attribute "to" is missing'),
-    (Form("Dropout", 13, IMAGE, np.float32(0.5), np.True_), "training mode"),
     (Form("Concat", 13, IMAGE, axis=2**32), 'attribute "axis" has 4294967296'),
     (Form("Unsqueeze", 13, IMAGE, axes=[0]), 'input "axes" is missing'),
     (Form("Split", 13, IMAGE, ints(1, 2), axis=1, outputs="a b"), "parts add up to 3"),
@@ -94,11 +93,9 @@ REFUSED = [
     (Form("ReduceMax", 11, IMAGE, keepdims=2), '"keepdims" has 2'),
     (Form("Softmax", 11, IMAGE, axis=4), "axis 4 is out of range"),
     (Form("BatchNormalization", 9, IMAGE, *statistics(1)), "has 1 values, but needs 4"),
-    (Form("BatchNormalization", 9, IMAGE, *statistics(4), outputs="y a b c d"), "output 1"),
+    (Form("BatchNormalization", 9, IMAGE, *statistics(4), outputs="y a b c d"), "output 4"),
     (Form("GroupNormalization", 21, IMAGE, *statistics(4)[:2], num_groups=3), "3 equal groups"),
-    (Form("LayerNormalization", 17, IMAGE, floats(6), stash_type=16), "stash_type = 16"),
     (Form("Gemm", 13, CUBE, floats(5, 2)), "has shape [3, 4, 5], but needs rank 2"),
-    (Form("Gemm", 13, WHOLE[0], WHOLE[0].T, alpha=0.5), "0.5 on integers"),
     (Form("Conv", 11, IMAGE, floats(2, 4, 3, 3), strides=[0, 1]), '"strides" has 0'),
     (Form("Conv", 11, IMAGE, floats(2, 4, 3, 3), pads=[1, 1]), "has 2 values, but needs 4"),
     (Form("Conv", 11, IMAGE, floats(2, 4, 3, 3), kernel_shape=[3, 2]), "weights have 3"),
@@ -107,7 +104,6 @@ REFUSED = [
     (Form("Conv", 11, MATRIX, floats(2, 4, 3, 3)), "needs rank 4"),
     (Form("Conv", 11, IMAGE, floats(2, 3, 3, 3)), "channels"),
     (Form("MaxPool", 11, IMAGE), '"kernel_shape" is missing'),
-    (Form("LpPool", 18, IMAGE, kernel_shape=[2, 2], ceil_mode=1), "ceil_mode = 1"),
     (Form("Resize", 13, IMAGE), '"scales" or "sizes"'),
     (einsum("ij,jk", (2, 3)), "not a valid equation"),
     (einsum("ij", (2, 3), (3, 4)), "no term for input 1"),

@@ -60,6 +60,24 @@ static void attention(void **state)
 		       "float16[2,2] = 300 300 300 200", "float16[2,1] = 1 2");
 }
 
+static void quantise(void **state)
+{
+	assert_expands(OP(QUANTISE, quantise, TRIGA_UINT8), BLOCK, "float32[3] = 2 0.01 -2",
+		       "uint8[] = 3");
+	assert_expands(OP(QUANTISE, quantise, TRIGA_INT32), "float16[2] = 5 nan", "float16[] = 2",
+		       "int32[] = 16777217");
+	assert_expands(OP(QUANTISE, quantise, TRIGA_FLOAT8_E4M3FN), BLOCK, "float32[] = 0.01");
+}
+
+static void dequantise(void **state)
+{
+	assert_expands(PLAIN_OP(DEQUANTISE), "uint8[2,2] = 0 255 1 2", "float16[2] = 0.5 2",
+		       "uint8[2] = 3 1");
+	assert_expands(PLAIN_OP(DEQUANTISE), "int32[1] = 16777217", "float32[] = 2",
+		       "int32[] = 16777216");
+	assert_expands(PLAIN_OP(DEQUANTISE), "int4[2] = -8 7", "float64[] = 0.1");
+}
+
 static void norm_expands_to_primitives(void **state)
 {
 	struct triga_graph *graph = *state;
@@ -74,10 +92,9 @@ static void norm_expands_to_primitives(void **state)
 int main(void)
 {
 	static const struct CMUnitTest tests[] = {
-		graph_test(softmax),
-		graph_test(norm),
-		graph_test(attention),
-		graph_test(norm_expands_to_primitives),
+		graph_test(softmax),	graph_test(norm),
+		graph_test(attention),	graph_test(quantise),
+		graph_test(dequantise), graph_test(norm_expands_to_primitives),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -38,7 +38,8 @@ void product_dot(enum triga_type type, union wide *sum, const void *a, int64_t a
 		return;
 	}
 	if (type == TRIGA_INT32 && count) {
-		sum->integer = dot_int32(sum->integer, (const int32_t *)a + a_first, (const int32_t *)b + b_first, count);
+		sum->integer = dot_int32(sum->integer, (const int32_t *)a + a_first,
+					 (const int32_t *)b + b_first, count);
 		return;
 	}
 	for (int64_t done = 0; done < count; done += CHUNK) {
@@ -63,7 +64,9 @@ void product_add(enum triga_type type, union wide *sums, union wide factor, cons
 	}
 	if (type == TRIGA_INT32) {
 		for (int64_t i = 0; i < count; i++)
-			sums[i].integer = (uint32_t)(sums[i].integer + factor.integer * ((const int32_t *)b)[b_first + i]);
+			sums[i].integer =
+				(uint32_t)(sums[i].integer +
+					   factor.integer * ((const int32_t *)b)[b_first + i]);
 		return;
 	}
 	for (int64_t done = 0; done < count; done += CHUNK) {

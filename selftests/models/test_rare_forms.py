@@ -1,0 +1,162 @@
+# SPDX-License-Identifier: MIT
+"""The rarer ops against ONNX Runtime or NumPy, all in this process."""
+
+import numpy as np
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+
+from forms import CUBE, IMAGE, MATRIX, WHOLE, Fed, Form, reals
+from harness import assert_close, floats, ints, make_model, node, peer
+from library import TrigaError, infer, model_of, session_of
+from rare_forms import (
+    PROJECTION, QUANTISED, RARE_FORMS, REQUANTISED, TOKENS, fed, fused, int32s, scales, steps,
+)
+
+
+def results(model, inputs):
+    with session_of(model.SerializeToString()) as session:
+        return infer(session, inputs)
+
+
+def result(form):
+    [y] = results(form.model(), form.inputs)
+    return y
+
+
+@pytest.mark.parametrize("form", RARE_FORMS, ids=lambda form: form.name)
+def test_agrees_with_onnx_runtime(form):
+    expected = peer(form.model()).run(None, form.inputs)
+    for dynamic in (False, True):
+        got = results(form.model(dynamic), form.inputs)
+        if form in REQUANTISED:
+            assert got[0].dtype == expected[0].dtype
+            np.testing.assert_allclose(got[0].astype(int), expected[0], atol=1)
+        else:
+            assert_close(got, expected, 0 if form in QUANTISED else 2e-5)
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 64, 97, 400])
+def test_real_transforms_agree_with_numpy(length):
+    x = np.random.default_rng(length).standard_normal((2, length, 1))
+    spectrum = np.fft.rfft(x[..., 0])
+    expected = np.stack([spectrum.real, spectrum.imag], -1)
+    assert_close([result(Form("DFT", 20, x, onesided=1))], [expected], 1e-13)
+    inverse = Form("DFT", 20, expected, np.int64(length), onesided=1, inverse=1)
+    assert_close([result(inverse)], [x], 1e-13)
+
+
+@pytest.mark.parametrize("axes", [ints(), ints(0, -1)], ids=["none", "two"])
+def test_axes_whose_number_comes_at_run_time(axes):
+    form = Form("ReduceSum", 13, CUBE, Fed(axes), keepdims=0)
+    expected = np.asarray(CUBE.sum(tuple(axes) or None))
+    assert_close(results(form.model(dynamic=True), form.inputs), [expected])
+
+
+def test_gemm_on_integers_scales_the_sum():
+    a, c = WHOLE[0], WHOLE[1, :, :4]
+    got = result(Form("Gemm", 13, a, a, c, transB=1, alpha=0.5, beta=-1.0))
+    assert_close([got], [(a @ a.T * 0.5 - c).astype(np.int32)])
+
+
+@pytest.mark.parametrize(("reduction", "combine"), [("add", np.logical_or), ("mul", np.logical_and)])
+def test_scatter_combines_booleans(reduction, combine):
+    x, updates = MATRIX > 0, floats(3, 4, seed=1) > 0
+    form = Form("ScatterND", 18, x, ints(0, 1, 2)[:, None], updates, reduction=reduction)
+    assert_close([result(form)], [combine(x, updates)])
+
+
+def test_statistics_in_float64():
+    x = CUBE.astype(float)
+    form = Form("LayerNormalization", 17, CUBE, reals(1, 1, 1, 1, 1), stash_type=11, outputs="y m")
+    mean = x.mean(-1, keepdims=True)
+    y = (x - mean) / np.sqrt(x.var(-1, keepdims=True) + np.float32(1e-5))
+    assert_close(results(form.model(), form.inputs), [y.astype(np.float32), mean], 1e-14)
+
+
+def test_unique_of_nothing():
+    form = Form("Unique", 11, reals(), outputs="y a b c")
+    assert_close(results(form.model(), form.inputs), [reals(), ints(), ints(), ints()])
+
+
+@pytest.mark.parametrize("indices", [ints(1, 6, 11), ints(0, 1, 1, 2, 2, 3).reshape(3, 2)])
+def test_sparse_tensors(indices):
+    values = numpy_helper.from_array(reals(5, 6, 7), "w")
+    sparse = helper.make_sparse_tensor(values, numpy_helper.from_array(indices), [3, 4])
+    nodes = [node("Constant", "", "c", sparse_value=sparse), node("Sum", "x w c")]
+    model = make_model(nodes, {"x": MATRIX})
+    model.graph.sparse_initializer.append(sparse)
+    expected = MATRIX + reals(0, 10, 0, 0, 0, 0, 12, 0, 0, 0, 0, 14).reshape(3, 4)
+    assert_close(results(model, {"x": MATRIX}), [expected])
+
+
+def draws(form):
+    """The results of two runs."""
+    with session_of(form.model().SerializeToString()) as session:
+        return [infer(session, form.inputs)[0] for _ in range(2)]
+
+
+MANY = np.full((200, 200), 0.25, np.float32)
+# Each with its mean and deviation.
+CHANCES = [
+    (Form("RandomNormal", 22, shape=[200, 200], mean=3.0, scale=2.0, seed=1.0), 3, 2),
+    (Form("RandomNormalLike", 22, MANY, dtype=TensorProto.DOUBLE, seed=2.0), 0, 1),
+    (Form("RandomUniform", 22, shape=[40000], low=-1.0, high=5.0, seed=3.0), 2, 3**0.5),
+    (Form("RandomUniformLike", 22, MANY.astype(np.float16), seed=4.0), 0.5, 12**-0.5),
+    (Form("Bernoulli", 22, MANY, seed=5.0), 0.25, 3**0.5 / 4),
+    (Form("Dropout", 22, MANY, np.float32(0.2), np.True_, seed=6), 0.25, 0.125),
+    (Form("Multinomial", 22, reals(0, -np.inf, np.log(3))[None], sample_size=40000, seed=7.0), 1.5, 0.75**0.5),
+]
+
+
+@pytest.mark.parametrize(("form", "mean", "deviation"), CHANCES, ids=[c[0].name for c in CHANCES])
+def test_seeded_chance_repeats_and_has_its_distribution(form, mean, deviation):
+    first, second = (y.astype(float).ravel() for y in draws(form))
+    assert np.array_equal(first, second)
+    assert abs(first.mean() - mean) < 0.02 * deviation
+    assert abs(first.std() - deviation) < 0.02 * deviation
+    assert abs(np.corrcoef(first[1:], first[:-1])[0, 1]) < 0.02
+
+
+def test_chance_without_a_seed_differs_between_runs():
+    first, second = draws(Form("RandomUniform", 22, shape=[99]))
+    assert not np.array_equal(first, second)
+
+
+def test_chance_may_decide_a_shape():
+    nodes = [node("RandomUniform", "", "u", shape=[999]), node("Round", "u", "r"), node("NonZero", "r")]
+    [y] = results(make_model(nodes, {}), {})
+    assert 350 < y.shape[1] < 650
+
+
+REFUSED = [
+    (Form("QuantizeLinear", 21, CUBE, scales(3)), "needs to broadcast"),
+    (Form("QuantizeLinear", 21, CUBE, scales(3, 4, 5)), "block_size"),
+    (Form("QuantizeLinear", 21, CUBE, scales(3, 3, 5), block_size=2), "each block of 2"),
+    (Form("QuantizeLinear", 21, CUBE, scales(), steps(), output_dtype=3), "needs int8"),
+    (Form("QuantizeLinear", 21, CUBE, scales(), output_dtype=1), "not a quantised type"),
+    (Form("MatMulInteger", 10, steps(2, 2), steps(2, 2), np.int8(1)), "zero point of int8"),
+    (Form("BitCast", 26, CUBE, to=TensorProto.INT16), "differ in width"),
+    (Form("DFT", 20, CUBE), "DFT"),
+    (Form("DFT", 17, floats(3, 4, 2), axis=-1), "out of range"),
+    (Form("Det", 11, CUBE), "needs [3, 4, 4]"),
+    (Form("GridSample", 20, IMAGE, floats(2, 3, 3, 3)), "the grid"),
+    (Form("Attention", 23, IMAGE, floats(2, 3, 5, 6), floats(2, 3, 5, 6)), "out of range"),
+    (Form("Attention", 23, CUBE, CUBE, CUBE), '"q_num_heads" is missing'),
+    (Form("Resize", 13, IMAGE, None, reals(1, 1, 2, 2), coordinate_transformation_mode="tf_crop_and_resize"), "input 1"),
+    (fused("Attention", TOKENS, *PROJECTION, num_heads=2, do_rotary=1), "do_rotary = 1"),
+    (fused("Attention", TOKENS, *PROJECTION, int32s(*[1] * 8), num_heads=2), "Attention"),
+    (fused("MultiHeadAttention", floats(1, 2, 2, 3, 4), num_heads=2), "packed"),
+    (fused("FusedConv", IMAGE, floats(3, 4, 3, 3), activation="Clip"), "lacks a parameter"),
+    (fused("FusedGemm", MATRIX, floats(4, 2), activation="Mish"), '"Mish" is not supported'),
+    (fused("SkipLayerNormalization", CUBE, fed(3, 4, 5), floats(5), outputs="y mean"), "output 1"),
+    (fused("MatMulNBits", MATRIX, steps(1, 1, 6), scales(1), K=4, N=1, bits=3, block_size=16), "bits = 3"),
+    (fused("Relu", CUBE), "unsupported op: com.microsoft.Relu"),
+    (Form("BiasGelu", 17, CUBE, floats(5)), "unsupported op: BiasGelu"),
+]
+
+
+@pytest.mark.parametrize(("form", "cause"), REFUSED, ids=[form.name for form, _ in REFUSED])
+def test_is_refused(form, cause):
+    with pytest.raises(TrigaError) as failure, model_of(form.model().SerializeToString()):
+        pass
+    assert cause in str(failure.value)
