@@ -13,23 +13,9 @@ from harness import assert_close, run
 ROOT = Path(onnx.__file__).parent / "backend/test/data/node"
 MANUAL = (Path(__file__).parents[2] / "Documentation/onnx.md").read_text()
 OPS = set(re.findall(r"`(\w+)`", MANUAL.split("\n## Ops\n")[1].split("\n## ")[0]))
-TYPES = {
-    getattr(TensorProto, name)
-    for name in [
-        *["FLOAT", "FLOAT16", "BFLOAT16", "DOUBLE", "BOOL"],
-        *[f"{sign}INT{bits}" for sign in ["", "U"] for bits in [8, 16, 32, 64]],
-    ]
-}
-# Forms of listed ops that the manual excludes: a part of the case's name, and of the message.
-EXCLUDED = {
-    "training_mode": "training_mode",
-    "training_dropout": "training mode",
-    "with_argmax": "output 1",
-    "antialias": "antialias",
-    "tf_crop_and_resize": "tf_crop_and_resize",
-    "not_larger": "not_larger",
-    "not_smaller": "not_smaller",
-}
+NOT_NUMERIC = {TensorProto.UNDEFINED, TensorProto.STRING}
+# Their stored results come from the random numbers of NumPy.
+BY_CHANCE = re.compile("test_(bernoulli|training_dropout(?!_zero_ratio))")
 
 
 def sort_cases():
@@ -39,12 +25,11 @@ def sort_cases():
         ops = {f"{node.domain}.{node.op_type}".lstrip(".") for node in graph.node}
         types = {value.type.tensor_type.elem_type for value in [*graph.input, *graph.output]}
         words = sorted(ops - OPS)
-        if not words and types - TYPES:
+        if not words and types & NOT_NUMERIC:
             words = ["not supported"]
-        words = words or [word for part, word in EXCLUDED.items() if part in folder.name][:1]
         if words:
             refused.append(pytest.param(folder, words, id=folder.name[5:]))
-        else:
+        elif not BY_CHANCE.match(folder.name):
             passing.append(pytest.param(folder, graph, id=folder.name[5:]))
             used |= ops
     return passing, refused, used
@@ -55,7 +40,10 @@ PASSING, REFUSED, USED = sort_cases()
 
 def stored_output(path):
     array = numpy_helper.to_array(onnx.load_tensor(path))
-    return array.astype("float32") if array.dtype.name == "bfloat16" else array
+    name = array.dtype.name
+    if array.dtype.type.__module__ == "numpy":
+        return array
+    return array.astype("uint8" if "uint" in name else "int8" if "int" in name else "float32")
 
 
 def check_case(folder, graph, scratch, device):

@@ -4,6 +4,7 @@
 from itertools import product
 
 import numpy as np
+from onnx import TensorProto
 
 from forms import CUBE, IMAGE, MATRIX, WHOLE, Fed, Form, reals, statistics
 from harness import floats, ints
@@ -217,6 +218,18 @@ OTHERS = [
         min_gram_length=1, max_gram_length=3, max_skip_count=2, ngram_counts=[0, 1, 5],
         ngram_indexes=[0, 1, 2, 3], pool_int64s=[2, 1, 2, 3, 3, 1, 1, 2],
     ),
+]
+
+MANY = np.full((200, 200), 0.25, np.float32)
+# Each with its mean and deviation.
+CHANCES = [
+    (Form("RandomNormal", 22, shape=[200, 200], mean=3.0, scale=2.0, seed=1.0), 3, 2),
+    (Form("RandomNormalLike", 22, MANY, dtype=TensorProto.DOUBLE, seed=2.0), 0, 1),
+    (Form("RandomUniform", 22, shape=[40000], low=-1.0, high=5.0, seed=3.0), 2, 3**0.5),
+    (Form("RandomUniformLike", 22, MANY.astype(np.float16), seed=4.0), 0.5, 12**-0.5),
+    (Form("Bernoulli", 22, MANY, seed=5.0), 0.25, 3**0.5 / 4),
+    (Form("Dropout", 22, MANY, np.float32(0.2), np.True_, seed=6), 0.25, 0.125),
+    (Form("Multinomial", 22, reals(0, -np.inf, np.log(3))[None], sample_size=40000, seed=7.0), 1.5, 0.75**0.5),
 ]
 
 RARE_FORMS = [*QUANTISED, *REQUANTISED, *BLOCKS, *ATTENTION, *FUSIONS, *OTHERS]

@@ -3,12 +3,15 @@
 
 import pytest
 
+from forms import FORMS
 from harness import DEVICES, refusal
 from node_cases import OPS, PASSING, REFUSED, USED, check_case
+from rare_forms import CHANCES, RARE_FORMS
 
 
 def test_every_listed_op_has_a_case():
-    assert {"GlobalLpPool"} == OPS - USED  # ONNX has none for it; test_forms.py does
+    forms = [*FORMS, *RARE_FORMS, *(form for form, _, _ in CHANCES)]
+    assert OPS - USED - {form.node.op_type for form in forms} == set()
 
 
 @pytest.mark.parametrize(("folder", "graph"), PASSING)

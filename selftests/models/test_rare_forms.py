@@ -9,7 +9,7 @@ from forms import CUBE, IMAGE, MATRIX, WHOLE, Fed, Form, reals
 from harness import assert_close, floats, ints, make_model, node, peer
 from library import TrigaError, infer, model_of, session_of
 from rare_forms import (
-    PROJECTION, QUANTISED, RARE_FORMS, REQUANTISED, TOKENS, fed, fused, int32s, scales, steps,
+    CHANCES, PROJECTION, QUANTISED, RARE_FORMS, REQUANTISED, TOKENS, fed, fused, int32s, scales, steps,
 )
 
 
@@ -93,19 +93,6 @@ def draws(form):
     """The results of two runs."""
     with session_of(form.model().SerializeToString()) as session:
         return [infer(session, form.inputs)[0] for _ in range(2)]
-
-
-MANY = np.full((200, 200), 0.25, np.float32)
-# Each with its mean and deviation.
-CHANCES = [
-    (Form("RandomNormal", 22, shape=[200, 200], mean=3.0, scale=2.0, seed=1.0), 3, 2),
-    (Form("RandomNormalLike", 22, MANY, dtype=TensorProto.DOUBLE, seed=2.0), 0, 1),
-    (Form("RandomUniform", 22, shape=[40000], low=-1.0, high=5.0, seed=3.0), 2, 3**0.5),
-    (Form("RandomUniformLike", 22, MANY.astype(np.float16), seed=4.0), 0.5, 12**-0.5),
-    (Form("Bernoulli", 22, MANY, seed=5.0), 0.25, 3**0.5 / 4),
-    (Form("Dropout", 22, MANY, np.float32(0.2), np.True_, seed=6), 0.25, 0.125),
-    (Form("Multinomial", 22, reals(0, -np.inf, np.log(3))[None], sample_size=40000, seed=7.0), 1.5, 0.75**0.5),
-]
 
 
 @pytest.mark.parametrize(("form", "mean", "deviation"), CHANCES, ids=[c[0].name for c in CHANCES])
