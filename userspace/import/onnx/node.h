@@ -68,6 +68,7 @@ extern const struct onnx_op onnx_resize_ops[];
 extern const struct onnx_op onnx_sampling_ops[];
 extern const struct onnx_op onnx_signal_ops[];
 extern const struct onnx_op onnx_window_ops[];
+extern const struct onnx_op onnx_withdrawn_ops[];
 
 /* The one row of all ops that the application has registered. */
 extern const struct onnx_op onnx_custom_op;

@@ -12,7 +12,7 @@ static const struct onnx_op *const families[] = {
 	onnx_generator_ops,  onnx_index_ops,	       onnx_loss_ops,	   onnx_matrix_ops,
 	onnx_movement_ops,   onnx_ngram_ops,	       onnx_norm_ops,	   onnx_quantised_ops,
 	onnx_random_ops,     onnx_recurrent_ops,       onnx_reduce_ops,	   onnx_resize_ops,
-	onnx_sampling_ops,   onnx_signal_ops,	       onnx_window_ops,
+	onnx_sampling_ops,   onnx_signal_ops,	       onnx_window_ops,	   onnx_withdrawn_ops,
 };
 
 static const struct onnx_op *find_standard_op(struct wire_span node)

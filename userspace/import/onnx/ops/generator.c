@@ -114,5 +114,6 @@ const struct onnx_op onnx_generator_ops[] = {
 	{ "Shape", lower_shape },
 	{ "Size", lower_size },
 	{ "Trilu", lower_trilu },
+	{ MICROSOFT "Trilu", lower_trilu },
 	{ 0 },
 };
