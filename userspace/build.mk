@@ -9,14 +9,25 @@ LIBRARY := $(O)/lib/libtriga.so
 OBJECTS += $(LIBRARY_OBJECTS)
 PRODUCTS += $(LIBRARY)
 
+# Most of the core runs once for a model or a plan, and is compiled for size. These files hash,
+# copy, compute many elements, or are on the path of each run.
+HOT_OBJECTS := $(call objects,$(patsubst %,userspace/%.c, \
+	$(addprefix base/,checksum digest fence hash pool types) trace/ring \
+	$(addprefix ir/,element evaluate strided) \
+	$(addprefix ir/ops/,binary conv index matmul nms operand pool product ranking reduce \
+		roi_align unary window) \
+	$(addprefix runtime/,crew execution layout pipeline plan run)))
+
 $(CORE_OBJECTS): PART_CFLAGS := -Iuserspace
+$(filter-out $(HOT_OBJECTS),$(CORE_OBJECTS)): PART_CFLAGS += $(if $(filter -O2,$(CFLAGS)),-Os)
 
 # nodelete: a thread's exit runs a destructor of ours, even after dlclose().
 $(LIBRARY).$(VERSION): $(LIBRARY_OBJECTS) userspace/libtriga.map
 	@mkdir -p $(@D)
 	$(call say,LD,$@) $(CC) -shared $(BASE_LDFLAGS) \
 		-Wl,-soname,$(SONAME),--version-script,userspace/libtriga.map \
-		-Wl,-z,defs,-z,nodelete,-Bsymbolic-functions $(LDFLAGS) $(LIBRARY_OBJECTS) -lm -o $@
+		-Wl,-z,defs,-z,nodelete,-Bsymbolic-functions,--build-id $(LDFLAGS) \
+		$(LIBRARY_OBJECTS) -lm -o $@
 
 $(LIBRARY): $(LIBRARY).$(VERSION)
 	@ln -sf $(<F) $(@D)/$(SONAME)

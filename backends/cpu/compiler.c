@@ -65,14 +65,17 @@ static int fill(void *user, void *packed)
 int compiler_pack(struct compiler *compiler, struct operand *constant, pack_fn pack,
 		  const void *recipe, size_t recipe_bytes, size_t bytes, const void **packed)
 {
-	uint64_t key = triga_hash(triga_value_id(constant->value), recipe, recipe_bytes);
 	struct packing packing = { constant->value, pack, recipe };
 	struct triga_weights *weights;
 	int err;
 
 	if (!compiler_alloc(compiler, 0, 0))
 		return -ENOMEM;
-	err = triga_weights_get(compiler->store, key, bytes, fill, &packing, &weights);
+	err = triga_weights_pack(compiler->request,
+				 TRIGA_OPTIONS(triga_packing, .constant = constant->value,
+					       .form = recipe, .form_bytes = recipe_bytes,
+					       .bytes = bytes, .fill = fill, .user = &packing),
+				 &weights);
 	if (err)
 		return err;
 	compiler->holdings->weights = weights;

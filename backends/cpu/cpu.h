@@ -84,7 +84,7 @@ struct compiler {
 	const struct cpu_backend *backend;
 	const struct cpu_runtime *runtime;
 	const struct kernels *kernels;
-	struct triga_weight_store *store;
+	const struct triga_compile *request; /* only while it is compiled */
 	struct holding *holdings;
 	size_t held_bytes;
 };

@@ -97,7 +97,7 @@ int cpu_execution_create(void *opened, struct triga_compile *request, void **cre
 		.backend = backend,
 		.runtime = backend->runtime,
 		.kernels = backend->runtime->kernels,
-		.store = request->weights,
+		.request = request,
 	};
 	err = places_plan(&places, backend, request->graph);
 	if (!err)

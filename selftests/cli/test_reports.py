@@ -22,6 +22,7 @@ from command import (
     write_model,
 )
 
+CLASSES = ["cat", "potter's wheel", "a \"b\" 'c' \\", *["größe"] * 100]
 DYNAMIC = ["batch", 3, "height", "width"]
 
 
@@ -41,6 +42,27 @@ def test_inspect():
     assert found["flops"] == sum(convolution_flops(64))
     text = " ".join(succeed("inspect", model).split())
     assert_mentions(text, "x float32 [1, 3, 8, 8]", "Conv 2", "1.01 k", "3.94 KiB", "author Zoë")
+
+
+@pytest.mark.parametrize(
+    ("metadata", "labels"),
+    [
+        ({"labels": "cat\r\n\ngrey wolf\n", "names": "['x']"}, ["cat", "", "grey wolf"]),
+        ({"names": repr(dict(enumerate(CLASSES)))}, CLASSES),
+        ({"names": repr(CLASSES)}, CLASSES),
+        ({"names": "{0: 'cat', 2: 'dog'}"}, []),
+        ({"names": "['cat', 'dog"}, []),
+        ({"names": "['a\\u00e9']"}, []),
+        ({"names": "Alice and Bob"}, []),
+    ],
+)
+def test_inspect_names_the_classes(metadata, labels):
+    model = write_model([node("Neg", ["x"], ["y"])], [port("x", [3])], [port("y")], {}, metadata)
+    succeed("convert", model, "-o", "net.triga")
+    assert report("inspect", model)["labels"] == report("inspect", "net.triga")["labels"] == labels
+    text = succeed("inspect", model)
+    assert (f"{len(labels)} classes: cat" in text) == bool(labels)
+    assert max(map(len, text.splitlines())) < 300
 
 
 def test_inspect_with_dynamic_dimensions():

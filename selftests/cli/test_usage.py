@@ -10,7 +10,7 @@ import pytest
 
 from command import assert_mentions, call, fail, floats, identity, report, succeed, two_convolutions
 
-COMMANDS = ["run", "bench", "inspect", "plan", "compare", "devices", "conform"]
+COMMANDS = ["run", "bench", "inspect", "convert", "plan", "compare", "devices", "conform"]
 
 
 def test_version():

@@ -79,7 +79,7 @@ static int check_combination(const struct command *command, const struct args *a
 		return triga_fail(-EINVAL, "give --scale or --std, not both");
 	if (args->top && !args->labels)
 		return triga_fail(-EINVAL, "--top needs --labels");
-	if ((command->flags & FLAGS_TRACE) && !args->file)
+	if ((command->flags & (FLAGS_TRACE | FLAGS_CONVERT)) && !args->file)
 		return triga_fail(-EINVAL, "%s needs -o FILE", command->name);
 	if ((command->flags & FLAGS_TRACE) && !!args->program + !!args->pid + args->all != 1)
 		return triga_fail(-EINVAL, "give one of -- COMMAND, --pid and --all");
@@ -93,6 +93,7 @@ int args_parse(const struct command *command, char *const *words, struct args *a
 
 	*args = (struct args){ .words = words,
 			       .model.size = sizeof(args->model),
+			       .save.size = sizeof(args->save),
 			       .runtime.size = sizeof(args->runtime),
 			       .session.size = sizeof(args->session) };
 	for (; !err && !args->help && !args->program && *words; words++) {
@@ -142,6 +143,8 @@ static const char *heading_of(const struct flag *flag)
 	switch (flag->set) {
 	case FLAGS_IMAGE:
 		return "Images";
+	case FLAGS_MODEL:
+		return "Model";
 	case FLAGS_PLACEMENT:
 		return "Shapes and devices";
 	case FLAGS_TUNING:

@@ -19,9 +19,11 @@
 #define FLAGS_CONFORM (1u << 9)
 #define FLAGS_COMPARE (1u << 10)
 #define FLAGS_PLAN (1u << 11)
+#define FLAGS_MODEL (1u << 12)
+#define FLAGS_CONVERT (1u << 13)
 #define FLAGS_TOP (1u << 15)
 #define FLAGS_TRACE (1u << 16)
-#define FLAGS_SESSION (FLAGS_PLACEMENT | FLAGS_TUNING)
+#define FLAGS_SESSION (FLAGS_MODEL | FLAGS_PLACEMENT | FLAGS_TUNING)
 
 /* The values of a flag that may repeat. @items is NULL, or NULL-terminated. */
 struct words {
@@ -66,6 +68,7 @@ struct args {
 	bool mix_given;
 	struct image_options image;
 	struct triga_model_options model;
+	struct triga_save_options save;
 	struct triga_runtime_options runtime;
 	struct triga_session_options session;
 };
@@ -84,6 +87,7 @@ struct command {
 extern const struct command bench_command;
 extern const struct command compare_command;
 extern const struct command conform_command;
+extern const struct command convert_command;
 extern const struct command devices_command;
 extern const struct command inspect_command;
 extern const struct command plan_command;

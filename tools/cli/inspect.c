@@ -2,9 +2,15 @@
 /* triga inspect: what a model takes, gives and is made of. */
 #include <stdlib.h>
 
+#include <triga/flow.h>
+
 #include "dot.h"
 #include "table.h"
+#include "text.h"
 #include "workload.h"
+
+#define SHOWN_LABELS 10
+#define SHOWN_BYTES 200
 
 /* What the outputs depend on. */
 struct census {
@@ -87,6 +93,9 @@ static int take_census(const struct triga_graph *graph, struct census *census)
 		for (size_t input = 0; input < triga_node_input_count(node); input++)
 			mark_live(triga_node_input(node, input), live, census);
 		census->flops = add_saturating(census->flops, triga_node_flops(node));
+		/* How often a node in a branch or a loop runs depends on data. */
+		if (triga_node_block(node))
+			census->flops_known = false;
 	}
 	count_parameters(live, count, census);
 	free(live);
@@ -160,20 +169,36 @@ static json_t *describe_metadata(const struct triga_graph *graph)
 	return list;
 }
 
-/* The nodes that come from one node of the file are neighbours, and count once. */
+static json_t *describe_labels(const struct triga_model *model)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < triga_model_label_count(model); i++)
+		report_append(&list, report_text(triga_model_label(model, i)));
+	return list;
+}
+
+/* The nodes that come from one node of the file count once. */
 static void describe_ops(const struct triga_graph *graph, json_t **report)
 {
 	static const char *const no_sums[] = { NULL };
-	json_t *rows = json_array();
-	size_t source = SIZE_MAX;
+	const struct triga_node *node;
+	size_t sources = 1;
+	json_t *rows;
+	bool *seen;
 
-	for (size_t i = 0; i < triga_graph_node_count(graph); i++) {
-		const struct triga_node *node = triga_graph_node(graph, i);
+	for (size_t i = 0; (node = triga_graph_node(graph, i)); i++) {
+		if (triga_node_source_index(node) >= sources)
+			sources = triga_node_source_index(node) + 1;
+	}
+	seen = calloc(sources, sizeof(*seen));
+	rows = seen ? json_array() : NULL;
+	for (size_t i = 0; seen && (node = triga_graph_node(graph, i)); i++) {
 		json_t *row;
 
-		if (triga_node_source_index(node) == source)
+		if (seen[triga_node_source_index(node)])
 			continue;
-		source = triga_node_source_index(node);
+		seen[triga_node_source_index(node)] = true;
 		row = json_object();
 		report_set(&row, "type", report_text(triga_node_source_type(node)));
 		report_append(&rows, row);
@@ -181,6 +206,7 @@ static void describe_ops(const struct triga_graph *graph, json_t **report)
 	report_set(report, "nodes", report_count(json_array_size(rows)));
 	report_set(report, "ops", report_totals(rows, "type", no_sums, "nodes"));
 	json_decref(rows);
+	free(seen);
 }
 
 static json_t *describe_model(const struct workload *workload, const struct census *census)
@@ -191,6 +217,7 @@ static json_t *describe_model(const struct workload *workload, const struct cens
 	report_set(&report, "model", report_text(triga_model_name(workload->model)));
 	report_set(&report, "format", report_text(triga_model_format(workload->model)));
 	report_set(&report, "metadata", describe_metadata(graph));
+	report_set(&report, "labels", describe_labels(workload->model));
 	describe_ports(workload, &report);
 	describe_ops(graph, &report);
 	report_set(&report, "parameters", report_count(census->parameters));
@@ -210,6 +237,38 @@ static void print_ports(const json_t *report, const char *key, const char *title
 	};
 
 	table_print_section(report, key, columns);
+}
+
+static void print_labels(const json_t *labels)
+{
+	size_t count = json_array_size(labels);
+
+	if (!count)
+		return;
+	printf("\n%zu classes: ", count);
+	for (size_t i = 0; i < count && i < SHOWN_LABELS; i++) {
+		fputs(i ? ", " : "", stdout);
+		text_print(stdout, json_string_value(json_array_get(labels, i)));
+	}
+	puts(count > SHOWN_LABELS ? ", ... (--json has all)" : "");
+}
+
+/* A list of classes, say, is too long for a table. */
+static void shorten_metadata(const json_t *pairs)
+{
+	for (size_t i = 0; i < json_array_size(pairs); i++) {
+		json_t *value = json_object_get(json_array_get(pairs, i), "value");
+		const char *text = json_string_value(value);
+		char start[SHOWN_BYTES + sizeof("...")];
+		int length = SHOWN_BYTES;
+
+		if (json_string_length(value) < sizeof(start))
+			continue;
+		while (!text_character_bytes(text + length))
+			length--;
+		snprintf(start, sizeof(start), "%.*s...", length, text);
+		json_string_set(value, start);
+	}
 }
 
 static void print_model(const json_t *report)
@@ -240,7 +299,9 @@ static void print_model(const json_t *report)
 	print_ports(report, "inputs", "INPUT");
 	print_ports(report, "outputs", "OUTPUT");
 	table_print_section(report, "ops", ops);
+	shorten_metadata(json_object_get(report, "metadata"));
 	table_print_section(report, "metadata", metadata);
+	print_labels(json_object_get(report, "labels"));
 }
 
 static int report_model(struct workload *workload)
@@ -274,11 +335,13 @@ static bool has_usual_shapes(const struct triga_graph *graph)
 
 static int inspect(const struct args *args)
 {
+	struct triga_model_options options = args->model;
 	struct workload workload = { .args = args };
 	int err;
 
+	options.verify = true;
+	err = triga_model_open(args->operand, &options, &workload.model);
 	/* Only shapes that are given or usual need a session, and with it a device. */
-	err = triga_model_open(args->operand, &args->model, &workload.model);
 	if (!err && !args->dot &&
 	    (args->shapes.count || has_usual_shapes(triga_model_graph(workload.model))))
 		err = workload_start(&workload);

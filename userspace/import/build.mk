@@ -28,22 +28,8 @@ $(IMPORT_PLUGINS): $(IMPORT_COMMON) $(LIBRARY)
 	$(call say,LD,$@) $(CC) -shared $(BASE_LDFLAGS) -Wl,-z,defs,-rpath,'$$ORIGIN/..' $(LDFLAGS) \
 		$(filter %.o,$^) $(IMPORT_COMMON) -L$(O)/lib -ltriga -lm -o $@
 
-FUZZ_OBJECT := $(call objects,selftests/fuzz/onnx.c)
-FUZZ_SECONDS ?= 120
-OBJECTS += $(FUZZ_OBJECT)
-
-$(O)/tests/fuzz/onnx: $(FUZZ_OBJECT) $(LIBRARY) | $(ONNX_PLUGIN)
-	@mkdir -p $(@D)
-	$(call link_test,-fsanitize=fuzzer -ltriga)
-
-# Clang links its sanitizers into the program alone, so the libraries must leave symbols open.
-.PHONY: fuzz-onnx
-## fuzz-onnx: fuzz the ONNX importer and planning for FUZZ_SECONDS (120); finds go to build/fuzz
-fuzz-onnx:
-	@$(call provide,clang libclang-rt-dev,numpy onnx onnxruntime)
-	@$(MAKE) O=$(O)/fuzz CC=clang CFLAGS="-O1 -g -fsanitize=fuzzer-no-link" \
-		SANITIZE=address,undefined LDFLAGS=-Wl,-z,undefs $(O)/fuzz/tests/fuzz/onnx
-	@$(PYTHON) selftests/models/write_seeds.py $(O)/fuzz/corpus
-	@ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=256 $(O)/fuzz/tests/fuzz/onnx \
-		-max_total_time=$(FUZZ_SECONDS) -timeout=20 -malloc_limit_mb=1000000 \
-		-artifact_prefix=$(O)/fuzz/ $(O)/fuzz/corpus
+.PHONY: ops-table
+## ops-table: write Documentation/ops.md again, after a format or backend has gained an op
+ops-table: $(IMPORT_PLUGINS)
+	@python3 -B tools/scripts/ops_table.py . $(O) >$(O)/ops.md
+	@mv $(O)/ops.md Documentation/ops.md

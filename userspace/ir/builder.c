@@ -7,6 +7,11 @@
 #include "ir/flow.h"
 #include "ir/op.h"
 
+/* Folds of less work than this are always done, as shapes may hang on them. */
+#define LIGHT_FOLD_WORK (64 << 10)
+/* A model with large weights may do more with them. */
+#define FOLD_WORK_PER_BYTE 16
+
 /* Take the thread's message, put the origin before it, and fail. */
 static void *fail_here(struct triga_graph *graph, int code)
 {
@@ -75,6 +80,8 @@ const struct triga_value *triga_graph_add_constant(struct triga_graph *graph, en
 				 "a constant needs a full shape, data and known flags");
 		return NULL;
 	}
+	if (graph->fold_allowance)
+		graph->fold_allowance += FOLD_WORK_PER_BYTE * (uint64_t)bytes;
 	if (flags & TRIGA_CONSTANT_BORROW)
 		source = graph_maps(graph, data, bytes, &stamp) ? CONSTANT_MAPPED : CONSTANT_BORROW;
 	value->constant = constant_create(data, bytes, source);
@@ -152,6 +159,19 @@ static bool has_constant_inputs(const struct triga_node *node)
 	return true;
 }
 
+/* So that a small file cannot make opening it slow, or take much memory. */
+static bool affords_fold(struct triga_graph *graph, const struct triga_node *node)
+{
+	uint64_t work = graph->fold_allowance ? constant_fold_work(node) : 0;
+
+	if (work <= LIGHT_FOLD_WORK)
+		return true;
+	if (work > graph->fold_allowance - graph->fold_work)
+		return false;
+	graph->fold_work += work;
+	return true;
+}
+
 /* Returns 1 if the outputs of @node have become constants. */
 static int fold(const struct triga_node *node)
 {
@@ -165,7 +185,7 @@ static int fold(const struct triga_node *node)
 						   triga_value_bytes(output), CONSTANT_COPY);
 		return output->constant ? 1 : -ENOMEM;
 	}
-	if (!has_constant_inputs(node) || op_of(node)->varies)
+	if (!has_constant_inputs(node) || op_of(node)->varies || !affords_fold(output->graph, node))
 		return 0;
 	err = constant_fold(node);
 	return err ? err : 1;

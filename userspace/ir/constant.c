@@ -7,6 +7,7 @@
 
 #include <triga/device.h>
 
+#include "base/checksum.h"
 #include "base/stamp.h"
 #include "ir/constant.h"
 #include "ir/element.h"
@@ -15,7 +16,6 @@
 
 /* Bounds the depth of a read, and the work that it can repeat. */
 #define MAX_RECIPE_NODES 24
-#define MAX_RECIPE_INPUTS 5
 /* Goes with a stamp, in case a disk is swapped for another that was built alike. */
 #define SAMPLE_BYTES 64
 
@@ -38,6 +38,8 @@ struct constant {
 	struct digest stamp;
 	atomic_bool digested; /* threads that race to set it store the same @digest */
 	atomic_uint_least64_t digest[2];
+	atomic_size_t unchecked_bytes; /* 0 once they have been found to have @checksum */
+	uint64_t checksum;
 	max_align_t storage[];
 };
 
@@ -51,6 +53,7 @@ static struct constant *allocate(size_t bytes, size_t storage)
 	}
 	atomic_init(&constant->holders, 1);
 	atomic_init(&constant->digested, false);
+	atomic_init(&constant->unchecked_bytes, 0);
 	constant->bytes = bytes;
 	constant->source = CONSTANT_COPY;
 	constant->data = constant->storage;
@@ -158,6 +161,36 @@ struct digest constant_digest(struct constant *constant, enum identity identity)
 	return digest;
 }
 
+void constant_expect(struct constant *constant, size_t bytes, uint64_t checksum)
+{
+	constant->checksum = checksum;
+	constant->unchecked_bytes = bytes;
+}
+
+static int check_data(struct constant *constant)
+{
+	size_t bytes = constant->unchecked_bytes;
+
+	if (!bytes)
+		return 0;
+	advise(constant, MADV_POPULATE_READ);
+	if (!checksum_holds(constant->data, bytes, constant->checksum))
+		return triga_fail(-EINVAL,
+				  "the file is damaged: a checksum of its weights is wrong");
+	constant->unchecked_bytes = 0;
+	return 0;
+}
+
+uint64_t constant_id(const struct constant *constant)
+{
+	return constant->id;
+}
+
+const struct triga_node *constant_recipe(const struct constant *constant)
+{
+	return constant->recipe ? &constant->recipe->node : NULL;
+}
+
 static bool is_at_hand(const struct triga_value *value)
 {
 	const void *data = value->constant->data;
@@ -171,7 +204,7 @@ static int fetch_input(const struct triga_value *value, const void **data)
 
 	if (is_at_hand(value)) {
 		*data = value->constant->data;
-		return 0;
+		return check_data(value->constant);
 	}
 	copy = malloc(value->constant->bytes);
 	*data = copy;
@@ -315,15 +348,39 @@ static bool keeps_bytes(const struct triga_node *node)
 	return true;
 }
 
+static bool folds_now(const struct triga_node *node)
+{
+	return is_small(triga_value_bytes(node->outputs[0])) ||
+	       recipe_size(node) > MAX_RECIPE_NODES;
+}
+
+static uint64_t work_of(const struct triga_node *node)
+{
+	uint64_t work = triga_node_flops(node);
+
+	work = work < TRIGA_MAX_TENSOR_BYTES ? work : TRIGA_MAX_TENSOR_BYTES;
+	work += triga_node_scratch_bytes(node);
+	for (size_t i = 0; i < node->output_count; i++)
+		work += triga_value_bytes(node->outputs[i]);
+	for (size_t i = 0; i < node->input_count; i++) {
+		if (node->inputs[i] && node->inputs[i]->constant->recipe)
+			work += work_of(&node->inputs[i]->constant->recipe->node);
+	}
+	return work;
+}
+
+uint64_t constant_fold_work(const struct triga_node *node)
+{
+	return !keeps_bytes(node) && folds_now(node) ? work_of(node) : 0;
+}
+
 int constant_fold(const struct triga_node *node)
 {
 	if (keeps_bytes(node)) {
 		node->outputs[0]->constant = constant_get(node->inputs[0]->constant);
 		return 0;
 	}
-	if (is_small(triga_value_bytes(node->outputs[0])) || recipe_size(node) > MAX_RECIPE_NODES)
-		return fold_now(node);
-	return fold_later(node);
+	return folds_now(node) ? fold_now(node) : fold_later(node);
 }
 
 bool triga_value_is_constant(const struct triga_value *value)
@@ -352,6 +409,8 @@ int triga_value_read(const struct triga_value *value, void *data)
 	constant = value->constant;
 	if (constant->recipe)
 		return evaluate(&constant->recipe->node, &data);
+	if (check_data(value->constant))
+		return -EINVAL;
 	if (constant->bytes)
 		memcpy(data, constant->data, constant->bytes);
 	drop_pages(constant);

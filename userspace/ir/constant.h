@@ -12,6 +12,8 @@
 #include "base/digest.h"
 #include "ir/graph.h"
 
+#define MAX_RECIPE_INPUTS 5
+
 enum constant_source {
 	CONSTANT_COPY,
 	CONSTANT_BORROW,
@@ -22,6 +24,18 @@ enum constant_source {
 struct constant *constant_create(const void *data, size_t bytes, enum constant_source source);
 struct constant *constant_get(struct constant *constant);
 void constant_put(struct constant *constant);
+
+/* The first read of a new, large @constant checks @bytes from its start, which may be more. */
+void constant_expect(struct constant *constant, size_t bytes, uint64_t checksum);
+
+/* Equal ids mean equal bytes, in this process. */
+uint64_t constant_id(const struct constant *constant);
+
+/* The node, outside any graph, that computes @constant; NULL if it has data. */
+const struct triga_node *constant_recipe(const struct constant *constant);
+
+/* What constant_fold() would compute at once, in bytes and operations. */
+uint64_t constant_fold_work(const struct triga_node *node);
 
 /* Give the outputs of a static @node on constants their content. */
 int constant_fold(const struct triga_node *node);

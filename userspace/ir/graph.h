@@ -110,6 +110,10 @@ struct triga_graph {
 	size_t named_count;
 
 	struct mapped_file *files;
+
+	/* While a file is read, what is costly to fold is left to planning. Else 0. */
+	uint64_t fold_allowance;
+	uint64_t fold_work;
 };
 
 #define for_each_node(node, graph) \

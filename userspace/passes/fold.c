@@ -106,6 +106,12 @@ static bool fold_into_product(struct triga_graph *graph, struct draft *draft,
 	return true;
 }
 
+bool fold_into_draft(struct triga_graph *graph, struct draft *draft, enum triga_binary kind,
+		     const struct triga_value *constant)
+{
+	return ends_linearly(draft) && fold_into_product(graph, draft, kind, constant);
+}
+
 static bool fold_into_norm(struct triga_graph *graph, struct draft *draft, enum triga_binary kind,
 			   const struct triga_value *constant)
 {

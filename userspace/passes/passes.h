@@ -14,6 +14,12 @@
 /* What holds for every device: simplify, recognise composites, choose layouts, fold scales. */
 int passes_optimise(struct triga_graph **graph);
 
+/*
+ * For a model's graph of any shapes, which stays as it is: a copy without dead nodes, and with
+ * batch norms folded just as planning would. What is left keeps its names and their meaning.
+ */
+int passes_for_storage(const struct triga_graph *graph, struct triga_graph **result);
+
 /* Returns 0 if the device in question takes the node, else a negative errno. */
 typedef int (*accepts_fn)(void *user, const struct triga_node *node);
 

@@ -160,6 +160,22 @@ int rewrite_run(struct triga_graph **graph, const struct pass *pass, void *user)
 	return err;
 }
 
+int rewrite_copy(const struct triga_graph *graph, const struct pass *pass,
+		 struct triga_graph **result)
+{
+	struct triga_graph *copy = (struct triga_graph *)graph;
+	int err = rebuild(&copy, pass, NULL, NULL);
+
+	if (err)
+		return err;
+	err = prune(&copy, pass, NULL);
+	if (err)
+		triga_graph_destroy(copy);
+	else
+		*result = copy;
+	return err;
+}
+
 enum triga_op draft_producer(struct rewrite *rewrite, const struct triga_value *old,
 			     struct draft *draft)
 {

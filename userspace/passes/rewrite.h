@@ -35,6 +35,10 @@ struct pass {
 
 int rewrite_run(struct triga_graph **graph, const struct pass *pass, void *user);
 
+/* The same, but @graph stays. */
+int rewrite_copy(const struct triga_graph *graph, const struct pass *pass,
+		 struct triga_graph **result);
+
 /* Drop the nodes that no output needs. */
 int rewrite_prune(struct triga_graph **graph);
 
@@ -71,6 +75,13 @@ const struct triga_value *draft_add(struct rewrite *rewrite, struct draft *draft
 const struct triga_node *made_by(const struct triga_value *value, enum triga_op op);
 const struct triga_node *made_by_unary(const struct triga_value *value, enum triga_unary kind);
 const struct triga_node *made_by_binary(const struct triga_value *value, enum triga_binary kind);
+
+/*
+ * Fold into a drafted conv, deconv or matmul the binary op of @kind with @constant, which is one
+ * number or lies along the last axis. False if that cannot be done.
+ */
+bool fold_into_draft(struct triga_graph *graph, struct draft *draft, enum triga_binary kind,
+		     const struct triga_value *constant);
 
 extern const struct pass simplify_pass;
 extern const struct pass activations_pass;

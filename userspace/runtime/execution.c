@@ -1,15 +1,25 @@
 // SPDX-License-Identifier: MIT
 /* Compiling a partition, and submitting its jobs. */
+#include "ir/footprint.h"
 #include "passes/passes.h"
 #include "runtime/execution.h"
 #include "runtime/model.h"
 #include "runtime/observer.h"
+
+/* Linux would grant the memory, and kill the process once it is used. */
+static int check_memory(const struct execution *execution)
+{
+	if (execution->backend->device->info.kind != TRIGA_DEVICE_CPU)
+		return 0;
+	return footprint_check_machine(execution->graph, execution->answer.scratch_bytes);
+}
 
 int execution_compile(struct execution *execution, struct triga_model *model,
 		      const struct saved *saved)
 {
 	struct backend *backend = execution->backend;
 	const struct triga_device_ops *ops = backend->device->ops;
+	struct triga_weight_cache cache = { &saved->folder };
 	int err = passes_fuse(&execution->graph, backend_accepts, backend);
 
 	if (err)
@@ -22,12 +32,17 @@ int execution_compile(struct execution *execution, struct triga_model *model,
 	execution->compiled = ops->load && saved_load(saved, execution);
 	if (execution->compiled)
 		return 0;
+	err = check_memory(execution);
+	if (err)
+		return err;
+	execution->answer.cache = &cache;
 	err = ops->compile(backend->handle, &execution->answer, &execution->handle);
+	execution->answer.cache = NULL;
 	execution->compiled = !err;
 	/* A file that was written to meanwhile may have given other weights than the key's. */
 	if (!err && ops->save && !graph_check_files(model->graph))
 		saved_store(saved, execution);
-	return err;
+	return err ? err : check_memory(execution);
 }
 
 void execution_destroy(struct execution *execution)

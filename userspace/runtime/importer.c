@@ -56,6 +56,18 @@ static const struct triga_importer *recognise(const struct triga_source *source)
 	return NULL;
 }
 
+/* The format whose second file has a name like @path's; else NULL. */
+static const char *owner_of_weights(const char *path)
+{
+	const char *suffix = path ? strrchr(path, '.') : NULL;
+
+	for (size_t i = 0; suffix && i < importer_count; i++) {
+		if (importers[i].weights_suffix && !strcmp(suffix, importers[i].weights_suffix))
+			return importers[i].name;
+	}
+	return NULL;
+}
+
 static int explain(const struct triga_source *source, const struct text *faults)
 {
 	const char *foreign = foreign_describe(source->data, source->bytes);
@@ -63,6 +75,11 @@ static int explain(const struct triga_source *source, const struct text *faults)
 
 	if (foreign)
 		return triga_fail(-ENOEXEC, "this is %s", foreign);
+	if (owner_of_weights(source->path))
+		return triga_fail(
+			-ENOEXEC,
+			"this is no model; if it has the weights of one in the format %s, give the text file that goes with it",
+			owner_of_weights(source->path));
 	if (faults->length)
 		return triga_fail(-ELIBBAD, "no working importer knows this file: %s",
 				  faults->chars);
@@ -71,7 +88,8 @@ static int explain(const struct triga_source *source, const struct text *faults)
 				  plugins_own_folder());
 	for (size_t i = 0; i < importer_count; i++)
 		text_add(&known, ", ", "%s", importers[i].name);
-	return triga_fail(-ENOEXEC, "this is not a model in a known format (%s)", known.chars);
+	return triga_fail(-ENOEXEC, "this is not a model in a known format (%s, triga)",
+			  known.chars);
 }
 
 int importer_find(const struct triga_source *source, const struct triga_importer **importer)

@@ -68,6 +68,8 @@ int triga_session_save_cache(struct triga_session *session, void *data, size_t r
 	/* The keys may not have been made yet, and must be those of the compiled weights. */
 	if (!err)
 		err = graph_check_files(workspace->model->graph);
+	if (!err)
+		weight_store_save(&workspace->model->weights, &workspace->saved.folder);
 	for (size_t i = 0; !err && i < workspace->stages.part_count; i++) {
 		const struct plan *plan = session->caches[i].newest;
 

@@ -3,9 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ir/graph.h"
+#include "ir/footprint.h"
+#include "ir/native.h"
+#include "runtime/foreign.h"
 #include "runtime/importer.h"
 #include "runtime/model.h"
+
+/* A fraction of a second of the reference kernels. */
+#define FOLD_ALLOWANCE (32 << 20)
 
 /* Completes @options. A @path comes before the name in them. */
 static int create(const char *path, const struct triga_model_options *theirs,
@@ -18,8 +23,6 @@ static int create(const char *path, const struct triga_model_options *theirs,
 	*result = NULL;
 	if (path)
 		name = path;
-	if (!err && options->reserved)
-		err = triga_fail(-E2BIG, "model options: a reserved field is set");
 	model = err ? NULL : calloc(1, sizeof(*model) + strlen(name) + 1);
 	if (!model) {
 		err = err ? err : out_of_memory();
@@ -35,6 +38,8 @@ static int create(const char *path, const struct triga_model_options *theirs,
 
 static int finish(struct triga_model **model, int err)
 {
+	if (!err)
+		err = model_find_labels(*model);
 	if (model_result(*model, err)) {
 		triga_model_destroy(*model);
 		*model = NULL;
@@ -42,10 +47,13 @@ static int finish(struct triga_model **model, int err)
 	return err;
 }
 
-static int import(struct triga_model *model, const struct triga_source *source)
+static int import(struct triga_model *model, const struct triga_source *source, bool verify)
 {
-	const struct triga_importer *importer;
-	int err = importer_find(source, &importer);
+	static const struct triga_importer native = { .name = "triga" };
+	const struct triga_importer *importer = &native;
+	struct triga_graph *graph = model->graph;
+	int err = native_recognise(source->data, source->bytes) ? 0 :
+								  importer_find(source, &importer);
 
 	if (err)
 		return err;
@@ -56,8 +64,14 @@ static int import(struct triga_model *model, const struct triga_source *source)
 		return triga_fail(-EINVAL, "a signature is given, but the format %s has none",
 				  importer->name);
 	model->format = importer->name;
-	err = importer->import(source, model->graph);
-	return err ? err : triga_graph_status(model->graph);
+	graph->fold_allowance = FOLD_ALLOWANCE;
+	if (importer == &native)
+		err = native_read(source->data, source->bytes, verify, graph);
+	else
+		err = importer->import(source, graph);
+	if (!err)
+		err = triga_graph_status(graph);
+	return err ? err : footprint_check_limit(graph);
 }
 
 int triga_model_open(const char *path, const struct triga_model_options *theirs,
@@ -78,7 +92,9 @@ int triga_model_open(const char *path, const struct triga_model_options *theirs,
 	err = triga_graph_create(&(*model)->graph);
 	if (!err)
 		err = triga_graph_map_file((*model)->graph, path, &source.data, &source.bytes);
-	return finish(model, err ? err : import(*model, &source));
+	if (err == -EISDIR)
+		triga_fail(err, "this is %s", foreign_describe_folder(path));
+	return finish(model, err ? err : import(*model, &source, options.verify));
 }
 
 static int keep_copy(struct triga_model *model, struct triga_source *source)
@@ -106,7 +122,7 @@ int triga_model_load(const void *data, size_t bytes, const struct triga_model_op
 	err = triga_graph_create(&(*model)->graph);
 	if (!err && !options.borrow)
 		err = keep_copy(*model, &source);
-	return finish(model, err ? err : import(*model, &source));
+	return finish(model, err ? err : import(*model, &source, options.verify));
 }
 
 int triga_model_from_graph(struct triga_graph *graph, const struct triga_model_options *theirs,

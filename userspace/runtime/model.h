@@ -15,6 +15,8 @@ struct triga_model {
 	atomic_size_t holders;
 	struct triga_graph *graph;
 	const char *format;
+	const char **labels; /* in the graph's arena */
+	size_t label_count;
 	struct pages copy; /* of a caller's bytes, from which constants borrow */
 	struct triga_weight_store weights;
 	char name[];
@@ -22,6 +24,9 @@ struct triga_model {
 
 /* Hold @model until triga_model_destroy(). */
 struct triga_model *model_get(struct triga_model *model);
+
+/* Take the names of classes from the metadata, if it has them. */
+int model_find_labels(struct triga_model *model);
 
 /* Unless @err is 0, put the model's name in front of the message. Returns @err. */
 int model_result(const struct triga_model *model, int err);

@@ -222,6 +222,7 @@ void triga_session_destroy(struct triga_session *session)
 	atomic_store(&workspace->owner.ending, true);
 	feeder_destroy(session->feeder);
 	crew_destroy(workspace->crew);
+	weight_store_save(&workspace->model->weights, &workspace->saved.folder);
 	for (size_t i = 0; session->caches && i < workspace->stages.part_count; i++)
 		cache_shrink(&session->caches[i], 0);
 	for (size_t i = 0; i < workspace->candidates.count; i++)

@@ -1,12 +1,20 @@
 // SPDX-License-Identifier: MIT
 /* A hash table of counted entries, each packed by whoever asks first. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/pages.h"
 #include "base/util.h"
-#include "runtime/weights.h"
+#include "ir/graph.h"
+#include "runtime/model.h"
+#include "runtime/weight_file.h"
 
 #define FIRST_BUCKETS 64
+
+/* Less is packed sooner than a file is found. */
+#define LEAST_FILE_BYTES (64 << 10)
+/* Each file is a mapping, of which a process may have about 65,000. */
+#define MOST_FILES 8192
 
 struct triga_weights {
 	struct triga_weights *next;
@@ -14,8 +22,16 @@ struct triga_weights {
 	uint64_t key;
 	size_t bytes;
 	size_t holders; /* 0 while it is being packed */
-	struct pages pages;
+	struct pages pages; /* unless the file is mapped */
+	struct weight_file file;
+	bool unsaved;
+	struct triga_weights *next_to_save;
 };
+
+static struct triga_model *model_of(struct triga_weight_store *store)
+{
+	return container_of(store, struct triga_model, weights);
+}
 
 void weight_store_init(struct triga_weight_store *store)
 {
@@ -113,18 +129,22 @@ static void unlink_entry(struct triga_weights *weights)
 static void free_entry(struct triga_weights *weights)
 {
 	pages_release(&weights->pages);
+	weight_file_release(&weights->file);
 	free(weights);
 }
 
 /* After a failure the entry is gone, and the next who waits for its key tries for itself. */
-static int pack(struct triga_weights *weights, int (*fill)(void *user, void *data), void *user)
+static int pack(struct triga_weights *weights, const struct triga_packing *packing,
+		const struct folder *folder)
 {
 	struct triga_weight_store *store = weights->store;
-	int err = pages_reserve(&weights->pages, weights->bytes);
+	bool found = folder && weight_file_find(&weights->file, folder, model_of(store), packing);
+	int err = found ? 0 : pages_reserve(&weights->pages, weights->bytes);
 
-	if (!err)
-		err = fill(user, weights->pages.data);
+	if (!err && !found)
+		err = packing->fill(packing->user, weights->pages.data);
 	pthread_mutex_lock(&store->lock);
+	weights->unsaved = folder && !found;
 	if (err)
 		unlink_entry(weights);
 	else
@@ -136,29 +156,106 @@ static int pack(struct triga_weights *weights, int (*fill)(void *user, void *dat
 	return err;
 }
 
-int triga_weights_get(struct triga_weight_store *store, uint64_t key, size_t bytes,
-		      int (*fill)(void *user, void *data), void *user,
-		      struct triga_weights **result)
+/* @folder is NULL unless the weights are to be cached. */
+static int get(struct triga_weight_store *store, uint64_t key, const struct triga_packing *packing,
+	       const struct folder *folder, struct triga_weights **result)
 {
 	struct triga_weights *weights;
 	bool packed;
 	int err = 0;
 
 	pthread_mutex_lock(&store->lock);
-	weights = find_or_add(store, key, bytes);
+	weights = find_or_add(store, key, packing->bytes);
+	if (store->count > MOST_FILES)
+		folder = NULL;
 	packed = weights && weights->holders;
 	if (packed)
 		weights->holders++;
 	pthread_mutex_unlock(&store->lock);
 	if (!packed)
-		err = weights ? pack(weights, fill, user) : out_of_memory();
+		err = weights ? pack(weights, packing, folder) : out_of_memory();
 	*result = err ? NULL : weights;
 	return err;
 }
 
+int triga_weights_get(struct triga_weight_store *store, uint64_t key, size_t bytes,
+		      int (*fill)(void *user, void *data), void *user,
+		      struct triga_weights **result)
+{
+	struct triga_packing packing = { .bytes = bytes, .fill = fill, .user = user };
+
+	return get(store, key, &packing, NULL, result);
+}
+
+int triga_weights_pack(const struct triga_compile *request, const struct triga_packing *theirs,
+		       struct triga_weights **result)
+{
+	const struct folder *folder = request->cache ? request->cache->folder : NULL;
+	struct triga_packing packing;
+	int err = options_read(&packing, sizeof(packing), theirs, "the packing");
+
+	*result = NULL;
+	if (err)
+		return err;
+	if (!triga_value_is_constant(packing.constant) || !packing.fill)
+		return triga_fail(-EINVAL, "a packing needs a constant and a function");
+	if (packing.bytes < LEAST_FILE_BYTES || (folder && !folder->path))
+		folder = NULL;
+	return get(request->weights,
+		   triga_hash(triga_value_id(packing.constant), packing.form, packing.form_bytes),
+		   &packing, folder, result);
+}
+
+/* Returns a list of them, each of which is held. */
+static struct triga_weights *take_unsaved(struct triga_weight_store *store)
+{
+	struct triga_weights *list = NULL;
+
+	pthread_mutex_lock(&store->lock);
+	for (size_t i = 0; i < store->bucket_count; i++) {
+		for (struct triga_weights *each = store->buckets[i]; each; each = each->next) {
+			if (!each->unsaved)
+				continue;
+			each->unsaved = false;
+			each->holders++;
+			each->next_to_save = list;
+			list = each;
+		}
+	}
+	pthread_mutex_unlock(&store->lock);
+	return list;
+}
+
+void weight_store_save(struct triga_weight_store *store, const struct folder *folder)
+{
+	const struct triga_model *model = model_of(store);
+	struct triga_weights *weights, *next;
+	char message[ERROR_TEXT_BYTES];
+	bool stale;
+
+	/* More than fits would only push itself out of the folder, at each start. */
+	if (!folder->path || weight_store_bytes(store) > folder->limit)
+		return;
+	weights = take_unsaved(store);
+	if (!weights)
+		return;
+	/* The caller may be cleaning up after a failure that it has yet to report. */
+	snprintf(message, sizeof(message), "%s", triga_error());
+	/* A file that was written to meanwhile may have given other weights than the key's. */
+	stale = graph_check_files(model->graph);
+	for (; weights; weights = next) {
+		next = weights->next_to_save;
+		if (!stale)
+			weight_file_write(&weights->file, folder, model, weights->pages.data,
+					  weights->bytes);
+		triga_weights_put(weights);
+	}
+	triga_fail(0, "%s", message);
+}
+
 const void *triga_weights_data(const struct triga_weights *weights)
 {
-	return weights ? weights->pages.data : NULL;
+	return weights ? weights->file.mapped.data ?: weights->pages.data : NULL;
 }
 
 void triga_weights_put(struct triga_weights *weights)

@@ -23,7 +23,9 @@
 /* The alignment of scratch memory and packed weights. */
 #define TRIGA_ALIGNMENT 64
 
+struct triga_compile;
 struct triga_timeline;
+struct triga_weight_cache;
 struct triga_weight_store;
 struct triga_weights;
 
@@ -67,6 +69,31 @@ TRIGA_API int triga_weights_get(struct triga_weight_store *store, uint64_t key, 
 				struct triga_weights **weights);
 TRIGA_API const void *triga_weights_data(const struct triga_weights *weights);
 TRIGA_API void triga_weights_put(struct triga_weights *weights);
+
+/**
+ * struct triga_packing - How a driver packs one constant.
+ * @form: all else that decides the packed bytes, in any process: a name, sizes and a plug-in's
+ *	version, but no pointer or padding.
+ * @bytes: of the packed weights.
+ * @fill: writes them all.
+ */
+struct triga_packing {
+	size_t size;
+	const struct triga_value *constant;
+	const void *form;
+	size_t form_bytes;
+	size_t bytes;
+	int (*fill)(void *user, void *data);
+	void *user;
+};
+
+/**
+ * triga_weights_pack() - Like triga_weights_get(), while @request is being compiled. The weights
+ *	are also kept in the compile cache, from which a later process maps them, read-only.
+ */
+TRIGA_API int triga_weights_pack(const struct triga_compile *request,
+				 const struct triga_packing *packing,
+				 struct triga_weights **weights);
 
 /**
  * triga_weights_check() - Ask whether the model's constants can still be read, before a driver
@@ -166,6 +193,7 @@ struct triga_cost {
  * @table_bytes: answer: the execution's own memory, for reports.
  * @step_count: answer: how many steps a job has.
  * @flags: answer: TRIGA_COMPILE_*.
+ * @cache: the library's, for triga_weights_pack().
  */
 struct triga_compile {
 	size_t size;
@@ -175,6 +203,7 @@ struct triga_compile {
 	uint64_t table_bytes;
 	uint64_t step_count;
 	uint64_t flags;
+	const struct triga_weight_cache *cache;
 };
 
 /**

@@ -11,6 +11,9 @@
 
 #define TRIGA_MAX_NODES (1 << 22)
 
+/* Of the constants that a model uses, its inputs and its outputs together. */
+#define TRIGA_MAX_MODEL_BYTES (INT64_C(1) << 38)
+
 /* Constants up to this size are always at hand; larger ones are computed on demand. */
 #define TRIGA_SMALL_CONSTANT_BYTES 8192
 

@@ -16,6 +16,7 @@ struct triga_model;
  * @name: what messages call a model in memory. Default: "model".
  * @borrow: triga_model_load() makes no copy. The caller keeps the bytes
  *	unchanged until the model and all its sessions are destroyed.
+ * @verify: check all weights of a .triga file now, and not each when it is first read.
  * @weights: the path of the second file, in a format that has two. Default: the
  *	one beside the model, under the same stem.
  * @signature: which of a TFLite file's signatures to use, with its names for inputs
@@ -25,7 +26,7 @@ struct triga_model_options {
 	size_t size;
 	const char *name;
 	uint32_t borrow;
-	uint32_t reserved;
+	uint32_t verify;
 	const char *weights;
 	const char *signature;
 };
@@ -52,14 +53,46 @@ TRIGA_API int triga_model_from_graph(struct triga_graph *graph,
 				     const struct triga_model_options *options,
 				     struct triga_model **model);
 
+/**
+ * struct triga_save_options - How to write a model.
+ * @keep_tensors: keep every tensor that has a name. Otherwise those go that no output
+ *	needs, and those inside what is folded, such as a convolution before its batch norm.
+ */
+struct triga_save_options {
+	size_t size;
+	uint32_t keep_tensors;
+	uint32_t reserved;
+};
+
+/**
+ * triga_model_save() - Write @model, optimised, as a .triga file, which needs no importer.
+ *
+ * The file appears at @path whole or not at all. Sessions of the model may run meanwhile.
+ */
+TRIGA_API int triga_model_save(const struct triga_model *model, const char *path,
+			       const struct triga_save_options *options);
+
 /** triga_model_destroy() - Let go of @model. It lives on until its last session ends. */
 TRIGA_API void triga_model_destroy(struct triga_model *model);
 
 /** triga_model_name() - The path, or the name from the options. */
 TRIGA_API const char *triga_model_name(const struct triga_model *model);
 
-/** triga_model_format() - The importer's name, such as "onnx"; "graph" if built in code. */
+/** triga_model_format() - The importer's name, such as "onnx", or "triga"; "graph" if built. */
 TRIGA_API const char *triga_model_format(const struct triga_model *model);
+
+/** triga_model_metadata() - The text of the first pair with @key, or NULL. It sets no message. */
+TRIGA_API const char *triga_model_metadata(const struct triga_model *model, const char *key);
+
+/**
+ * triga_model_label_count() - How many classes the model's metadata names; 0 if none.
+ *
+ * They are the lines of its "labels", or else the items of its "names", as YOLO's exports have it.
+ */
+TRIGA_API size_t triga_model_label_count(const struct triga_model *model);
+
+/** triga_model_label() - The name of class @index; NULL past the end. */
+TRIGA_API const char *triga_model_label(const struct triga_model *model, size_t index);
 
 /** triga_model_graph() - Inputs, outputs, nodes and metadata, for <triga/graph.h>. */
 TRIGA_API const struct triga_graph *triga_model_graph(const struct triga_model *model);

@@ -336,6 +336,7 @@ TRIGA_API int triga_session_memory(const struct triga_session *session,
 
 /**
  * triga_session_save_cache() - Write what devices have compiled for the session's cached plans.
+ *	The CPU's packed weights go to the cache's folder, as they do at the session's end.
  * @data: NULL asks only for the size.
  * @bytes: receives the size, which is 0 if no device in use can save.
  *

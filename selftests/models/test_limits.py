@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: MIT
+"""Small files that ask for much, and files that are taken for a model."""
+
+import pickle
+import zipfile
+
+import numpy as np
+from onnx import numpy_helper
+
+from harness import floats, ints, make_model, node, refusal, run, save, triga
+
+INPUTS = {"x": floats(1)}
+
+
+def filled(name, number):
+    value = numpy_helper.from_array(np.float32([number]))
+    return node("ConstantOfShape", "shape", name, value=value)
+
+
+def test_weights_are_limited_in_all(tmp_path):
+    nodes = [filled(name, number) for number, name in enumerate("abcde")]
+    model = make_model([*nodes, node("Sum", "x a b c d e")], INPUTS, {"shape": ints(2**34)})
+    assert "in all, which is past the limit of 262144 MiB" in refusal(save(model, tmp_path))
+
+
+def test_a_plan_that_no_machine_holds_is_refused_before_it_is_filled(tmp_path):
+    names = [f"c{i}" for i in range(300)]
+    nodes = [node("Shape", "x", "one"), node("Mul", "one size", "shape")]
+    nodes += [filled(name, number) for number, name in enumerate(names)]
+    nodes.append(node("Sum", " ".join(["x", *names])))
+    model = make_model(nodes, INPUTS, {"size": ints(2**34)}, dynamic=True)
+    done = triga("plan", save(model, tmp_path), "--devices", "cpu", "--no-predict")
+    assert done.returncode == 1
+    assert "out of memory: the plan needs" in done.stderr
+
+
+def summing(count):
+    nodes = [filled("ones", 0.5), node("ReduceMax", "ones", "most"), node("Add", "x most")]
+    return make_model(nodes, INPUTS, {"shape": ints(count)})
+
+
+def test_opening_leaves_a_costly_fold_to_planning(tmp_path):
+    for count, left in [(2**34, True), (2**16, False)]:
+        done = triga("inspect", save(summing(count), tmp_path))
+        assert done.returncode == 0, done.stderr
+        assert ("ReduceMax" in done.stdout) == left
+    assert run(save(summing(2**23), tmp_path), INPUTS, tmp_path) == [INPUTS["x"] + 0.5]
+
+
+def test_a_foreign_file_is_told_for_what_it_is(tmp_path):
+    with zipfile.ZipFile(tmp_path / "net.pt", "w") as archive:
+        archive.writestr("net/data.pkl", pickle.dumps({}, 2))
+    (tmp_path / "old.pth").write_bytes(pickle.dumps(0x1950A86A20F9469CFC6C, 2) + bytes(50))
+    (tmp_path / "lfs.onnx").write_text(
+        f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 12345\n"
+    )
+    (tmp_path / "page.prototxt").write_text('\n\n<!DOCTYPE html>\n<html lang="en">layer { }')
+    (tmp_path / "export/variables").mkdir(parents=True)
+    (tmp_path / "export/saved_model.pb").write_bytes(b"\x08\x01\x12\x09\x0a\x07\x22\x05serve")
+    causes = {
+        "net.pt": "this is a PyTorch checkpoint; export the model with torch.onnx.export()",
+        "old.pth": "this is a PyTorch checkpoint",
+        "lfs.onnx": 'a Git LFS pointer, not the model itself; get that with "git lfs pull"',
+        "page.prototxt": "this is a web page, not a model; download the raw file",
+        "export": "this is a TensorFlow SavedModel; convert it",
+        "export/saved_model.pb": "SavedModel",
+        "export/variables": "this is a folder, not a file",
+    }
+    for name, cause in causes.items():
+        assert cause in refusal(tmp_path / name)

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: MIT
+/* triga convert: any model as a .triga file. */
+#include <sys/stat.h>
+
+#include "args.h"
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+static int convert(const struct args *args)
+{
+	struct triga_model *model;
+	int err = triga_model_open(args->operand, &args->model, &model);
+
+	if (err)
+		return err;
+	if (strcmp(triga_model_format(model), "triga") != 0 &&
+	    is_same_file(args->operand, args->file))
+		err = triga_fail(-EINVAL, "%s: this is the model itself; give -o another name",
+				 args->file);
+	else
+		err = triga_model_save(model, args->file, &args->save);
+	triga_model_destroy(model);
+	return err;
+}
+
+const struct command convert_command = {
+	.name = "convert",
+	.synopsis = "MODEL -o OUT.triga [FLAG]...",
+	.summary = "write a model as a .triga file",
+	.details =
+		"Writes MODEL, optimised, in Triga's own format. That is one file, which needs no\n"
+		"importer and runs on any CPU or device, with the same results.\n",
+	.examples = "  triga convert net.onnx -o net.triga\n"
+		    "  triga convert deploy.prototxt --weights iter_9000.caffemodel -o net.triga\n",
+	.flags = FLAGS_CONVERT | FLAGS_MODEL,
+	.operand = "MODEL",
+	.run = convert,
+};
