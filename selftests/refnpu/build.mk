@@ -20,7 +20,6 @@ $(REFNPU_TESTS) $(O)/tests/fuzz/refnpu: $(O)/tests/%: $(O)/obj/selftests/%.o $(R
 
 .PHONY: fuzz-refnpu
 ## fuzz-refnpu: fuzz the NPU's validator against its simulator, for FUZZ_SECONDS (600)
-fuzz-refnpu: FUZZ_SECONDS = 600
 fuzz-refnpu:
 	@tools/scripts/install-packages.sh $(BUILD_PACKAGES) $(REFNPU_PACKAGES) clang libclang-rt-dev
 	@$(MAKE) $(JOBS) O=$(O)/fuzz CC=clang CFLAGS="-O1 -g -fsanitize=fuzzer-no-link" \
