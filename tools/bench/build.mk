@@ -32,6 +32,19 @@ bench-gpu-bundle:
 	@CC='$(CC)' tools/bench/bundle.sh $(O) $(O)/bench-gpu "$(PYTHON_ENV)/bin/python" \
 		$(BUNDLE_PYTHON)
 
+.PHONY: bench-start bench-load
+## bench-start: time cold and warm starts beside ONNX Runtime's; BENCH_START_FLAGS=--help for more
+bench-start:
+	@$(call provide,,$(BENCH_MODULES))
+	@$(MAKE) $(JOBS) --silent all
+	@$(PYTHON) tools/bench/start.py --triga $(O)/bin/triga $(BENCH_START_FLAGS)
+
+## bench-load: show that loading grows linearly with the nodes; BENCH_LOAD_FLAGS=--help for more
+bench-load:
+	@$(call provide,,$(BENCH_MODULES))
+	@$(MAKE) $(JOBS) --silent all
+	@$(PYTHON) tools/bench/load.py --triga $(O)/bin/triga $(BENCH_LOAD_FLAGS)
+
 .PHONY: bench-priority
 ## bench-priority: time a small model beside another process's ResNet-50, on the guest's NPU
 bench-priority: guest-ready

@@ -40,8 +40,8 @@ CELL = 23
 
 LEGEND = """\
 Each cell has Triga's figure, the peer's, and the peer's over Triga's: above 1.00x Triga is ahead.
-The first result counts from opening the file. Triga's memory is the peak of its whole process;
-a peer's is only the growth of its peak (VmHWM) over Python with the peer's modules imported."""
+The first result counts from opening the file, without a compile cache. Triga's memory is the peak
+of its whole process; a peer's is only the growth of its peak over Python with the peer's modules."""
 
 Figures = dict[str, float]
 
@@ -127,6 +127,7 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_options()
+    os.environ["TRIGA_CACHE_DIR"] = os.devnull
     triga = Engine("triga", [options.triga], ["--devices", "cpu"])
     rivals = [
         Engine(name, [sys.executable, "-B", peers.__file__, name], []) for name in options.peers

@@ -1,0 +1,126 @@
+# SPDX-License-Identifier: MIT
+"""A chain of any number of tanh nodes on [1, 4, 2, 2], in each format."""
+
+from collections.abc import Callable, Sequence
+
+import flatbuffers
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+SHAPE = [1, 4, 2, 2]
+
+
+def onnx(count: int) -> bytes:
+    """Here every other node adds a constant of its own."""
+    nodes = [
+        helper.make_node("Add", [f"t{i}", f"c{i}"], [f"t{i + 1}"])
+        if i % 2
+        else helper.make_node("Tanh", [f"t{i}"], [f"t{i + 1}"])
+        for i in range(count)
+    ]
+    constants = [
+        numpy_helper.from_array(np.full(SHAPE, i / count, np.float32), f"c{i}")
+        for i in range(1, count, 2)
+    ]
+    x, y = (helper.make_tensor_value_info(f"t{i}", TensorProto.FLOAT, SHAPE) for i in (0, count))
+    graph = helper.make_graph(nodes, "chain", [x], [y], constants)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    return bytes(model.SerializeToString())
+
+
+def field(number: int, content: bytes) -> bytes:
+    assert len(content) < 128
+    return bytes([number << 3 | 2, len(content)]) + content
+
+
+def tensorflow(count: int) -> bytes:
+    def attribute(name: bytes, value: bytes) -> bytes:
+        return field(5, field(1, name) + field(2, value))
+
+    float32 = b"\x30\x01"
+    shape = field(7, b"".join(field(2, bytes([8, length])) for length in SHAPE))
+    first = field(1, b"t0") + field(2, b"Placeholder")
+    nodes = [first + attribute(b"dtype", float32) + attribute(b"shape", shape)]
+    rest = attribute(b"T", float32)
+    for i in range(count):
+        nodes.append(field(1, b"t%d" % (i + 1)) + field(2, b"Tanh") + field(3, b"t%d" % i) + rest)
+    return b"".join(field(1, node) for node in nodes)
+
+
+def caffe(count: int) -> bytes:
+    lines = ['input: "t0"', *(f"input_dim: {length}" for length in SHAPE)]
+    for i in range(count):
+        lines.append(f'layer {{ name: "n{i}" type: "TanH" bottom: "t{i}" top: "t{i + 1}" }}')
+    return "\n".join(lines).encode()
+
+
+def ncnn(count: int) -> bytes:
+    lines = ["7767517", f"{count + 1} {count + 1}", "Input t0 0 1 t0 0=2 1=2 2=4"]
+    lines += [f"TanH n{i} 1 1 t{i} t{i + 1}" for i in range(count)]
+    return "\n".join([*lines, ""]).encode()
+
+
+def tnn(count: int) -> bytes:
+    blobs = " ".join(f"t{i}" for i in range(count + 1))
+    lines = [f"1 {count + 1} 1 4206624770", "t0 1 4 2 2", blobs, f"t{count}", f" {count}"]
+    lines += [f"Tanh n{i} 1 1 t{i} t{i + 1}" for i in range(count)]
+    return "".join(f'"{line} ,"\n' for line in lines).encode()
+
+
+class Flat:
+    def __init__(self) -> None:
+        self.builder = flatbuffers.Builder()
+
+    def text(self, text: str) -> int:
+        return int(self.builder.CreateString(text))
+
+    def ints(self, numbers: Sequence[int]) -> int:
+        return int(self.builder.CreateNumpyVector(np.array(numbers, np.int32)))
+
+    def vector(self, offsets: Sequence[int]) -> int:
+        self.builder.StartVector(4, len(offsets), 4)
+        for offset in reversed(offsets):
+            self.builder.PrependUOffsetTRelative(offset)
+        return int(self.builder.EndVector())
+
+    def table(self, offsets: dict[int, int], numbers: dict[int, int] | None = None) -> int:
+        """Both are by slot. A small number serves for a field of any width."""
+        self.builder.StartObject(8)
+        for slot, offset in offsets.items():
+            self.builder.PrependUOffsetTRelativeSlot(slot, offset, 0)
+        for slot, number in (numbers or {}).items():
+            self.builder.PrependInt32Slot(slot, number, -1)
+        return int(self.builder.EndObject())
+
+    def finish(self, root: int, identifier: bytes | None = None) -> bytes:
+        self.builder.Finish(root, identifier)
+        return bytes(self.builder.Output())
+
+
+def tflite(count: int) -> bytes:
+    flat, tanh = Flat(), 28
+    shape = flat.ints(SHAPE)
+    tensors = [flat.table({0: shape, 3: flat.text(f"t{i}")}) for i in range(count + 1)]
+    ops = [flat.table({1: flat.ints([i]), 2: flat.ints([i + 1])}) for i in range(count)]
+    parts = [flat.vector(tensors), flat.ints([0]), flat.ints([count]), flat.vector(ops)]
+    graphs = flat.vector([flat.table(dict(enumerate(parts)))])
+    codes = flat.vector([flat.table({}, {0: tanh, 3: tanh})])
+    buffers = flat.vector([flat.table({})])
+    return flat.finish(flat.table({1: codes, 2: graphs, 4: buffers}, {0: 3}), b"TFL3")
+
+
+def mnn(count: int) -> bytes:
+    flat, input_op, input_parameter, tanh = Flat(), 34, 21, 95
+    names = [flat.text(f"t{i}") for i in range(count + 1)]
+    first = {2: flat.table({0: flat.ints(SHAPE)}), 3: names[0], 4: flat.ints([0])}
+    ops = [flat.table(first, {1: input_parameter, 5: input_op})]
+    for i in range(count):
+        ops.append(
+            flat.table({0: flat.ints([i]), 3: names[i + 1], 4: flat.ints([i + 1])}, {5: tanh})
+        )
+    return flat.finish(flat.table({3: flat.vector(ops), 7: flat.vector(names)}))
+
+
+CHAINS: dict[str, Callable[[int], bytes]] = {
+    write.__name__: write for write in (onnx, tflite, tensorflow, caffe, mnn, ncnn, tnn)
+}
