@@ -10,7 +10,8 @@ CPU_FLAGS_avx2 := -mavx2 -mfma
 CPU_KERNEL_SOURCES := $(sort $(wildcard backends/cpu/kernels/*.c))
 CPU_OBJECTS := $(call objects,$(sort $(wildcard backends/cpu/*.c backends/cpu/ops/*.c)))
 
-cpu_set_flags = -Ibackends/cpu $(CPU_FLAGS_$(1)) -DSIMD_SET=$(1) -DSIMD_HEADER='"simd_$(1).h"'
+cpu_set_flags = -Ibackends/cpu $(CPU_FLAGS_$(1)) -DSIMD_SET=$(1) -DSIMD_HEADER='"simd_$(1).h"' \
+	$(CPU_KERNEL_CFLAGS)
 
 $(CPU_OBJECTS): PART_CFLAGS := -Ibackends/cpu
 

@@ -18,15 +18,16 @@ $(O)/tests/fuzz/model: $(call objects,selftests/fuzz/model.c) $(LIBRARY) | $(IMP
 
 # Clang links its sanitizers into the program alone, so the libraries must leave symbols open.
 # The macro turns off the checksums of .triga files, which no mutation would get past.
+# Planning runs none of the vector kernels, which take minutes to instrument.
 fuzz-program:
 	@$(call provide,clang libclang-rt-dev,$(LINT_MODULES) pytest)
-	@$(MAKE) $(JOBS) --silent $(CLI) $(IMPORT_PLUGINS)
 	@$(MAKE) $(JOBS) O=$(O)/fuzz CC=clang CFLAGS="-O1 -g1 -fsanitize=fuzzer-no-link" \
 		CPPFLAGS=-DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION SANITIZE=address,undefined \
-		LDFLAGS=-Wl,-z,undefs $(FUZZ_PROGRAM)
+		CPU_KERNEL_CFLAGS=-fno-sanitize=all LDFLAGS=-Wl,-z,undefs $(FUZZ_PROGRAM)
 
 ## fuzz-FORMAT: fuzz one format's parser and planning for FUZZ_SECONDS (600); finds go to build/fuzz
 $(FUZZ_TARGETS): fuzz-%: fuzz-program
+	@$(if $(filter triga,$*),$(MAKE) $(JOBS) --silent $(CLI) $(ONNX_PLUGIN))
 	@TRIGA_BUILD=$(O) $(PYTHON) selftests/fuzz/corpus.py $* $(O)/fuzz/corpus-$*
 	@$(FUZZ_ENVIRONMENT) $(FUZZ_PROGRAM) $(FUZZ_LIMITS) -max_total_time=$(FUZZ_SECONDS) \
 		-artifact_prefix=$(O)/fuzz/$*- $(O)/fuzz/corpus-$*

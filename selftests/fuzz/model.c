@@ -92,7 +92,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t bytes)
 	if (first < bytes)
 		options.weights =
 			write_weights(data + first + DIVIDER_BYTES, bytes - first - DIVIDER_BYTES);
-	/* The library's copy has the exact size, so that a read past its end meets the sanitizer. */
+	/* The library's copy has the exact size, so a read past its end meets the sanitizer. */
 	err = triga_model_load(data, first, &options, &model);
 	if (err == -ENOMEM) {
 		fprintf(stderr, "a small file has used up the memory: %s\n", triga_error());
