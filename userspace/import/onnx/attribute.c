@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A node's attributes. */
-#include "onnx/node.h"
+#include "onnx/function.h"
 
 /* AttributeProto.AttributeType */
 enum kind {
@@ -8,10 +8,12 @@ enum kind {
 	KIND_INT,
 	KIND_STRING,
 	KIND_TENSOR,
-	KIND_FLOATS = 6,
+	KIND_GRAPH,
+	KIND_FLOATS,
 	KIND_INTS,
 	KIND_STRINGS,
-	KIND_SPARSE_TENSOR = 11
+	KIND_SPARSE_TENSOR = 11,
+	KIND_TYPE = 13
 };
 
 static const char *const kind_names[] = {
@@ -19,16 +21,12 @@ static const char *const kind_names[] = {
 	[KIND_INT] = "an integer",
 	[KIND_STRING] = "a string",
 	[KIND_TENSOR] = "a tensor",
+	[KIND_GRAPH] = "a graph",
+	[KIND_TYPE] = "a type",
 	[KIND_FLOATS] = "a list of floats",
 	[KIND_INTS] = "a list of integers",
 	[KIND_STRINGS] = "a list of strings",
 	[KIND_SPARSE_TENSOR] = "a sparse tensor",
-};
-
-struct onnx_attribute {
-	struct wire_span name;
-	struct wire_span message;
-	bool read;
 };
 
 void node_read_attributes(struct onnx_node *node, struct wire_span message)
@@ -38,13 +36,11 @@ void node_read_attributes(struct onnx_node *node, struct wire_span message)
 	node->attributes = onnx_alloc(&node->import->scratch, wire_count(message, NODE_ATTRIBUTE),
 				      sizeof(*node->attributes));
 	while (node->attributes && wire_next(&message, NODE_ATTRIBUTE, &field)) {
-		struct onnx_attribute *attribute = &node->attributes[node->attribute_count++];
+		struct onnx_attribute attribute = { wire_bytes(field.span, ATTRIBUTE_NAME),
+						    field.span, node->import->frame };
 
-		attribute->name = wire_bytes(field.span, ATTRIBUTE_NAME);
-		attribute->message = field.span;
-		if (wire_bytes(field.span, ATTRIBUTE_REFERENCE).bytes)
-			node_invalid(node, "attribute \"%.*s\" refers to one of a function",
-				     NAME_ARGS(attribute->name));
+		if (node_resolve_attribute(node, &attribute))
+			node->attributes[node->attribute_count++] = attribute;
 	}
 }
 
@@ -256,6 +252,19 @@ const struct triga_value *node_sparse_tensor(struct onnx_node *node, const char 
 	if (!message)
 		return NULL;
 	return onnx_sparse_tensor(node->import, wire_bytes(*message, ATTRIBUTE_SPARSE_TENSOR));
+}
+
+const struct onnx_attribute *node_graph(struct onnx_node *node, const char *name)
+{
+	node_require(node, name);
+	return take(node, name, KIND_GRAPH) ? find(node, name) : NULL;
+}
+
+struct wire_span node_type_proto(struct onnx_node *node, const char *name)
+{
+	const struct wire_span *message = take(node, name, KIND_TYPE);
+
+	return message ? wire_bytes(*message, ATTRIBUTE_TYPE_PROTO) : (struct wire_span){ 0 };
 }
 
 const struct triga_value *node_operand(struct onnx_node *node, const char *name, size_t index,

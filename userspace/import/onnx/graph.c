@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A GraphProto: its initializers, inputs, nodes and outputs. */
-#include "onnx/import.h"
+#include "onnx/frame.h"
 
 static struct wire_span tensor_type(struct wire_span info)
 {
@@ -31,6 +31,12 @@ static void read_shape(struct triga_graph *graph, struct wire_span dims, struct 
 	}
 }
 
+void onnx_declared_shape(struct triga_graph *graph, struct wire_span type,
+			 struct triga_shape *shape)
+{
+	read_shape(graph, wire_bytes(wire_bytes(type, TYPE_TENSOR), TYPE_SHAPE), shape);
+}
+
 static void name_dims(struct onnx_import *import, const struct triga_value *value,
 		      struct wire_span dims)
 {
@@ -49,7 +55,8 @@ static void name_dims(struct onnx_import *import, const struct triga_value *valu
 
 static void add_initializer(struct onnx_import *import, struct wire_span tensor, const char *name)
 {
-	triga_graph_name(import->graph, onnx_tensor(import, tensor), name);
+	onnx_bind(import, wire_bytes(tensor, TENSOR_NAME),
+		  (struct onnx_object){ onnx_tensor(import, tensor) });
 }
 
 static void add_input(struct onnx_import *import, struct wire_span info, const char *name)
@@ -63,7 +70,7 @@ static void add_input(struct onnx_import *import, struct wire_span info, const c
 	if (!tensor_type(info).data)
 		triga_graph_fail(
 			graph, -EOPNOTSUPP,
-			"it is not declared as a dense tensor; sequences, maps and optional values are not supported");
+			"it is not declared as a dense tensor; sequences, maps and optional values are not supported as inputs");
 	type = onnx_type(graph, wire_int(tensor_type(info), TYPE_ELEMENT, 0));
 	read_shape(graph, declared_dims(info), &shape);
 	name_dims(import, triga_graph_add_input(graph, name, type, &shape), declared_dims(info));
@@ -74,6 +81,9 @@ static void add_output(struct onnx_import *import, struct wire_span info, const 
 {
 	const struct triga_value *value = triga_graph_find(import->graph, name);
 
+	if (!value && onnx_is_bound_here(import, wire_bytes(info, INFO_NAME)))
+		triga_graph_fail(import->graph, -EOPNOTSUPP,
+				 "sequences and optional values are not supported as outputs");
 	if (!value)
 		triga_graph_fail(import->graph, -EINVAL, "no node computes it");
 	triga_graph_add_output(import->graph, value);
@@ -109,29 +119,95 @@ static void add_list(struct onnx_import *import, struct wire_span graph,
 	}
 }
 
-static void add_nodes(struct onnx_import *import, struct wire_span graph)
+void onnx_add_nodes(struct onnx_import *import)
 {
 	size_t count;
-	const struct wire_span *nodes = onnx_sort_nodes(import, graph, &count);
+	const struct wire_span *nodes = onnx_sort_nodes(import->frame, &count);
 
 	for (size_t i = 0; nodes && i < count && !triga_graph_status(import->graph); i++) {
 		onnx_add_node(import, nodes[i]);
 		onnx_pool_empty(&import->scratch);
 	}
-	triga_graph_set_origin(import->graph, NULL, NULL);
 }
 
-void onnx_add_graph(struct onnx_import *import, struct wire_span graph)
+/* Enter the frame of a GraphProto, and define its constants. */
+static void begin_graph(struct onnx_import *import, struct onnx_frame *frame)
 {
+	struct wire_span graph = frame->body;
+
+	onnx_enter(import, frame);
 	if (!wire_count(graph, GRAPH_OUTPUT))
 		triga_graph_fail(import->graph, -EINVAL, "the graph has no outputs");
 	if (wire_count(graph, GRAPH_SPARSE_INITIALIZER))
 		triga_graph_fail(import->graph, -EOPNOTSUPP,
 				 "sparse initializers are not supported");
 	add_list(import, graph, &initializers);
+}
+
+/* Old files list the initializers among the inputs. */
+static void bind_inputs(struct onnx_import *import, struct wire_span graph,
+			const struct onnx_object *objects, size_t count)
+{
+	struct wire_field info;
+	size_t taken = 0;
+
+	while (wire_next(&graph, GRAPH_INPUT, &info)) {
+		struct wire_span name = wire_bytes(info.span, INFO_NAME);
+
+		if (!onnx_is_bound_here(import, name) && taken++ < count)
+			onnx_bind(import, name, objects[taken - 1]);
+	}
+	if (taken != count)
+		triga_graph_fail(import->graph, -EINVAL, "its subgraph has %zu inputs, not %zu",
+				 taken, count);
+}
+
+static void find_outputs(struct onnx_import *import, struct wire_span graph,
+			 struct onnx_object *objects, size_t count)
+{
+	struct wire_field info;
+
+	for (size_t i = 0; i < count && wire_next(&graph, GRAPH_OUTPUT, &info); i++) {
+		struct wire_span name = wire_bytes(info.span, INFO_NAME);
+
+		onnx_look_up(import, name, &objects[i]);
+		if (object_is_absent(objects[i]))
+			triga_graph_fail(import->graph, -EINVAL,
+					 "no node computes the subgraph's output \"%.*s\"",
+					 NAME_ARGS(name));
+	}
+}
+
+void onnx_add_subgraph(struct onnx_import *import, const struct onnx_attribute *body,
+		       const struct onnx_object *arguments, size_t argument_count,
+		       struct onnx_object *results, size_t result_count)
+{
+	struct wire_span graph = wire_bytes(body->message, ATTRIBUTE_GRAPH);
+	struct onnx_frame frame = { graph, false, body->frame, body->frame->call,
+				    body->frame->opset };
+
+	if (wire_count(graph, GRAPH_OUTPUT) != result_count)
+		triga_graph_fail(import->graph, -EINVAL, "its subgraph has %zu outputs, not %zu",
+				 wire_count(graph, GRAPH_OUTPUT), result_count);
+	begin_graph(import, &frame);
+	bind_inputs(import, graph, arguments, argument_count);
+	onnx_add_nodes(import);
+	find_outputs(import, graph, results, result_count);
+	onnx_leave(import);
+	for (size_t i = 0; i < result_count && triga_graph_status(import->graph); i++)
+		results[i] = (struct onnx_object){ 0 };
+}
+
+void onnx_add_graph(struct onnx_import *import, struct wire_span graph)
+{
+	struct onnx_frame frame = { graph, .opset = import->opset };
+
+	begin_graph(import, &frame);
 	add_list(import, graph, &inputs);
-	add_nodes(import, graph);
+	onnx_add_nodes(import);
+	triga_graph_set_origin(import->graph, NULL, NULL);
 	add_list(import, graph, &outputs);
+	onnx_leave(import);
 	if (!triga_graph_status(import->graph))
 		onnx_mark_layouts(import->graph);
 }

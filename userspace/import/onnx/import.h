@@ -32,6 +32,10 @@ struct onnx_pool {
  * struct onnx_import - One model on its way into a graph.
  * @path: NULL for a model in memory.
  * @opset: of the default domain; 0 if the model names none.
+ * @frame: that of the node being lowered.
+ * @depth: how many frames are entered.
+ * @allowance: what onnx_spend() has left.
+ * @functions: the model's own, in order.
  * @lasting: lives as long as the import.
  * @scratch: emptied after each node, initializer, input and output.
  * @files: the external data that is mapped so far.
@@ -40,6 +44,11 @@ struct onnx_import {
 	struct triga_graph *graph;
 	const char *path;
 	int opset;
+	struct onnx_frame *frame;
+	int depth;
+	uint64_t allowance;
+	struct onnx_function *functions;
+	size_t function_count;
 	struct onnx_pool lasting;
 	struct onnx_pool scratch;
 	struct onnx_file *files;
@@ -60,6 +69,9 @@ static inline bool onnx_is_default_domain(struct wire_span domain)
 	return !domain.bytes || wire_equals(domain, "ai.onnx");
 }
 
+/* The default domain's version among the opsets in field @number; 0 if there is none. */
+int onnx_read_opset(struct triga_graph *graph, struct wire_span message, uint32_t number);
+
 /* Triga's type for a TensorProto.DataType. */
 enum triga_type onnx_type(struct triga_graph *graph, int64_t data_type);
 
@@ -74,13 +86,12 @@ const struct triga_value *onnx_numbers(struct onnx_import *import, struct wire_n
 /* The @bytes of a tensor whose data is in another file. */
 const void *onnx_external_data(struct onnx_import *import, struct wire_span tensor, uint64_t bytes);
 
-/* Fail with all ops of a GraphProto and its subgraphs that have no lowering. */
+/* Fail with all ops that have no lowering, in a GraphProto and all that it holds or calls. */
 void onnx_check_ops(struct onnx_import *import, struct wire_span graph);
 const char *onnx_op_name(size_t index);
 
-/* The NodeProtos of a GraphProto, each after those that it reads from. */
-const struct wire_span *onnx_sort_nodes(struct onnx_import *import, struct wire_span graph,
-					size_t *count);
+/* The NodeProtos of a frame, each after those that it or its subgraphs read from. */
+const struct wire_span *onnx_sort_nodes(struct onnx_frame *frame, size_t *count);
 
 void onnx_add_node(struct onnx_import *import, struct wire_span message);
 void onnx_add_graph(struct onnx_import *import, struct wire_span graph);

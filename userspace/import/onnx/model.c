@@ -4,7 +4,7 @@
 
 #include <triga/importer.h>
 
-#include "onnx/import.h"
+#include "onnx/function.h"
 
 /*
  * Later opsets are refused: ONNX has changed what an op means while keeping its
@@ -12,26 +12,32 @@
  */
 #define NEWEST_OPSET 27
 
-static void read_opset(struct onnx_import *import, struct wire_span model)
+/* What onnx_spend() allows: a quarter of a million small nodes, and more to a larger file. */
+#define BASE_ALLOWANCE (UINT64_C(40) << 20)
+#define ALLOWANCE_PER_BYTE 64
+
+int onnx_read_opset(struct triga_graph *graph, struct wire_span message, uint32_t number)
 {
 	struct wire_field field;
+	int opset = 0;
 
-	while (wire_next(&model, MODEL_OPSET, &field)) {
+	while (wire_next(&message, number, &field)) {
 		int64_t version = wire_int(field.span, OPSET_VERSION, 0);
 
 		if (!onnx_is_default_domain(wire_bytes(field.span, OPSET_DOMAIN)))
 			continue;
 		if (version < 1 || version > NEWEST_OPSET)
-			triga_graph_fail(import->graph, -EOPNOTSUPP,
+			triga_graph_fail(graph, -EOPNOTSUPP,
 					 "opset %" PRId64 " is not supported; the newest is %d",
 					 version, NEWEST_OPSET);
-		else if (import->opset && import->opset != version)
-			triga_graph_fail(import->graph, -EINVAL,
-					 "the model names both opset %d and opset %" PRId64,
-					 import->opset, version);
+		else if (opset && opset != version)
+			triga_graph_fail(graph, -EINVAL,
+					 "the model names both opset %d and opset %" PRId64, opset,
+					 version);
 		else
-			import->opset = (int)version;
+			opset = (int)version;
 	}
+	return opset;
 }
 
 static void add_note(struct onnx_import *import, const char *key, struct wire_span text)
@@ -76,7 +82,9 @@ static void add_model(struct onnx_import *import, struct wire_span model)
 				 graph.data ? "opset" : "graph");
 		return;
 	}
-	read_opset(import, model);
+	import->opset = onnx_read_opset(import->graph, model, MODEL_OPSET);
+	import->allowance = BASE_ALLOWANCE + ALLOWANCE_PER_BYTE * (uint64_t)model.bytes;
+	onnx_list_functions(import, model);
 	onnx_check_ops(import, graph);
 	if (!import->opset)
 		triga_graph_fail(

@@ -2,8 +2,9 @@
 /* A node's inputs and outputs, round the call of its lowering. */
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
-#include "onnx/node.h"
+#include "onnx/function.h"
 
 void *node_fail(struct onnx_node *node, int code, const char *format, ...)
 {
@@ -17,10 +18,29 @@ void *node_fail(struct onnx_node *node, int code, const char *format, ...)
 	return NULL;
 }
 
-const struct triga_value *node_optional(struct onnx_node *node, size_t index)
+struct onnx_object node_optional_object(struct onnx_node *node, size_t index)
 {
 	if (node->inputs_read <= index)
 		node->inputs_read = index + 1;
+	return index < node->input_count ? node->objects[index] : (struct onnx_object){ 0 };
+}
+
+struct onnx_object node_object(struct onnx_node *node, size_t index)
+{
+	struct onnx_object object = node_optional_object(node, index);
+
+	if (object_is_absent(object))
+		node_invalid(node, "input %zu is missing", index);
+	return object;
+}
+
+const struct triga_value *node_optional(struct onnx_node *node, size_t index)
+{
+	struct onnx_object object = node_optional_object(node, index);
+
+	if (object.sequence || object.present)
+		return node_invalid(node, "input %zu is %s, but must be a tensor", index,
+				    object.present ? "an optional" : "a sequence");
 	return index < node->input_count ? node->inputs[index] : NULL;
 }
 
@@ -67,16 +87,24 @@ int node_axis(struct onnx_node *node, int64_t axis, int rank)
 static void read_inputs(struct onnx_node *node, struct wire_span message)
 {
 	struct onnx_pool *scratch = &node->import->scratch;
+	size_t count = wire_count(message, NODE_INPUT);
 	struct wire_field field;
 
-	node->inputs = onnx_alloc(scratch, wire_count(message, NODE_INPUT), sizeof(void *));
-	while (node->inputs && wire_next(&message, NODE_INPUT, &field)) {
-		const char *name = onnx_text(scratch, field.span);
-		const struct triga_value *input = triga_graph_find(node->graph, name);
+	node->objects = onnx_alloc(scratch, count, sizeof(*node->objects));
+	node->inputs = onnx_alloc(scratch, count, sizeof(void *));
+	while (node->objects && node->inputs && wire_next(&message, NODE_INPUT, &field)) {
+		size_t index = node->input_count++;
+		struct onnx_object *object = &node->objects[index];
 
-		if (!input && name[0])
-			node_invalid(node, "its input \"%.600s\" is not in the graph", name);
-		node->inputs[node->input_count++] = input;
+		if (field.span.bytes && !onnx_look_up(node->import, field.span, object))
+			node_invalid(node, "its input \"%.*s\" is not in the graph",
+				     NAME_ARGS(field.span));
+		if (!object->sequence && !object->present)
+			node->inputs[index] = object->tensor;
+		else if (!strcmp(node->op->name, onnx_object_identity_op.name))
+			node->op = &onnx_object_identity_op;
+		else if (!node->op->takes_objects)
+			node_optional(node, index);
 	}
 }
 
@@ -89,6 +117,7 @@ static void read_outputs(struct onnx_node *node, struct wire_span message)
 	if (!count)
 		node_invalid(node, "it has no outputs");
 	node->outputs = onnx_alloc(scratch, count, sizeof(void *));
+	node->results = onnx_alloc(scratch, count, sizeof(*node->results));
 	node->output_names = onnx_alloc(scratch, count, sizeof(*node->output_names));
 	while (node->output_names && wire_next(&message, NODE_OUTPUT, &field))
 		node->output_names[node->output_count++] = field.span;
@@ -97,7 +126,7 @@ static void read_outputs(struct onnx_node *node, struct wire_span message)
 static void refuse_unread_inputs(struct onnx_node *node)
 {
 	for (size_t i = node->inputs_read; i < node->input_count; i++) {
-		if (node->inputs[i])
+		if (!object_is_absent(node->objects[i]))
 			node_invalid(node, "in opset %d it has no input %zu", node->opset, i);
 	}
 }
@@ -105,13 +134,30 @@ static void refuse_unread_inputs(struct onnx_node *node)
 static void name_outputs(struct onnx_node *node)
 {
 	for (size_t i = 0; i < node->output_count; i++) {
-		const char *name = onnx_text(&node->import->scratch, node->output_names[i]);
+		struct wire_span name = node->output_names[i];
+		struct onnx_object object = node->results[i];
 
-		if (name[0] && !node->outputs[i])
-			node_refuse(node, "output %zu, \"%.600s\", is not supported", i, name);
-		else if (name[0])
-			triga_graph_name(node->graph, node->outputs[i], name);
+		if (object_is_absent(object))
+			object.tensor = node->outputs[i];
+		if (name.bytes && object_is_absent(object))
+			node_refuse(node, "output %zu, \"%.*s\", is not supported", i,
+				    NAME_ARGS(name));
+		else if (name.bytes)
+			onnx_bind(node->import, name, object);
 	}
+}
+
+/* Returns the op's name. onnx_check_ops() has seen to it that it is one of the three kinds. */
+static const char *find_op(struct onnx_node *node, struct wire_span message)
+{
+	node->op = onnx_find_op(message);
+	if (node->op == &onnx_custom_op)
+		node->custom = onnx_find_custom_op(message);
+	if (node->op)
+		return node->custom ? node->custom->name : node->op->name;
+	node->op = &onnx_call_op;
+	node->function = onnx_find_function(node->import, message);
+	return onnx_text(&node->import->scratch, node->function->name);
 }
 
 void onnx_add_node(struct onnx_import *import, struct wire_span message)
@@ -119,15 +165,11 @@ void onnx_add_node(struct onnx_import *import, struct wire_span message)
 	struct onnx_node node = {
 		.import = import,
 		.graph = import->graph,
-		.op = onnx_find_op(message),
-		.opset = import->opset,
+		.name = onnx_node_name(import, message),
+		.opset = import->frame->opset,
 	};
 
-	if (node.op == &onnx_custom_op)
-		node.custom = onnx_find_custom_op(message);
-	triga_graph_set_origin(node.graph,
-			       onnx_text(&import->scratch, wire_bytes(message, NODE_NAME)),
-			       node.custom ? node.custom->name : node.op->name);
+	triga_graph_set_origin(node.graph, node.name, find_op(&node, message));
 	read_inputs(&node, message);
 	read_outputs(&node, message);
 	node_read_attributes(&node, message);

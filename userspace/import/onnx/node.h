@@ -10,19 +10,27 @@
 #include <triga/custom.h>
 
 #include "common/formulas.h"
-#include "onnx/import.h"
+#include "onnx/frame.h"
 
-/* outputs: a lowering returns the first and stores the others here. */
+/*
+ * inputs: those of @objects that are plain tensors; NULL for others.
+ * outputs: a lowering returns the first and stores the others here.
+ * results: in place of @outputs, for what may be a sequence or an optional.
+ */
 struct onnx_node {
 	struct onnx_import *import;
 	struct triga_graph *graph;
 	const struct onnx_op *op;
 	const struct triga_custom_op *custom; /* if @op is onnx_custom_op */
+	const struct onnx_function *function; /* if @op is onnx_call_op */
+	const char *name;
 	int opset;
+	struct onnx_object *objects;
 	const struct triga_value **inputs;
 	size_t input_count;
 	size_t inputs_read;
 	const struct triga_value **outputs;
+	struct onnx_object *results;
 	struct wire_span *output_names;
 	size_t output_count;
 	struct onnx_attribute *attributes;
@@ -37,12 +45,14 @@ struct onnx_node {
  * struct onnx_op - One row of a family's table, which ends with an empty one.
  * @kind: for a lowering that several ops share.
  * @since: where older opsets mean something else by the same inputs and attributes.
+ * @takes_objects: inputs may be sequences and optionals.
  */
 struct onnx_op {
 	const char *name;
 	const struct triga_value *(*lower)(struct onnx_node *node);
 	int kind;
 	int since;
+	bool takes_objects;
 };
 
 extern const struct onnx_op onnx_activation_ops[];
@@ -50,6 +60,7 @@ extern const struct onnx_op onnx_arithmetic_ops[];
 extern const struct onnx_op onnx_attention_ops[];
 extern const struct onnx_op onnx_cast_ops[];
 extern const struct onnx_op onnx_detection_ops[];
+extern const struct onnx_op onnx_flow_ops[];
 extern const struct onnx_op onnx_fused_attention_ops[];
 extern const struct onnx_op onnx_fused_ops[];
 extern const struct onnx_op onnx_fused_quantised_ops[];
@@ -66,12 +77,17 @@ extern const struct onnx_op onnx_recurrent_ops[];
 extern const struct onnx_op onnx_reduce_ops[];
 extern const struct onnx_op onnx_resize_ops[];
 extern const struct onnx_op onnx_sampling_ops[];
+extern const struct onnx_op onnx_scan_ops[];
+extern const struct onnx_op onnx_sequence_ops[];
 extern const struct onnx_op onnx_signal_ops[];
 extern const struct onnx_op onnx_window_ops[];
 extern const struct onnx_op onnx_withdrawn_ops[];
 
 /* The one row of all ops that the application has registered. */
 extern const struct onnx_op onnx_custom_op;
+
+/* Identity, on what is no tensor. */
+extern const struct onnx_op onnx_object_identity_op;
 
 const struct onnx_op *onnx_find_op(struct wire_span node);
 const struct triga_custom_op *onnx_find_custom_op(struct wire_span node);
@@ -83,6 +99,8 @@ void *node_fail(struct onnx_node *node, int code, const char *format, ...) TRIGA
 
 const struct triga_value *node_input(struct onnx_node *node, size_t index);
 const struct triga_value *node_optional(struct onnx_node *node, size_t index);
+struct onnx_object node_object(struct onnx_node *node, size_t index);
+struct onnx_object node_optional_object(struct onnx_node *node, size_t index);
 bool node_wants(const struct onnx_node *node, size_t output);
 
 /* Offer @value as an output after the first, whether or not the node has that. */
@@ -136,6 +154,12 @@ const struct triga_value *node_int_vector(struct onnx_node *node, const char *na
 const struct triga_value *node_float_vector(struct onnx_node *node, const char *name);
 const struct triga_value *node_tensor(struct onnx_node *node, const char *name);
 const struct triga_value *node_sparse_tensor(struct onnx_node *node, const char *name);
+
+/* A required attribute, for onnx_add_subgraph(); NULL on failure. */
+const struct onnx_attribute *node_graph(struct onnx_node *node, const char *name);
+
+/* A TypeProto; empty if absent. */
+struct wire_span node_type_proto(struct onnx_node *node, const char *name);
 
 /* An optional list of integers that is the attribute @name until opset @since, then an input. */
 const struct triga_value *node_operand(struct onnx_node *node, const char *name, size_t index,

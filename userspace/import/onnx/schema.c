@@ -3,6 +3,7 @@
 #include "onnx/schema.h"
 
 static const struct wire_rule graph_schema[6];
+static const struct wire_rule type_schema[3];
 
 static const struct wire_rule pair_schema[] = {
 	{ PAIR_KEY, WIRE_BYTES, "a key", WIRE_TEXT },
@@ -52,8 +53,14 @@ static const struct wire_rule tensor_type_schema[] = {
 	{ 0 },
 };
 
+static const struct wire_rule sequence_type_schema[] = {
+	{ TYPE_INNER, WIRE_BYTES, "a type", 0, type_schema },
+	{ 0 },
+};
+
 static const struct wire_rule type_schema[] = {
 	{ TYPE_TENSOR, WIRE_BYTES, "a tensor's type", 0, tensor_type_schema },
+	{ TYPE_SEQUENCE, WIRE_BYTES, "a sequence's type", 0, sequence_type_schema },
 	{ 0 },
 };
 
@@ -74,6 +81,7 @@ static const struct wire_rule attribute_schema[] = {
 	{ ATTRIBUTE_FLOATS, WIRE_FIXED32, "an attribute's list", WIRE_REPEATED },
 	{ ATTRIBUTE_INTS, WIRE_VARINT, "an attribute's list", WIRE_REPEATED },
 	{ ATTRIBUTE_STRINGS, WIRE_BYTES, "an attribute's list", WIRE_REPEATED },
+	{ ATTRIBUTE_TYPE_PROTO, WIRE_BYTES, "a type", 0, type_schema },
 	{ ATTRIBUTE_TYPE, WIRE_VARINT, "an attribute's type" },
 	{ ATTRIBUTE_REFERENCE, WIRE_BYTES, "an attribute's reference" },
 	{ 0 },
@@ -86,6 +94,7 @@ static const struct wire_rule node_schema[] = {
 	{ NODE_OP_TYPE, WIRE_BYTES, "a node's op", WIRE_TEXT },
 	{ NODE_ATTRIBUTE, WIRE_BYTES, "an attribute", WIRE_REPEATED, attribute_schema },
 	{ NODE_DOMAIN, WIRE_BYTES, "a node's domain", WIRE_TEXT },
+	{ NODE_OVERLOAD, WIRE_BYTES, "a node's overload", WIRE_TEXT },
 	{ 0 },
 };
 
@@ -105,6 +114,19 @@ static const struct wire_rule opset_schema[] = {
 	{ 0 },
 };
 
+static const struct wire_rule function_schema[] = {
+	{ FUNCTION_NAME, WIRE_BYTES, "a function's name", WIRE_TEXT },
+	{ FUNCTION_INPUT, WIRE_BYTES, "a tensor's name", WIRE_REPEATED | WIRE_TEXT },
+	{ FUNCTION_OUTPUT, WIRE_BYTES, "a tensor's name", WIRE_REPEATED | WIRE_TEXT },
+	{ FUNCTION_ATTRIBUTE, WIRE_BYTES, "an attribute's name", WIRE_REPEATED | WIRE_TEXT },
+	{ FUNCTION_NODE, WIRE_BYTES, "a node", WIRE_REPEATED, node_schema },
+	{ FUNCTION_OPSET, WIRE_BYTES, "an opset", WIRE_REPEATED, opset_schema },
+	{ FUNCTION_DOMAIN, WIRE_BYTES, "a function's domain", WIRE_TEXT },
+	{ FUNCTION_DEFAULT, WIRE_BYTES, "an attribute", WIRE_REPEATED, attribute_schema },
+	{ FUNCTION_OVERLOAD, WIRE_BYTES, "a function's overload", WIRE_TEXT },
+	{ 0 },
+};
+
 const struct wire_rule onnx_model_schema[] = {
 	{ MODEL_IR_VERSION, WIRE_VARINT, "the IR version" },
 	{ MODEL_PRODUCER_NAME, WIRE_BYTES, "the producer's name", WIRE_TEXT },
@@ -115,5 +137,6 @@ const struct wire_rule onnx_model_schema[] = {
 	{ MODEL_GRAPH, WIRE_BYTES, "the graph", 0, graph_schema },
 	{ MODEL_OPSET, WIRE_BYTES, "an opset", WIRE_REPEATED, opset_schema },
 	{ MODEL_METADATA, WIRE_BYTES, "the metadata", WIRE_REPEATED, pair_schema },
+	{ MODEL_FUNCTION, WIRE_BYTES, "a function", WIRE_REPEATED, function_schema },
 	{ 0 },
 };

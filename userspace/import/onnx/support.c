@@ -4,15 +4,36 @@
 #include <string.h>
 
 #include "common/unsupported.h"
-#include "onnx/node.h"
+#include "onnx/function.h"
 
 static const struct onnx_op *const families[] = {
-	onnx_activation_ops, onnx_arithmetic_ops,      onnx_attention_ops, onnx_cast_ops,
-	onnx_detection_ops,  onnx_fused_attention_ops, onnx_fused_ops,	   onnx_fused_quantised_ops,
-	onnx_generator_ops,  onnx_index_ops,	       onnx_loss_ops,	   onnx_matrix_ops,
-	onnx_movement_ops,   onnx_ngram_ops,	       onnx_norm_ops,	   onnx_quantised_ops,
-	onnx_random_ops,     onnx_recurrent_ops,       onnx_reduce_ops,	   onnx_resize_ops,
-	onnx_sampling_ops,   onnx_signal_ops,	       onnx_window_ops,	   onnx_withdrawn_ops,
+	onnx_activation_ops,
+	onnx_arithmetic_ops,
+	onnx_attention_ops,
+	onnx_cast_ops,
+	onnx_detection_ops,
+	onnx_flow_ops,
+	onnx_fused_attention_ops,
+	onnx_fused_ops,
+	onnx_fused_quantised_ops,
+	onnx_generator_ops,
+	onnx_index_ops,
+	onnx_loss_ops,
+	onnx_matrix_ops,
+	onnx_movement_ops,
+	onnx_ngram_ops,
+	onnx_norm_ops,
+	onnx_quantised_ops,
+	onnx_random_ops,
+	onnx_recurrent_ops,
+	onnx_reduce_ops,
+	onnx_resize_ops,
+	onnx_sampling_ops,
+	onnx_scan_ops,
+	onnx_sequence_ops,
+	onnx_signal_ops,
+	onnx_window_ops,
+	onnx_withdrawn_ops,
 };
 
 static const struct onnx_op *find_standard_op(struct wire_span node)
@@ -73,25 +94,58 @@ static void count_node(struct unsupported *list, struct wire_span node, size_t i
 			version);
 }
 
+/* waiting: the functions that are called, and not yet looked at. */
+struct survey {
+	const struct onnx_import *import;
+	struct unsupported list;
+	struct onnx_function *waiting;
+};
+
+static void survey_nodes(struct survey *survey, int opset, struct wire_span body, uint32_t number);
+
 /* wire_check() has bounded the depth. */
-static void survey_graph(struct unsupported *list, int opset, struct wire_span graph)
+static void survey_attributes(struct survey *survey, int opset, struct wire_span message,
+			      uint32_t number)
 {
-	struct wire_field node, attribute;
+	struct wire_field attribute;
 
-	for (size_t index = 0; wire_next(&graph, GRAPH_NODE, &node); index++) {
+	while (wire_next(&message, number, &attribute))
+		survey_nodes(survey, opset, wire_bytes(attribute.span, ATTRIBUTE_GRAPH),
+			     GRAPH_NODE);
+}
+
+static void survey_nodes(struct survey *survey, int opset, struct wire_span body, uint32_t number)
+{
+	struct wire_field node;
+
+	for (size_t index = 0; wire_next(&body, number, &node); index++) {
 		const struct onnx_op *op = onnx_find_op(node.span);
+		struct onnx_function *function = op ? NULL :
+						      onnx_find_function(survey->import, node.span);
 
-		if (!op || (opset && opset < op->since))
-			count_node(list, node.span, index, op);
-		while (wire_next(&node.span, NODE_ATTRIBUTE, &attribute))
-			survey_graph(list, opset, wire_bytes(attribute.span, ATTRIBUTE_GRAPH));
+		if (function && !function->surveyed) {
+			function->surveyed = true;
+			function->next = survey->waiting;
+			survey->waiting = function;
+		}
+		if (!function && (!op || (opset && opset < op->since)))
+			count_node(&survey->list, node.span, index, op);
+		survey_attributes(survey, opset, node.span, NODE_ATTRIBUTE);
 	}
 }
 
 void onnx_check_ops(struct onnx_import *import, struct wire_span graph)
 {
-	struct unsupported list = { 0 };
+	struct survey survey = { import };
 
-	survey_graph(&list, import->opset, graph);
-	unsupported_report(&list, import->graph);
+	survey_nodes(&survey, import->opset, graph, GRAPH_NODE);
+	while (survey.waiting) {
+		const struct onnx_function *function = survey.waiting;
+		int opset = onnx_function_opset(import, function);
+
+		survey.waiting = function->next;
+		survey_nodes(&survey, opset, function->message, FUNCTION_NODE);
+		survey_attributes(&survey, opset, function->message, FUNCTION_DEFAULT);
+	}
+	unsupported_report(&survey.list, import->graph);
 }
