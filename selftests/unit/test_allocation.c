@@ -14,6 +14,8 @@
 #include <sanitizer/lsan_interface.h>
 #endif
 
+#include <triga/flow.h>
+
 #include "card_device.h"
 #include "open_files.h"
 #include "sessions.h"
@@ -247,6 +249,55 @@ static int build_nonzero(struct trial *trial)
 	return 0;
 }
 
+/* x: the loop's input, or in its body the element at hand. */
+struct picker {
+	struct triga_graph *graph;
+	const struct triga_value *x;
+};
+
+static void keep_or_drop(void *user, bool keep, const struct triga_value **results)
+{
+	const struct picker *picker = user;
+
+	results[0] = keep ? triga_graph_add_reshape(picker->graph, picker->x, TRIGA_SHAPE(1)) :
+			    triga_graph_add_constant(picker->graph, TRIGA_FLOAT32, TRIGA_SHAPE(0),
+						     NULL, 0);
+}
+
+static void pick(void *user, struct triga_iteration *iteration)
+{
+	struct picker picker = *(struct picker *)user;
+	const struct triga_value *zero = triga_graph_add_scalar(picker.graph, TRIGA_FLOAT32, 0);
+
+	picker.x = triga_graph_add_node(picker.graph, TRIGA_OP_GATHER, NULL, 0,
+					TRIGA_INPUTS(picker.x, iteration->number), NULL);
+	triga_graph_add_if(picker.graph,
+			   triga_graph_add_binary(picker.graph, TRIGA_LESS, zero, picker.x),
+			   keep_or_drop, &picker, iteration->appended, 1);
+}
+
+/* Like nonzero_model(), by a branch in a loop. */
+static int build_loop(struct trial *trial)
+{
+	bool watched = atomic_exchange(&watching, false);
+	struct triga_graph *graph = new_graph();
+	struct picker picker = { graph, triga_graph_add_input(graph, "x", TRIGA_FLOAT32,
+							      TRIGA_SHAPE(MAX_WIDTH)) };
+	const struct triga_value *none =
+		triga_graph_add_constant(graph, TRIGA_FLOAT32, TRIGA_SHAPE(0), NULL, 0);
+	const struct triga_value *picked;
+
+	triga_graph_add_loop(
+		graph,
+		TRIGA_OPTIONS(triga_loop, .trips = triga_graph_add_ints(graph, INTS(MAX_WIDTH)),
+			      .initial = &none, .carried_count = 1, .body = pick, .user = &picker),
+		&picked);
+	add_named_output(graph, picked, "picked");
+	trial->model = model_of(graph);
+	watching = watched;
+	return 0;
+}
+
 struct scenario {
 	int (*make_model)(struct trial *trial);
 	int (*run)(struct trial *trial, int size);
@@ -259,6 +310,7 @@ static const struct scenario scenarios[] = {
 	{ open_tiny, run_tiny, "auto" },
 	{ load_tiny, run_tiny, "reference" },
 	{ build_nonzero, run_nonzero, "auto" },
+	{ build_loop, run_nonzero, "cpu" },
 	{ load_tiny, run_tiny, "card" },
 	{ load_tiny, run_tiny, "cpu,reference", TRIGA_MIX_FORCE, true },
 	{ build_nonzero, run_nonzero, "cpu,reference", TRIGA_MIX_FORCE },
