@@ -12,7 +12,9 @@ from harness import floats, ints
 
 def steps(*shape: int, dtype: type = np.uint8, seed: int = 0) -> np.ndarray:
     limits = np.iinfo(dtype)
-    return np.random.default_rng([seed, *shape]).integers(limits.min, limits.max, shape, dtype, True)
+    return np.random.default_rng([seed, *shape]).integers(
+        limits.min, limits.max, shape, dtype, True
+    )
 
 
 def scales(*shape: int) -> np.ndarray:
@@ -60,12 +62,36 @@ QUANTISED = [
     Form("ConvInteger", 10, steps(1, 2, 9), steps(3, 2, 3), np.uint8(9), np.uint8(7), pads=[1, 2]),
     Form("QLinearMatMul", 10, *stored(3, 70), WEIGHTS, scales(6), np.zeros(6, np.int8), *RESULT),
     Form(
-        "QLinearConv", 10, *stored(2, 4, 5, 6), FILTERS, scales(6), np.zeros(6, np.int8), *RESULT,
-        int32s(1, -200, 30, 4000, 5, 6), group=2, pads=[1, 0, 2, 1], strides=[1, 2],
+        "QLinearConv",
+        10,
+        *stored(2, 4, 5, 6),
+        FILTERS,
+        scales(6),
+        np.zeros(6, np.int8),
+        *RESULT,
+        int32s(1, -200, 30, 4000, 5, 6),
+        group=2,
+        pads=[1, 0, 2, 1],
+        strides=[1, 2],
     ),
     fused("QuantizeLinear", TIES, np.float32(0.5), np.int16(3)),
-    fused("DequantizeLinear", steps(3, 4, dtype=np.uint16), scales(4), steps(4, dtype=np.uint16), axis=1),
-    fused("QGemm", *stored(3, 70), WEIGHTS.T, scales(6), np.zeros(6, np.int8), int32s(*range(6)), *RESULT, transB=1),
+    fused(
+        "DequantizeLinear",
+        steps(3, 4, dtype=np.uint16),
+        scales(4),
+        steps(4, dtype=np.uint16),
+        axis=1,
+    ),
+    fused(
+        "QGemm",
+        *stored(3, 70),
+        WEIGHTS.T,
+        scales(6),
+        np.zeros(6, np.int8),
+        int32s(*range(6)),
+        *RESULT,
+        transB=1,
+    ),
     fused("QGemm", *stored(70, 3), WEIGHTS, scales(), np.int8(1), transA=1, alpha=0.5),
 ]
 
@@ -73,7 +99,9 @@ QUANTISED = [
 REQUANTISED = [
     fused("QLinearAdd", *stored(3, 4, 5), *stored(4, 1, seed=1), *RESULT),
     fused("QLinearMul", *stored(3, 4, 5), *stored(5, seed=1), *RESULT),
-    fused("QLinearAdd", *stored(9, dtype=np.int8), *stored(9, seed=1, dtype=np.int8), np.float32(0.1)),
+    fused(
+        "QLinearAdd", *stored(9, dtype=np.int8), *stored(9, seed=1, dtype=np.int8), np.float32(0.1)
+    ),
     fused("QLinearSigmoid", *stored(3, 40), np.float32(1 / 256), np.uint8(0)),
     fused("QLinearLeakyRelu", *stored(3, 40), *RESULT, alpha=0.2),
     fused("QLinearSoftmax", *stored(3, 4, 5), np.float32(1 / 256), np.uint8(0), axis=1, opset=13),
@@ -89,7 +117,17 @@ REQUANTISED = [
 def matmul_bits(bits: int, depth: int, *more: np.ndarray | None) -> Form:
     blocks = -(-depth // 16)
     packed = steps(5, blocks, 2 * bits)
-    return fused("MatMulNBits", floats(2, 3, depth), packed, scales(5 * blocks), *more, K=depth, N=5, bits=bits, block_size=16)
+    return fused(
+        "MatMulNBits",
+        floats(2, 3, depth),
+        packed,
+        scales(5 * blocks),
+        *more,
+        K=depth,
+        N=5,
+        bits=bits,
+        block_size=16,
+    )
 
 
 ROWS = Fed(ints(2, 0, -1, 2).reshape(2, 2))
@@ -104,7 +142,16 @@ BLOCKS = [
     fused("GatherBlockQuantized", steps(4, 24), ROWS, scales(4, 3), steps(4, 2), block_size=16),
     fused("GatherBlockQuantized", steps(4, 32), ROWS, scales(4, 2), block_size=16, bits=8),
     fused("DynamicQuantizeMatMul", floats(2, 3, 70), WEIGHTS, scales(6), None, floats(6)),
-    fused("MatMulIntegerToFloat", steps(3, 70), WEIGHTS, scales(1), scales(6), steps(1), steps(6, dtype=np.int8), floats(6)),
+    fused(
+        "MatMulIntegerToFloat",
+        steps(3, 70),
+        WEIGHTS,
+        scales(1),
+        scales(6),
+        steps(1),
+        steps(6, dtype=np.int8),
+        floats(6),
+    ),
 ]
 
 TOKENS = floats(2, 3, 32)
@@ -114,30 +161,132 @@ TABLES = [floats(9, 8), floats(9, 8, seed=1)]
 CACHED = "y keys values"
 
 
-def group_query(length: int, held: int, totals: list[int], *more: object, **attributes: object) -> Form:
+def group_query(
+    length: int, held: int, totals: list[int], *more: object, **attributes: object
+) -> Form:
     batch = len(totals)
     new = [fed(batch, length, width, seed=seed) for seed, width in enumerate([64, 32, 32])]
     past = [fed(batch, 2, held, 16, seed=seed) if held else None for seed in (1, 2)]
     lengths = [Fed(int32s(*totals) - 1), Fed(np.array(max(totals), np.int32))]
-    return fused("GroupQueryAttention", *new, *past, *lengths, *more, num_heads=4, kv_num_heads=2, outputs=CACHED, **attributes)
+    return fused(
+        "GroupQueryAttention",
+        *new,
+        *past,
+        *lengths,
+        *more,
+        num_heads=4,
+        kv_num_heads=2,
+        outputs=CACHED,
+        **attributes,
+    )
 
 
 ATTENTION = [
-    Form("Attention", 23, floats(2, 4, 3, 8), fed(2, 2, 70, 8), fed(2, 2, 70, 5), Fed(np.arange(210).reshape(3, 70) % 70 > 65)),
-    Form("Attention", 23, TOKENS, fed(2, 3, 8), fed(2, 3, 6), None, fed(2, 1, 2, 8), fed(2, 1, 2, 6), is_causal=1, q_num_heads=4, kv_num_heads=1, outputs=CACHED),
+    Form(
+        "Attention",
+        23,
+        floats(2, 4, 3, 8),
+        fed(2, 2, 70, 8),
+        fed(2, 2, 70, 5),
+        Fed(np.arange(210).reshape(3, 70) % 70 > 65),
+    ),
+    Form(
+        "Attention",
+        23,
+        TOKENS,
+        fed(2, 3, 8),
+        fed(2, 3, 6),
+        None,
+        fed(2, 1, 2, 8),
+        fed(2, 1, 2, 6),
+        is_causal=1,
+        q_num_heads=4,
+        kv_num_heads=1,
+        outputs=CACHED,
+    ),
     Form("RotaryEmbedding", 23, TOKENS, *TABLES, ints(0, 1, 2, 8, 3, 5).reshape(2, 3), num_heads=2),
     fused("Attention", TOKENS, *PROJECTION, num_heads=2),
     fused("Attention", TOKENS, *PROJECTION, Fed(int32s(2, 3)), num_heads=2, scale=0.5),
     fused("Attention", TOKENS, *PROJECTION, Fed(int32s(2, 3, 0, 1)), num_heads=4),
-    fused("Attention", TOKENS, *PROJECTION, Fed(PADDING), fed(2, 2, 2, 2, 8), num_heads=2, unidirectional=1, outputs="y present"),
-    fused("Attention", TOKENS, *PROJECTION, Fed(int32s(*[np.tri(3)] * 2)), None, fed(1, 2, 3, 3), num_heads=2, qkv_hidden_sizes=[20, 20, 8], mask_filter_value=-2.0),
-    fused("QAttention", steps(2, 3, 70), WEIGHTS, floats(6), scales(), scales(6) / 9, Fed(PADDING[:, 2:]), np.uint8(128), num_heads=1),
-    fused("MultiHeadAttention", TOKENS, fed(2, 5, 32), fed(2, 5, 8), floats(72), Fed(PADDING), num_heads=2),
-    fused("MultiHeadAttention", TOKENS, fed(2, 2, 5, 16), fed(2, 2, 5, 16, seed=2), floats(96), num_heads=2),
-    fused("MultiHeadAttention", TOKENS, fed(2, 3, 32), fed(2, 3, 32, seed=2), None, None, fed(2, 1, 3, 5), fed(2, 4, 2, 8), fed(2, 4, 2, 8, seed=2), num_heads=4, unidirectional=1, outputs=CACHED),
-    fused("MultiHeadAttention", floats(2, 1, 8), fed(2, 5, 8), fed(2, 5, 8, seed=2), num_heads=2, unidirectional=1),
+    fused(
+        "Attention",
+        TOKENS,
+        *PROJECTION,
+        Fed(PADDING),
+        fed(2, 2, 2, 2, 8),
+        num_heads=2,
+        unidirectional=1,
+        outputs="y present",
+    ),
+    fused(
+        "Attention",
+        TOKENS,
+        *PROJECTION,
+        Fed(int32s(*[np.tri(3)] * 2)),
+        None,
+        fed(1, 2, 3, 3),
+        num_heads=2,
+        qkv_hidden_sizes=[20, 20, 8],
+        mask_filter_value=-2.0,
+    ),
+    fused(
+        "QAttention",
+        steps(2, 3, 70),
+        WEIGHTS,
+        floats(6),
+        scales(),
+        scales(6) / 9,
+        Fed(PADDING[:, 2:]),
+        np.uint8(128),
+        num_heads=1,
+    ),
+    fused(
+        "MultiHeadAttention",
+        TOKENS,
+        fed(2, 5, 32),
+        fed(2, 5, 8),
+        floats(72),
+        Fed(PADDING),
+        num_heads=2,
+    ),
+    fused(
+        "MultiHeadAttention",
+        TOKENS,
+        fed(2, 2, 5, 16),
+        fed(2, 2, 5, 16, seed=2),
+        floats(96),
+        num_heads=2,
+    ),
+    fused(
+        "MultiHeadAttention",
+        TOKENS,
+        fed(2, 3, 32),
+        fed(2, 3, 32, seed=2),
+        None,
+        None,
+        fed(2, 1, 3, 5),
+        fed(2, 4, 2, 8),
+        fed(2, 4, 2, 8, seed=2),
+        num_heads=4,
+        unidirectional=1,
+        outputs=CACHED,
+    ),
+    fused(
+        "MultiHeadAttention",
+        floats(2, 1, 8),
+        fed(2, 5, 8),
+        fed(2, 5, 8, seed=2),
+        num_heads=2,
+        unidirectional=1,
+    ),
     fused("RotaryEmbedding", TOKENS, Fed(ints(4)), *TABLES),
-    fused("RotaryEmbedding", floats(2, 2, 3, 16), Fed(ints(0, 1, 2, 8, 3, 5).reshape(2, 3)), *TABLES, interleaved=1),
+    fused(
+        "RotaryEmbedding",
+        floats(2, 2, 3, 16),
+        Fed(ints(0, 1, 2, 8, 3, 5).reshape(2, 3)),
+        *TABLES,
+        interleaved=1,
+    ),
     fused("RotaryEmbedding", TOKENS, Fed(ints(1)), *TABLES, num_heads=1, rotary_embedding_dim=16),
     group_query(5, 0, [5, 5]),
     group_query(5, 0, [5], *TABLES, do_rotary=1, local_window_size=2),
@@ -145,7 +294,19 @@ ATTENTION = [
     group_query(3, 8, [6], *TABLES, do_rotary=1, scale=0.3),
     group_query(1, 4, [5], None, None, None, fed(1, 1, 1, 5), floats(4)),
     group_query(1, 4, [5], *TABLES, Fed(ints(7).reshape(1, 1)), do_rotary=1, smooth_softmax=1),
-    fused("GroupQueryAttention", floats(1, 3, 64), None, None, None, None, int32s(2), np.int32(3), num_heads=4, kv_num_heads=2, outputs=CACHED),
+    fused(
+        "GroupQueryAttention",
+        floats(1, 3, 64),
+        None,
+        None,
+        None,
+        None,
+        int32s(2),
+        np.int32(3),
+        num_heads=4,
+        kv_num_heads=2,
+        outputs=CACHED,
+    ),
 ]
 
 WORDS = int32s([3, 1, 4], [1, 5, 2])
@@ -161,54 +322,215 @@ FUSIONS = [
     fused("FusedConv", IMAGE, FILTER, floats(3), fed(2, 3, 3, 4), activation="Relu"),
     fused("FusedConv", IMAGE, FILTER, activation="Clip", activation_params=[-1.0, 2.0]),
     fused("FusedConv", IMAGE, FILTER, activation="HardSigmoid", activation_params=[0.1, 0.4]),
-    fused("FusedConv", IMAGE, FILTER, activation="LeakyRelu", activation_params=[0.1], pads=[1] * 4),
-    *[fused("FusedGemm", MATRIX, floats(4, 2), floats(2), activation=name) for name in ["Tanh", "Sigmoid", "Softplus", "Softsign"]],
-    *[fused("FusedGemm", MATRIX, floats(2, 4), transB=1, activation=name, activation_alpha=0.3) for name in ["Elu", "LeakyRelu", "ThresholdedRelu"]],
-    fused("FusedGemm", MATRIX, floats(4, 2), activation="Selu", activation_alpha=1.5, activation_gamma=2.0),
+    fused(
+        "FusedConv", IMAGE, FILTER, activation="LeakyRelu", activation_params=[0.1], pads=[1] * 4
+    ),
+    *[
+        fused("FusedGemm", MATRIX, floats(4, 2), floats(2), activation=name)
+        for name in ["Tanh", "Sigmoid", "Softplus", "Softsign"]
+    ],
+    *[
+        fused("FusedGemm", MATRIX, floats(2, 4), transB=1, activation=name, activation_alpha=0.3)
+        for name in ["Elu", "LeakyRelu", "ThresholdedRelu"]
+    ],
+    fused(
+        "FusedGemm",
+        MATRIX,
+        floats(4, 2),
+        activation="Selu",
+        activation_alpha=1.5,
+        activation_gamma=2.0,
+    ),
     fused("FusedMatMul", CUBE, fed(3, 2, 4), transA=1, transB=1, alpha=0.3),
     fused("FusedMatMul", CUBE, fed(2, 4, 5), transBatchA=1, transBatchB=1, transB=1),
     fused("TransposeMatMul", CUBE, floats(4, 2), transA=1),
     fused("SkipLayerNormalization", CUBE, fed(3, 4, 5), *statistics(5)[:3], outputs="y _ _ sum"),
     fused("SkipLayerNormalization", CUBE, fed(4, 5), floats(5), epsilon=0.1),
-    fused("SkipSimplifiedLayerNormalization", CUBE, fed(3, 4, 5), *statistics(5)[:2], outputs="y _ _ sum"),
+    fused(
+        "SkipSimplifiedLayerNormalization",
+        CUBE,
+        fed(3, 4, 5),
+        *statistics(5)[:2],
+        outputs="y _ _ sum",
+    ),
     Form("SimplifiedLayerNormalization", 14, CUBE, floats(5), epsilon=0.1, outputs="y inverse"),
-    fused("EmbedLayerNormalization", WORDS, Fed(WORDS % 2), *EMBEDDINGS, Fed(int32s([1, 1, 0], [1, 1, 1])), outputs="y lengths sum"),
-    fused("EmbedLayerNormalization", WORDS, None, *EMBEDDINGS[:2], None, *EMBEDDINGS[3:], None, int32s([2, 0, 3]), outputs="y lengths"),
+    fused(
+        "EmbedLayerNormalization",
+        WORDS,
+        Fed(WORDS % 2),
+        *EMBEDDINGS,
+        Fed(int32s([1, 1, 0], [1, 1, 1])),
+        outputs="y lengths sum",
+    ),
+    fused(
+        "EmbedLayerNormalization",
+        WORDS,
+        None,
+        *EMBEDDINGS[:2],
+        None,
+        *EMBEDDINGS[3:],
+        None,
+        int32s([2, 0, 3]),
+        outputs="y lengths",
+    ),
 ]
 
 SIGNAL = floats(2, 45, 1)
 CROP = reals(0, 0, -0.2, 0.3, 1, 1, 0.7, 1.1)
 OTHERS = [
     *[
-        Form("GridSample", 20, IMAGE, fed(2, 7, 9, 2), mode=mode, padding_mode=outside, align_corners=corners)
-        for mode, outside, corners in product(["nearest", "linear", "cubic"], ["zeros", "border", "reflection"], [0, 1])
+        Form(
+            "GridSample",
+            20,
+            IMAGE,
+            fed(2, 7, 9, 2),
+            mode=mode,
+            padding_mode=outside,
+            align_corners=corners,
+        )
+        for mode, outside, corners in product(
+            ["nearest", "linear", "cubic"], ["zeros", "border", "reflection"], [0, 1]
+        )
     ],
-    Form("GridSample", 16, IMAGE[:, :, :1], fed(2, 1, 9, 2), mode="bilinear", padding_mode="border"),
+    Form(
+        "GridSample", 16, IMAGE[:, :, :1], fed(2, 1, 9, 2), mode="bilinear", padding_mode="border"
+    ),
     Form("GridSample", 20, floats(1, 2, 3, 4, 5), fed(1, 2, 3, 4, 3), padding_mode="reflection"),
     Form("AffineGrid", 20, floats(2, 2, 3), ints(2, 1, 3, 5), align_corners=1),
-    Form("DeformConv", 19, IMAGE, floats(6, 2, 2, 3), fed(2, 24, 3, 3), floats(6), fed(2, 12, 3, 3), group=2, offset_group=2, strides=[2, 1], dilations=[1, 2], pads=[1, 0, 0, 1]),
-    Form("Col2Im", 18, floats(2, 12, 9), ints(5, 6), ints(2, 3), strides=[2, 1], dilations=[1, 2], pads=[1, 0, 0, 1]),
+    Form(
+        "DeformConv",
+        19,
+        IMAGE,
+        floats(6, 2, 2, 3),
+        fed(2, 24, 3, 3),
+        floats(6),
+        fed(2, 12, 3, 3),
+        group=2,
+        offset_group=2,
+        strides=[2, 1],
+        dilations=[1, 2],
+        pads=[1, 0, 0, 1],
+    ),
+    Form(
+        "Col2Im",
+        18,
+        floats(2, 12, 9),
+        ints(5, 6),
+        ints(2, 3),
+        strides=[2, 1],
+        dilations=[1, 2],
+        pads=[1, 0, 0, 1],
+    ),
     Form("MaxPool", 12, IMAGE, kernel_shape=[2, 3], strides=[2, 2], ceil_mode=1, outputs="y at"),
-    Form("MaxPool", 12, IMAGE.round(), kernel_shape=[3, 3], pads=[1] * 4, storage_order=1, outputs="y at"),
-    Form("MaxPool", 12, floats(2, 2, 3, 4, 5), kernel_shape=[2, 2, 2], storage_order=1, outputs="y at"),
-    Form("MaxUnpool", 11, floats(1, 2, 2), Fed(ints(1, 2, 5, 9).reshape(1, 2, 2)), kernel_shape=[3], strides=[2]),
+    Form(
+        "MaxPool",
+        12,
+        IMAGE.round(),
+        kernel_shape=[3, 3],
+        pads=[1] * 4,
+        storage_order=1,
+        outputs="y at",
+    ),
+    Form(
+        "MaxPool",
+        12,
+        floats(2, 2, 3, 4, 5),
+        kernel_shape=[2, 2, 2],
+        storage_order=1,
+        outputs="y at",
+    ),
+    Form(
+        "MaxUnpool",
+        11,
+        floats(1, 2, 2),
+        Fed(ints(1, 2, 5, 9).reshape(1, 2, 2)),
+        kernel_shape=[3],
+        strides=[2],
+    ),
     Form("LpPool", 18, IMAGE, kernel_shape=[2, 3], strides=[2, 2], ceil_mode=1, p=3),
-    Form("MaxRoiPool", 21, IMAGE, Fed(reals(1, 0, 1, 9, 6, 0, 3, -4, 30, 5, 0, 40, 0, 50, 2).reshape(3, 5)), pooled_shape=[2, 3], spatial_scale=0.5),
-    Form("Resize", 18, IMAGE, None, reals(1, 1, 0.6, 0.5), mode="linear", antialias=1, exclude_outside=1),
-    Form("Resize", 18, IMAGE, None, None, ints(2, 4, 3, 11), mode="cubic", antialias=1, exclude_outside=1),
-    Form("Resize", 18, IMAGE, None, None, ints(8, 8), axes=[2, 3], mode="linear", keep_aspect_ratio_policy="not_larger"),
-    Form("Resize", 13, IMAGE, CROP, None, ints(2, 4, 7, 4), mode="linear", coordinate_transformation_mode="tf_crop_and_resize", extrapolation_value=9.0),
+    Form(
+        "MaxRoiPool",
+        21,
+        IMAGE,
+        Fed(reals(1, 0, 1, 9, 6, 0, 3, -4, 30, 5, 0, 40, 0, 50, 2).reshape(3, 5)),
+        pooled_shape=[2, 3],
+        spatial_scale=0.5,
+    ),
+    Form(
+        "Resize",
+        18,
+        IMAGE,
+        None,
+        reals(1, 1, 0.6, 0.5),
+        mode="linear",
+        antialias=1,
+        exclude_outside=1,
+    ),
+    Form(
+        "Resize",
+        18,
+        IMAGE,
+        None,
+        None,
+        ints(2, 4, 3, 11),
+        mode="cubic",
+        antialias=1,
+        exclude_outside=1,
+    ),
+    Form(
+        "Resize",
+        18,
+        IMAGE,
+        None,
+        None,
+        ints(8, 8),
+        axes=[2, 3],
+        mode="linear",
+        keep_aspect_ratio_policy="not_larger",
+    ),
+    Form(
+        "Resize",
+        13,
+        IMAGE,
+        CROP,
+        None,
+        ints(2, 4, 7, 4),
+        mode="linear",
+        coordinate_transformation_mode="tf_crop_and_resize",
+        extrapolation_value=9.0,
+    ),
     Form("DFT", 17, SIGNAL, onesided=1),
     Form("DFT", 17, floats(2, 3, 5, 2), np.int64(8), axis=2, inverse=1),
     Form("DFT", 20, floats(2, 9, 3, 2), np.int64(7), Fed(np.array(-3))),
     Form("STFT", 17, SIGNAL, np.int64(7), floats(12), np.int64(12)),
     Form("STFT", 17, SIGNAL, np.int64(5), None, np.int64(16), onesided=0),
-    Form("MelWeightMatrix", 17, np.array(20), np.int64(400), np.int64(16000), np.float32(20), np.float32(7600)),
+    Form(
+        "MelWeightMatrix",
+        17,
+        np.array(20),
+        np.int64(400),
+        np.int64(16000),
+        np.float32(20),
+        np.float32(7600),
+    ),
     Form("Det", 11, floats(2, 3, 5, 5)),
     Form("Det", 11, reals(0, 1, 2, 0, 3, 4, 0, 5, 6).reshape(3, 3)),
     Form("Unique", 11, CUBE.round(), sorted=0, outputs="y firsts inverse counts"),
-    Form("Unique", 11, (floats(2, 30, 1) > 0).astype(np.int64), axis=1, outputs="y firsts inverse counts"),
-    Form("Unique", 11, (floats(2, 30) > 0).astype(np.int64), axis=-1, sorted=0, outputs="y firsts inverse counts"),
+    Form(
+        "Unique",
+        11,
+        (floats(2, 30, 1) > 0).astype(np.int64),
+        axis=1,
+        outputs="y firsts inverse counts",
+    ),
+    Form(
+        "Unique",
+        11,
+        (floats(2, 30) > 0).astype(np.int64),
+        axis=-1,
+        sorted=0,
+        outputs="y firsts inverse counts",
+    ),
     Form("ReverseSequence", 10, CUBE, Fed(ints(3, 1, 2, 3))),
     Form("Affine", 7, CUBE, alpha=0.3, beta=2.0),
     Form("Crop", 7, IMAGE, border=[1, 2, 3, 0]),
@@ -219,12 +541,30 @@ OTHERS = [
     fused("GridSample", IMAGE, fed(2, 3, 3, 2), mode="bicubic"),
     fused("Trilu", CUBE, np.int64(1), upper=0),
     Form("Celu", 12, CUBE, alpha=-0.7),
-    Form("BatchNormalization", 15, IMAGE, *statistics(4), training_mode=1, momentum=0.7, outputs="y mean variance"),
-    Form("SoftmaxCrossEntropyLoss", 13, CUBE, Fed(WHOLE[:, 0] % 4), np.abs(floats(4)), ignore_index=2),
     Form(
-        "TfIdfVectorizer", 9, int32s([1, 2, 1, 3, 2, 2], [3, 3, 1, 1, 2, 3]), mode="TFIDF", weights=[1.5, 2.0, 3.0, 4.0],
-        min_gram_length=1, max_gram_length=3, max_skip_count=2, ngram_counts=[0, 1, 5],
-        ngram_indexes=[0, 1, 2, 3], pool_int64s=[2, 1, 2, 3, 3, 1, 1, 2],
+        "BatchNormalization",
+        15,
+        IMAGE,
+        *statistics(4),
+        training_mode=1,
+        momentum=0.7,
+        outputs="y mean variance",
+    ),
+    Form(
+        "SoftmaxCrossEntropyLoss", 13, CUBE, Fed(WHOLE[:, 0] % 4), np.abs(floats(4)), ignore_index=2
+    ),
+    Form(
+        "TfIdfVectorizer",
+        9,
+        int32s([1, 2, 1, 3, 2, 2], [3, 3, 1, 1, 2, 3]),
+        mode="TFIDF",
+        weights=[1.5, 2.0, 3.0, 4.0],
+        min_gram_length=1,
+        max_gram_length=3,
+        max_skip_count=2,
+        ngram_counts=[0, 1, 5],
+        ngram_indexes=[0, 1, 2, 3],
+        pool_int64s=[2, 1, 2, 3, 3, 1, 1, 2],
     ),
 ]
 
@@ -237,7 +577,11 @@ CHANCES = [
     (Form("RandomUniformLike", 22, MANY.astype(np.float16), seed=4.0), 0.5, 12**-0.5),
     (Form("Bernoulli", 22, MANY, seed=5.0), 0.25, 3**0.5 / 4),
     (Form("Dropout", 22, MANY, np.float32(0.2), np.True_, seed=6), 0.25, 0.125),
-    (Form("Multinomial", 22, reals(0, -np.inf, np.log(3))[None], sample_size=40000, seed=7.0), 1.5, 0.75**0.5),
+    (
+        Form("Multinomial", 22, reals(0, -np.inf, np.log(3))[None], sample_size=40000, seed=7.0),
+        1.5,
+        0.75**0.5,
+    ),
 ]
 
 RARE_FORMS = [*QUANTISED, *REQUANTISED, *BLOCKS, *ATTENTION, *FUSIONS, *OTHERS]

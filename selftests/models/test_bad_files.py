@@ -107,16 +107,16 @@ def branch(*nodes):
 
 
 def test_all_unsupported_ops_are_listed_at_once(tmp_path):
-    inner = branch(node("Det", "x", name="deep"), node("Relu", "x"), node("LSTM", "x"))
+    inner = branch(node("Novel", "x", name="deep"), node("Relu", "x"), node("StringSplit", "x"))
     nodes = [
-        node("LSTM", "x", "a", name="first"),
+        node("StringSplit", "x", "a", name="first"),
         node("Conv", "missing", "b"),
         node("Relu", "x", "c", domain="com.example"),
-        node("If", "x", then_branch=inner, name="choice"),
+        node("Switch", "x", then_branch=inner, name="choice"),
     ]
     assert (
-        'unsupported ops: LSTM (2 nodes, first "first"), com.example.Relu (node 2), '
-        'If (node "choice"), Det (node "deep")'
+        'unsupported ops: StringSplit (2 nodes, first "first"), com.example.Relu (node 2), '
+        'Switch (node "choice"), Novel (node "deep")'
     ) in refusal(save(make_model(nodes, INPUTS), tmp_path))
 
 
@@ -151,7 +151,7 @@ FAULTS = {
     "(Neg): it has no outputs": lambda m: m.graph.node.append(node("Neg", "x", "")),
     "holds a NUL character": lambda m: m.graph.node.append(node("Neg", "x", "c\0d")),
     '"pads" appears twice': lambda m: m.graph.node[0].attribute.add(name="pads"),
-    "sparse initializers": lambda m: m.graph.sparse_initializer.add(),
+    "the element type undefined": lambda m: m.graph.sparse_initializer.add(),
     "takes 64 bytes, but the tensor has 32": lambda m: first_weights(m).dims.append(2),
     '"w": a dimension is -2': lambda m: first_weights(m).dims.append(-2),
     "past the limit of 65536 MiB": lambda m: first_weights(m).dims.extend([2**62] * 2),

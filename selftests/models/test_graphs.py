@@ -30,6 +30,22 @@ def test_grouped_deconvolution(tmp_path):
     agree(tmp_path, [deconv], floats(1, 4, 3, 3), {"w": floats(4, 3, 3, 3), "b": floats(6)})
 
 
+def test_deconvolution_weights_quantised_on_their_second_axis(tmp_path):
+    steps = (floats(3, 3, 2, 2) * 30).astype(np.int8)
+    constants = {"q": steps, "scale": np.float32([0.01, 0.2, 3]), "zero": np.int8([0, 5, -7])}
+    nodes = [
+        node("DequantizeLinear", "q scale zero", "w", axis=1),
+        node("ConvTranspose", "x w", strides=[2, 2]),
+    ]
+    agree(tmp_path, nodes, floats(1, 3, 4, 4), constants)
+
+
+def test_reverse_lstm_gives_its_steps_in_the_order_of_the_input(tmp_path):
+    lstm = node("LSTM", "x w r b", "y h c", direction="reverse", hidden_size=3)
+    constants = {"w": floats(1, 12, 2), "r": floats(1, 12, 3), "b": floats(1, 24)}
+    agree(tmp_path, [lstm], floats(4, 2, 2), constants, outputs="y h c")
+
+
 def test_fusion_keeps_a_value_for_its_second_reader(tmp_path):
     nodes = [
         node("Transpose", "x", "t", perm=[0, 2, 3, 1]),

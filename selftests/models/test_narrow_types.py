@@ -79,7 +79,9 @@ def test_a_file_of_five_gigabytes(tmp_path):
     tensor = TensorProto(name="large", dims=[hole], data_type=TensorProto.UINT8)
     start = tensor.SerializeToString() + header(9, hole)
     start = header(5, len(start) + hole) + start
-    path = save(model.SerializeToString() + header(7, len(start) + hole + len(rest)) + start, tmp_path)
+    path = save(
+        model.SerializeToString() + header(7, len(start) + hole + len(rest)) + start, tmp_path
+    )
     with path.open("r+b") as file:
         file.seek(hole, 2)
         file.write(rest)

@@ -9,7 +9,17 @@ from forms import CUBE, IMAGE, MATRIX, WHOLE, Fed, Form, reals
 from harness import assert_close, floats, ints, make_model, node, peer
 from library import TrigaError, infer, model_of, session_of
 from rare_forms import (
-    CHANCES, PROJECTION, QUANTISED, RARE_FORMS, REQUANTISED, TOKENS, fed, fused, int32s, scales, steps,
+    CHANCES,
+    PROJECTION,
+    QUANTISED,
+    RARE_FORMS,
+    REQUANTISED,
+    TOKENS,
+    fed,
+    fused,
+    int32s,
+    scales,
+    steps,
 )
 
 
@@ -58,7 +68,9 @@ def test_gemm_on_integers_scales_the_sum():
     assert_close([got], [(a @ a.T * 0.5 - c).astype(np.int32)])
 
 
-@pytest.mark.parametrize(("reduction", "combine"), [("add", np.logical_or), ("mul", np.logical_and)])
+@pytest.mark.parametrize(
+    ("reduction", "combine"), [("add", np.logical_or), ("mul", np.logical_and)]
+)
 def test_scatter_combines_booleans(reduction, combine):
     x, updates = MATRIX > 0, floats(3, 4, seed=1) > 0
     form = Form("ScatterND", 18, x, ints(0, 1, 2)[:, None], updates, reduction=reduction)
@@ -110,7 +122,11 @@ def test_chance_without_a_seed_differs_between_runs():
 
 
 def test_chance_may_decide_a_shape():
-    nodes = [node("RandomUniform", "", "u", shape=[999]), node("Round", "u", "r"), node("NonZero", "r")]
+    nodes = [
+        node("RandomUniform", "", "u", shape=[999]),
+        node("Round", "u", "r"),
+        node("NonZero", "r"),
+    ]
     [y] = results(make_model(nodes, {}), {})
     assert 350 < y.shape[1] < 650
 
@@ -129,14 +145,27 @@ REFUSED = [
     (Form("GridSample", 20, IMAGE, floats(2, 3, 3, 3)), "the grid"),
     (Form("Attention", 23, IMAGE, floats(2, 3, 5, 6), floats(2, 3, 5, 6)), "out of range"),
     (Form("Attention", 23, CUBE, CUBE, CUBE), '"q_num_heads" is missing'),
-    (Form("Resize", 13, IMAGE, None, reals(1, 1, 2, 2), coordinate_transformation_mode="tf_crop_and_resize"), "input 1"),
+    (
+        Form(
+            "Resize",
+            13,
+            IMAGE,
+            None,
+            reals(1, 1, 2, 2),
+            coordinate_transformation_mode="tf_crop_and_resize",
+        ),
+        "input 1",
+    ),
     (fused("Attention", TOKENS, *PROJECTION, num_heads=2, do_rotary=1), "do_rotary = 1"),
     (fused("Attention", TOKENS, *PROJECTION, int32s(*[1] * 8), num_heads=2), "Attention"),
     (fused("MultiHeadAttention", floats(1, 2, 2, 3, 4), num_heads=2), "packed"),
     (fused("FusedConv", IMAGE, floats(3, 4, 3, 3), activation="Clip"), "lacks a parameter"),
     (fused("FusedGemm", MATRIX, floats(4, 2), activation="Mish"), '"Mish" is not supported'),
     (fused("SkipLayerNormalization", CUBE, fed(3, 4, 5), floats(5), outputs="y mean"), "output 1"),
-    (fused("MatMulNBits", MATRIX, steps(1, 1, 6), scales(1), K=4, N=1, bits=3, block_size=16), "bits = 3"),
+    (
+        fused("MatMulNBits", MATRIX, steps(1, 1, 6), scales(1), K=4, N=1, bits=3, block_size=16),
+        "bits = 3",
+    ),
     (fused("Relu", CUBE), "unsupported op: com.microsoft.Relu"),
     (Form("BiasGelu", 17, CUBE, floats(5)), "unsupported op: BiasGelu"),
 ]

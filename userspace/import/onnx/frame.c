@@ -79,16 +79,19 @@ int onnx_compare_names(const void *a, const void *b)
 size_t onnx_list_names(struct wire_span body, bool is_function, void *names, size_t stride)
 {
 	struct name_list list = { names, stride };
-	struct wire_field node;
+	struct wire_field field;
 
 	if (is_function) {
 		list_field(&list, body, FUNCTION_INPUT, 0);
 	} else {
 		list_field(&list, body, GRAPH_INPUT, INFO_NAME);
 		list_field(&list, body, GRAPH_INITIALIZER, TENSOR_NAME);
+		for (struct wire_span rest = body;
+		     wire_next(&rest, GRAPH_SPARSE_INITIALIZER, &field);)
+			list_field(&list, field.span, SPARSE_VALUES, TENSOR_NAME);
 	}
-	while (wire_next(&body, is_function ? FUNCTION_NODE : GRAPH_NODE, &node))
-		list_field(&list, node.span, NODE_OUTPUT, 0);
+	while (wire_next(&body, is_function ? FUNCTION_NODE : GRAPH_NODE, &field))
+		list_field(&list, field.span, NODE_OUTPUT, 0);
 	if (names)
 		qsort(names, list.count, stride, onnx_compare_names);
 	return list.count;

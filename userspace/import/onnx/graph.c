@@ -59,13 +59,26 @@ static void add_initializer(struct onnx_import *import, struct wire_span tensor,
 		  (struct onnx_object){ onnx_tensor(import, tensor) });
 }
 
+static void add_sparse_initializer(struct onnx_import *import, struct wire_span sparse,
+				   const char *name)
+{
+	onnx_bind(import, onnx_sparse_name(sparse),
+		  (struct onnx_object){ onnx_sparse_tensor(import, sparse) });
+}
+
+/* Before the nodes, the graph has only those and its inputs. */
+static bool is_initializer(const struct triga_value *value)
+{
+	return triga_value_is_constant(value) || triga_value_producer(value);
+}
+
 static void add_input(struct onnx_import *import, struct wire_span info, const char *name)
 {
 	struct triga_graph *graph = import->graph;
 	struct triga_shape shape;
 	enum triga_type type;
 
-	if (triga_value_is_constant(triga_graph_find(graph, name)))
+	if (is_initializer(triga_graph_find(graph, name)))
 		return;
 	if (!tensor_type(info).data)
 		triga_graph_fail(
@@ -90,17 +103,29 @@ static void add_output(struct onnx_import *import, struct wire_span info, const 
 	name_dims(import, value, declared_dims(info));
 }
 
+static struct wire_span tensor_name(struct wire_span tensor)
+{
+	return wire_bytes(tensor, TENSOR_NAME);
+}
+
+static struct wire_span info_name(struct wire_span info)
+{
+	return wire_bytes(info, INFO_NAME);
+}
+
 struct named_list {
 	const char *word;
 	uint32_t number;
-	uint32_t name_number;
+	struct wire_span (*name_of)(struct wire_span message);
 	void (*add)(struct onnx_import *import, struct wire_span message, const char *name);
 };
 
-static const struct named_list initializers = { "initializer", GRAPH_INITIALIZER, TENSOR_NAME,
+static const struct named_list initializers = { "initializer", GRAPH_INITIALIZER, tensor_name,
 						add_initializer };
-static const struct named_list inputs = { "input", GRAPH_INPUT, INFO_NAME, add_input };
-static const struct named_list outputs = { "output", GRAPH_OUTPUT, INFO_NAME, add_output };
+static const struct named_list sparse_initializers = { "initializer", GRAPH_SPARSE_INITIALIZER,
+						       onnx_sparse_name, add_sparse_initializer };
+static const struct named_list inputs = { "input", GRAPH_INPUT, info_name, add_input };
+static const struct named_list outputs = { "output", GRAPH_OUTPUT, info_name, add_output };
 
 static void add_list(struct onnx_import *import, struct wire_span graph,
 		     const struct named_list *list)
@@ -109,7 +134,7 @@ static void add_list(struct onnx_import *import, struct wire_span graph,
 	struct wire_field field;
 
 	while (!err && wire_next(&graph, list->number, &field)) {
-		struct wire_span name = wire_bytes(field.span, list->name_number);
+		struct wire_span name = list->name_of(field.span);
 
 		list->add(import, field.span, onnx_text(&import->scratch, name));
 		onnx_pool_empty(&import->scratch);
@@ -138,10 +163,8 @@ static void begin_graph(struct onnx_import *import, struct onnx_frame *frame)
 	onnx_enter(import, frame);
 	if (!wire_count(graph, GRAPH_OUTPUT))
 		triga_graph_fail(import->graph, -EINVAL, "the graph has no outputs");
-	if (wire_count(graph, GRAPH_SPARSE_INITIALIZER))
-		triga_graph_fail(import->graph, -EOPNOTSUPP,
-				 "sparse initializers are not supported");
 	add_list(import, graph, &initializers);
+	add_list(import, graph, &sparse_initializers);
 }
 
 /* Old files list the initializers among the inputs. */

@@ -79,6 +79,11 @@ enum triga_type onnx_type(struct triga_graph *graph, int64_t data_type);
 const struct triga_value *onnx_tensor(struct onnx_import *import, struct wire_span tensor);
 const struct triga_value *onnx_sparse_tensor(struct onnx_import *import, struct wire_span sparse);
 
+static inline struct wire_span onnx_sparse_name(struct wire_span sparse)
+{
+	return wire_bytes(wire_bytes(sparse, SPARSE_VALUES), TENSOR_NAME);
+}
+
 /* A constant of a list of numbers. A NULL @shape makes it a vector. */
 const struct triga_value *onnx_numbers(struct onnx_import *import, struct wire_numbers numbers,
 				       enum triga_type type, const struct triga_shape *shape);
