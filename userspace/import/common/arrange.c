@@ -12,9 +12,10 @@ int checked_rank(struct triga_graph *graph, const struct triga_value *x, int lea
 	int rank = rank_of(x);
 
 	if (rank == TRIGA_UNKNOWN)
-		triga_graph_fail(graph, -EOPNOTSUPP,
-				 "the rank of \"%.600s\" must follow from the model's declared inputs",
-				 triga_value_name(x));
+		triga_graph_fail(
+			graph, -EOPNOTSUPP,
+			"the rank of \"%.600s\" must follow from the model's declared inputs",
+			triga_value_name(x));
 	else if (rank < least)
 		triga_graph_fail(graph, -EINVAL, "\"%.600s\" has rank %d, but needs at least %d",
 				 triga_value_name(x), rank, least);
@@ -25,7 +26,8 @@ int checked_axis(struct triga_graph *graph, int64_t axis, int rank)
 {
 	if (axis >= -rank && axis < rank)
 		return (int)(axis < 0 ? axis + rank : axis);
-	triga_graph_fail(graph, -EINVAL, "axis %" PRId64 " is out of range for rank %d", axis, rank);
+	triga_graph_fail(graph, -EINVAL, "axis %" PRId64 " is out of range for rank %d", axis,
+			 rank);
 	return 0;
 }
 
@@ -65,7 +67,8 @@ static const struct triga_value *repeat_axis(struct triga_graph *graph, const st
 		emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, x, EMIT_INTS(graph, axis));
 
 	copies = emit_broadcast(graph, copies, EMIT_JOIN(graph, count, inner));
-	return emit_reshape(graph, TRIGA_RESHAPE_TO, copies, emit_shape_with(graph, x, axis, length));
+	return emit_reshape(graph, TRIGA_RESHAPE_TO, copies,
+			    emit_shape_with(graph, x, axis, length));
 }
 
 const struct triga_value *emit_tile(struct triga_graph *graph, const struct triga_value *x,
@@ -74,7 +77,8 @@ const struct triga_value *emit_tile(struct triga_graph *graph, const struct trig
 	int rank = checked_rank(graph, x, 0);
 
 	if (elements_of(repeats) != rank)
-		triga_graph_fail(graph, -EINVAL, "\"repeats\" must have a count for each of the %d axes", rank);
+		triga_graph_fail(graph, -EINVAL,
+				 "\"repeats\" must have a count for each of the %d axes", rank);
 	repeats = emit_cast(graph, repeats, TRIGA_INT64);
 	for (int axis = 0; axis < rank; axis++) {
 		const struct triga_value *count = emit_element(graph, repeats, axis);
@@ -112,7 +116,8 @@ static const struct triga_value *move_blocks(struct triga_graph *graph, const st
 	const struct triga_value *dims[B + 1], *parts[BLOCK_AXES], *shape;
 
 	if (side < 1 || dims_differ(rank_of(x), 4))
-		triga_graph_fail(graph, -EINVAL, "blocks need a positive size and an input of rank 4");
+		triga_graph_fail(graph, -EINVAL,
+				 "blocks need a positive size and an input of rank 4");
 	shape = emit_binary(graph, TRIGA_DIV, emit_shape(graph, x), form->to_depth ? space : depth);
 	for (int axis = N; axis <= W; axis++)
 		dims[axis] = emit_element(graph, shape, axis);
@@ -120,7 +125,8 @@ static const struct triga_value *move_blocks(struct triga_graph *graph, const st
 	for (size_t i = 0; i < BLOCK_AXES; i++)
 		parts[i] = dims[form->parts[i]];
 	x = emit_reshape(graph, TRIGA_RESHAPE_TO, x,
-			 triga_graph_add_node(graph, TRIGA_OP_CONCAT, NULL, 0, parts, BLOCK_AXES, NULL));
+			 triga_graph_add_node(graph, TRIGA_OP_CONCAT, NULL, 0, parts, BLOCK_AXES,
+					      NULL));
 	x = triga_graph_add_transpose(graph, x, form->perm, BLOCK_AXES);
 	return emit_reshape(graph, TRIGA_RESHAPE_TO, x,
 			    emit_binary(graph, TRIGA_MUL, shape, form->to_depth ? depth : space));
@@ -205,7 +211,8 @@ const struct triga_value *emit_reverse_sequences(struct triga_graph *graph,
 	return TRIGA_ADD_NODE(graph, TRIGA_OP_GATHER, &attrs, x, sources);
 }
 
-static const struct triga_value *sort_rows(struct triga_graph *graph, const struct triga_value *rows)
+static const struct triga_value *sort_rows(struct triga_graph *graph,
+					   const struct triga_value *rows)
 {
 	struct triga_host_attrs attrs = { .function = "sort_rows" };
 
@@ -222,10 +229,12 @@ static const struct triga_value *unsort(struct triga_graph *graph, const struct 
 }
 
 /* For each of the sorted @rows, whether it is the first of its kind. */
-static const struct triga_value *run_starts(struct triga_graph *graph, const struct triga_value *rows)
+static const struct triga_value *run_starts(struct triga_graph *graph,
+					    const struct triga_value *rows)
 {
 	const struct triga_value *places = emit_positions(graph, emit_dim(graph, rows, 0), 0);
-	const struct triga_value *same = emit_gather(graph, rows, 0, emit_with(graph, TRIGA_SUB, places, 1));
+	const struct triga_value *same =
+		emit_gather(graph, rows, 0, emit_with(graph, TRIGA_SUB, places, 1));
 
 	same = emit_binary(graph, TRIGA_EQUAL, same, rows);
 	same = emit_reduce(graph, TRIGA_REDUCE_MIN, same, EMIT_INTS(graph, 1), false);
@@ -235,7 +244,8 @@ static const struct triga_value *run_starts(struct triga_graph *graph, const str
 
 static void order_by_first_places(struct triga_graph *graph, struct unique *unique)
 {
-	const struct triga_value *order = sort_rows(graph, emit_column(graph, unique->first_places, 1));
+	const struct triga_value *order =
+		sort_rows(graph, emit_column(graph, unique->first_places, 1));
 	const struct triga_value *ranks = emit_positions(graph, emit_dim(graph, order, 0), 0);
 
 	unique->first_places = emit_gather(graph, unique->first_places, 0, order);
@@ -257,7 +267,8 @@ struct unique emit_unique(struct triga_graph *graph, const struct triga_value *x
 	const struct triga_value *runs = emit_cast(graph, is_start, TRIGA_INT64);
 	struct unique unique;
 
-	runs = triga_graph_add_node(graph, TRIGA_OP_CUMULATE, NULL, 0, TRIGA_INPUTS(runs, zero), NULL);
+	runs = triga_graph_add_node(graph, TRIGA_OP_CUMULATE, NULL, 0, TRIGA_INPUTS(runs, zero),
+				    NULL);
 	ends = emit_slice(graph, ends, 0, one, EMIT_INTS(graph, TO_END));
 	unique.first_places = emit_gather(graph, order, 0, starts);
 	unique.inverse = unsort(graph, emit_with(graph, TRIGA_SUB, runs, 1), order);

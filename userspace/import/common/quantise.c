@@ -9,7 +9,8 @@
 
 static const struct triga_value *convert(struct triga_graph *graph,
 					 const struct triga_quantise_attrs *attrs,
-					 const struct triga_value *x, const struct triga_value *scale,
+					 const struct triga_value *x,
+					 const struct triga_value *scale,
 					 const struct triga_value *zero)
 {
 	return triga_graph_add_node(graph, attrs ? TRIGA_OP_QUANTISE : TRIGA_OP_DEQUANTISE, attrs,
@@ -31,8 +32,9 @@ const struct triga_value *emit_dequantise(struct triga_graph *graph, const struc
 }
 
 /* A @parameter for whole blocks, which gains an axis; or for each element that has an @owner. */
-static const struct triga_value *spread(struct triga_graph *graph, const struct triga_value *parameter,
-					int axis, const struct triga_value *owners)
+static const struct triga_value *spread(struct triga_graph *graph,
+					const struct triga_value *parameter, int axis,
+					const struct triga_value *owners)
 {
 	if (!parameter)
 		return NULL;
@@ -52,7 +54,9 @@ const struct triga_value *emit_in_blocks(struct triga_graph *graph,
 
 	if (block < 1 || dims_differ(rank_of(x), rank_of(scale)) ||
 	    (length > 0 && dims_differ(dim_of(scale, axis), (length - 1) / block + 1))) {
-		triga_graph_fail(graph, -EINVAL, "the scale does not have an entry for each block of %" PRId64, block);
+		triga_graph_fail(graph, -EINVAL,
+				 "the scale does not have an entry for each block of %" PRId64,
+				 block);
 		return NULL;
 	}
 	if (length > 0 && length % block == 0 && rank_of(x) < TRIGA_MAX_RANK) {
@@ -136,6 +140,8 @@ const struct triga_value *emit_packed(struct triga_graph *graph, enum triga_type
 	int64_t per_byte = triga_type_packed_bits(type) == 2 ? 4 : 2;
 	int64_t bytes = count / per_byte + (count % per_byte != 0);
 
-	return emit_unpack(graph, triga_graph_add_constant(graph, TRIGA_UINT8, TRIGA_SHAPE(bytes), data, flags),
+	return emit_unpack(graph,
+			   triga_graph_add_constant(graph, TRIGA_UINT8, TRIGA_SHAPE(bytes), data,
+						    flags),
 			   type, shape);
 }

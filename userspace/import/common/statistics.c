@@ -55,7 +55,8 @@ const struct triga_value *emit_lp_normalise(struct triga_graph *graph, const str
 const struct triga_value *emit_lrn(struct triga_graph *graph, const struct triga_value *x,
 				   const struct lrn *lrn)
 {
-	int axis = lrn->axis < 0 ? checked_axis(graph, lrn->axis, checked_rank(graph, x, 1)) : lrn->axis;
+	int axis = lrn->axis < 0 ? checked_axis(graph, lrn->axis, checked_rank(graph, x, 1)) :
+				   lrn->axis;
 	const struct triga_value *real = emit_real(graph, x);
 	const struct triga_value *before = emit_extent(graph, x, 0, axis);
 	const struct triga_value *length = emit_dim(graph, x, axis);
@@ -64,7 +65,8 @@ const struct triga_value *emit_lrn(struct triga_graph *graph, const struct triga
 	struct triga_pool_attrs attrs = {
 		.kind = TRIGA_POOL_MEAN_PADDED,
 		.kernel = { lrn->size },
-		.window = { .before = { (lrn->size - INT64_C(1)) / 2 }, .after = { lrn->size / 2 } },
+		.window = { .before = { (lrn->size - INT64_C(1)) / 2 },
+			    .after = { lrn->size / 2 } },
 	};
 
 	y = emit_reshape(graph, TRIGA_RESHAPE_TO, y, EMIT_JOIN(graph, before, length, after));
@@ -80,10 +82,10 @@ const struct triga_value *emit_batch_norm(struct triga_graph *graph, const struc
 					  const struct batch_norm *norm)
 {
 	const struct triga_value *y = emit_real(graph, x);
-	const struct triga_value *scale =
-		norm->scale ? emit_cast_like(graph, norm->scale, y) : emit_like(graph, y, 1);
-	const struct triga_value *bias =
-		norm->bias ? emit_cast_like(graph, norm->bias, y) : emit_like(graph, y, 0);
+	const struct triga_value *scale = norm->scale ? emit_cast_like(graph, norm->scale, y) :
+							emit_like(graph, y, 1);
+	const struct triga_value *bias = norm->bias ? emit_cast_like(graph, norm->bias, y) :
+						      emit_like(graph, y, 0);
 	const struct triga_value *factor = emit_cast_like(graph, norm->variance, y);
 	const struct triga_value *shift = emit_cast_like(graph, norm->mean, y);
 

@@ -185,20 +185,22 @@ const struct triga_value *tf_resize(struct triga_graph *graph, const struct trig
 				    bool align_corners, bool half_pixel_centers);
 
 /* CropAndResize, nearest or linear. It gives float32. */
-const struct triga_value *
-tf_crop_and_resize(struct triga_graph *graph, const struct triga_value *x,
-		   const struct triga_value *boxes, const struct triga_value *images,
-		   const struct triga_value *size, enum triga_resize_mode mode, float outside);
+const struct triga_value *tf_crop_and_resize(struct triga_graph *graph, const struct triga_value *x,
+					     const struct triga_value *boxes,
+					     const struct triga_value *images,
+					     const struct triga_value *size,
+					     enum triga_resize_mode mode, float outside);
 
 /*
  * Conv2DBackpropInput and its 3-D form, to the channels-last @shape.
  * @weights: as TRIGA_OP_DECONV takes them.
  * @window: of the forward convolution: SAME_UPPER, or explicit. @bias may be NULL.
  */
-const struct triga_value *
-tf_conv_transpose(struct triga_graph *graph, const struct triga_value *x,
-		  const struct triga_value *weights, const struct triga_value *bias,
-		  const struct triga_value *shape, const struct triga_window *window);
+const struct triga_value *tf_conv_transpose(struct triga_graph *graph, const struct triga_value *x,
+					    const struct triga_value *weights,
+					    const struct triga_value *bias,
+					    const struct triga_value *shape,
+					    const struct triga_window *window);
 
 /*
  * NonMaxSuppressionV4 on @boxes [N, 4] and @scores [N]. @score_threshold may be NULL.

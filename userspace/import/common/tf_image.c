@@ -114,9 +114,9 @@ static void place_samples(struct triga_graph *graph, const struct triga_value *x
 	places = tf_choose(graph, emit_with(graph, TRIGA_EQUAL, count, 1),
 			   emit_binary(graph, TRIGA_MUL, middle, last), places);
 	places = emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, places, EMIT_INTS(graph, 2 - side));
-	samples->inside = emit_binary(
-		graph, TRIGA_EQUAL, places,
-		emit_binary(graph, TRIGA_MIN, emit_with(graph, TRIGA_MAX, places, 0), last));
+	samples->inside = emit_binary(graph, TRIGA_EQUAL, places,
+				      emit_binary(graph, TRIGA_MIN,
+						  emit_with(graph, TRIGA_MAX, places, 0), last));
 	places = emit_select(graph, samples->inside, places, emit_like(graph, places, 0));
 	if (nearest)
 		places = emit_with(graph, TRIGA_ADD, places, 0.5);
@@ -157,10 +157,11 @@ static const struct triga_value *sample_rows(struct triga_graph *graph, const st
 	return blend(graph, left, right, columns->fraction);
 }
 
-const struct triga_value *
-tf_crop_and_resize(struct triga_graph *graph, const struct triga_value *x,
-		   const struct triga_value *boxes, const struct triga_value *images,
-		   const struct triga_value *size, enum triga_resize_mode mode, float outside)
+const struct triga_value *tf_crop_and_resize(struct triga_graph *graph, const struct triga_value *x,
+					     const struct triga_value *boxes,
+					     const struct triga_value *images,
+					     const struct triga_value *size,
+					     enum triga_resize_mode mode, float outside)
 {
 	bool nearest = mode == TRIGA_RESIZE_NEAREST;
 	const struct triga_value *lengths[2], *top, *crops, *inside;
@@ -256,9 +257,9 @@ static const struct triga_value *crop_reach(struct triga_graph *graph, const str
 {
 	int spatial = rank_of(y) - 2;
 	const struct triga_value *axes = emit_axes(graph, 1, spatial + 1);
-	const struct triga_value *growth =
-		emit_binary(graph, TRIGA_SUB, emit_gather(graph, shape, 0, axes),
-			    emit_dims(graph, y, 1, spatial + 1));
+	const struct triga_value *growth = emit_binary(graph, TRIGA_SUB,
+						       emit_gather(graph, shape, 0, axes),
+						       emit_dims(graph, y, 1, spatial + 1));
 	const struct triga_value *before, *after;
 	int64_t pads[TRIGA_MAX_SPATIAL];
 
@@ -274,10 +275,11 @@ static const struct triga_value *crop_reach(struct triga_graph *graph, const str
 				    NULL);
 }
 
-const struct triga_value *
-tf_conv_transpose(struct triga_graph *graph, const struct triga_value *x,
-		  const struct triga_value *weights, const struct triga_value *bias,
-		  const struct triga_value *shape, const struct triga_window *window)
+const struct triga_value *tf_conv_transpose(struct triga_graph *graph, const struct triga_value *x,
+					    const struct triga_value *weights,
+					    const struct triga_value *bias,
+					    const struct triga_value *shape,
+					    const struct triga_window *window)
 {
 	struct triga_deconv_attrs attrs = { .window = *window };
 	int rank = tf_rank(graph, weights, 3);

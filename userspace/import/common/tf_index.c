@@ -141,9 +141,9 @@ static const struct triga_value *align_left(struct triga_graph *graph, const str
 				    emit_axes(graph, rank_of(x), rank_of(like)));
 	}
 	rank = emit_shape(graph, emit_shape(graph, x));
-	ones = emit_broadcast(
-		graph, emit_like(graph, rank, 1),
-		emit_binary(graph, TRIGA_SUB, emit_shape(graph, emit_shape(graph, like)), rank));
+	ones = emit_broadcast(graph, emit_like(graph, rank, 1),
+			      emit_binary(graph, TRIGA_SUB,
+					  emit_shape(graph, emit_shape(graph, like)), rank));
 	return emit_reshape(graph, TRIGA_RESHAPE_TO, x,
 			    EMIT_JOIN(graph, emit_shape(graph, x), ones));
 }

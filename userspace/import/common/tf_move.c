@@ -22,9 +22,8 @@ const struct triga_value *tf_transpose(struct triga_graph *graph, const struct t
 }
 
 /* A matrix with a row (before, after) for each of *@count axes, as a list. */
-static const struct triga_value *read_pairs(struct triga_graph *graph,
-					    const struct triga_value *pairs, const char *what,
-					    int *count)
+static const struct triga_value *
+read_pairs(struct triga_graph *graph, const struct triga_value *pairs, const char *what, int *count)
 {
 	const struct triga_value *list = tf_list(graph, pairs, what);
 

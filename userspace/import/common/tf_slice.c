@@ -105,9 +105,9 @@ static bool read_range(const struct strided_slice *slice, const struct triga_val
 	triga_value_scalar(range[STARTS], &start);
 	if (step <= 0 && start < 0) {
 		/* Backwards from before the axis is empty, where Triga would start at 0. */
-		const struct triga_value *place = emit_binary(
-			graph, TRIGA_ADD, emit_with(graph, TRIGA_MIN, range[STARTS], 0),
-			emit_dim(graph, x, slice->axes[entry]));
+		const struct triga_value *place =
+			emit_binary(graph, TRIGA_ADD, emit_with(graph, TRIGA_MIN, range[STARTS], 0),
+				    emit_dim(graph, x, slice->axes[entry]));
 		const struct triga_value *empty = emit_binary(
 			graph, TRIGA_AND, backwards, emit_with(graph, TRIGA_LESS, place, 0));
 
