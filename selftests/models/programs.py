@@ -208,7 +208,8 @@ LOOPS = [
         "counter_as_a_vector",
         "y",
         """
-        y = Loop(n, yes) <body = g (int64[1] i, bool[1] c) => (c, b) {
+        go = Reshape(yes, v1)
+        y = Loop(n, go) <body = g (int64[1] i, bool[1] c) => (c, b) {
             end = Add(i, v1)  b = Slice(x, i, end) }>
         """,
         counted(20, 2, shape=(20, 2)),

@@ -135,7 +135,7 @@ BLOCKS = [
     matmul_bits(4, 48),
     matmul_bits(4, 40, steps(10), None, floats(5)),
     matmul_bits(4, 32, floats(10) + 8),
-    matmul_bits(4, 32, steps(5), np.arange(32, dtype=np.int32) % 2),
+    matmul_bits(4, 32, None, np.arange(32, dtype=np.int32) % 2),
     matmul_bits(8, 48, steps(15)),
     matmul_bits(2, 64),
     fused("GatherBlockQuantized", steps(4, 24), ROWS, scales(4, 3), block_size=16),

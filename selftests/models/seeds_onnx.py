@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Writes the tests' models of one node into a folder, as seeds for the fuzzer."""
+"""Writes the tests' models of one node, and those with control flow, into a folder, as seeds for the fuzzer."""
 
 import sys
 from pathlib import Path
@@ -7,13 +7,15 @@ from pathlib import Path
 from onnx import numpy_helper
 
 from forms import FORMS, MATRIX
+from programs import PROGRAMS
+from rare_forms import RARE_FORMS
 
 
 def main() -> None:
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "tensor").write_bytes(numpy_helper.from_array(MATRIX).SerializeToString())
-    for index, form in enumerate(FORMS):
+    for index, form in enumerate([*FORMS, *RARE_FORMS, *PROGRAMS]):
         for dynamic in (False, True):
             path = folder / f"{index}-{form.name}-{'dynamic' if dynamic else 'static'}"
             path.write_bytes(form.model(dynamic).SerializeToString())

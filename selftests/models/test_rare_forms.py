@@ -18,6 +18,7 @@ from rare_forms import (
     fed,
     fused,
     int32s,
+    matmul_bits,
     scales,
     steps,
 )
@@ -60,6 +61,16 @@ def test_axes_whose_number_comes_at_run_time(axes):
     form = Form("ReduceSum", 13, CUBE, Fed(axes), keepdims=0)
     expected = np.asarray(CUBE.sum(tuple(axes) or None))
     assert_close(results(form.model(dynamic=True), form.inputs), [expected])
+
+
+def test_listed_blocks_keep_their_zero_points():
+    """ONNX Runtime ignores packed zero points once the blocks are listed."""
+    owners = np.arange(32, dtype=np.int32) % 2
+    form = matmul_bits(4, 32, steps(5), owners)
+    packed, sizes, zeros = (form.constants[f"x{i}"].reshape(5, -1) for i in (1, 2, 3))
+    weights, zeros = (np.stack([a & 15, a >> 4], -1).reshape(5, -1) for a in (packed, zeros))
+    weights = (weights.astype(np.float32) - zeros[:, owners]) * sizes[:, owners]
+    assert_close([result(form)], [form.inputs["x0"] @ weights.T])
 
 
 def test_gemm_on_integers_scales_the_sum():

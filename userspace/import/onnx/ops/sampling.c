@@ -298,7 +298,11 @@ static const struct triga_value *lower_max_unpool(struct onnx_node *node)
 }
 
 const struct onnx_op onnx_sampling_ops[] = {
-	{ "AffineGrid", lower_affine_grid }, { "Col2Im", lower_col2im },
-	{ "DeformConv", lower_deform_conv }, { "GridSample", lower_grid_sample },
-	{ "MaxUnpool", lower_max_unpool },   { 0 },
+	{ "AffineGrid", lower_affine_grid },
+	{ "Col2Im", lower_col2im },
+	{ "DeformConv", lower_deform_conv },
+	{ "GridSample", lower_grid_sample },
+	{ "MaxUnpool", lower_max_unpool },
+	{ MICROSOFT "GridSample", lower_grid_sample },
+	{ 0 },
 };
