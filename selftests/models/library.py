@@ -18,6 +18,23 @@ class Shape(ctypes.Structure):
     _fields_ = [("rank", c_int32), ("reserved", c_int32), ("dims", c_int64 * 8)]
 
 
+class Source(ctypes.Structure):
+    _fields_ = [("size", c_size_t), ("data", c_char_p), ("bytes", c_size_t)]
+    _fields_ += [(name, c_char_p) for name in ("path", "weights", "signature")]
+
+
+class Importer(ctypes.Structure):
+    _fields_ = [
+        ("size", c_size_t),
+        ("abi", c_int32),
+        ("flags", c_int32),
+        ("name", c_char_p),
+        ("recognise", ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.POINTER(Source))),
+        ("read", c_void_p),
+        ("op_name", ctypes.CFUNCTYPE(c_char_p, c_size_t)),
+    ]
+
+
 SIGNATURES = {
     "error": [c_char_p],
     "type_name": [c_char_p, c_int],
@@ -53,6 +70,16 @@ class TrigaError(Exception):
 def succeed(code: int) -> None:
     if code:
         raise TrigaError(lib.triga_error().decode(errors="replace"))
+
+
+def importer(format: str) -> Importer:
+    entry = ctypes.CDLL(str(BUILD / f"lib/triga/import-{format}.so")).triga_importer_entry
+    entry.restype = ctypes.POINTER(Importer)
+    return entry().contents
+
+
+def recognises(format: str, data: bytes) -> bool:
+    return importer(format).recognise(Source(ctypes.sizeof(Source), data, len(data)))
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from harness import SHARED, attempt, floats, ints, make_model, node, refusal, save
-from library import TrigaError, model_of
+from library import TrigaError, model_of, recognises
 
 INPUTS = {"x": floats(1, 2, 4, 4)}
 
@@ -94,7 +94,8 @@ def is_claimed(source):
 
 @pytest.mark.parametrize("name", sorted(FOREIGN))
 def test_a_foreign_file_is_not_claimed(name):
-    assert not is_claimed(FOREIGN[name])
+    source = FOREIGN[name]
+    assert not recognises("onnx", source if isinstance(source, bytes) else source.read_bytes())
 
 
 def test_random_bytes_are_not_claimed():

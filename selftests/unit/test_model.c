@@ -170,7 +170,6 @@ static void says_what_a_foreign_file_is(void **state)
 		{ BYTES("PK\x03\x04\0\0\x08\x08"), "PyTorch" },
 		{ BYTES("\x89PNG\r\n\x1a\n"), "a PNG image" },
 		{ BYTES("\xff\xd8\xff\xe0"), "a JPEG image" },
-		{ BYTES("\x1c\0\0\0TFL3"), "a TFLite model" },
 		{ BYTES("\x08\x01\0\0\0\0\0\0{\"a\":{\"dtype\""), "a safetensors file" },
 		{ BYTES("Dear reader,"), "model: this is not a model in a known format (" },
 		{ BYTES(" "), "not a model in a known format" },

@@ -179,8 +179,9 @@ static void check_inputs(struct triga_graph *graph, const struct postprocess *op
 	char texts[3][TRIGA_SHAPE_TEXT];
 
 	if (rank_of(encodings) == 3 && rank_of(scores) == 3 && rank_of(anchors) == 2 &&
-	    dim_of(encodings, 2) >= 4 && dim_of(anchors, 1) == 4 &&
-	    (background == 0 || background == 1) &&
+	    (dim_of(encodings, 2) >= 4 || dim_of(encodings, 2) == TRIGA_UNKNOWN) &&
+	    dim_of(anchors, 1) == 4 &&
+	    (background == 0 || background == 1 || dim_of(scores, 2) == TRIGA_UNKNOWN) &&
 	    !dims_differ(dim_of(encodings, 1), dim_of(anchors, 0)) &&
 	    !dims_differ(dim_of(scores, 1), dim_of(anchors, 0)))
 		return;
