@@ -35,8 +35,9 @@ backends/cpu/kernels/* | backends/cpu/ops/copy.c | backends/cpu/ops/winograd_wei
 	# These index and initialise GCC's vectors, which sparse takes for scalars.
 	;;
 *)
-	# Sparse lacks four of GCC's names, and glibc's PTHREAD_MUTEX_INITIALIZER has 0 for NULL.
+	# Sparse lacks some of GCC's names, and glibc's PTHREAD_MUTEX_INITIALIZER has 0 for NULL.
 	sparse -D__FLT_EVAL_METHOD__=0 -D__GCC_ATOMIC_TEST_AND_SET_TRUEVAL=1 \
+		-D__FLT_MAX__=3.4e38f -D__DBL_MAX__=1.7e308 \
 		'-D__builtin_cpu_init()=' '-D__builtin_cpu_supports(feature)=1' \
 		-Wno-non-pointer-null -Wsparse-error "${sparse_excuses[@]}" \
 		-gcc-base-dir "$("$compiler" -print-file-name=)" "${flags[@]}" "$source"

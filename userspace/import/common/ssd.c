@@ -7,6 +7,7 @@
 #include "common/ssd.h"
 
 #define SAME_RATIO 1e-6f
+#define USUAL_VARIANCE 0.1f
 #define ROW_LENGTH 7
 
 #define JOIN_ON(graph, along, ...)                                                              \
@@ -79,6 +80,47 @@ const struct triga_value *emit_ssd_pair(struct triga_graph *graph, float height,
 	return floats(graph, (const float[]){ height, width }, TRIGA_SHAPE(2));
 }
 
+const struct triga_value *emit_ssd_pair_if_set(struct triga_graph *graph, float height, float width)
+{
+	return height > 0 && width > 0 ? emit_ssd_pair(graph, height, width) : NULL;
+}
+
+static bool are_positive(const float *numbers, size_t count)
+{
+	while (count && numbers[count - 1] > 0)
+		count--;
+	return !count;
+}
+
+void ssd_set_sizes(struct triga_graph *graph, struct ssd_priors *priors,
+		   const struct ssd_sizes *sizes)
+{
+	size_t variances = sizes->variance_count;
+
+	if (sizes->most_count && sizes->most_count != sizes->least_count)
+		triga_graph_fail(graph, -EINVAL, "it has %zu minimal sizes, but %zu maximal ones",
+				 sizes->least_count, sizes->most_count);
+	if (variances > 1 && variances != 4)
+		triga_graph_fail(graph, -EINVAL, "it has %zu variances, but needs 1 or 4",
+				 variances);
+	if (!are_positive(sizes->least, sizes->least_count) ||
+	    !are_positive(sizes->most, sizes->most_count) ||
+	    !are_positive(sizes->ratios, sizes->ratio_count))
+		triga_graph_fail(graph, -EINVAL, "its sizes and aspect ratios must be above 0");
+	for (size_t i = 0; i < sizes->least_count; i++)
+		ssd_add_shapes(priors, truncf(sizes->least[i]),
+			       i < sizes->most_count ? truncf(sizes->most[i]) : 0, sizes->ratios,
+			       sizes->ratio_count);
+	for (size_t i = 0; i < 4; i++)
+		priors->variances[i] = variances ? sizes->variances[i % variances] : USUAL_VARIANCE;
+}
+
+static const struct triga_value *within_image(struct triga_graph *graph,
+					      const struct triga_value *boxes)
+{
+	return emit_with(graph, TRIGA_MIN, emit_with(graph, TRIGA_MAX, boxes, 0), 1);
+}
+
 /* The cells' centres along one side, in the places of a box that are on that side: 0 elsewhere. */
 static const struct triga_value *centres(struct triga_graph *graph, const struct ssd_priors *priors,
 					 const struct triga_value *step, int side)
@@ -121,7 +163,7 @@ const struct triga_value *emit_ssd_priors(struct triga_graph *graph,
 	boxes = emit_binary(graph, TRIGA_DIV, boxes,
 			    emit_gather(graph, image, 0, EMIT_INTS(graph, 1, 0, 1, 0)));
 	if (priors->clip)
-		boxes = emit_with(graph, TRIGA_MIN, emit_with(graph, TRIGA_MAX, boxes, 0), 1);
+		boxes = within_image(graph, boxes);
 	variances = floats(graph, priors->variances, TRIGA_SHAPE(4));
 	variances = emit_broadcast(graph, variances, emit_shape(graph, boxes));
 	boxes = shaped(graph, boxes, row);
@@ -319,6 +361,8 @@ const struct triga_value *emit_ssd_detections(struct triga_graph *graph,
 	scores = shaped(graph, scores,
 			EMIT_JOIN(graph, images, EMIT_INTS(graph, -1, detection->classes)));
 	boxes = find_boxes(graph, detection, offsets, priors, emit_dims(graph, scores, 0, 2));
+	if (detection->clip)
+		boxes = within_image(graph, boxes);
 	scores = triga_graph_add_transpose(graph, scores, (const int32_t[]){ 0, 2, 1 }, 3);
 	rows = list_candidates(graph, detection, boxes, scores);
 	marked = suppress(graph, detection, rows);

@@ -48,8 +48,28 @@ void ssd_add_shapes(struct ssd_priors *priors, float least, float most, const fl
 size_t ssd_distinct_ratios(const float *given, size_t count, bool flip,
 			   float ratios[SSD_MAX_SHAPES]);
 
+/* Caffe's lists: a @most for each @least or none, and 4 variances, 1 for all, or none for 0.1. */
+struct ssd_sizes {
+	float least[SSD_MAX_SHAPES];
+	size_t least_count;
+	float most[SSD_MAX_SHAPES];
+	size_t most_count;
+	const float *ratios;
+	size_t ratio_count;
+	float variances[4];
+	size_t variance_count;
+};
+
+/* Set the shapes and variances of @priors. As in Caffe, sizes are cut to whole pixels. */
+void ssd_set_sizes(struct triga_graph *graph, struct ssd_priors *priors,
+		   const struct ssd_sizes *sizes);
+
 /* A float32 vector, for @image and @step. */
 const struct triga_value *emit_ssd_pair(struct triga_graph *graph, float height, float width);
+
+/* The same, but NULL unless both are above 0. */
+const struct triga_value *emit_ssd_pair_if_set(struct triga_graph *graph, float height,
+					       float width);
 
 /* [1, 2, cells * shapes * 4]: the boxes, as fractions of the image, and then their variances. */
 const struct triga_value *emit_ssd_priors(struct triga_graph *graph,
@@ -73,6 +93,7 @@ enum ssd_coding {
  * @keep: how many of the best detections of each image remain; negative for all.
  * @by_score: order an image's detections by score, not by class and then score.
  * @mark_empty: if there is none at all, give (image, -1, ...) for each image.
+ * @clip: keep the corners within the image, before overlaps are measured.
  */
 struct ssd_detection {
 	enum ssd_coding coding;
@@ -86,6 +107,7 @@ struct ssd_detection {
 	int32_t keep;
 	bool by_score;
 	bool mark_empty;
+	bool clip;
 };
 
 /*
