@@ -13,15 +13,12 @@
 #ifndef TRIGA_IMPORT_TF_H
 #define TRIGA_IMPORT_TF_H
 
-#include "common/emit.h"
+#include "common/formulas.h"
 
 /* Checks, in tf_check.c. @what is the operand's name in messages. */
 
-/* The rank of @x, which must be known and at least @least; @least on failure. */
-int tf_rank(struct triga_graph *graph, const struct triga_value *x, int least);
-
-/* @axis counted from the start; 0 on failure. */
-int tf_axis(struct triga_graph *graph, int64_t axis, int rank);
+#define tf_rank checked_rank
+#define tf_axis checked_axis
 
 /* The one integer of a constant, which must fit 32 bits; 0 on failure. */
 int32_t tf_constant_int(struct triga_graph *graph, const struct triga_value *x, const char *what);
@@ -118,6 +115,12 @@ const struct triga_value *tf_space_to_batch(struct triga_graph *graph, const str
 const struct triga_value *tf_batch_to_space(struct triga_graph *graph, const struct triga_value *x,
 					    const struct triga_value *block,
 					    const struct triga_value *crops);
+
+/* DepthToSpace and SpaceToDepth, with blocks of @side by @side. */
+const struct triga_value *tf_depth_to_space(struct triga_graph *graph, const struct triga_value *x,
+					    int32_t side);
+const struct triga_value *tf_space_to_depth(struct triga_graph *graph, const struct triga_value *x,
+					    int32_t side);
 
 /* BroadcastArgs: the shape to which the shapes @a and @b broadcast, in their type. */
 const struct triga_value *tf_broadcast_args(struct triga_graph *graph, const struct triga_value *a,

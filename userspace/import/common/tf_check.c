@@ -5,30 +5,6 @@
 
 #include "common/tf.h"
 
-int tf_rank(struct triga_graph *graph, const struct triga_value *x, int least)
-{
-	int rank = rank_of(x);
-
-	if (rank == TRIGA_UNKNOWN)
-		triga_graph_fail(
-			graph, -EOPNOTSUPP,
-			"the rank of \"%.600s\" must follow from the model's declared inputs",
-			triga_value_name(x));
-	else if (rank < least)
-		triga_graph_fail(graph, -EINVAL, "\"%.600s\" has rank %d, but needs at least %d",
-				 triga_value_name(x), rank, least);
-	return rank < least ? least : rank;
-}
-
-int tf_axis(struct triga_graph *graph, int64_t axis, int rank)
-{
-	if (axis >= -rank && axis < rank)
-		return (int)(axis < 0 ? axis + rank : axis);
-	triga_graph_fail(graph, -EINVAL, "axis %" PRId64 " is out of range for rank %d", axis,
-			 rank);
-	return 0;
-}
-
 int32_t tf_constant_int(struct triga_graph *graph, const struct triga_value *x, const char *what)
 {
 	int64_t number = 0;

@@ -121,11 +121,8 @@ const struct triga_value *tf_sparse_to_dense(struct triga_graph *graph,
 
 const struct triga_value *tf_where(struct triga_graph *graph, const struct triga_value *x)
 {
-	const struct triga_value *found[2] = { 0 };
-
-	triga_graph_add_node(graph, TRIGA_OP_NONZERO, NULL, 0, TRIGA_INPUTS(x), found);
-	x = emit_slice(graph, found[0], 1, EMIT_INTS(graph, 0), found[1]);
-	return triga_graph_add_transpose(graph, x, (const int32_t[]){ 1, 0 }, 2);
+	return triga_graph_add_transpose(graph, emit_nonzero(graph, x), (const int32_t[]){ 1, 0 },
+					 2);
 }
 
 /* @x, with axes of length 1 after its own up to the rank of @like. */
@@ -161,23 +158,7 @@ const struct triga_value *tf_reverse_sequence(struct triga_graph *graph,
 					      const struct triga_value *lengths, int sequence_axis,
 					      int batch_axis)
 {
-	struct triga_gather_attrs attrs = { .mode = TRIGA_INDEX_ELEMENTS };
-	const struct triga_value *places, *mirrored;
-	int rank = tf_rank(graph, x, 2);
-
-	attrs.axis = tf_axis(graph, sequence_axis, rank);
-	batch_axis = tf_axis(graph, batch_axis, rank);
-	if (attrs.axis == batch_axis)
-		triga_graph_fail(graph, -EINVAL, "axis %d is both the sequence and the batch",
-				 batch_axis);
-	lengths = emit_column(graph, tf_list(graph, lengths, "the list of lengths"),
-			      rank - 1 - batch_axis);
-	places = emit_positions(graph, emit_dim(graph, x, attrs.axis), rank - 1 - attrs.axis);
-	mirrored = emit_binary(graph, TRIGA_SUB, emit_with(graph, TRIGA_SUB, lengths, 1), places);
-	places = emit_select(graph, emit_binary(graph, TRIGA_LESS, places, lengths), mirrored,
-			     places);
-	return TRIGA_ADD_NODE(graph, TRIGA_OP_GATHER, &attrs, x,
-			      emit_broadcast(graph, places, emit_shape(graph, x)));
+	return emit_reverse_sequences(graph, x, lengths, batch_axis, sequence_axis);
 }
 
 /* Integers saturate when they are made from it. */
@@ -187,7 +168,7 @@ static double largest_finite(enum triga_type type)
 		return 0x1.ffcp15;
 	if (type == TRIGA_BFLOAT16)
 		return 0x1.fep127;
-	return type == TRIGA_FLOAT32 ? FLT_MAX : DBL_MAX;
+	return type == TRIGA_FLOAT32 ? FLT_MAX : 0x1.fffffffffffffp1023;
 }
 
 /* Combine the slices of @x into @count segments, each of which begins as @first. */
@@ -256,24 +237,11 @@ const struct triga_value *tf_segments(struct triga_graph *graph, enum triga_redu
 	return emit_slice(graph, x, 0, EMIT_INTS(graph, 1), EMIT_INTS(graph, TO_END));
 }
 
-/* It compares each element with each. */
 const struct triga_value *tf_unique(struct triga_graph *graph, const struct triga_value *x,
 				    const struct triga_value **places)
 {
-	const struct triga_value *positions, *same, *first, *is_new, *numbers;
+	struct unique unique = emit_unique(graph, tf_with_rank(graph, x, 1), 0, false);
 
-	x = tf_with_rank(graph, x, 1);
-	positions = emit_positions(graph, emit_dim(graph, x, 0), 0);
-	same = emit_binary(graph, TRIGA_EQUAL, emit_column(graph, x, 1), x);
-	if (triga_type_is_float(triga_value_type(x)))
-		same = emit_binary(graph, TRIGA_OR, same,
-				   emit_binary(graph, TRIGA_EQUAL, emit_column(graph, positions, 1),
-					       positions));
-	first = emit_reduce(graph, TRIGA_REDUCE_ARGMAX, same, EMIT_INTS(graph, 1), false);
-	is_new = emit_binary(graph, TRIGA_EQUAL, first, positions);
-	numbers = TRIGA_ADD_NODE(graph, TRIGA_OP_CUMULATE,
-				 &(struct triga_cumulate_attrs){ .exclusive = true },
-				 emit_cast(graph, is_new, TRIGA_INT64), EMIT_INTS(graph, 0));
-	*places = emit_gather(graph, numbers, 0, first);
-	return emit_gather(graph, x, 0, tf_list(graph, tf_where(graph, is_new), "the index"));
+	*places = unique.inverse;
+	return unique.values;
 }

@@ -215,6 +215,48 @@ const struct triga_value *tf_batch_to_space(struct triga_graph *graph, const str
 				    TRIGA_INPUTS(x, crops, NULL, blocks.axes), NULL);
 }
 
+/* Both ways, an image is cut into [batch, rows, a, b, rest], and a changes places with b. */
+static const struct triga_value *move_depth(struct triga_graph *graph, const struct triga_value *x,
+					    int32_t side, bool to_space)
+{
+	enum triga_binary space = to_space ? TRIGA_MUL : TRIGA_DIV;
+	const struct triga_value *result[4], *cut[5];
+
+	if (side < 1)
+		triga_graph_fail(graph, -EINVAL, "the side of a block is %d", side);
+	x = tf_with_rank(graph, x, 4);
+	for (int axis = 0; axis < 4; axis++)
+		result[axis] = emit_dim(graph, x, axis);
+	cut[0] = result[0];
+	cut[1] = result[1];
+	cut[2] = result[2];
+	result[1] = emit_with(graph, space, result[1], side);
+	result[2] = emit_with(graph, space, result[2], side);
+	cut[3] = EMIT_INTS(graph, side);
+	cut[4] = emit_with(graph, to_space ? TRIGA_DIV : TRIGA_MUL, result[3], side);
+	result[3] = emit_with(graph, to_space ? TRIGA_DIV : TRIGA_MUL, cut[4], side);
+	if (!to_space) {
+		cut[1] = result[1];
+		cut[2] = cut[3];
+		cut[3] = result[2];
+	}
+	x = triga_graph_add_transpose(graph, reshape_to(graph, x, cut, 5),
+				      (const int32_t[]){ 0, 1, 3, 2, 4 }, 5);
+	return reshape_to(graph, x, result, 4);
+}
+
+const struct triga_value *tf_depth_to_space(struct triga_graph *graph, const struct triga_value *x,
+					    int32_t side)
+{
+	return move_depth(graph, x, side, true);
+}
+
+const struct triga_value *tf_space_to_depth(struct triga_graph *graph, const struct triga_value *x,
+					    int32_t side)
+{
+	return move_depth(graph, x, side, false);
+}
+
 const struct triga_value *tf_broadcast_args(struct triga_graph *graph, const struct triga_value *a,
 					    const struct triga_value *b)
 {

@@ -210,7 +210,10 @@ const struct triga_value *tf_strided_slice(struct triga_graph *graph, const stru
 	lists[STARTS] = tf_list(graph, begin, "the list of starts");
 	lists[ENDS] = tf_list(graph, end, "the list of ends");
 	lists[STEPS] = strides ? tf_list(graph, strides, "the list of strides") : NULL;
-	slice.count = tf_length(graph, lists[STARTS], MAX_ENTRIES, "the list of starts");
+	slice.count = tf_length(
+		graph, elements_of(lists[STARTS]) == TRIGA_UNKNOWN ? lists[STEPS] : lists[STARTS],
+		MAX_ENTRIES, "the list of starts");
+	lists[STARTS] = tf_with_length(graph, lists[STARTS], 0, EMIT_INTS(graph, slice.count));
 	if (dims_differ(elements_of(lists[ENDS]), slice.count) ||
 	    dims_differ(elements_of(lists[STEPS]), slice.count))
 		triga_graph_fail(graph, -EINVAL, "its starts, ends and strides differ in length");
@@ -273,13 +276,18 @@ const struct triga_value *tf_pack(struct triga_graph *graph, const struct triga_
 	const struct triga_value **raised = calloc(count + 1, sizeof(void *));
 	const struct triga_value *axes = EMIT_INTS(graph, axis);
 	const struct triga_value *packed;
+	int rank = TRIGA_UNKNOWN;
 
 	if (!raised) {
 		triga_graph_fail(graph, -ENOMEM, "out of memory");
 		return NULL;
 	}
+	/* A scalar among the parts shows that the result is a list, and how long. */
+	for (size_t i = 0; i < count && rank; i++)
+		rank = rank_of(parts[i]);
 	for (size_t i = 0; i < count; i++)
-		raised[i] = emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, parts[i], axes);
+		raised[i] = emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE,
+					 rank ? parts[i] : tf_with_rank(graph, parts[i], 0), axes);
 	packed = triga_graph_add_node(graph, TRIGA_OP_CONCAT, &attrs, sizeof(attrs), raised, count,
 				      NULL);
 	free(raised);
