@@ -37,7 +37,7 @@ static int split_source(const struct triga_graph *graph, const char *text, struc
 		bool exists = !access(split.path, F_OK);
 
 		*equals = '\0';
-		split.value = triga_graph_find(graph, name);
+		split.value = triga_graph_look_up(graph, name);
 		*equals = '=';
 		if (split.value && (exists || access(text, F_OK)))
 			*source = split;
@@ -122,12 +122,10 @@ static int create_feeds(struct workload *workload)
 	return 0;
 }
 
-static struct feed *find_feed(const struct workload *workload, const char *name, size_t bytes)
+static struct feed *find_feed(const struct workload *workload, const struct triga_value *value)
 {
-	for (size_t i = 0; i < workload->feed_count; i++) {
-		const char *own = triga_tensor_name(workload->feeds[i].tensor);
-
-		if (strlen(own) == bytes && !memcmp(own, name, bytes))
+	for (size_t i = 0; value && i < workload->feed_count; i++) {
+		if (!strcmp(triga_tensor_name(workload->feeds[i].tensor), triga_value_name(value)))
 			return &workload->feeds[i];
 	}
 	return NULL;
@@ -140,10 +138,9 @@ static int assign_sources(struct workload *workload, const struct source *source
 	size_t next = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		const char *name = triga_value_name(sources[i].value);
-		struct feed *feed = find_feed(workload, name, strlen(name));
+		struct feed *feed = find_feed(workload, sources[i].value);
 
-		if (sources[i].value && feed)
+		if (feed)
 			feed->path = sources[i].path;
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -167,8 +164,15 @@ static int assign_shape(struct workload *workload, const char *text)
 	size_t name_bytes;
 
 	args_split_shape(text, &name_bytes, &shape);
-	if (name_bytes)
-		feed = find_feed(workload, text, name_bytes);
+	if (name_bytes) {
+		char *name = strndup(text, name_bytes);
+
+		if (!name)
+			return fail_no_memory();
+		feed = find_feed(workload,
+				 triga_graph_look_up(triga_model_graph(workload->model), name));
+		free(name);
+	}
 	if (!feed) {
 		triga_fail(-EINVAL, "--shape %s names no input", text);
 		return fail_listing_inputs(triga_model_graph(workload->model));

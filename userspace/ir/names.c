@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The words that a graph keeps: names of values, origins of nodes, and metadata. */
+#include <stdlib.h>
 #include <string.h>
 
 #include <triga/device.h>
@@ -22,6 +23,18 @@ const struct triga_value *triga_graph_find(const struct triga_graph *graph, cons
 	if (!graph->named || !name)
 		return NULL;
 	return graph->named[find_slot(graph->named, graph->named_slots, name)];
+}
+
+const struct triga_value *triga_graph_look_up(const struct triga_graph *graph, const char *name)
+{
+	const struct triga_value *value = triga_graph_find(graph, name);
+	const char *port = value || !name ? NULL : strrchr(name, ':');
+	char *bare = port && !strcmp(port, ":0") ? strndup(name, port - name) : NULL;
+
+	if (bare)
+		value = triga_graph_find(graph, bare);
+	free(bare);
+	return value;
 }
 
 static bool make_room(struct triga_graph *graph)

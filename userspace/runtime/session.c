@@ -43,7 +43,7 @@ static size_t count_names(const char *const *names)
 static int find_value(const struct triga_graph *graph, const char *name,
 		      const struct triga_value **value)
 {
-	*value = triga_graph_find(graph, name);
+	*value = triga_graph_look_up(graph, name);
 	if (*value && !value_is_outermost(*value))
 		return triga_fail(-EINVAL, "\"%s\" is inside a branch or a loop", name);
 	return *value ? 0 : triga_fail(-ENOENT, "no tensor is called \"%s\"", name);
@@ -292,10 +292,14 @@ static bool is_match(const struct triga_session *session, const struct triga_ten
 static struct triga_tensor *find_tensor(struct triga_session *session, struct triga_tensor *tensors,
 					size_t count, const char *what, const char *name)
 {
+	const struct triga_value *value =
+		triga_graph_look_up(session->workspace.model->graph, name);
 	struct triga_tensor *found = NULL;
 	size_t matches = 0;
 	struct text names;
 
+	if (value)
+		name = triga_value_name(value);
 	for (size_t i = 0; i < count && !(name && found); i++) {
 		if (is_match(session, &tensors[i], name)) {
 			found = &tensors[i];

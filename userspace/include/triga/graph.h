@@ -38,6 +38,14 @@ TRIGA_API const struct triga_value *triga_graph_output(const struct triga_graph 
 TRIGA_API const struct triga_value *triga_graph_find(const struct triga_graph *graph,
 						     const char *name);
 
+/**
+ * triga_graph_look_up() - The same, for a name that a user gives; sessions go by this.
+ *
+ * As in TensorFlow, "name:0" stands for "name", unless a value has that very name.
+ */
+TRIGA_API const struct triga_value *triga_graph_look_up(const struct triga_graph *graph,
+							const char *name);
+
 /** triga_graph_metadata() - Get pair @index of the model's notes; false past the end. */
 TRIGA_API bool triga_graph_metadata(const struct triga_graph *graph, size_t index, const char **key,
 				    const char **text);
