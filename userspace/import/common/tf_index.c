@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* TensorFlow's ops that read, write or find elements by their indices. */
 #include <errno.h>
-#include <float.h>
 #include <math.h>
 
 #include "common/tf.h"
@@ -168,7 +167,7 @@ static double largest_finite(enum triga_type type)
 		return 0x1.ffcp15;
 	if (type == TRIGA_BFLOAT16)
 		return 0x1.fep127;
-	return type == TRIGA_FLOAT32 ? FLT_MAX : 0x1.fffffffffffffp1023;
+	return type == TRIGA_FLOAT32 ? 0x1.fffffep127 : 0x1.fffffffffffffp1023;
 }
 
 /* Combine the slices of @x into @count segments, each of which begins as @first. */

@@ -21,7 +21,7 @@ enum entry_kind {
 	RANGE,
 	INDEX,
 	NEW_AXIS,
-	ELLIPSIS
+	SKIPPED_AXES
 };
 
 /* Axes after the ellipsis count from the end, so that the rank need not be known. */
@@ -38,7 +38,7 @@ struct strided_slice {
 static enum entry_kind kind_of(const struct tf_slice_masks *masks, int entry)
 {
 	if (masks->ellipsis >> entry & 1)
-		return ELLIPSIS;
+		return SKIPPED_AXES;
 	if (masks->new_axis >> entry & 1)
 		return NEW_AXIS;
 	return masks->shrink >> entry & 1 ? INDEX : RANGE;
@@ -68,7 +68,7 @@ static void read_entries(struct strided_slice *slice, int rank)
 	slice->ellipsis = slice->count;
 	for (int entry = 0; entry < slice->count; entry++) {
 		slice->kinds[entry] = kind_of(slice->masks, entry);
-		if (slice->kinds[entry] != ELLIPSIS)
+		if (slice->kinds[entry] != SKIPPED_AXES)
 			continue;
 		if (slice->ellipsis < slice->count)
 			triga_graph_fail(slice->graph, -EINVAL, "it has more than one ellipsis");

@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: MIT
+/*
+ * TensorList and TensorArray, in which loops take and leave their steps. A list is one
+ * tensor with the elements along its first axis. Until the first element shows their
+ * shape, what is not known of it is 0 long.
+ *
+ * A TensorArray's content goes with its flow, which the graph threads through all its
+ * ops to order them; the handle stands for nothing.
+ */
+#include "tensorflow/node.h"
+
+static struct item node_list_item(struct node *node, size_t index)
+{
+	struct item list = node_item(node, index);
+
+	if (list.kind != ITEM_LIST)
+		triga_graph_fail(node->graph, -EOPNOTSUPP,
+				 "input %zu must come from an op that makes a list", index);
+	node_skip(node, "element_dtype shape_type dtype element_shape");
+	return list;
+}
+
+static struct item as_list(const struct triga_value *value)
+{
+	return (struct item){ ITEM_LIST, .value = value };
+}
+
+/* @count elements of zeros, in what is known of their shape: @dims, with -1 for the rest. */
+static struct item reserve(struct triga_graph *graph, enum triga_type type,
+			   const struct triga_value *count, const struct triga_value *dims)
+{
+	const struct triga_value *zero = triga_graph_add_scalar(graph, type, 0);
+
+	dims = emit_with(graph, TRIGA_MAX, dims, 0);
+	return as_list(emit_broadcast(graph, zero, EMIT_JOIN(graph, count, dims)));
+}
+
+/* Let a list that holds no numbers yet take @dims as the shape of its elements. */
+static const struct triga_value *shape_elements(struct triga_graph *graph,
+						const struct triga_value *list,
+						const struct triga_value *dims)
+{
+	const struct triga_value *zero = EMIT_INTS(graph, 0);
+	const struct triga_value *shape = EMIT_JOIN(graph, emit_dim(graph, list, 0), dims);
+	const struct triga_value *flat = triga_graph_add_reshape(graph, list, TRIGA_SHAPE(-1));
+	const struct triga_value *missing =
+		emit_select(graph, emit_with(graph, TRIGA_EQUAL, emit_dim(graph, flat, 0), 0),
+			    emit_reduce(graph, TRIGA_REDUCE_PRODUCT, shape, NULL, true), zero);
+
+	flat = triga_graph_add_node(graph, TRIGA_OP_PAD, NULL, 0,
+				    TRIGA_INPUTS(flat, EMIT_JOIN(graph, zero, missing)), NULL);
+	return emit_reshape(graph, TRIGA_RESHAPE_TO, flat, shape);
+}
+
+/* Write the @rows along the first axis to the places in the vector @indices. */
+static struct item write_rows(struct triga_graph *graph, struct item list,
+			      const struct triga_value *indices, const struct triga_value *rows)
+{
+	const struct triga_value *zero = EMIT_INTS(graph, 0);
+
+	list.value = shape_elements(graph, list.value, emit_dims(graph, rows, 1, TO_END));
+	if (list.grows) {
+		const struct triga_value *missing =
+			emit_reduce(graph, TRIGA_REDUCE_MAX, indices, NULL, true);
+
+		missing = emit_with(graph, TRIGA_ADD, emit_with(graph, TRIGA_MAX, missing, -1), 1);
+		missing = emit_binary(graph, TRIGA_SUB, missing, emit_dim(graph, list.value, 0));
+		missing = EMIT_JOIN(graph, zero, emit_with(graph, TRIGA_MAX, missing, 0));
+		list.value = triga_graph_add_node(graph, TRIGA_OP_PAD, NULL, 0,
+						  TRIGA_INPUTS(list.value, missing, NULL, zero),
+						  NULL);
+	}
+	list.value = tf_scatter_into(graph, list.value, emit_column(graph, indices, 1), rows,
+				     TRIGA_BINARY_NONE);
+	return list;
+}
+
+static const struct triga_value *as_row(struct node *node, size_t index)
+{
+	return emit_reshape(node->graph, TRIGA_RESHAPE_UNSQUEEZE, node_input(node, index),
+			    EMIT_INTS(node->graph, 0));
+}
+
+/* The rest of the inputs only repeat the shape of the elements. */
+static const struct triga_value *content(struct node *node, size_t index)
+{
+	node->inputs_read = node->input_count;
+	return node_list_item(node, index).value;
+}
+
+/* The kind says whether input 1 is the number of elements, or only a bound. */
+static const struct triga_value *lower_reserve(struct node *node)
+{
+	const struct triga_value *count = node_list(node, 1);
+
+	node_skip(node, "shape_type");
+	return node_give_item(node, reserve(node->graph, node_type(node, "element_dtype", 0),
+					    node->kind ? count : EMIT_INTS(node->graph, 0),
+					    node_list(node, 0)));
+}
+
+static const struct triga_value *lower_from_tensor(struct node *node)
+{
+	node_skip(node, "element_dtype shape_type");
+	node_input(node, 1);
+	return node_give_item(node, as_list(node_input(node, 0)));
+}
+
+static const struct triga_value *lower_stack(struct node *node)
+{
+	int32_t count = node_int(node, "num_elements", -1);
+
+	if (count < 0)
+		return content(node, 0);
+	return tf_with_length(node->graph, content(node, 0), 0, EMIT_INTS(node->graph, count));
+}
+
+/* Here and below, the kind is the input that has the list. */
+static const struct triga_value *lower_gather(struct node *node)
+{
+	return tf_gather(node->graph, content(node, node->kind), node_input(node, 1), 0, 0);
+}
+
+static const struct triga_value *lower_length(struct node *node)
+{
+	const struct triga_value *length = emit_dim(node->graph, content(node, node->kind), 0);
+
+	return emit_cast(node->graph, emit_scalar(node->graph, length), TRIGA_INT32);
+}
+
+static const struct triga_value *lower_write(struct node *node)
+{
+	struct item list = node_list_item(node, node->kind);
+	bool grows = list.grows;
+
+	list.grows |= node_flag(node, "resize_if_index_out_of_bounds", false);
+	list = write_rows(node->graph, list, node_list(node, 1), as_row(node, 2));
+	list.grows = grows;
+	return node_give_item(node, list);
+}
+
+static const struct triga_value *lower_scatter(struct node *node)
+{
+	return node_give_item(node, write_rows(node->graph, node_list_item(node, node->kind),
+					       node_list(node, 1), node_input(node, 2)));
+}
+
+static const struct triga_value *lower_push(struct node *node)
+{
+	struct item list = node_list_item(node, 0);
+	const struct triga_value *row = as_row(node, 1);
+
+	list.value =
+		shape_elements(node->graph, list.value, emit_dims(node->graph, row, 1, TO_END));
+	list.value = EMIT_JOIN(node->graph, list.value, row);
+	return node_give_item(node, list);
+}
+
+static const struct triga_value *lower_array(struct node *node)
+{
+	struct item *items = result_items(node->import, node->result, 2);
+	struct triga_shape shape;
+
+	node_skip(node, "clear_after_read identical_element_shapes tensor_array_name");
+	shape_read(node->graph, node_bytes(node, "element_shape", VALUE_SHAPE), &shape);
+	if (shape.rank == TRIGA_UNKNOWN)
+		shape = *TRIGA_SHAPE(TRIGA_UNKNOWN);
+	if (!items)
+		return NULL;
+	items[0].kind = ITEM_HANDLE;
+	items[1] = reserve(node->graph, node_type(node, "dtype", 0), node_list(node, 0),
+			   triga_graph_add_ints(node->graph, shape.dims, shape.rank));
+	items[1].grows = node_flag(node, "dynamic_size", false);
+	return NULL;
+}
+
+static const struct triga_value *lower_concat(struct node *node)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *list = content(node, node->kind), *outputs[2];
+	const struct triga_value *rows = emit_extent(graph, list, 0, 2);
+
+	node_skip(node, "element_shape_except0");
+	outputs[0] = emit_reshape(graph, TRIGA_RESHAPE_TO, list,
+				  EMIT_JOIN(graph, rows, emit_dims(graph, list, 2, TO_END)));
+	outputs[1] = emit_broadcast(graph, emit_dim(graph, list, 1), emit_dim(graph, list, 0));
+	return node_give(node, outputs, node_wants(node, 1) ? 2 : 1);
+}
+
+static const struct triga_value *lower_resize(struct node *node)
+{
+	struct triga_graph *graph = node->graph;
+	struct item list = node_list_item(node, 0);
+	const struct triga_value *zero = EMIT_INTS(graph, 0);
+	const struct triga_value *missing =
+		emit_binary(graph, TRIGA_SUB, node_list(node, 1), emit_dim(graph, list.value, 0));
+
+	list.value = triga_graph_add_node(
+		graph, TRIGA_OP_PAD, NULL, 0,
+		TRIGA_INPUTS(list.value, EMIT_JOIN(graph, zero, missing), NULL, zero), NULL);
+	return node_give_item(node, list);
+}
+
+static const struct triga_value *lower_scatter_into_list(struct node *node)
+{
+	struct item list = node_list_item(node, 0);
+
+	list.grows = true;
+	list = write_rows(node->graph, list, node_list(node, 2), node_input(node, 1));
+	return node_give_item(node, as_list(list.value));
+}
+
+const struct op list_ops[] = {
+	{ "EmptyTensorList", lower_reserve, false },
+	{ "TensorArrayCloseV3", .role = ROLE_EFFECT },
+	{ "TensorArrayConcatV3", lower_concat, 1, .outputs = "value lengths" },
+	{ "TensorArrayGatherV3", lower_gather, 2 },
+	{ "TensorArrayReadV3", lower_gather, 2 },
+	{ "TensorArrayScatterV3", lower_scatter, 3 },
+	{ "TensorArraySizeV3", lower_length, 1 },
+	{ "TensorArrayV3", lower_array, .outputs = "handle flow" },
+	{ "TensorArrayWriteV3", lower_write, 3 },
+	{ "TensorListConcat", lower_concat, 0, .outputs = "tensor lengths" },
+	{ "TensorListConcatV2", lower_concat, 0, .outputs = "tensor lengths" },
+	{ "TensorListFromTensor", lower_from_tensor },
+	{ "TensorListGather", lower_gather, 0 },
+	{ "TensorListGetItem", lower_gather, 0 },
+	{ "TensorListLength", lower_length, 0 },
+	{ "TensorListPushBack", lower_push },
+	{ "TensorListReserve", lower_reserve, true },
+	{ "TensorListResize", lower_resize },
+	{ "TensorListScatterIntoExistingList", lower_scatter_into_list },
+	{ "TensorListSetItem", lower_write, 0 },
+	{ "TensorListStack", lower_stack },
+	{ 0 },
+};
