@@ -12,6 +12,7 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
 #define MAX_WINOGRAD_SIZE 8
+#define MAX_BLEND_TAPS 16
 #define MAX_PANEL 64 /* which every set's panel divides */
 
 /* What ends a product: clamp(sum + bias + residual). Either pointer may be NULL. */
@@ -129,12 +130,12 @@ struct row_operand {
 	ptrdiff_t step;
 };
 
-/* The weighted sum of @taps runs of @length elements. */
+/* The weighted sum of @taps runs of @length elements. @out may be one of them. */
 struct blend_args {
 	size_t length;
 	unsigned int taps;
-	const float *in[4];
-	float weights[4];
+	const float *in[MAX_BLEND_TAPS];
+	float weights[MAX_BLEND_TAPS];
 	float *out;
 };
 

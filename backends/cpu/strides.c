@@ -33,6 +33,12 @@ bool fits_scattered_rows(const struct triga_node *node, size_t port,
 	return last < 0 || shape->dims[last] == 1 || view->strides[last] == 1;
 }
 
+bool fits_broadcast_rows(const struct triga_node *node, size_t port,
+			 const struct triga_shape *shape, const struct triga_view *view)
+{
+	return fits_scattered_rows(node, port, shape, view) || !view->strides[shape->rank - 1];
+}
+
 int64_t row_stride(const struct triga_shape *shape, const struct triga_view *view)
 {
 	int64_t stride = shape->rank ? shape->dims[shape->rank - 1] : 1;

@@ -24,6 +24,10 @@ bool fits_scattered_rows(const struct triga_node *node, size_t port,
 bool fits_anything(const struct triga_node *node, size_t port, const struct triga_shape *shape,
 		   const struct triga_view *view);
 
+/* Scattered rows, which may also be a broadcast that was never made. */
+bool fits_broadcast_rows(const struct triga_node *node, size_t port,
+			 const struct triga_shape *shape, const struct triga_view *view);
+
 /* The stride of @operand, broadcast, along @axis of a shape of @rank; 0 if it is absent. */
 int64_t broadcast_stride(const struct operand *operand, int rank, int axis);
 

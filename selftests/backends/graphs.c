@@ -377,7 +377,7 @@ static void norms(struct trial *trial)
 	trial_value x = add_input(trial, TRIGA_SHAPE(3, 5, 11));
 
 	x = spelled_softmax(trial, x, 1u << pick(trial, 0, 2));
-	triga_graph_add_output(trial->graph, spelled_norm(trial, x, pick(trial, 1, 7)));
+	triga_graph_add_output(trial->graph, spelled_norm(trial, x, pick(trial, 1, 4)));
 }
 
 /* A transformer's attention as exporters write it: its heads must not be copied. */

@@ -13,7 +13,8 @@ static int tests, failures;
 
 static void test_set(const char *set, const char *match, int repeats)
 {
-	const struct property *lists[] = { product_properties, row_properties, graph_properties };
+	const struct property *lists[] = { product_properties, row_properties, index_properties,
+					   recurrent_properties, graph_properties };
 
 	setenv("TRIGA_CPU_KERNELS", set, 1);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {

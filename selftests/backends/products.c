@@ -26,10 +26,17 @@ static void pick_window(struct trial *trial, int axis, int64_t taps, int64_t mos
 	*length = (reach > 1 ? reach : 1) + pick(trial, 0, most);
 }
 
+static int pick_spatial(struct trial *trial)
+{
+	if (one_in(trial, 5))
+		return 3;
+	return one_in(trial, 5) ? 1 : 2;
+}
+
 static void pick_layer(struct trial *trial, struct layer *layer, int64_t groups, int64_t in_group,
 		       int64_t out_group, int64_t most_taps, int64_t most_length)
 {
-	int spatial = one_in(trial, 6) ? 1 : 2;
+	int spatial = pick_spatial(trial);
 
 	*layer = (struct layer){ .in.rank = spatial + 2, .weights.rank = spatial + 2 };
 	layer->attrs.groups = (int32_t)groups;
@@ -38,8 +45,12 @@ static void pick_layer(struct trial *trial, struct layer *layer, int64_t groups,
 	layer->weights.dims[0] = groups * out_group;
 	layer->weights.dims[spatial + 1] = in_group;
 	for (int axis = 0; axis < spatial; axis++) {
-		layer->weights.dims[1 + axis] = pick(trial, 1, most_taps) | one_in(trial, 2);
-		pick_window(trial, axis, layer->weights.dims[1 + axis], most_length,
+		bool is_small = spatial == 3 && axis < 2;
+
+		layer->weights.dims[1 + axis] =
+			pick(trial, 1, is_small && most_taps > 2 ? 2 : most_taps) |
+			one_in(trial, 2);
+		pick_window(trial, axis, layer->weights.dims[1 + axis], is_small ? 2 : most_length,
 			    &layer->attrs.window, &layer->in.dims[1 + axis]);
 	}
 }
@@ -168,6 +179,14 @@ static void deconv(struct trial *trial)
 		layer.in.dims[1 + axis] = room / attrs.window.strides[axis] + 1;
 		attrs.extra[axis] = (int32_t)(room % attrs.window.strides[axis]);
 	}
+	/* Its padding is negative where the kernel is shorter than the stride. */
+	if (one_in(trial, 5)) {
+		attrs = (struct triga_deconv_attrs){ .groups = attrs.groups };
+		attrs.window.padding =
+			pick(trial, TRIGA_PADDING_SAME_UPPER, TRIGA_PADDING_SAME_LOWER);
+		for (int axis = 0; axis < layer.in.rank - 2; axis++)
+			attrs.window.strides[axis] = layer.attrs.window.strides[axis];
+	}
 	layer.in.dims[layer.in.rank - 1] = groups * in_group;
 	x = add_source(trial, &layer.in);
 	weights = one_in(trial, 6) ? add_source(trial, &layer.weights) :
@@ -179,14 +198,15 @@ static void deconv(struct trial *trial)
 static void pool(struct trial *trial)
 {
 	struct triga_pool_attrs attrs = { .kind = pick(trial, 0, TRIGA_POOL_MEAN_PADDED) };
-	int spatial = one_in(trial, 6) ? 1 : 2;
+	int spatial = pick_spatial(trial);
 	struct triga_shape in = { .rank = spatial + 2, .dims = { pick(trial, 1, 2) } };
 
 	attrs.ceil = one_in(trial, 2);
 	in.dims[spatial + 1] = pick_length(trial, 70);
 	for (int axis = 0; axis < spatial; axis++) {
 		attrs.kernel[axis] = (int32_t)pick(trial, 1, 5);
-		pick_window(trial, axis, attrs.kernel[axis], 20, &attrs.window, &in.dims[1 + axis]);
+		pick_window(trial, axis, attrs.kernel[axis], spatial == 3 ? 5 : 20, &attrs.window,
+			    &in.dims[1 + axis]);
 	}
 	trial->special = attrs.kind == TRIGA_POOL_MAX;
 	add_sink(trial,
@@ -261,6 +281,57 @@ static void attention(struct trial *trial)
 					     sizeof(attrs), inputs, 4, NULL));
 }
 
+/* Exporters hide keys by a select, which is the same as a mask if its fill is low enough. */
+static void selected_attention(struct trial *trial)
+{
+	int64_t queries = pick_length(trial, 60), keys = pick_length(trial, 40);
+	struct triga_matmul_attrs by_rows = { .transpose_b = true }, plain = { 0 };
+	struct triga_softmax_attrs last = { -1 };
+	struct triga_graph *graph = trial->graph;
+	trial_value fill =
+		triga_graph_add_scalar(graph, TRIGA_FLOAT32, one_in(trial, 4) ? -3 : -3e38);
+	trial_value hidden =
+		add_number(trial, TRIGA_LESS,
+			   add_source(trial, TRIGA_SHAPE(one_in(trial, 2) ? 1 : queries, keys)), 0);
+	trial_value x = add_source(trial, TRIGA_SHAPE(2, queries, 8));
+	bool fills_first = one_in(trial, 2);
+
+	x = TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, &by_rows, x,
+			   add_source(trial, TRIGA_SHAPE(2, keys, 8)));
+	x = add_number(trial, TRIGA_MUL, x, 0.25);
+	x = triga_graph_add_node(
+		graph, TRIGA_OP_SELECT, NULL, 0,
+		TRIGA_INPUTS(hidden, fills_first ? fill : x, fills_first ? x : fill), NULL);
+	if (one_in(trial, 2))
+		x = triga_graph_add_binary(graph, TRIGA_ADD, x,
+					   add_source(trial, TRIGA_SHAPE(keys)));
+	x = TRIGA_ADD_NODE(graph, TRIGA_OP_SOFTMAX, &last, x);
+	add_sink(trial, TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, &plain, x,
+				       add_source(trial, TRIGA_SHAPE(2, keys, 5))));
+}
+
+/* The judge rounds each step to 16 bits, and the session only the last. */
+static void narrow_floats(struct trial *trial)
+{
+	enum triga_type type = one_in(trial, 3) ? TRIGA_BFLOAT16 : TRIGA_FLOAT16;
+	int64_t rows = pick_length(trial, 20), depth = pick_length(trial, 40),
+		columns = pick_length(trial, 40);
+	struct triga_graph *graph = trial->graph;
+	struct triga_matmul_attrs attrs = { 0 };
+	trial_value x =
+		triga_graph_add_cast(graph, add_source(trial, TRIGA_SHAPE(rows, depth)), type);
+	trial_value weights = add_constant(trial, TRIGA_SHAPE(depth, columns), 0.3f);
+
+	x = TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, &attrs, x,
+			   triga_graph_add_cast(graph, weights, type));
+	if (one_in(trial, 2))
+		add_sink(trial, triga_graph_add_cast(graph, x, TRIGA_FLOAT32));
+	x = triga_graph_add_transpose(graph, add_concat(trial, 1, x, x), (int32_t[]){ 1, 0 }, 2);
+	x = triga_graph_add_unary(graph, TRIGA_TANH, x);
+	trial->tolerance = type == TRIGA_FLOAT16 ? 1e-3 : 1e-2;
+	add_sink(trial, triga_graph_add_cast(graph, x, TRIGA_FLOAT32));
+}
+
 const struct property product_properties[] = {
 	{ "direct conv", direct_conv, 150, { "conv direct" }, { "add", "silu" } },
 	{ "deep conv", deep_conv, 25, { "conv direct" } },
@@ -275,5 +346,7 @@ const struct property product_properties[] = {
 	{ "pool", pool, 200, { "max_pool vector", "mean_pool vector" } },
 	{ "matmul", matmul, 200, { "matmul gemm" }, { "add", "silu" } },
 	{ "attention", attention, 80, { "attention fused" } },
+	{ "selected attention", selected_attention, 30, { "attention fused", "softmax vector" } },
+	{ "narrow floats", narrow_floats, 20, { "matmul gemm" } },
 	{ NULL },
 };

@@ -95,17 +95,17 @@ static void reduce(struct trial *trial)
 static void resize(struct trial *trial)
 {
 	struct triga_resize_attrs attrs = { .cubic_a = -0.75f };
-	struct triga_shape shape = { .rank = 4 }, sizes;
-	int first = one_in(trial, 4) ? 2 : 1;
+	struct triga_shape shape = { .rank = (int32_t)pick(trial, 1, 5) }, sizes;
+	int64_t most = shape.rank > 3 ? 28 - 4 * shape.rank : 30;
 
 	attrs.mode = pick(trial, TRIGA_RESIZE_NEAREST, TRIGA_RESIZE_CUBIC);
 	attrs.grid = pick(trial, TRIGA_GRID_HALF_PIXEL, TRIGA_GRID_TF_HALF_PIXEL);
 	attrs.rounding = pick(trial, TRIGA_ROUND_HALF_DOWN, TRIGA_ROUND_UP);
 	for (int axis = 0; axis < shape.rank; axis++)
-		shape.dims[axis] = pick_length(trial, axis ? 18 : 2);
+		shape.dims[axis] = pick_length(trial, axis || shape.rank < 3 ? most : 2);
 	sizes = shape;
-	for (int axis = first; axis < first + 2; axis++)
-		sizes.dims[axis] = pick(trial, 1, 30);
+	for (int axis = shape.rank > 3; axis < shape.rank; axis++)
+		sizes.dims[axis] = one_in(trial, 2) ? pick(trial, 1, most) : shape.dims[axis];
 	add_sink(trial,
 		 TRIGA_ADD_NODE(trial->graph, TRIGA_OP_RESIZE, &attrs, add_source(trial, &shape),
 				triga_graph_add_ints(trial->graph, sizes.dims, sizes.rank)));
@@ -113,7 +113,7 @@ static void resize(struct trial *trial)
 
 static void pad(struct trial *trial)
 {
-	struct triga_pad_attrs attrs = { TRIGA_PAD_CONSTANT };
+	struct triga_pad_attrs attrs = { pick(trial, TRIGA_PAD_CONSTANT, TRIGA_PAD_WRAP) };
 	struct triga_shape shape = pick_shape(trial, 1, 4);
 	trial_value x = add_source(trial, &shape);
 	trial_value filler = one_in(trial, 2) ? NULL :
@@ -160,7 +160,7 @@ const struct property row_properties[] = {
 	  200,
 	  { "reduce_mean vector", "reduce_max vector", "reduce_min vector" } },
 	{ "resize", resize, 80, { "resize vector" } },
-	{ "pad", pad, 80, { "pad copy" } },
+	{ "pad", pad, 160, { "pad copy" } },
 	{ "transpose", transpose, 150, { "transpose copy" } },
 	{ NULL },
 };

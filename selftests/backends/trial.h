@@ -52,6 +52,8 @@ struct property {
 /* Each list ends with a NULL name. */
 extern const struct property product_properties[];
 extern const struct property row_properties[];
+extern const struct property index_properties[];
+extern const struct property recurrent_properties[];
 extern const struct property graph_properties[];
 
 /* Prints what went wrong as TAP comments. */

@@ -120,18 +120,73 @@ static const struct triga_node *plain_matmul(const struct triga_value *value)
 	return node;
 }
 
-/* The matmul behind scores that only the attention reads, and their scale. */
-static const struct triga_node *read_scores(const struct triga_value *scores,
-					    const struct triga_shape *shape, double *scale)
+/* Added to any ordinary score, this or less gives itself. */
+#define ABSORBING_FILL (-1e30)
+
+/* Scores: @scale times a matmul, some perhaps replaced by a select, and then plus a @mask. */
+struct scores {
+	const struct triga_node *matmul;
+	const struct triga_node *select;
+	const struct triga_value *mask;
+	int kept; /* the select's input that is not the fill */
+	double scale;
+};
+
+/* The input of @select that stays, if the other is a number that adding would also give; else 0. */
+static int kept_by(const struct triga_node *select)
+{
+	double fill;
+
+	for (int side = 1; select && side <= 2; side++) {
+		if (triga_value_scalar(select->inputs[3 - side], &fill) && fill <= ABSORBING_FILL)
+			return side;
+	}
+	return 0;
+}
+
+/* Read a @value that only the attention reads, as scores before their mask. */
+static bool read_scores(const struct triga_value *value, const struct triga_shape *shape,
+			struct scores *scores)
 {
 	const struct triga_value *unscaled;
 
-	*scale = 1;
-	unscaled = without_scale(scores, scale);
-	if (scores->readers != 1 || unscaled->readers != 1 ||
-	    !triga_shape_equal(&scores->shape, shape))
-		return NULL;
-	return plain_matmul(unscaled);
+	*scores = (struct scores){ .select = made_by(value, TRIGA_OP_SELECT), .scale = 1 };
+	scores->kept = kept_by(scores->select);
+	if (scores->kept && value->readers == 1)
+		value = scores->select->inputs[scores->kept];
+	unscaled = without_scale(value, &scores->scale);
+	if (value->readers == 1 && unscaled->readers == 1 &&
+	    triga_shape_equal(&value->shape, shape))
+		scores->matmul = plain_matmul(unscaled);
+	return scores->matmul;
+}
+
+static bool read_masked_scores(const struct triga_value *value, struct scores *scores)
+{
+	const struct triga_node *masking = made_by_binary(value, TRIGA_ADD);
+
+	for (int side = 0; masking && side < 2; side++) {
+		if (read_scores(masking->inputs[side], &value->shape, scores)) {
+			scores->mask = masking->inputs[1 - side];
+			return true;
+		}
+	}
+	return read_scores(value, &value->shape, scores);
+}
+
+/* The select then picks between its fill and zero, and joins the mask. */
+static const struct triga_value *add_mask(struct rewrite *rewrite, const struct scores *scores)
+{
+	const struct triga_value *mask = rewrite_value(rewrite, scores->mask), *fills;
+	const struct triga_value **inputs;
+
+	if (!scores->kept)
+		return mask;
+	inputs = rewrite_inputs(rewrite, scores->select);
+	inputs[scores->kept] =
+		triga_graph_add_scalar(rewrite->graph, scores->select->outputs[0]->type, 0);
+	fills = triga_graph_add_node(rewrite->graph, TRIGA_OP_SELECT, NULL, 0, inputs, 3, NULL);
+	return mask ? triga_graph_add_binary(rewrite->graph, TRIGA_ADD, fills, mask) : fills;
 }
 
 static bool same_batch(const struct triga_value *a, const struct triga_value *b)
@@ -162,35 +217,26 @@ static const struct triga_value *right_operand(struct rewrite *rewrite,
 static const struct triga_value *recognise_attention(struct rewrite *rewrite,
 						     const struct triga_node *mix)
 {
-	const struct triga_value *weights = mix->inputs[0], *mask = NULL;
+	const struct triga_value *weights = mix->inputs[0];
 	const struct triga_node *softmax = made_by(weights, TRIGA_OP_SOFTMAX);
 	const struct triga_value *inputs[4], *query, *key;
-	const struct triga_node *masking, *scores;
 	struct triga_attention_attrs attrs;
-	double scale = 1;
+	struct scores scores;
 
 	if (!plain_matmul(mix->outputs[0]) || !softmax || weights->readers != 1 ||
 	    softmax->attrs.softmax.log || softmax->attrs.softmax.axis != weights->shape.rank - 1 ||
-	    softmax->inputs[0]->readers != 1)
+	    softmax->inputs[0]->readers != 1 || !read_masked_scores(softmax->inputs[0], &scores))
 		return NULL;
-	scores = read_scores(softmax->inputs[0], &weights->shape, &scale);
-	masking = made_by_binary(softmax->inputs[0], TRIGA_ADD);
-	for (int side = 0; side < 2 && masking && !scores; side++) {
-		scores = read_scores(masking->inputs[side], &weights->shape, &scale);
-		mask = masking->inputs[1 - side];
-	}
-	if (!scores)
-		return NULL;
-	query = without_scale(scores->inputs[0], &scale);
-	key = without_scale(scores->inputs[1], &scale);
-	attrs.scale = (float)scale;
+	query = without_scale(scores.matmul->inputs[0], &scores.scale);
+	key = without_scale(scores.matmul->inputs[1], &scores.scale);
+	attrs.scale = (float)scores.scale;
 	if (!same_batch(query, key) || !same_batch(query, mix->inputs[1]) ||
 	    !isnormal(attrs.scale) || triga_shape_elements(&weights->shape) == 0)
 		return NULL;
 	inputs[0] = rewrite_value(rewrite, query);
-	inputs[1] = right_operand(rewrite, scores, key, false);
+	inputs[1] = right_operand(rewrite, scores.matmul, key, false);
 	inputs[2] = right_operand(rewrite, mix, mix->inputs[1], true);
-	inputs[3] = rewrite_value(rewrite, mask);
+	inputs[3] = add_mask(rewrite, &scores);
 	return triga_graph_add_node(rewrite->graph, TRIGA_OP_ATTENTION, &attrs, sizeof(attrs),
 				    inputs, 4, NULL);
 }

@@ -5,7 +5,7 @@
  */
 #include <math.h>
 
-#include "passes/rewrite.h"
+#include "passes/pattern.h"
 
 enum {
 	WEIGHTS = 1,
@@ -117,6 +117,8 @@ static bool fold_into_norm(struct triga_graph *graph, struct draft *draft, enum 
 {
 	const struct triga_value **inputs = draft->inputs;
 
+	if (!suits_rows(&draft->node, constant))
+		return false;
 	if (kind == TRIGA_ADD || kind == TRIGA_SUB) {
 		inputs[BIAS] = shift(graph, inputs[BIAS], kind, constant);
 		return true;

@@ -11,6 +11,9 @@
 
 #include "ir/graph.h"
 
+/* For a device that computes only in float32: take the 16-bit floats out of arithmetic. */
+int passes_widen(struct triga_graph **graph);
+
 /* What holds for every device: simplify, recognise composites, choose layouts, fold scales. */
 int passes_optimise(struct triga_graph **graph);
 

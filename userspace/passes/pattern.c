@@ -47,6 +47,25 @@ const struct triga_value *argument_of(const struct triga_value *value, enum trig
 	return node ? node->inputs[0] : NULL;
 }
 
+bool suits_rows(const struct triga_node *norm, const struct triga_value *operand)
+{
+	const struct triga_shape *whole = &norm->outputs[0]->shape;
+	bool varies = false, repeats = false;
+
+	for (int back = 1; operand && back <= whole->rank; back++) {
+		int axis = operand->shape.rank - back;
+
+		if (!(norm->attrs.norm.axes >> (back - 1) & 1) ||
+		    whole->dims[whole->rank - back] == 1)
+			continue;
+		if (axis >= 0 && operand->shape.dims[axis] != 1)
+			varies = true;
+		else
+			repeats = true;
+	}
+	return !varies || !repeats;
+}
+
 bool is_about(double number, double exact)
 {
 	return fabs(number - exact) <= 2e-5 * fabs(exact);

@@ -26,6 +26,9 @@ const struct triga_value *without_offset(const struct triga_value *value, double
 /* The input of the unary op of @kind that makes @value; else NULL. */
 const struct triga_value *argument_of(const struct triga_value *value, enum triga_unary kind);
 
+/* Whether a scale or bias, which may be absent, is a whole row of @norm or one number for it. */
+bool suits_rows(const struct triga_node *norm, const struct triga_value *operand);
+
 /* Whether a file's constant is @exact, written to the usual five digits or more. */
 bool is_about(double number, double exact);
 

@@ -2,7 +2,7 @@
 /* Drops nodes that do nothing, and gives some others a cheaper or more usual form. */
 #include <math.h>
 
-#include "passes/rewrite.h"
+#include "passes/pattern.h"
 
 static bool is_idle_view(const struct triga_node *node)
 {
@@ -127,6 +127,24 @@ static const struct triga_value *binary_to_unary(struct rewrite *rewrite,
 	return TRIGA_ADD_NODE(rewrite->graph, TRIGA_OP_UNARY, &unary, rewrite_value(rewrite, x));
 }
 
+/* A group norm's scale and bias, which change within a row but not at each element, go after it. */
+static const struct triga_value *split_norm(struct rewrite *rewrite, const struct triga_node *node)
+{
+	const struct triga_value *scale = node_input(node, 1), *bias = node_input(node, 2), *y;
+
+	if (node->outputs[0]->type != TRIGA_FLOAT32 ||
+	    (suits_rows(node, scale) && suits_rows(node, bias)))
+		return NULL;
+	y = TRIGA_ADD_NODE(rewrite->graph, TRIGA_OP_NORM, &node->attrs.norm,
+			   rewrite_value(rewrite, node->inputs[0]));
+	if (scale)
+		y = triga_graph_add_binary(rewrite->graph, TRIGA_MUL, y,
+					   rewrite_value(rewrite, scale));
+	return bias ? triga_graph_add_binary(rewrite->graph, TRIGA_ADD, y,
+					     rewrite_value(rewrite, bias)) :
+		      y;
+}
+
 static const struct triga_value *simplify(struct rewrite *rewrite, const struct triga_node *node)
 {
 	if (does_nothing(node))
@@ -135,6 +153,8 @@ static const struct triga_value *simplify(struct rewrite *rewrite, const struct 
 		return merge_reshapes(rewrite, node);
 	if (node->op == TRIGA_OP_GATHER)
 		return gather_to_slice(rewrite, node);
+	if (node->op == TRIGA_OP_NORM)
+		return split_norm(rewrite, node);
 	if (node->op == TRIGA_OP_BINARY)
 		return binary_to_unary(rewrite, node);
 	return NULL;

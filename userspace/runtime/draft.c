@@ -60,6 +60,8 @@ static int make_graph(struct draft *draft)
 		err = note_input(draft, i, &facts[i]);
 	if (!err)
 		err = specialise(stage, facts, draft->plan->workspace->copies, &draft->graph);
+	if (!err && !strcmp(plan->workspace->backends[0].device->ops->name, "cpu"))
+		err = passes_widen(&draft->graph);
 	return err ? err : passes_optimise(&draft->graph);
 }
 

@@ -97,24 +97,7 @@ static int prepare(struct compiler *compiler, struct step *step)
 static void multiply(const struct kernels *kernels, const struct rows_args *rows,
 		     const struct matrix *matrix, const float *packed)
 {
-	static const ptrdiff_t one_segment[] = { 0 };
-	struct gemm_args args = {
-		.rows = rows->rows,
-		.columns = matrix->columns,
-		.depth = matrix->depth,
-		.segments = 1,
-		.segment_offsets = one_segment,
-		.a = rows->in,
-		.a_stride = rows->in_stride,
-		.line_rows = rows->rows,
-		.b = packed,
-		.panel_stride = matrix->depth * matrix->panel,
-		.b_next = packed,
-		.out = rows->out,
-		.out_stride = rows->out_stride,
-	};
-
-	kernels->gemm(&args);
+	matrix_multiply(kernels, rows, matrix, packed, &(struct epilogue){ 0 }, 0, matrix->columns);
 }
 
 static void attend(const struct call *call, size_t head, size_t part, float *keys)

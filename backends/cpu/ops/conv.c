@@ -26,6 +26,7 @@ struct conv {
 struct source {
 	int64_t pixel;
 	int64_t row;
+	int64_t plane;
 	int64_t image;
 };
 
@@ -38,7 +39,8 @@ static int64_t padded_length(const struct extent *extent)
 
 static bool needs_padding(const struct geometry *geometry)
 {
-	return padded_length(&geometry->height) > geometry->height.in ||
+	return padded_length(&geometry->depth) > geometry->depth.in ||
+	       padded_length(&geometry->height) > geometry->height.in ||
 	       padded_length(&geometry->width) > geometry->width.in;
 }
 
@@ -49,6 +51,7 @@ static bool takes(const struct cpu_backend *backend, const struct triga_node *no
 
 	return geometry_read(node, &geometry) &&
 	       (double)(geometry.images * geometry.in_channels) *
+			       (double)padded_length(&geometry.depth) *
 			       (double)padded_length(&geometry.height) *
 			       (double)padded_length(&geometry.width) <=
 		       plain * MAX_PADDED_FACTOR + FREE_PADDED_ELEMENTS;
@@ -68,23 +71,22 @@ static bool fits(const struct triga_node *node, size_t port, const struct triga_
 static int prepare_source(struct compiler *compiler, struct step *step,
 			  const struct geometry *geometry, struct source *source)
 {
+	const struct extent *extents[] = { &geometry->width, &geometry->height, &geometry->depth };
 	struct triga_shape padded = *shape_of(step->inputs);
-	int64_t height = padded_length(&geometry->height), width = padded_length(&geometry->width);
 	int64_t before[TRIGA_MAX_RANK] = { 0 };
 	struct conv *conv = step->state;
 	struct triga_view dense;
 
 	conv->pads = needs_padding(geometry);
 	source->pixel = conv->pads ? geometry->in_channels : operand_row_stride(step, PORT_DATA);
-	source->row = width * source->pixel;
-	source->image = height * source->row;
+	source->row = padded_length(&geometry->width) * source->pixel;
+	source->plane = padded_length(&geometry->height) * source->row;
+	source->image = padded_length(&geometry->depth) * source->plane;
 	if (!conv->pads)
 		return 0;
-	padded.dims[padded.rank - 2] = width;
-	before[padded.rank - 2] = geometry->width.before;
-	if (padded.rank == 4) {
-		padded.dims[1] = height;
-		before[1] = geometry->height.before;
+	for (int i = 0; i < padded.rank - 2; i++) {
+		padded.dims[padded.rank - 2 - i] = padded_length(extents[i]);
+		before[padded.rank - 2 - i] = extents[i]->before;
 	}
 	triga_view_dense(&padded, &dense);
 	step->shared_bytes = geometry->images * source->image * sizeof(float);
@@ -97,14 +99,16 @@ static int list_segments(struct compiler *compiler, struct product *product,
 	int64_t tap_stride = geometry->width.dilation * source->pixel;
 	bool joined = tap_stride == geometry->in_channels / geometry->groups;
 	int64_t per_row = joined ? 1 : geometry->width.window;
+	int64_t per_plane = geometry->height.window * per_row;
 	ptrdiff_t *offsets;
 
-	product->segments = geometry->height.window * per_row;
+	product->segments = geometry->depth.window * per_plane;
 	offsets = compiler_alloc(compiler, product->segments, sizeof(*offsets));
 	if (!offsets)
 		return -ENOMEM;
 	for (int64_t i = 0; i < (int64_t)product->segments; i++)
-		offsets[i] = i / per_row * geometry->height.dilation * source->row +
+		offsets[i] = i / per_plane * geometry->depth.dilation * source->plane +
+			     i % per_plane / per_row * geometry->height.dilation * source->row +
 			     i % per_row * tap_stride;
 	product->segment_offsets = offsets;
 	return 0;
@@ -115,28 +119,37 @@ static void describe_product(struct product *product, const struct step *step,
 {
 	int64_t in_group = geometry->in_channels / geometry->groups;
 	int64_t out_group = geometry->out_channels / geometry->groups;
-	int64_t depth = geometry->height.window * geometry->width.window * in_group;
+	int64_t depth = geometry_taps(geometry) * in_group;
 	int64_t pixels = geometry->height.out * geometry->width.out;
 	int64_t out = operand_row_stride(step, OUTPUT_PORT);
 	int64_t residual = operand_row_stride(step, PORT_RESIDUAL);
 	int64_t step_right = geometry->width.stride * source->pixel;
 	int64_t step_down = geometry->height.stride * source->row;
 	struct axis groups = { geometry->groups, { in_group, 1, out_group, out_group, out_group } };
-	struct axis images = { geometry->images,
-			       { source->image, 0, pixels * out, pixels * residual } };
+	int64_t planes = geometry->depth.out;
+	struct axis volume[] = {
+		{ geometry->images,
+		  { source->image, 0, planes * pixels * out, planes * pixels * residual } },
+		{ planes,
+		  { geometry->depth.stride * source->plane, 0, pixels * out, pixels * residual } },
+	};
+	struct axis last;
 
-	product->matrix = (struct matrix){ depth, out_group, 1, depth };
+	product->weights.matrix = (struct matrix){ depth, out_group, 1, depth };
 	nest_push(&product->matrices, &(struct axis){ geometry->groups, { out_group * depth } });
 	product->rows = (struct axis){ pixels, { step_right, 0, out, residual } };
 	product->line_rows = geometry->width.out;
 	product->line_gap = step_down - geometry->width.out * step_right;
 	if (!product->line_gap)
 		product->line_rows = 0;
-	/* Where the next image starts as the next line would, all images are one product. */
-	if (source->image == geometry->height.out * step_down)
-		product->rows.length *= geometry->images;
+	nest_push(&product->batches, &volume[0]);
+	nest_push(&product->batches, &volume[1]);
+	last = nest_pop(&product->batches);
+	/* Where the next plane starts as the next line would, they all are one product. */
+	if (last.strides[PRODUCT_A] == geometry->height.out * step_down)
+		product->rows.length *= last.length;
 	else
-		nest_push(&product->batches, &images);
+		nest_push(&product->batches, &last);
 	nest_push(&product->batches, &groups);
 }
 
@@ -157,7 +170,7 @@ static int prepare(struct compiler *compiler, struct step *step)
 		err = list_segments(compiler, &conv->product, &geometry, &source);
 	if (err)
 		return err;
-	if (geometry.height.window * geometry.width.window == 1)
+	if (geometry_taps(&geometry) == 1)
 		snprintf(step->kernel, sizeof(step->kernel), "gemm");
 	conv->product.activation = attrs->activation;
 	describe_product(&conv->product, step, &geometry, &source);

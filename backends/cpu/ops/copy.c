@@ -193,15 +193,39 @@ void copy_run(const struct copy *copy, const struct call *call, void *to, const 
 	sweep_run(&copy->sweep, call, copy_one_block, &copying);
 }
 
+/* The border of @slab's size that starts at @start, counted from the @inside's start along @axis. */
+static void plan_border(struct padded_copy *copy, const struct cpu_runtime *runtime,
+			const struct operand *inside, int axis, const struct triga_shape *slab,
+			const struct triga_view *view, int64_t start)
+{
+	int64_t length = shape_of(inside)->dims[axis], stride = view->strides[axis];
+	int64_t edge = start < 0 ? 0 : length - 1;
+	struct triga_view to = *view, from = *view;
+
+	to.offset += start * stride;
+	if (copy->mode == TRIGA_PAD_CONSTANT) {
+		from = (struct triga_view){ 0 };
+	} else if (copy->mode == TRIGA_PAD_WRAP) {
+		from.offset += (start < 0 ? length + start : 0) * stride;
+	} else if (copy->mode == TRIGA_PAD_REFLECT) {
+		from.offset += (2 * edge - start) * stride;
+		from.strides[axis] = -stride;
+	} else {
+		from.offset += edge * stride;
+		from.strides[axis] = 0;
+	}
+	copy_plan(&copy->borders[copy->border_count++], runtime, element_bytes(inside->value), slab,
+		  &to, &from);
+}
+
 int padded_copy_plan(struct padded_copy *copy, struct compiler *compiler,
 		     const struct operand *from, const int64_t *before,
 		     const struct triga_shape *padded, const struct triga_view *to)
 {
-	static const struct triga_view one_element;
 	const struct triga_shape *shape = shape_of(from);
-	size_t bytes_each = element_bytes(from->value), sides = 0;
 	struct triga_shape left = *padded;
 	struct triga_view view = *to;
+	size_t sides = 0;
 
 	for (int axis = 0; axis < shape->rank; axis++)
 		sides += padded->dims[axis] > shape->dims[axis] ? 2 : 0;
@@ -210,31 +234,29 @@ int padded_copy_plan(struct padded_copy *copy, struct compiler *compiler,
 		return -ENOMEM;
 	/* Peel the two slabs of each axis off what is left, until that is the inside. */
 	for (int axis = 0; axis < shape->rank; axis++) {
-		int64_t end = before[axis] + shape->dims[axis];
-		struct triga_view after = view;
-
 		if (padded->dims[axis] == shape->dims[axis])
 			continue;
-		left.dims[axis] = before[axis];
-		copy_plan(&copy->borders[copy->border_count++], compiler->runtime, bytes_each,
-			  &left, &view, &one_element);
-		left.dims[axis] = padded->dims[axis] - end;
-		after.offset += end * view.strides[axis];
-		copy_plan(&copy->borders[copy->border_count++], compiler->runtime, bytes_each,
-			  &left, &after, &one_element);
-		left.dims[axis] = shape->dims[axis];
 		view.offset += before[axis] * view.strides[axis];
+		left.dims[axis] = before[axis];
+		plan_border(copy, compiler->runtime, from, axis, &left, &view, -before[axis]);
+		left.dims[axis] = padded->dims[axis] - before[axis] - shape->dims[axis];
+		plan_border(copy, compiler->runtime, from, axis, &left, &view, shape->dims[axis]);
+		left.dims[axis] = shape->dims[axis];
 	}
-	copy_plan(&copy->inside, compiler->runtime, bytes_each, shape, &view, &from->view);
+	copy_plan(&copy->inside, compiler->runtime, element_bytes(from->value), shape, &view,
+		  &from->view);
 	return 0;
 }
 
+/* From the inside out, since a border may be made of those within it. */
 void padded_copy_run(const struct padded_copy *copy, const struct call *call, void *to,
 		     const void *from, const void *value)
 {
 	static const uint64_t zero;
 
-	for (size_t i = 0; i < copy->border_count; i++)
-		copy_run(&copy->borders[i], call, to, value ? value : &zero);
+	if (copy->mode != TRIGA_PAD_CONSTANT)
+		value = to;
 	copy_run(&copy->inside, call, to, from);
+	for (size_t i = copy->border_count; i--;)
+		copy_run(&copy->borders[i], call, to, value ? value : &zero);
 }

@@ -28,13 +28,15 @@ void copy_plan(struct copy *copy, const struct cpu_runtime *runtime, size_t byte
 	       const struct triga_view *from);
 void copy_run(const struct copy *copy, const struct call *call, void *to, const void *from);
 
-/* A copy into the middle of a larger tensor, and one value into its border. */
+/* A copy into the middle of a larger tensor, and one value, or parts of that middle, into its border. */
 struct padded_copy {
 	struct copy inside;
 	struct copy *borders;
 	size_t border_count;
+	enum triga_pad_mode mode;
 };
 
+/* Set the mode first. A border that reflects or wraps must do so only once. */
 int padded_copy_plan(struct padded_copy *copy, struct compiler *compiler,
 		     const struct operand *from, const int64_t *before,
 		     const struct triga_shape *padded, const struct triga_view *to);

@@ -4,8 +4,7 @@
  * taps; each output row then adds up those that fall on it, so that no two
  * threads write the same place.
  */
-#include <string.h>
-
+#include "copy.h"
 #include "geometry.h"
 #include "product.h"
 
@@ -22,10 +21,20 @@ struct deconv {
 	size_t tasks;
 };
 
+static int64_t count_pixels(const struct geometry *geometry)
+{
+	return geometry->images * geometry->depth.out * geometry->height.out * geometry->width.out;
+}
+
+static int64_t count_rows(const struct geometry *geometry)
+{
+	return geometry->images * geometry->depth.in * geometry->height.in;
+}
+
 static double count_terms(const struct geometry *geometry)
 {
-	return (double)(geometry->images * geometry->height.out * geometry->width.out) *
-	       (double)(geometry->height.window * geometry->width.window * geometry->out_channels);
+	return (double)count_pixels(geometry) *
+	       (double)(geometry_taps(geometry) * geometry->out_channels);
 }
 
 static bool takes(const struct cpu_backend *backend, const struct triga_node *node)
@@ -50,9 +59,9 @@ static void describe_product(struct deconv *deconv, const struct step *step)
 	int64_t depth = geometry->in_channels / geometry->groups;
 	int64_t columns = deconv->pixel_terms / geometry->groups;
 
-	product->matrix = (struct matrix){ depth, columns, columns, 1 };
+	product->weights.matrix = (struct matrix){ depth, columns, columns, 1 };
 	product->rows = (struct axis){
-		geometry->images * geometry->height.out * geometry->width.out,
+		count_pixels(geometry),
 		{ operand_row_stride(step, PORT_DATA), 0, deconv->pixel_terms },
 	};
 	nest_push(&product->matrices, &(struct axis){ geometry->groups, { depth * columns } });
@@ -68,11 +77,10 @@ static int prepare(struct compiler *compiler, struct step *step)
 		return -ENOMEM;
 	geometry_read(step->node, &deconv->geometry);
 	geometry = &deconv->geometry;
-	deconv->pixel_terms =
-		geometry->height.window * geometry->width.window * geometry->out_channels;
+	deconv->pixel_terms = geometry_taps(geometry) * geometry->out_channels;
 	deconv->out_stride = operand_row_stride(step, OUTPUT_PORT);
-	deconv->tasks = min64(tasks_for(compiler->runtime, count_terms(geometry)),
-			      geometry->images * geometry->height.in);
+	deconv->tasks =
+		min64(tasks_for(compiler->runtime, count_terms(geometry)), count_rows(geometry));
 	describe_product(deconv, step);
 	step->shared_bytes = deconv->product.rows.length * deconv->pixel_terms * sizeof(float);
 	step->state = deconv;
@@ -116,7 +124,8 @@ static void add_terms(const struct call *call, const float *terms, float *out)
 			float *to = out + extent_at(width, first, tap) * deconv->out_stride +
 				    group * channels;
 			const float *from = terms + first * deconv->pixel_terms +
-					    group * deconv->product.matrix.columns + tap * channels;
+					    group * deconv->product.weights.matrix.columns +
+					    tap * channels;
 			struct row_operand sums = { to, args.out_stride, 1 };
 			struct row_operand more = { from, deconv->pixel_terms, 1 };
 
@@ -126,31 +135,41 @@ static void add_terms(const struct call *call, const float *terms, float *out)
 	}
 }
 
+/* The input's place whose @tap falls on the output's @position; -1 if there is none. */
+static int64_t place_under(const struct extent *extent, int64_t position, int64_t tap)
+{
+	int64_t distance = position - extent_at(extent, 0, tap);
+	int64_t place = distance / extent->stride;
+
+	return distance >= 0 && distance % extent->stride == 0 && place < extent->out ? place : -1;
+}
+
 static void sum_row(const struct call *call, int64_t row)
 {
+	static const float zero;
 	const struct deconv *deconv = call->step->state;
 	const struct geometry *geometry = &deconv->geometry;
-	const struct extent *height = &geometry->height, *width = &geometry->width;
-	int64_t row_terms = width->out * deconv->pixel_terms;
+	const struct extent *depth = &geometry->depth, *height = &geometry->height;
+	const struct extent *width = &geometry->width;
 	int64_t kernel_row = width->window * geometry->out_channels / geometry->groups;
-	const float *terms =
-		(const float *)call->shared + row / height->in * height->out * row_terms;
+	int64_t plane = row / height->in, image = plane / depth->in;
 	float *out = (float *)call->outputs[0] + row * width->in * deconv->out_stride;
-	size_t pixel_bytes = geometry->out_channels * sizeof(float);
-	const void *bias = call_input(call, PORT_BIAS);
+	const float *bias = call_input(call, PORT_BIAS);
 
-	for (int64_t x = 0; x < width->in; x++) {
-		if (bias)
-			memcpy(out + x * deconv->out_stride, bias, pixel_bytes);
-		else
-			memset(out + x * deconv->out_stride, 0, pixel_bytes);
-	}
-	for (int64_t tap = 0; tap < height->window; tap++) {
-		int64_t distance = row % height->in - extent_at(height, 0, tap);
-		int64_t y = distance / height->stride;
+	copy_block(sizeof(float), out, bias ? bias : &zero,
+		   &(struct axis){ width->in, { deconv->out_stride } },
+		   &(struct axis){ geometry->out_channels, { 1, bias != NULL } });
+	for (int64_t tap = 0; tap < depth->window * height->window; tap++) {
+		int64_t z = place_under(depth, plane % depth->in, tap / height->window);
+		int64_t y = place_under(height, row % height->in, tap % height->window);
+		int64_t in_row = (image * depth->out + z) * height->out + y;
 
-		if (distance >= 0 && distance % height->stride == 0 && y < height->out)
-			add_terms(call, terms + y * row_terms + tap * kernel_row, out);
+		if (z >= 0 && y >= 0)
+			add_terms(call,
+				  (const float *)call->shared +
+					  in_row * width->out * deconv->pixel_terms +
+					  tap * kernel_row,
+				  out);
 	}
 }
 
@@ -158,7 +177,7 @@ static void sum_band(void *user, size_t task, unsigned int thread)
 {
 	const struct call *call = user;
 	const struct deconv *deconv = call->step->state;
-	size_t rows = deconv->geometry.images * deconv->geometry.height.in;
+	size_t rows = count_rows(&deconv->geometry);
 	size_t end = part_start(rows, deconv->tasks, task + 1);
 
 	for (size_t row = part_start(rows, deconv->tasks, task); row < end; row++)

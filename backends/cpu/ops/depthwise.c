@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Depthwise convolution with constant weights. Threads take bands of rows. */
+/*
+ * Depthwise convolution with constant weights. Threads take bands of rows. The kernel sees the
+ * planes of a 3-D window as one tall window, of which each call takes some rows.
+ */
+#include <math.h>
+
 #include "geometry.h"
 
 /* Taps that take as long as copying an element. */
@@ -10,6 +15,7 @@ struct depthwise {
 	struct geometry geometry;
 	struct depthwise_args args;
 	struct triga_unary_attrs activation;
+	size_t rows;
 	size_t tasks;
 };
 
@@ -26,8 +32,7 @@ static bool takes(const struct cpu_backend *backend, const struct triga_node *no
 
 	return geometry_read(node, &geometry) && geometry.groups > 1 &&
 	       geometry.groups == geometry.in_channels &&
-	       geometry.groups == geometry.out_channels &&
-	       geometry.height.window * geometry.width.window <= MAX_TAPS &&
+	       geometry.groups == geometry.out_channels && geometry_taps(&geometry) <= MAX_TAPS &&
 	       triga_value_is_constant(triga_node_input(node, PORT_WEIGHTS));
 }
 
@@ -62,14 +67,14 @@ static int prepare(struct compiler *compiler, struct step *step)
 	geometry_read(step->node, &depthwise->geometry);
 	geometry = &depthwise->geometry;
 	recipe.channels = geometry->in_channels;
-	recipe.taps = geometry->height.window * geometry->width.window;
+	recipe.taps = geometry_taps(geometry);
 	depthwise->activation = attrs->activation;
 	depthwise->args = (struct depthwise_args){
 		.channels = geometry->in_channels,
 		.in_width = geometry->width.in,
 		.out_width = geometry->width.out,
 		.window_width = (int)geometry->width.window,
-		.window_height = (int)geometry->height.window,
+		.window_height = (int)(geometry->depth.window * geometry->height.window),
 		.stride = geometry->width.stride,
 		.dilation = geometry->width.dilation,
 		.pad = geometry->width.before,
@@ -81,42 +86,74 @@ static int prepare(struct compiler *compiler, struct step *step)
 	};
 	work = (double)triga_shape_elements(shape_of(step->outputs)) * (double)recipe.taps /
 	       TAPS_PER_COPY;
-	depthwise->tasks =
-		min64(tasks_for(compiler->runtime, work), geometry->images * geometry->height.out);
+	depthwise->rows = geometry->images * geometry->depth.out * geometry->height.out;
+	depthwise->tasks = min64(tasks_for(compiler->runtime, work), depthwise->rows);
+	if (geometry->depth.window > 1)
+		step->thread_bytes = 2 * geometry->width.out * recipe.channels * sizeof(float);
 	return compiler_pack(compiler, &step->inputs[PORT_WEIGHTS], pack, &recipe, sizeof(recipe),
 			     round_up(recipe.channels, recipe.lanes) * recipe.taps * sizeof(float),
 			     (const void **)&depthwise->args.weights);
+}
+
+/* Each plane of the window but the last leaves its sums in one of two @lines, for the next. */
+static void convolve_row(const struct call *call, struct depthwise_args args, int64_t row,
+			 float *lines)
+{
+	const struct depthwise *depthwise = call->step->state;
+	const struct extent *depth = &depthwise->geometry.depth;
+	const struct extent *height = &depthwise->geometry.height;
+	int64_t y = row % height->out, z = row / height->out % depth->out;
+	int64_t image = row / height->out / depth->out;
+	int64_t first_row, end_row, first_plane, end_plane;
+	struct depthwise_args part = args;
+
+	extent_taps(height, y, &first_row, &end_row);
+	extent_taps(depth, z, &first_plane, &end_plane);
+	if (first_row == end_row)
+		end_plane = first_plane;
+	for (int64_t plane = first_plane; plane < end_plane; plane++) {
+		int64_t in_row = (image * depth->in + extent_at(depth, z, plane)) * height->in +
+				 extent_at(height, y, first_row);
+
+		part.first_row = (int)(plane * height->window + first_row);
+		part.end_row = (int)(plane * height->window + end_row);
+		part.in = args.in + in_row * args.in_width * args.in_stride;
+		if (plane + 1 == end_plane)
+			break;
+		part.out = lines + plane % 2 * args.out_width * args.channels;
+		part.out_stride = (ptrdiff_t)args.channels;
+		part.epilogue.low = -INFINITY;
+		part.epilogue.high = INFINITY;
+		call->kernels->depthwise(&part);
+		part.epilogue = args.epilogue;
+		part.epilogue.bias = NULL;
+		part.epilogue.residual = part.out;
+		part.epilogue.residual_stride = part.out_stride;
+	}
+	part.out = args.out;
+	part.out_stride = args.out_stride;
+	call->kernels->depthwise(&part);
+	activate(call->kernels, &depthwise->activation, args.out, args.out_width, args.channels,
+		 args.out_stride);
 }
 
 static void convolve_band(void *user, size_t task, unsigned int thread)
 {
 	const struct call *call = user;
 	const struct depthwise *depthwise = call->step->state;
-	const struct extent *height = &depthwise->geometry.height;
-	size_t rows = depthwise->geometry.images * height->out;
-	int64_t end = part_start(rows, depthwise->tasks, task + 1);
+	int64_t end = part_start(depthwise->rows, depthwise->tasks, task + 1);
 	struct depthwise_args args = depthwise->args;
 	const float *residual;
 
+	args.in = call->inputs[PORT_DATA];
 	args.epilogue = epilogue_for(call, &depthwise->activation, args.epilogue.residual_stride);
 	residual = args.epilogue.residual;
-	for (int64_t row = part_start(rows, depthwise->tasks, task); row < end; row++) {
-		int64_t y = row % height->out, pixel = row * args.out_width;
-		int64_t in_row = row / height->out * height->in;
-		int64_t first_tap, end_tap;
+	for (int64_t row = part_start(depthwise->rows, depthwise->tasks, task); row < end; row++) {
+		int64_t pixel = row * args.out_width;
 
-		extent_taps(height, y, &first_tap, &end_tap);
-		if (first_tap < end_tap)
-			in_row += extent_at(height, y, first_tap);
-		args.first_row = (int)first_tap;
-		args.end_row = (int)end_tap;
-		args.in = (const float *)call->inputs[PORT_DATA] +
-			  in_row * args.in_width * args.in_stride;
 		args.out = (float *)call->outputs[0] + pixel * args.out_stride;
 		args.epilogue.residual = floats_at(residual, pixel * args.epilogue.residual_stride);
-		call->kernels->depthwise(&args);
-		activate(call->kernels, &depthwise->activation, args.out, args.out_width,
-			 args.channels, args.out_stride);
+		convolve_row(call, args, row, call_thread_memory(call, thread));
 	}
 }
 

@@ -42,7 +42,7 @@ static bool read_extent(const struct triga_node *node, int axis, struct extent *
 	extent->dilation = extent->window > 1 ? window->dilations[axis] : 1;
 	extent->before = window->before[axis];
 	extent->after = window->after[axis];
-	return extent->before >= 0 && extent->after >= 0;
+	return is_deconv || (extent->before >= 0 && extent->after >= 0);
 }
 
 bool geometry_read(const struct triga_node *node, struct geometry *geometry)
@@ -50,13 +50,14 @@ bool geometry_read(const struct triga_node *node, struct geometry *geometry)
 	const struct triga_shape *in = input_shape(node, PORT_DATA);
 	int spatial = in->rank - 2;
 
-	if (spatial > 2 || !is_float32(node, triga_node_input_count(node)))
+	if (!is_float32(node, triga_node_input_count(node)))
 		return false;
 	geometry->images = in->dims[0];
 	geometry->in_channels = in->dims[in->rank - 1];
 	geometry->out_channels = output_shape(node)->dims[in->rank - 1];
 	geometry->groups = groups_of(node);
-	return read_extent(node, spatial - 2, &geometry->height) &&
+	return read_extent(node, spatial - 3, &geometry->depth) &&
+	       read_extent(node, spatial - 2, &geometry->height) &&
 	       read_extent(node, spatial - 1, &geometry->width);
 }
 

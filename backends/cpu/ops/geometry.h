@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A conv, deconv or pool over one or two spatial axes, as one over images. */
+/* A conv, deconv or pool as one over volumes. Axes that it lacks have length 1. */
 #ifndef TRIGA_CPU_OPS_GEOMETRY_H
 #define TRIGA_CPU_OPS_GEOMETRY_H
 
@@ -21,15 +21,21 @@ struct geometry {
 	int64_t in_channels;
 	int64_t out_channels;
 	int64_t groups;
+	struct extent depth;
 	struct extent height;
 	struct extent width;
 };
 
-/* False unless the node is float32, over one or two axes, with no negative padding. */
+/* False unless the node is float32. Only a deconv may have negative padding. */
 bool geometry_read(const struct triga_node *node, struct geometry *geometry);
 
 /* Taps from *first to *end of the window for output @position lie inside the input. */
 void extent_taps(const struct extent *extent, int64_t position, int64_t *first, int64_t *end);
+
+static inline int64_t geometry_taps(const struct geometry *geometry)
+{
+	return geometry->depth.window * geometry->height.window * geometry->width.window;
+}
 
 /* The input coordinate of a tap. */
 static inline int64_t extent_at(const struct extent *extent, int64_t position, int64_t tap)

@@ -20,7 +20,7 @@ static void read_matrices(struct product *product, const struct operand *b, bool
 	int depth_axis = shape->rank - (transposed ? 1 : 2);
 	int column_axis = shape->rank - (transposed ? 2 : 1);
 
-	product->matrix = (struct matrix){
+	product->weights.matrix = (struct matrix){
 		.depth = shape->dims[depth_axis],
 		.columns = shape->dims[column_axis],
 		.depth_stride = b->view.strides[depth_axis],

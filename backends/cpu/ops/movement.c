@@ -88,26 +88,34 @@ const struct cpu_op concat_op = {
 static bool pad_takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	const struct triga_pad_attrs *attrs = triga_node_attrs(node);
+	bool repeats = attrs->mode == TRIGA_PAD_REFLECT || attrs->mode == TRIGA_PAD_WRAP;
 	int64_t before[TRIGA_MAX_RANK], after[TRIGA_MAX_RANK];
 
 	triga_node_pads(node, before, after);
 	for (int axis = 0; axis < output_shape(node)->rank; axis++) {
-		if (before[axis] < 0 || after[axis] < 0)
+		int64_t most =
+			input_shape(node, 0)->dims[axis] - (attrs->mode == TRIGA_PAD_REFLECT);
+
+		if (before[axis] < 0 || after[axis] < 0 ||
+		    (repeats && max64(before[axis], after[axis]) > most))
 			return false;
 	}
-	return attrs->mode == TRIGA_PAD_CONSTANT;
+	return attrs->mode <= TRIGA_PAD_WRAP;
 }
 
 static int pad_prepare(struct compiler *compiler, struct step *step)
 {
+	const struct triga_pad_attrs *attrs = triga_node_attrs(step->node);
+	struct padded_copy *copy = compiler_alloc(compiler, 1, sizeof(*copy));
 	int64_t before[TRIGA_MAX_RANK], after[TRIGA_MAX_RANK];
 
-	step->state = compiler_alloc(compiler, 1, sizeof(struct padded_copy));
-	if (!step->state)
+	if (!copy)
 		return -ENOMEM;
+	copy->mode = attrs->mode;
+	step->state = copy;
 	triga_node_pads(step->node, before, after);
-	return padded_copy_plan(step->state, compiler, step->inputs, before,
-				shape_of(step->outputs), &step->outputs->view);
+	return padded_copy_plan(copy, compiler, step->inputs, before, shape_of(step->outputs),
+				&step->outputs->view);
 }
 
 static int pad_run(const struct call *call)

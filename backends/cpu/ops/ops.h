@@ -11,12 +11,19 @@ extern const struct cpu_op concat_op;
 extern const struct cpu_op conv_op;
 extern const struct cpu_op deconv_op;
 extern const struct cpu_op depthwise_op;
+extern const struct cpu_op grid_sample_op;
+extern const struct cpu_op index_op;
 extern const struct cpu_op matmul_op;
+extern const struct cpu_op nms_op;
 extern const struct cpu_op norm_op;
 extern const struct cpu_op pad_op;
 extern const struct cpu_op pool_op;
+extern const struct cpu_op ranking_op;
 extern const struct cpu_op reduce_op;
 extern const struct cpu_op resize_op;
+extern const struct cpu_op rnn_op;
+extern const struct cpu_op roi_align_op;
+extern const struct cpu_op scalar_op;
 extern const struct cpu_op softmax_op;
 extern const struct cpu_op unary_op;
 extern const struct cpu_op view_op;
@@ -32,6 +39,24 @@ enum {
 
 /* Whether all inputs up to @count, where present, and the output are float32. */
 bool is_float32(const struct triga_node *node, size_t count);
+
+bool is_host_function(const struct triga_node *node, const char *name);
+
+/* For an operator that leaves bad input, and its message, to the reference kernel. */
+int reference_prepare(struct compiler *compiler, struct step *step);
+int reference_run(const struct call *call);
+
+/* Whether index_at() can read @value. */
+static inline bool is_index(const struct triga_value *value)
+{
+	return triga_value_type(value) == TRIGA_INT64 || triga_value_type(value) == TRIGA_INT32;
+}
+
+static inline int64_t index_at(const void *indices, size_t bytes_each, int64_t at)
+{
+	return bytes_each == sizeof(int64_t) ? ((const int64_t *)indices)[at] :
+					       ((const int32_t *)indices)[at];
+}
 
 /* Input @port of @step; NULL if it is absent. */
 static inline const struct operand *step_input(const struct step *step, size_t port)

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Pooling, one axis after the other: the window's rows are combined into one
- * line, and then its columns. Overlapping windows share the first part.
+ * line for each plane, then those lines, and then the columns.
+ * Overlapping windows share the first part.
  */
 #include "geometry.h"
 
@@ -12,6 +13,7 @@ struct pooling {
 	int64_t out_stride;
 	int64_t first_whole; /* the pixels of a row whose windows meet no padding */
 	int64_t end_whole;
+	size_t rows;
 	size_t tasks;
 };
 
@@ -31,8 +33,8 @@ static bool takes(const struct cpu_backend *backend, const struct triga_node *no
 {
 	struct geometry geometry;
 
-	return geometry_read(node, &geometry) && !has_empty_window(&geometry.height) &&
-	       !has_empty_window(&geometry.width);
+	return geometry_read(node, &geometry) && !has_empty_window(&geometry.depth) &&
+	       !has_empty_window(&geometry.height) && !has_empty_window(&geometry.width);
 }
 
 static int prepare(struct compiler *compiler, struct step *step)
@@ -41,7 +43,7 @@ static int prepare(struct compiler *compiler, struct step *step)
 	struct pooling *pooling = compiler_alloc(compiler, 1, sizeof(*pooling));
 	const struct geometry *geometry;
 	const struct extent *width;
-	int64_t rows, line;
+	int64_t line, planes;
 
 	if (!pooling)
 		return -ENOMEM;
@@ -56,13 +58,14 @@ static int prepare(struct compiler *compiler, struct step *step)
 	while (pooling->end_whole > pooling->first_whole &&
 	       extent_at(width, pooling->end_whole - 1, width->window - 1) >= width->in)
 		pooling->end_whole--;
-	rows = geometry->images * geometry->height.out;
+	pooling->rows = geometry->images * geometry->depth.out * geometry->height.out;
 	line = width->in * geometry->in_channels;
+	planes = min64(geometry->depth.window, geometry->depth.in);
 	pooling->tasks =
-		min64(tasks_for(compiler->runtime,
-				(double)rows * (double)line * (double)geometry->height.window),
-		      rows);
-	step->thread_bytes = line * sizeof(float);
+		min64(tasks_for(compiler->runtime, (double)pooling->rows * (double)(line * planes) *
+							   (double)geometry->height.window),
+		      pooling->rows);
+	step->thread_bytes = planes * line * sizeof(float);
 	step->state = pooling;
 	return 0;
 }
@@ -78,38 +81,66 @@ static float divisor(const struct pooling *pooling, const struct extent *extent,
 	return (float)taps;
 }
 
+/* Combine @taps rows, @stride apart, of the window at @position along @extent. */
+static void combine_taps(const struct call *call, const struct rows_args *args,
+			 const struct extent *extent, int64_t position, int64_t taps,
+			 int64_t stride)
+{
+	const struct pooling *pooling = call->step->state;
+
+	call->kernels->reduce_across(
+		args, pooling->kind == TRIGA_POOL_MAX ? TRIGA_REDUCE_MAX : TRIGA_REDUCE_SUM, taps,
+		stride, 1 / divisor(pooling, extent, position, taps));
+}
+
 /* Combine, for @args->rows windows like the one at @position, the taps along @extent. */
 static void combine(const struct call *call, struct rows_args *args, const struct extent *extent,
 		    int64_t position, int64_t stride)
 {
-	const struct pooling *pooling = call->step->state;
 	int64_t first, end;
 
 	extent_taps(extent, position, &first, &end);
 	args->in += extent_at(extent, position, first) * stride;
-	call->kernels->reduce_across(
-		args, pooling->kind == TRIGA_POOL_MAX ? TRIGA_REDUCE_MAX : TRIGA_REDUCE_SUM,
-		end - first, min64(extent->dilation, extent->in) * stride,
-		1 / divisor(pooling, extent, position, end - first));
+	combine_taps(call, args, extent, position, end - first,
+		     min64(extent->dilation, extent->in) * stride);
+}
+
+static void make_line(const struct call *call, int64_t row, float *lines)
+{
+	const struct pooling *pooling = call->step->state;
+	const struct extent *depth = &pooling->geometry.depth, *height = &pooling->geometry.height;
+	int64_t channels = pooling->geometry.in_channels, pixels = pooling->geometry.width.in;
+	int64_t z = row / height->out % depth->out, image = row / height->out / depth->out;
+	int64_t row_stride = pixels * pooling->in_stride, line = pixels * channels, first, end;
+	bool is_dense = pooling->in_stride == channels;
+
+	extent_taps(depth, z, &first, &end);
+	for (int64_t tap = first; tap < end; tap++) {
+		int64_t plane = image * depth->in + extent_at(depth, z, tap);
+		struct rows_args args = {
+			.rows = is_dense ? 1 : pixels,
+			.length = is_dense ? line : channels,
+			.in = (const float *)call->inputs[0] + plane * height->in * row_stride,
+			.in_stride = pooling->in_stride,
+			.out = lines + (tap - first) * line,
+			.out_stride = channels,
+		};
+
+		combine(call, &args, height, row % height->out, row_stride);
+	}
+	if (depth->window > 1)
+		combine_taps(call, &(struct rows_args){ 1, line, lines, 0, lines, 0 }, depth, z,
+			     end - first, line);
 }
 
 static void pool_row(const struct call *call, int64_t row, float *line)
 {
 	const struct pooling *pooling = call->step->state;
-	const struct extent *height = &pooling->geometry.height, *width = &pooling->geometry.width;
-	int64_t channels = pooling->geometry.in_channels,
-		row_stride = width->in * pooling->in_stride;
-	bool is_dense = pooling->in_stride == channels;
-	struct rows_args args = {
-		.rows = is_dense ? 1 : width->in,
-		.length = is_dense ? width->in * channels : channels,
-		.in = (const float *)call->inputs[0] + row / height->out * height->in * row_stride,
-		.in_stride = pooling->in_stride,
-		.out = line,
-		.out_stride = channels,
-	};
+	const struct extent *width = &pooling->geometry.width;
+	int64_t channels = pooling->geometry.in_channels;
+	struct rows_args args;
 
-	combine(call, &args, height, row % height->out, row_stride);
+	make_line(call, row, line);
 	for (int64_t x = 0; x < width->out; x += (int64_t)args.rows) {
 		args = (struct rows_args){
 			.rows = x == pooling->first_whole ? max64(pooling->end_whole - x, 1) : 1,
@@ -128,7 +159,7 @@ static void pool_band(void *user, size_t task, unsigned int thread)
 {
 	const struct call *call = user;
 	const struct pooling *pooling = call->step->state;
-	size_t rows = pooling->geometry.images * pooling->geometry.height.out;
+	size_t rows = pooling->rows;
 	size_t end = part_start(rows, pooling->tasks, task + 1);
 
 	for (size_t row = part_start(rows, pooling->tasks, task); row < end; row++)

@@ -16,6 +16,8 @@
 /* Multiply-adds that take as long as copying an element. */
 #define PRODUCTS_PER_COPY 6
 
+static const ptrdiff_t one_segment[] = { 0 };
+
 static void pack_panel(const struct matrix *matrix, const float *from, float *to, int64_t column)
 {
 	struct axis rows = { matrix->depth, { matrix->panel, matrix->depth_stride } };
@@ -51,26 +53,68 @@ static void pack_constant(const void *user, const void *data, void *packed)
 			    (float *)packed + i * matrix_packed_floats(matrix));
 }
 
-static int prepare_weights(struct product *product, struct compiler *compiler, struct step *step)
+int weights_prepare(struct weights *weights, struct compiler *compiler, struct step *step,
+		    size_t port, size_t count)
 {
-	struct recipe recipe = { "panels", product->matrix,
-				 (int64_t)nest_count(&product->matrices) };
-	size_t bytes = recipe.count * matrix_packed_floats(&product->matrix) * sizeof(float);
-	struct operand *weights = &step->inputs[PORT_WEIGHTS];
+	struct recipe recipe = { "panels", weights->matrix, (int64_t)count };
+	size_t bytes;
 
-	if (weights->area == AREA_CONSTANT)
-		return compiler_pack(compiler, weights, pack_constant, &recipe, sizeof(recipe),
-				     bytes, (const void **)&product->packed);
-	product->packed_offset = round_up(step->shared_bytes, TRIGA_ALIGNMENT);
-	step->shared_bytes = product->packed_offset + bytes;
+	recipe.matrix.panel = (int64_t)compiler->kernels->panel;
+	bytes = count * matrix_packed_floats(&recipe.matrix) * sizeof(float);
+	weights->matrix = recipe.matrix;
+	weights->count = count;
+	if (step->inputs[port].area == AREA_CONSTANT)
+		return compiler_pack(compiler, &step->inputs[port], pack_constant, &recipe,
+				     sizeof(recipe), bytes, (const void **)&weights->packed);
+	weights->offset = round_up(step->shared_bytes, TRIGA_ALIGNMENT);
+	step->shared_bytes = weights->offset + bytes;
 	return 0;
+}
+
+const float *weights_get(const struct weights *weights, const struct call *call, size_t port)
+{
+	struct recipe recipe = { .matrix = weights->matrix, .count = (int64_t)weights->count };
+
+	if (weights->packed)
+		return weights->packed;
+	pack_constant(&recipe, call->inputs[port], call->shared + weights->offset);
+	return (const float *)(call->shared + weights->offset);
+}
+
+void matrix_multiply(const struct kernels *kernels, const struct rows_args *rows,
+		     const struct matrix *matrix, const float *packed,
+		     const struct epilogue *epilogue, int64_t first, int64_t end)
+{
+	struct gemm_args args = {
+		.rows = rows->rows,
+		.depth = matrix->depth,
+		.segments = 1,
+		.segment_offsets = one_segment,
+		.a = rows->in,
+		.a_stride = rows->in_stride,
+		.line_rows = rows->rows,
+		.panel_stride = matrix->depth * matrix->panel,
+		.b_next = packed,
+		.out_stride = rows->out_stride,
+		.epilogue = *epilogue,
+	};
+
+	end = min64(end, matrix->columns);
+	if (first >= end)
+		return;
+	args.columns = end - first;
+	args.b = packed + first * matrix->depth;
+	args.out = rows->out + first;
+	args.epilogue.bias = floats_at(epilogue->bias, first);
+	args.epilogue.residual = floats_at(epilogue->residual, first);
+	kernels->gemm(&args);
 }
 
 static void plan_passes(struct product *product)
 {
-	size_t passes = divide_up(product->matrix.depth, MAX_PASS_DEPTH);
+	size_t passes = divide_up(product->weights.matrix.depth, MAX_PASS_DEPTH);
 
-	product->depth = product->matrix.depth / product->segments;
+	product->depth = product->weights.matrix.depth / product->segments;
 	product->pass_depth = divide_up(product->depth, divide_up(product->depth, MAX_PASS_DEPTH));
 	product->pass_segments =
 		product->pass_depth < product->depth ? 1 : divide_up(product->segments, passes);
@@ -78,15 +122,15 @@ static void plan_passes(struct product *product)
 
 static void plan_blocks(struct product *product, const struct cpu_runtime *runtime)
 {
-	size_t rows = product->rows.length, columns = product->matrix.columns;
+	size_t rows = product->rows.length, columns = product->weights.matrix.columns;
 	size_t pass_bytes = product->pass_depth * product->pass_segments * sizeof(float);
 	size_t block_rows = min64(MAX_BLOCK_ROWS, runtime->cache_bytes / 2 / pass_bytes);
 	size_t tile_rows = runtime->kernels->tile_rows;
-	size_t panels = divide_up(columns, product->matrix.panel);
+	size_t panels = divide_up(columns, product->weights.matrix.panel);
 	size_t batches = nest_count(&product->batches);
 	/* Streaming the weights takes as long as a few rows of arithmetic. */
 	double work = (double)batches * (double)max64(rows, 4) * (double)columns *
-		      (double)(product->matrix.depth + 16) / PRODUCTS_PER_COPY;
+		      (double)(product->weights.matrix.depth + 16) / PRODUCTS_PER_COPY;
 	size_t tasks = tasks_for(runtime, work);
 	size_t parts = divide_up(tasks, batches);
 
@@ -114,7 +158,8 @@ static void plan_blocks(struct product *product, const struct cpu_runtime *runti
 
 int product_prepare(struct product *product, struct compiler *compiler, struct step *step)
 {
-	static const ptrdiff_t one_segment[] = { 0 };
+	int err = weights_prepare(&product->weights, compiler, step, PORT_WEIGHTS,
+				  nest_count(&product->matrices));
 
 	if (!product->segment_offsets) {
 		product->segments = 1;
@@ -122,10 +167,9 @@ int product_prepare(struct product *product, struct compiler *compiler, struct s
 	}
 	if (!product->line_rows)
 		product->line_rows = product->rows.length;
-	product->matrix.panel = (int64_t)compiler->kernels->panel;
 	plan_passes(product);
 	plan_blocks(product, compiler->runtime);
-	return prepare_weights(product, compiler, step);
+	return err;
 }
 
 struct multiplying {
@@ -140,7 +184,7 @@ struct multiplying {
 static void multiply_strip(const struct multiplying *job, const struct gemm_args *whole)
 {
 	const struct product *product = job->product;
-	size_t panel = product->matrix.panel;
+	size_t panel = product->weights.matrix.panel;
 	struct gemm_args args = *whole;
 
 	for (size_t segment = 0; segment < product->segments; segment += args.segments) {
@@ -171,7 +215,7 @@ static void multiply_strip(const struct multiplying *job, const struct gemm_args
 static void multiply_block(const struct multiplying *job, size_t block)
 {
 	const struct product *product = job->product;
-	const struct matrix *matrix = &product->matrix;
+	const struct matrix *matrix = &product->weights.matrix;
 	const int64_t *strides = product->rows.strides;
 	size_t tile_rows = job->call->kernels->tile_rows, rows = product->rows.length;
 	size_t tiles = divide_up(rows, tile_rows),
@@ -231,7 +275,7 @@ static void pack_task(void *user, size_t task, unsigned int thread)
 {
 	const struct multiplying *job = user;
 	const struct product *product = job->product;
-	const struct matrix *matrix = &product->matrix;
+	const struct matrix *matrix = &product->weights.matrix;
 	size_t panels = divide_up(matrix->columns, matrix->panel);
 	size_t count = nest_count(&product->matrices) * panels;
 	size_t end = part_start(count, product->tasks, task + 1);
@@ -252,13 +296,13 @@ void product_run(const struct product *product, const struct call *call, const f
 		.product = product,
 		.call = call,
 		.a = a,
-		.packed = product->packed,
+		.packed = product->weights.packed,
 		.epilogue = epilogue_for(call, &product->activation,
 					 product->rows.strides[PRODUCT_RESIDUAL]),
 	};
 
 	if (!job.packed) {
-		job.packed = (const float *)(call->shared + product->packed_offset);
+		job.packed = (const float *)(call->shared + product->weights.offset);
 		triga_pool_run(call->pool, pack_task, &job, product->tasks);
 	}
 	triga_pool_run(call->pool, multiply_task, &job, product->tasks);

@@ -30,6 +30,26 @@ static inline size_t matrix_packed_floats(const struct matrix *matrix)
 
 void matrix_pack(const struct matrix *matrix, const float *from, float *to);
 
+/* @rows->out becomes the @epilogue of @rows->in times the columns from panel edge @first to @end. */
+void matrix_multiply(const struct kernels *kernels, const struct rows_args *rows,
+		     const struct matrix *matrix, const float *packed,
+		     const struct epilogue *epilogue, int64_t first, int64_t end);
+
+/* @count right-hand matrices, packed once if they are constant, and else in each run. */
+struct weights {
+	struct matrix matrix;
+	size_t count;
+	const float *packed; /* NULL for weights that come at run time */
+	size_t offset; /* of those, in the step's shared memory */
+};
+
+/* For input @port, once the operator has filled in the matrix but for its panel. */
+int weights_prepare(struct weights *weights, struct compiler *compiler, struct step *step,
+		    size_t port, size_t count);
+
+/* The packed form of a dense input. */
+const float *weights_get(const struct weights *weights, const struct call *call, size_t port);
+
 /**
  * struct product - An operator fills in the first part; product_prepare() does the rest.
  * @rows: of each product. A's stride counts within a line, as in &struct gemm_args.
@@ -44,12 +64,10 @@ struct product {
 	ptrdiff_t line_gap;
 	size_t segments;
 	const ptrdiff_t *segment_offsets;
-	struct matrix matrix;
+	struct weights weights;
 	struct nest matrices;
 	struct triga_unary_attrs activation;
 
-	const float *packed; /* NULL for weights that come at run time */
-	size_t packed_offset; /* of those, in the step's shared memory */
 	size_t depth; /* of a segment */
 	size_t pass_depth;
 	size_t pass_segments;

@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Resizing images with channels last: rows are blended into one line, and then its pixels. */
-#include "ops.h"
+/*
+ * Resizing along any axes. The last axis that changes is that of the pixels, and those after
+ * it are their channels. Input rows are blended into one line, and then its pixels.
+ */
+#include "blend.h"
+
+/* Fewer channels than this are not worth a call of a kernel for each pixel. */
+#define FEW_CHANNELS 4
 
 struct taps {
 	unsigned int count;
@@ -9,17 +15,11 @@ struct taps {
 };
 
 struct resizing {
-	const struct taps *of_row;
-	const struct taps *of_column;
+	const struct taps *taps[TRIGA_MAX_RANK]; /* by axis and place */
+	int pixel_axis;
+	int64_t channels;
+	int64_t rows;
 	size_t tasks;
-};
-
-enum {
-	IMAGES,
-	HEIGHT,
-	WIDTH,
-	CHANNELS,
-	RANK
 };
 
 static bool leaves_alone(const struct triga_node *node, int axis)
@@ -38,16 +38,25 @@ static bool leaves_alone(const struct triga_node *node, int axis)
 	return true;
 }
 
+static int pixel_axis(const struct triga_node *node)
+{
+	int axis = output_shape(node)->rank - 1;
+
+	while (axis > 0 && leaves_alone(node, axis))
+		axis--;
+	return axis;
+}
+
 static bool takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
-	return is_float32(node, 1) && output_shape(node)->rank == RANK &&
-	       leaves_alone(node, IMAGES) && leaves_alone(node, CHANNELS);
+	return is_float32(node, 1) && output_shape(node)->rank;
 }
 
 static bool fits(const struct triga_node *node, size_t port, const struct triga_shape *shape,
 		 const struct triga_view *view)
 {
-	return port == OUTPUT_PORT && fits_scattered_rows(node, port, shape, view);
+	return port == OUTPUT_PORT && pixel_axis(node) >= shape->rank - 2 &&
+	       fits_scattered_rows(node, port, shape, view);
 }
 
 static struct taps *list_taps(struct compiler *compiler, const struct triga_node *node, int axis)
@@ -68,54 +77,110 @@ static int prepare(struct compiler *compiler, struct step *step)
 {
 	struct resizing *resizing = compiler_alloc(compiler, 1, sizeof(*resizing));
 	const struct triga_shape *in = shape_of(step->inputs), *out = shape_of(step->outputs);
+	int64_t elements = triga_shape_elements(out);
+	int last = pixel_axis(step->node);
 
 	if (!resizing)
 		return -ENOMEM;
-	resizing->of_row = list_taps(compiler, step->node, HEIGHT);
-	resizing->of_column = list_taps(compiler, step->node, WIDTH);
+	resizing->pixel_axis = last;
+	resizing->rows = 1;
+	for (int axis = 0; axis <= last; axis++) {
+		resizing->taps[axis] = list_taps(compiler, step->node, axis);
+		if (!resizing->taps[axis])
+			return -ENOMEM;
+		resizing->rows *= axis < last ? out->dims[axis] : 1;
+	}
+	resizing->channels = elements / resizing->rows / out->dims[last];
 	resizing->tasks =
-		min64(tasks_for(compiler->runtime, 2.0 * (double)triga_shape_elements(out)),
-		      out->dims[IMAGES] * out->dims[HEIGHT]);
-	step->thread_bytes = in->dims[WIDTH] * in->dims[CHANNELS] * sizeof(float);
+		min64(tasks_for(compiler->runtime, 2.0 * (double)elements), resizing->rows);
+	step->thread_bytes = in->dims[last] * resizing->channels * sizeof(float);
 	step->state = resizing;
-	return resizing->of_row && resizing->of_column ? 0 : -ENOMEM;
+	return 0;
 }
 
-/* Blend the runs of @length elements at @in that @taps name. */
-static void blend(const struct kernels *kernels, const struct taps *taps, const float *in,
-		  int64_t length, float *out)
+/* Add the input rows that output @row meets along the axes up to @axis. */
+static void add_rows(const struct call *call, struct blend_args *line, int axis, int64_t row,
+		     const float *in, float weight)
 {
-	struct blend_args args = { .length = length, .taps = taps->count, .out = out };
+	const struct resizing *resizing = call->step->state;
+	const struct taps *taps;
+	int64_t length;
 
-	for (unsigned int tap = 0; tap < taps->count; tap++) {
-		args.in[tap] = in + taps->indices[tap] * length;
-		args.weights[tap] = taps->weights[tap];
+	if (axis < 0) {
+		blend_add(call->kernels, line, in, weight);
+		return;
 	}
-	kernels->blend(&args);
+	length = shape_of(call->step->outputs)->dims[axis];
+	taps = &resizing->taps[axis][row % length];
+	for (unsigned int tap = 0; tap < taps->count; tap++)
+		add_rows(call, line, axis - 1, row / length,
+			 in + taps->indices[tap] * call->step->inputs->view.strides[axis],
+			 weight * taps->weights[tap]);
+}
+
+static void blend_singly(const struct taps *taps, int64_t pixels, const float *line,
+			 int64_t channels, float *out, int64_t out_stride)
+{
+	for (const struct taps *end = taps + pixels; taps < end; taps++, out += out_stride) {
+		float sum = line[taps->indices[0] * channels] * taps->weights[0];
+
+		for (unsigned int tap = 1; tap < taps->count; tap++)
+			sum += line[taps->indices[tap] * channels] * taps->weights[tap];
+		*out = sum;
+	}
+}
+
+static void blend_pixels(const struct call *call, const float *line, float *out)
+{
+	const struct resizing *resizing = call->step->state;
+	const struct taps *taps = resizing->taps[resizing->pixel_axis];
+	int64_t pixels = shape_of(call->step->outputs)->dims[resizing->pixel_axis];
+	int64_t out_stride = call->step->outputs->view.strides[resizing->pixel_axis];
+	int64_t channels = resizing->channels;
+	struct blend_args args = { .length = channels };
+
+	if (channels < FEW_CHANNELS) {
+		for (int64_t channel = 0; channel < channels; channel++)
+			blend_singly(taps, pixels, line + channel, channels, out + channel,
+				     out_stride);
+		return;
+	}
+	for (int64_t x = 0; x < pixels; x++) {
+		args.taps = 0;
+		args.out = out + x * out_stride;
+		for (unsigned int tap = 0; tap < taps[x].count; tap++)
+			blend_add(call->kernels, &args, line + taps[x].indices[tap] * channels,
+				  taps[x].weights[tap]);
+		call->kernels->blend(&args);
+	}
 }
 
 static void resize_band(void *user, size_t task, unsigned int thread)
 {
 	const struct call *call = user;
 	const struct resizing *resizing = call->step->state;
-	const int64_t *in = shape_of(call->step->inputs)->dims;
-	const int64_t *out = shape_of(call->step->outputs)->dims;
-	const int64_t *strides = call->step->outputs->view.strides;
-	int64_t rows = out[IMAGES] * out[HEIGHT], line_length = in[WIDTH] * in[CHANNELS];
-	int64_t end = part_start(rows, resizing->tasks, task + 1);
-	float *line = call_thread_memory(call, thread);
+	const struct operand *output = call->step->outputs;
+	int64_t end = part_start(resizing->rows, resizing->tasks, task + 1);
+	int last = resizing->pixel_axis;
+	struct blend_args line = {
+		.length = shape_of(call->step->inputs)->dims[last] * resizing->channels,
+		.out = call_thread_memory(call, thread),
+	};
+	struct nest rows = { 0 };
 
-	for (int64_t row = part_start(rows, resizing->tasks, task); row < end; row++) {
-		int64_t image = row / out[HEIGHT], y = row % out[HEIGHT];
-		float *to =
-			(float *)call->outputs[0] + image * strides[IMAGES] + y * strides[HEIGHT];
+	nest_push_axes(&rows, shape_of(output), 0, last, &output, 1);
+	for (int64_t row = part_start(resizing->rows, resizing->tasks, task); row < end; row++) {
+		int64_t at[NEST_OPERANDS];
+		bool is_copy;
 
-		blend(call->kernels, &resizing->of_row[y],
-		      (const float *)call->inputs[0] + image * in[HEIGHT] * line_length,
-		      line_length, line);
-		for (int64_t x = 0; x < out[WIDTH]; x++)
-			blend(call->kernels, &resizing->of_column[x], line, in[CHANNELS],
-			      to + x * strides[WIDTH]);
+		line.taps = 0;
+		add_rows(call, &line, last - 1, row, call->inputs[0], 1);
+		is_copy = line.taps == 1 && line.weights[0] == 1;
+		if (!is_copy)
+			call->kernels->blend(&line);
+		nest_offsets(&rows, row, at);
+		blend_pixels(call, is_copy ? line.in[0] : line.out,
+			     (float *)call->outputs[0] + at[0]);
 	}
 }
 

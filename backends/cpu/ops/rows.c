@@ -115,13 +115,6 @@ static bool binary_takes(const struct cpu_backend *backend, const struct triga_n
 	return is_float32(node, 2) && attrs->kind <= TRIGA_PRELU;
 }
 
-/* An input may also be a broadcast that was never made. */
-static bool binary_fits(const struct triga_node *node, size_t port, const struct triga_shape *shape,
-			const struct triga_view *view)
-{
-	return fits_scattered_rows(node, port, shape, view) || !view->strides[shape->rank - 1];
-}
-
 static void binary_block(const struct call *call, const void *user, const struct sweep_block *block)
 {
 	struct row_operand a = operand_of(call, block, FIRST), b = operand_of(call, block, SECOND);
@@ -140,7 +133,7 @@ static int binary_run(const struct call *call)
 const struct cpu_op binary_op = {
 	.name = "vector",
 	.takes = binary_takes,
-	.fits = binary_fits,
+	.fits = fits_broadcast_rows,
 	.overwrites = 1 << 0 | 1 << 1,
 	.prepare = elementwise_prepare,
 	.run = binary_run,

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Which operator computes a node. */
+#include <string.h>
+
 #include "ops.h"
 
 #define MAX_CANDIDATES 3
@@ -12,17 +14,25 @@ static const struct cpu_op *const candidates[][MAX_CANDIDATES] = {
 	[TRIGA_OP_BROADCAST] = { &view_op },
 	[TRIGA_OP_CONCAT] = { &concat_op },
 	[TRIGA_OP_PAD] = { &pad_op },
-	[TRIGA_OP_UNARY] = { &unary_op },
-	[TRIGA_OP_BINARY] = { &binary_op },
-	[TRIGA_OP_REDUCE] = { &reduce_op },
+	[TRIGA_OP_GATHER] = { &index_op },
+	[TRIGA_OP_SCATTER] = { &index_op },
+	[TRIGA_OP_UNARY] = { &unary_op, &scalar_op },
+	[TRIGA_OP_BINARY] = { &binary_op, &scalar_op },
+	[TRIGA_OP_SELECT] = { &scalar_op },
+	[TRIGA_OP_CAST] = { &scalar_op },
+	[TRIGA_OP_REDUCE] = { &reduce_op, &ranking_op },
+	[TRIGA_OP_TOPK] = { &ranking_op },
 	[TRIGA_OP_POOL] = { &pool_op },
 	[TRIGA_OP_MATMUL] = { &matmul_op },
 	[TRIGA_OP_CONV] = { &depthwise_op, &winograd_op, &conv_op },
 	[TRIGA_OP_DECONV] = { &deconv_op },
 	[TRIGA_OP_RESIZE] = { &resize_op },
+	[TRIGA_OP_HOST] = { &nms_op, &roi_align_op },
 	[TRIGA_OP_SOFTMAX] = { &softmax_op },
 	[TRIGA_OP_NORM] = { &norm_op },
 	[TRIGA_OP_ATTENTION] = { &attention_op },
+	[TRIGA_OP_RNN] = { &rnn_op },
+	[TRIGA_OP_GRID_SAMPLE] = { &grid_sample_op },
 };
 
 static bool has_empty_tensor(const struct triga_node *node)
@@ -45,6 +55,13 @@ const struct cpu_op *op_choose(const struct cpu_backend *backend, const struct t
 			return candidates[op][i];
 	}
 	return &reference_op;
+}
+
+bool is_host_function(const struct triga_node *node, const char *name)
+{
+	const struct triga_host_attrs *attrs = triga_node_attrs(node);
+
+	return !strncmp(attrs->function, name, sizeof(attrs->function));
 }
 
 bool is_float32(const struct triga_node *node, size_t count)

@@ -66,8 +66,8 @@ static bool takes(const struct cpu_backend *backend, const struct triga_node *no
 	struct geometry geometry;
 
 	return backend->precision != TRIGA_PRECISION_HIGH && backend->memory != TRIGA_MEMORY_LOW &&
-	       geometry_read(node, &geometry) && geometry.groups == 1 &&
-	       is_plain(&geometry.height) && is_plain(&geometry.width) &&
+	       output_shape(node)->rank == 4 && geometry_read(node, &geometry) &&
+	       geometry.groups == 1 && is_plain(&geometry.height) && is_plain(&geometry.width) &&
 	       geometry.height.window == geometry.width.window && geometry.width.window % 2 &&
 	       geometry.width.window > 1 && geometry.width.window < MAX_WINOGRAD_SIZE &&
 	       triga_value_is_constant(triga_node_input(node, PORT_WEIGHTS)) &&
