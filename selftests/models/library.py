@@ -35,6 +35,18 @@ class Importer(ctypes.Structure):
     ]
 
 
+class RuntimeOptions(ctypes.Structure):
+    """Of this struct and the next only the start, which is as valid as the whole."""
+
+    _fields_ = [("size", c_size_t), ("devices", c_char_p), ("cpus", c_char_p)]
+    _fields_ += [("threads", c_int32), ("cores", c_int32)]
+
+
+class SessionOptions(ctypes.Structure):
+    _fields_ = [("size", c_size_t), ("runtime", c_void_p)]
+    _fields_ += [("runtime_options", ctypes.POINTER(RuntimeOptions))]
+
+
 SIGNATURES = {
     "error": [c_char_p],
     "type_name": [c_char_p, c_int],
@@ -50,6 +62,10 @@ SIGNATURES = {
     "session_output_count": [c_size_t, c_void_p],
     "session_output_at": [c_void_p, c_void_p, c_size_t],
     "session_run": [c_int, c_void_p],
+    "session_step_count": [c_size_t, c_void_p],
+    "session_step": [c_void_p, c_void_p, c_size_t],
+    "step_kernel": [c_char_p, c_void_p],
+    "step_output": [c_void_p, c_void_p, c_size_t],
     "tensor_type": [c_int, c_void_p],
     "tensor_shape": [ctypes.POINTER(Shape), c_void_p],
     "tensor_resize": [c_int, c_void_p, c_void_p],
@@ -95,11 +111,16 @@ def model_of(source: Path | bytes) -> Iterator[c_void_p]:
         lib.triga_model_destroy(model)
 
 
+def on_cpu(threads: int = 0) -> SessionOptions:
+    runtime = RuntimeOptions(ctypes.sizeof(RuntimeOptions), b"cpu", None, threads)
+    return SessionOptions(ctypes.sizeof(SessionOptions), None, ctypes.pointer(runtime))
+
+
 @contextmanager
-def session_of(source: Path | bytes) -> Iterator[c_void_p]:
+def session_of(source: Path | bytes, options: SessionOptions | None = None) -> Iterator[c_void_p]:
     session = c_void_p()
     with model_of(source) as model:
-        succeed(lib.triga_session_create(model, None, byref(session)))
+        succeed(lib.triga_session_create(model, options and byref(options), byref(session)))
     try:
         yield session
     finally:
@@ -118,7 +139,16 @@ def infer(session: c_void_p, inputs: Mapping[str, np.ndarray]) -> list[np.ndarra
     for name, array in inputs.items():
         tensor = lib.triga_session_input(session, name.encode())
         succeed(lib.triga_tensor_resize(tensor, byref(Shape(array.ndim, 0, array.shape))))
-        succeed(lib.triga_tensor_write(tensor, array.tobytes(), array.nbytes, DECLARED))
+        dense = np.ascontiguousarray(array)
+        succeed(lib.triga_tensor_write(tensor, dense.ctypes.data, array.nbytes, DECLARED))
     succeed(lib.triga_session_run(session))
     count = lib.triga_session_output_count(session)
     return [read(lib.triga_session_output_at(session, index)) for index in range(count)]
+
+
+def steps(session: c_void_p) -> Iterator[tuple[str, int]]:
+    """The kernel of each step of the last run, and the elements of its first output."""
+    for index in range(lib.triga_session_step_count(session)):
+        step = lib.triga_session_step(session, index)
+        shape = lib.triga_tensor_shape(lib.triga_step_output(step, 0)).contents
+        yield lib.triga_step_kernel(step).decode(), int(np.prod(shape.dims[: shape.rank]))

@@ -13,3 +13,10 @@ check-zoo:
 	@$(call provide,,$(ZOO_MODULES))
 	@$(MAKE) $(JOBS) --silent all
 	@$(ZOO_PYTHON) -m pytest -q -ra selftests/zoo
+
+.PHONY: bench-zoo
+## bench-zoo: time the zoo's ONNX models beside ONNX Runtime; BENCH_ZOO_FLAGS=--help lists choices
+bench-zoo:
+	@$(call provide,,$(ZOO_MODULES))
+	@$(MAKE) $(JOBS) --silent all
+	@$(ZOO_PYTHON) selftests/zoo/bench.py $(BENCH_ZOO_FLAGS)
