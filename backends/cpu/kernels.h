@@ -148,6 +148,7 @@ struct blend_args {
  * @binary: kinds from TRIGA_ADD to TRIGA_PRELU; it ignores @args->in.
  * @reduce_across: out = @scale * the sum, maximum or minimum of @taps rows, @tap_stride apart.
  * @reduce_within: the same of each row's elements, into one element.
+ * @dots: the sum of the products of each row and @factors, into one element.
  * @softmax: of @scale * in + @mask, which may be NULL; @out may be @in.
  * @norm: @scale and @bias may have NULL data; @out may be @in.
  */
@@ -166,6 +167,7 @@ struct kernels {
 	void (*reduce_across)(const struct rows_args *args, enum triga_reduce kind, size_t taps,
 			      ptrdiff_t tap_stride, float scale);
 	void (*reduce_within)(const struct rows_args *args, enum triga_reduce kind, float scale);
+	void (*dots)(const struct rows_args *args, const float *factors);
 	void (*blend)(const struct blend_args *args);
 	void (*softmax)(const struct rows_args *args, float scale, const struct row_operand *mask,
 			bool log);

@@ -65,10 +65,51 @@ static void power(struct trial *trial)
 	struct triga_shape shape = pick_shape(trial, 0, 3), thin = thinned(trial, shape);
 	trial_value base = add_source(trial, &shape);
 
-	base = triga_graph_add_binary(trial->graph, TRIGA_POW, base,
-				      add_whole(trial, &thin, TRIGA_FLOAT32, 2));
+	if (one_in(trial, 4))
+		base = add_number(trial, TRIGA_POW, base, 3);
+	else
+		base = triga_graph_add_binary(trial->graph, TRIGA_POW, base,
+					      add_whole(trial, &thin, TRIGA_FLOAT32, 2));
 	trial->relative = 2e-7;
 	add_exact_sink(trial, base);
+}
+
+static void rare_function(struct trial *trial)
+{
+	static const enum triga_unary kinds[] = { TRIGA_ERFC, TRIGA_EXPM1, TRIGA_LOG1P };
+	struct triga_shape shape = pick_shape(trial, 0, 3);
+	trial_value x = add_source(trial, &shape);
+
+	trial->special = true;
+	trial->relative = 1e-6;
+	trial->tolerance = 1e-35;
+	add_sink(trial, triga_graph_add_unary(trial->graph, PICK_OF(trial, kinds), x));
+}
+
+static void running_sum(struct trial *trial)
+{
+	struct triga_shape shape = pick_shape(trial, 1, 4);
+	enum triga_type type = types[pick(trial, 0, 2)];
+	trial_value x = add_whole(trial, &shape, type, type == TRIGA_FLOAT32 ? 50 : 1e9);
+	int64_t axis = pick(trial, -shape.rank, shape.rank - 1);
+	struct triga_cumulate_attrs attrs = { .exclusive = one_in(trial, 2) };
+
+	attrs.reverse = one_in(trial, 2);
+	add_exact_sink(trial, TRIGA_ADD_NODE(trial->graph, TRIGA_OP_CUMULATE, &attrs, x,
+					     triga_graph_add_ints(trial->graph, &axis, 1)));
+}
+
+static void nonzero(struct trial *trial)
+{
+	struct triga_shape shape = pick_shape(trial, 1, 4);
+	trial_value x =
+		add_whole(trial, &shape, one_in(trial, 2) ? TRIGA_BOOL : TRIGA_FLOAT32, 0.5);
+	trial_value found[2];
+
+	trial->special = one_in(trial, 2);
+	triga_graph_add_node(trial->graph, TRIGA_OP_NONZERO, NULL, 0, &x, 1, found);
+	add_exact_sink(trial, found[0]);
+	add_exact_sink(trial, found[1]);
 }
 
 static void choice(struct trial *trial)
@@ -261,7 +302,10 @@ const struct property index_properties[] = {
 	  200,
 	  { "add scalar", "mul scalar", "max scalar", "equal scalar", "less scalar", "and scalar",
 	    "xor scalar", "not scalar" } },
-	{ "power", power, 20, { "pow scalar" } },
+	{ "power", power, 20, { "pow scalar", "square vector" } },
+	{ "rare functions", rare_function, 20, { "erfc scalar", "expm1 scalar", "log1p scalar" } },
+	{ "running sums", running_sum, 40, { "cumulate scalar" } },
+	{ "nonzero", nonzero, 30, { "nonzero scalar" } },
 	{ "select", choice, 60, { "select scalar", "is_nan scalar" } },
 	{ "cast", cast, 200, { "cast scalar" } },
 	{ "gather", gather, 80, { "gather copy" } },

@@ -162,8 +162,9 @@ static void winograd_conv(struct trial *trial)
 static void deconv(struct trial *trial)
 {
 	int64_t groups = one_in(trial, 3) ? pick(trial, 2, 9) : 1;
-	int64_t in_group = pick_length(trial, 40 / groups);
-	int64_t out_group = pick_length(trial, 24 / groups);
+	bool is_depthwise = groups > 1 && one_in(trial, 2);
+	int64_t in_group = is_depthwise ? 1 : pick_length(trial, 40 / groups);
+	int64_t out_group = is_depthwise ? 1 : pick_length(trial, 24 / groups);
 	struct triga_deconv_attrs attrs = { .groups = (int32_t)groups };
 	struct layer layer;
 	trial_value x, weights;
@@ -262,7 +263,8 @@ static void matmul(struct trial *trial)
 static void attention(struct trial *trial)
 {
 	struct triga_shape batch = pick_batch(trial), shape;
-	int64_t queries = pick_length(trial, 110), keys = pick_length(trial, 50);
+	int64_t queries = pick_length(trial, one_in(trial, 4) ? 2 : 110);
+	int64_t keys = pick_length(trial, 50);
 	int64_t depth = pick_length(trial, 24), width = pick_length(trial, 24);
 	struct triga_attention_attrs attrs = { 1 / sqrtf((float)depth) };
 	int64_t sizes[3][2] = { { queries, depth }, { keys, depth }, { keys, width } };
@@ -342,7 +344,7 @@ const struct property product_properties[] = {
 	  80,
 	  { "conv winograd F(2,3)", "conv winograd F(4,3)", "conv winograd F(6,3)",
 	    "conv winograd F(2,5)", "conv winograd F(4,5)", "conv winograd F(2,7)" } },
-	{ "deconv", deconv, 150, { "deconv gemm" } },
+	{ "deconv", deconv, 200, { "deconv gemm", "conv direct", "conv depthwise" } },
 	{ "pool", pool, 200, { "max_pool vector", "mean_pool vector" } },
 	{ "matmul", matmul, 200, { "matmul gemm" }, { "add", "silu" } },
 	{ "attention", attention, 80, { "attention fused" } },

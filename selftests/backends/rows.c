@@ -21,6 +21,20 @@ static void unary(struct trial *trial)
 		 TRIGA_ADD_NODE(trial->graph, TRIGA_OP_UNARY, &attrs, add_source(trial, &shape)));
 }
 
+/* Near its zeros, a sine has only the digits that taking off whole turns has left. */
+static void far_angles(struct trial *trial)
+{
+	trial_value x = add_input(trial, TRIGA_SHAPE(500));
+
+	x = add_number(trial, TRIGA_MUL, x, pow(10, (double)pick(trial, 1, 5)));
+	if (one_in(trial, 2))
+		x = add_number(trial, TRIGA_MUL,
+			       triga_graph_add_unary(trial->graph, TRIGA_ROUND, x), M_PI_2);
+	trial->relative = 1e-6;
+	trial->tolerance = 1e-35;
+	add_sink(trial, triga_graph_add_unary(trial->graph, pick(trial, TRIGA_SIN, TRIGA_COS), x));
+}
+
 static trial_value pick_broadcast(struct trial *trial, const struct triga_shape *full, int chances)
 {
 	struct triga_shape shape = { 0 };
@@ -152,6 +166,7 @@ const struct property row_properties[] = {
 	  400,
 	  { "gelu vector", "exp vector", "tanh vector", "erf vector", "mish vector",
 	    "softplus vector", "elu vector", "silu vector" } },
+	{ "far angles", far_angles, 30, { "sin vector", "cos vector" } },
 	{ "binary", binary, 300, { "add vector", "div vector", "min vector", "prelu vector" } },
 	{ "softmax", softmax, 150, { "softmax vector" } },
 	{ "norm", norm, 150, { "norm vector" } },

@@ -60,6 +60,7 @@ class Case:
     inputs: Callable[[], Arrays] | None
     task: Callable[[Engine], list[np.ndarray]] | None = None
     tolerance: float = 3e-4  # of an output's largest magnitude
+    detects: bool = False  # each output has a row for each detection, and the first has its box
 
     def player(self) -> Callable[[Engine], list[np.ndarray]]:
         if self.task:
@@ -92,12 +93,14 @@ CASES = {
     ),
     "piper": Case("", speech),
     **{
-        f"{version}{form}{size}": Case("detectors", lambda shape=shape: {"images": uniform(*shape)})
+        f"{version}{form}{size}": Case(
+            "detectors", lambda shape=shape: {"images": uniform(*shape)}, detects=bool(form)
+        )
         for version in ["yolov5", "yolov8"]
         for form in ["", "_nms"]
         for size, shape in [("", (1, 3, 640, 640)), ("_dynamic", (2, 3, 384, 480))]
     },
-    "mask_rcnn": Case("mask_rcnn", lambda: {"image": uniform(3, 250, 330)}),
+    "mask_rcnn": Case("mask_rcnn", lambda: {"image": uniform(3, 250, 330)}, detects=True),
     "video": Case("video", lambda: {"clip": normal(1, 3, 8, 112, 112)}),
     "dcgan": Case("generators", lambda: {"noise": normal(4, 100, 1, 1)}),
     "cyclegan": Case("generators", lambda: {"source": normal(1, 3, 128, 128)}),

@@ -23,6 +23,9 @@ int passes_optimise(struct triga_graph **graph);
  */
 int passes_for_storage(const struct triga_graph *graph, struct triga_graph **result);
 
+/* After that, for the CPU: spell some nodes as others, which it has faster kernels for. */
+int passes_tailor(struct triga_graph **graph);
+
 /* Returns 0 if the device in question takes the node, else a negative errno. */
 typedef int (*accepts_fn)(void *user, const struct triga_node *node);
 

@@ -44,6 +44,24 @@ static int note_input(struct draft *draft, size_t index, struct input_facts *fac
 	return err;
 }
 
+static bool is_cpu(const struct workspace *workspace, size_t device)
+{
+	return !strcmp(workspace->backends[device].device->ops->name, "cpu");
+}
+
+static int optimise(const struct workspace *workspace, struct triga_graph **graph)
+{
+	int err = is_cpu(workspace, 0) ? passes_widen(graph) : 0;
+
+	if (!err)
+		err = passes_optimise(graph);
+	for (size_t device = 0; device < workspace->candidates.count; device++) {
+		if (!is_cpu(workspace, device))
+			return err;
+	}
+	return err ? err : passes_tailor(graph);
+}
+
 static int make_graph(struct draft *draft)
 {
 	struct plan *plan = draft->plan;
@@ -60,9 +78,7 @@ static int make_graph(struct draft *draft)
 		err = note_input(draft, i, &facts[i]);
 	if (!err)
 		err = specialise(stage, facts, draft->plan->workspace->copies, &draft->graph);
-	if (!err && !strcmp(plan->workspace->backends[0].device->ops->name, "cpu"))
-		err = passes_widen(&draft->graph);
-	return err ? err : passes_optimise(&draft->graph);
+	return err ? err : optimise(plan->workspace, &draft->graph);
 }
 
 /* Read now, so that no run touches the model's file. */

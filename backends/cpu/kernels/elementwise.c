@@ -58,6 +58,15 @@ SIMD_INLINE vec apply_unary(enum triga_unary kind, vec x, float alpha, float bet
 		return -x;
 	case TRIGA_SIGN:
 		return vec_select(vec_abs(x) > 0, vec_with_sign(vec_splat(1), x), x);
+	case TRIGA_FLOOR:
+		return vec_floor(x);
+	case TRIGA_CEIL:
+		return -vec_floor(-x);
+	case TRIGA_ROUND:
+		return vec_round(x);
+	case TRIGA_SIN:
+	case TRIGA_COS:
+		return vec_sine(x, kind == TRIGA_COS);
 	default:
 		return x;
 	}
@@ -83,9 +92,9 @@ SIMD_INLINE void map_rows(const struct rows_args *args, const struct triga_unary
 
 /* Kinds too rare in networks to earn a vector form. */
 static float (*const scalar_functions[])(float) = {
-	[TRIGA_LOG] = logf,	    [TRIGA_FLOOR] = floorf, [TRIGA_CEIL] = ceilf,
-	[TRIGA_ROUND] = nearbyintf, [TRIGA_SIN] = sinf,	    [TRIGA_COS] = cosf,
-	[TRIGA_TAN] = tanf,	    [TRIGA_ATAN] = atanf,
+	[TRIGA_LOG] = logf,
+	[TRIGA_TAN] = tanf,
+	[TRIGA_ATAN] = atanf,
 };
 
 static void map_scalars(const struct rows_args *args, float (*function)(float))
@@ -104,7 +113,7 @@ void KERNEL(unary)(const struct rows_args *args, const struct triga_unary_attrs 
 		return;
 	}
 	/* Unrolled, this is a switch with a loop of its own for each kind. */
-	for_unrolled(enum triga_unary kind = TRIGA_IDENTITY; kind <= TRIGA_SIGN; kind++) {
+	for_unrolled(enum triga_unary kind = TRIGA_IDENTITY; kind <= TRIGA_COS; kind++) {
 		if (kind == function->kind)
 			map_rows(args, function, kind);
 	}

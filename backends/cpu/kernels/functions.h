@@ -149,4 +149,48 @@ SIMD_INLINE vec vec_mish(vec x)
 	return x * (above / (above + 2));
 }
 
+/* With ties to even. From 2^23 on all floats are whole. */
+SIMD_INLINE vec vec_round(vec x)
+{
+	vec size = vec_abs(x);
+
+	return vec_select(size < 0x1p23f, vec_with_sign(size + 0x1p23f - 0x1p23f, x), x);
+}
+
+SIMD_INLINE vec vec_floor(vec x)
+{
+	vec nearest = vec_round(x);
+
+	return vec_select(nearest > x, nearest - 1, nearest);
+}
+
+/* Pi in two parts; the first times the half turns of any angle up to the limit is exact. */
+#define PI_HIGH 0x1.921fb544p1
+#define PI_LOW 0x1.0b4611a626331p-33
+#define MAX_VECTOR_ANGLE 1e5f
+
+typedef double dvec __attribute__((vector_size(2 * sizeof(vec))));
+
+/* The sine, or with @cosine that of x + pi / 2. Half turns come off in double precision. */
+SIMD_INLINE vec vec_sine(vec x, bool cosine)
+{
+	/* (sin(r) - r) / r^3 in r^2, by Taylor, for |r| a little beyond pi / 2 */
+	static const float series[] = { -1.0f / 6,     1.0f / 120,	 -1.0f / 5040,
+					1.0f / 362880, -1.0f / 39916800, 1.0f / 6227020800.0f };
+	float lead = cosine ? 0.5f : 0;
+	vec rounded = x * (float)M_1_PI + lead + ROUNDER, rest, square;
+	dvec turns = __builtin_convertvector(rounded - ROUNDER - lead, dvec);
+
+	if (!(vec_reduce(TRIGA_REDUCE_MAX, vec_abs(x)) <= MAX_VECTOR_ANGLE)) {
+		for (int lane = 0; lane < LANES; lane++)
+			x[lane] = cosine ? cosf(x[lane]) : sinf(x[lane]);
+		return x;
+	}
+	rest = __builtin_convertvector(
+		__builtin_convertvector(x, dvec) - turns * PI_HIGH - turns * PI_LOW, vec);
+	square = rest * rest;
+	rest *= vec_fma(POLYNOMIAL(square, series), square, vec_splat(1));
+	return (vec)((uvec)rest ^ (uvec)rounded << 31);
+}
+
 #endif

@@ -108,6 +108,21 @@ void KERNEL(reduce_within)(const struct rows_args *args, enum triga_reduce kind,
 	}
 }
 
+void KERNEL(dots)(const struct rows_args *args, const float *factors)
+{
+	size_t length = args->length;
+
+	for (ptrdiff_t row = 0; row < (ptrdiff_t)args->rows; row++) {
+		const float *in = args->in + row * args->in_stride;
+		vec sum = vec_splat(0);
+
+		for (size_t at = 0; at < length; at += LANES)
+			sum = vec_fma(vec_load_some(in + at, length - at),
+				      vec_load_some(factors + at, length - at), sum);
+		args->out[row * args->out_stride] = vec_reduce(TRIGA_REDUCE_SUM, sum);
+	}
+}
+
 void KERNEL(blend)(const struct blend_args *args)
 {
 	for (size_t at = 0; at < args->length; at += LANES) {

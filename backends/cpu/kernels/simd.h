@@ -145,6 +145,7 @@ void KERNEL(binary)(const struct rows_args *args, enum triga_binary kind,
 void KERNEL(reduce_across)(const struct rows_args *args, enum triga_reduce kind, size_t taps,
 			   ptrdiff_t tap_stride, float scale);
 void KERNEL(reduce_within)(const struct rows_args *args, enum triga_reduce kind, float scale);
+void KERNEL(dots)(const struct rows_args *args, const float *factors);
 void KERNEL(blend)(const struct blend_args *args);
 void KERNEL(softmax)(const struct rows_args *args, float scale, const struct row_operand *mask,
 		     bool log);

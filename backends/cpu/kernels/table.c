@@ -18,6 +18,7 @@ const struct kernels KERNEL(kernels) = {
 	.binary = KERNEL(binary),
 	.reduce_across = KERNEL(reduce_across),
 	.reduce_within = KERNEL(reduce_within),
+	.dots = KERNEL(dots),
 	.blend = KERNEL(blend),
 	.softmax = KERNEL(softmax),
 	.norm = KERNEL(norm),

@@ -4,9 +4,13 @@
  * into weights and used while they are in the cache; the whole matrix of them
  * never exists. Heads are read where the projections left them.
  */
+#include "blend.h"
 #include "product.h"
 
 #define BLOCK_QUERIES 48
+
+/* So few queries, as of a decoder's step, do not pay for packing the keys and values. */
+#define FEW_QUERIES 2
 
 /* The inputs, and the indices into the strides of the axes. */
 enum {
@@ -24,6 +28,7 @@ struct attention {
 	struct matrix values;
 	int64_t mask_step;
 	float scale;
+	bool packs;
 	size_t parts; /* of a head's queries, where there are fewer heads than threads */
 	size_t tasks;
 };
@@ -80,9 +85,13 @@ static int prepare(struct compiler *compiler, struct step *step)
 	attention->values = matrix_of(compiler, operands[VALUE], rank - 2);
 	attention->mask_step = broadcast_stride(operands[MASK], rank, rank - 1);
 	attention->scale = attrs->scale;
+	attention->packs = attention->queries.length > FEW_QUERIES ||
+			   attention->keys.depth_stride != 1 ||
+			   attention->values.column_stride != 1;
 
 	heads = nest_count(&attention->heads);
-	tasks = tasks_for(compiler->runtime, (double)triga_node_flops(step->node) / 8);
+	tasks = tasks_for(compiler->runtime,
+			  (double)triga_node_flops(step->node) / (attention->packs ? 8 : 2));
 	attention->parts = min64(divide_up(min64(tasks, 2 * compiler->runtime->threads), heads),
 				 divide_up(attention->queries.length, BLOCK_QUERIES));
 	attention->tasks = tasks > 1 ? heads * attention->parts : 1;
@@ -100,6 +109,35 @@ static void multiply(const struct kernels *kernels, const struct rows_args *rows
 	matrix_multiply(kernels, rows, matrix, packed, &(struct epilogue){ 0 }, 0, matrix->columns);
 }
 
+static void score_in_place(const struct call *call, const struct rows_args *block,
+			   const float *keys)
+{
+	const struct matrix *matrix = &((const struct attention *)call->step->state)->keys;
+	struct rows_args args = { matrix->columns, matrix->depth, keys, matrix->column_stride };
+
+	args.out_stride = 1;
+	for (ptrdiff_t row = 0; row < (ptrdiff_t)block->rows; row++) {
+		args.out = block->out + row * block->out_stride;
+		call->kernels->dots(&args, block->in + row * block->in_stride);
+	}
+}
+
+static void mix_in_place(const struct call *call, const struct rows_args *block,
+			 const float *values)
+{
+	const struct matrix *matrix = &((const struct attention *)call->step->state)->values;
+	struct blend_args sum = { .length = matrix->columns };
+
+	for (ptrdiff_t row = 0; row < (ptrdiff_t)block->rows; row++) {
+		sum.taps = 0;
+		sum.out = block->out + row * block->out_stride;
+		for (int64_t key = 0; key < matrix->depth; key++)
+			blend_add(call->kernels, &sum, values + key * matrix->depth_stride,
+				  block->in[row * block->in_stride + key]);
+		blend_finish(call->kernels, &sum);
+	}
+}
+
 static void attend(const struct call *call, size_t head, size_t part, float *keys)
 {
 	const struct attention *attention = call->step->state;
@@ -111,8 +149,10 @@ static void attend(const struct call *call, size_t head, size_t part, float *key
 	int64_t at[NEST_OPERANDS];
 
 	nest_offsets(&attention->heads, head, at);
-	matrix_pack(&attention->keys, (const float *)call->inputs[KEY] + at[KEY], keys);
-	matrix_pack(&attention->values, (const float *)call->inputs[VALUE] + at[VALUE], values);
+	if (attention->packs) {
+		matrix_pack(&attention->keys, floats_at(call->inputs[KEY], at[KEY]), keys);
+		matrix_pack(&attention->values, floats_at(call->inputs[VALUE], at[VALUE]), values);
+	}
 	for (int64_t row = part_start(attention->queries.length, attention->parts, part); row < end;
 	     row += BLOCK_QUERIES) {
 		struct row_operand mask = {
@@ -129,13 +169,19 @@ static void attend(const struct call *call, size_t head, size_t part, float *key
 			.out_stride = stride,
 		};
 
-		multiply(call->kernels, &block, &attention->keys, keys);
+		if (attention->packs)
+			multiply(call->kernels, &block, &attention->keys, keys);
+		else
+			score_in_place(call, &block, (const float *)call->inputs[KEY] + at[KEY]);
 		block.in = scores;
 		block.in_stride = stride;
 		call->kernels->softmax(&block, attention->scale, mask.data ? &mask : NULL, false);
 		block.out = (float *)call->outputs[0] + at[OUT] + row * strides[OUT];
 		block.out_stride = strides[OUT];
-		multiply(call->kernels, &block, &attention->values, values);
+		if (attention->packs)
+			multiply(call->kernels, &block, &attention->values, values);
+		else
+			mix_in_place(call, &block, (const float *)call->inputs[VALUE] + at[VALUE]);
 	}
 }
 

@@ -84,7 +84,7 @@ static int prepare_source(struct compiler *compiler, struct step *step,
 	source->image = padded_length(&geometry->depth) * source->plane;
 	if (!conv->pads)
 		return 0;
-	for (int i = 0; i < padded.rank - 2; i++) {
+	for (int i = 0; i < TRIGA_MAX_SPATIAL && i < padded.rank - 2; i++) {
 		padded.dims[padded.rank - 2 - i] = padded_length(extents[i]);
 		before[padded.rank - 2 - i] = extents[i]->before;
 	}

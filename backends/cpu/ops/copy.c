@@ -139,6 +139,24 @@ static bool bring_source_run_inside(struct nest *nest)
 	return false;
 }
 
+/* Loops that write in the order of memory, also where the target is a transposed view. */
+static void follow_target(struct nest *nest, const struct triga_shape *shape,
+			  const struct triga_view *to, const struct triga_view *from)
+{
+	struct axis axes[TRIGA_MAX_RANK];
+
+	for (int at = 0; at < shape->rank; at++) {
+		int place = at;
+
+		for (; place && axes[place - 1].strides[COPY_TO] < to->strides[at]; place--)
+			axes[place] = axes[place - 1];
+		axes[place] =
+			(struct axis){ shape->dims[at], { to->strides[at], from->strides[at] } };
+	}
+	for (int at = 0; at < shape->rank; at++)
+		nest_push(nest, &axes[at]);
+}
+
 void copy_plan(struct copy *copy, const struct cpu_runtime *runtime, size_t bytes_each,
 	       const struct triga_shape *shape, const struct triga_view *to,
 	       const struct triga_view *from)
@@ -153,11 +171,7 @@ void copy_plan(struct copy *copy, const struct cpu_runtime *runtime, size_t byte
 	};
 	if (triga_shape_elements(shape) == 0)
 		return;
-	for (int at = 0; at < shape->rank; at++) {
-		struct axis axis = { shape->dims[at], { to->strides[at], from->strides[at] } };
-
-		nest_push(&sweep->outer, &axis);
-	}
+	follow_target(&sweep->outer, shape, to, from);
 	sweep->along = nest_pop(&sweep->outer);
 	transposes = sweep->along.strides[COPY_FROM] > 1 && bring_source_run_inside(&sweep->outer);
 	sweep->rows = nest_pop(&sweep->outer);
@@ -193,7 +207,7 @@ void copy_run(const struct copy *copy, const struct call *call, void *to, const 
 	sweep_run(&copy->sweep, call, copy_one_block, &copying);
 }
 
-/* The border of @slab's size that starts at @start, counted from the @inside's start along @axis. */
+/* The border of @slab's size at @start, counted from the @inside's start along @axis. */
 static void plan_border(struct padded_copy *copy, const struct cpu_runtime *runtime,
 			const struct operand *inside, int axis, const struct triga_shape *slab,
 			const struct triga_view *view, int64_t start)

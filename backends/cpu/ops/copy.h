@@ -28,7 +28,7 @@ void copy_plan(struct copy *copy, const struct cpu_runtime *runtime, size_t byte
 	       const struct triga_view *from);
 void copy_run(const struct copy *copy, const struct call *call, void *to, const void *from);
 
-/* A copy into the middle of a larger tensor, and one value, or parts of that middle, into its border. */
+/* A copy into the middle of a larger tensor, whose border gets one value, or parts of it. */
 struct padded_copy {
 	struct copy inside;
 	struct copy *borders;

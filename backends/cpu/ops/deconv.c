@@ -9,7 +9,7 @@
 #include "product.h"
 
 /* The terms may outnumber the outputs by this much, or fill this many elements. */
-#define MAX_TERMS_FACTOR 32
+#define MAX_TERMS_FACTOR 128
 #define FREE_TERMS (1 << 22)
 
 /* The terms lie in shared memory, by input pixel, group, tap and channel. */
@@ -158,7 +158,7 @@ static void sum_row(const struct call *call, int64_t row)
 
 	copy_block(sizeof(float), out, bias ? bias : &zero,
 		   &(struct axis){ width->in, { deconv->out_stride } },
-		   &(struct axis){ geometry->out_channels, { 1, bias != NULL } });
+		   &(struct axis){ geometry->out_channels, { 1, bias ? 1 : 0 } });
 	for (int64_t tap = 0; tap < depth->window * height->window; tap++) {
 		int64_t z = place_under(depth, plane % depth->in, tap / height->window);
 		int64_t y = place_under(height, row % height->in, tap % height->window);

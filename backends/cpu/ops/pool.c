@@ -138,13 +138,15 @@ static void pool_row(const struct call *call, int64_t row, float *line)
 	const struct pooling *pooling = call->step->state;
 	const struct extent *width = &pooling->geometry.width;
 	int64_t channels = pooling->geometry.in_channels;
+	bool is_one_run = width->stride == 1 && pooling->out_stride == channels;
 	struct rows_args args;
 
 	make_line(call, row, line);
-	for (int64_t x = 0; x < width->out; x += (int64_t)args.rows) {
+	for (int64_t x = 0, pixels; x < width->out; x += pixels) {
+		pixels = x == pooling->first_whole ? max64(pooling->end_whole - x, 1) : 1;
 		args = (struct rows_args){
-			.rows = x == pooling->first_whole ? max64(pooling->end_whole - x, 1) : 1,
-			.length = channels,
+			.rows = is_one_run ? 1 : pixels,
+			.length = is_one_run ? pixels * channels : channels,
 			.in = line,
 			.in_stride = min64(width->stride, width->in) * channels,
 			.out = (float *)call->outputs[0] +

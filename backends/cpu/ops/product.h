@@ -30,7 +30,7 @@ static inline size_t matrix_packed_floats(const struct matrix *matrix)
 
 void matrix_pack(const struct matrix *matrix, const float *from, float *to);
 
-/* @rows->out becomes the @epilogue of @rows->in times the columns from panel edge @first to @end. */
+/* @rows->out becomes the @epilogue of @rows->in times the panels from column @first to @end. */
 void matrix_multiply(const struct kernels *kernels, const struct rows_args *rows,
 		     const struct matrix *matrix, const float *packed,
 		     const struct epilogue *epilogue, int64_t first, int64_t end);

@@ -70,6 +70,23 @@ static inline float from_float16(uint16_t half)
 	return half & 0x8000 ? -number : number;
 }
 
+/* To the nearest, with ties to even. Adding a half leaves a subnormal result in the low bits. */
+static inline uint16_t to_float16(float number)
+{
+	float size = fabsf(number), shifted = size < 0x1p-14f ? size + 0.5f : size;
+	uint16_t sign = signbit(number) ? 0x8000 : 0;
+	uint32_t bits;
+
+	memcpy(&bits, &shifted, sizeof(bits));
+	if (!(size < 65520))
+		return sign | (isnan(size) ? 0x7e00 : 0x7c00);
+	if (size < 0x1p-14f)
+		return sign | (bits & 0x7ff);
+	return sign | (bits - (112u << 23) + 0xfff + (bits >> 13 & 1)) >> 13;
+}
+
+#define FUNCTION(X, name, kind, function) \
+	X(name, TRIGA_OP_UNARY, kind, TRIGA_FLOAT32, float, float, uint8_t, function(a))
 #define BINARY(X, name, kind, type, storage, formula) \
 	X(name, TRIGA_OP_BINARY, kind, type, storage, storage, storage, formula)
 #define COMPARISON(X, name, kind, type, storage, formula) \
@@ -99,39 +116,46 @@ static inline float from_float16(uint16_t half)
 	CAST(X, float_to_##bits, TRIGA_FLOAT32, float, type, int##bits##_t,        \
 	     saturate(a, -(float)INT##bits##_MIN, INT##bits##_MAX))
 
-#define LOOPS(X)                                                                        \
-	INTEGER_LOOPS(X, 32, TRIGA_INT32)                                               \
-	INTEGER_LOOPS(X, 64, TRIGA_INT64)                                               \
-	COMPARISONS(X, float, TRIGA_FLOAT32, float)                                     \
-	BINARY(X, power, TRIGA_POW, TRIGA_FLOAT32, float, powf(a, b))                   \
-	BINARY(X, both, TRIGA_AND, TRIGA_BOOL, uint8_t, (a != 0) & (b != 0))            \
-	BINARY(X, either, TRIGA_OR, TRIGA_BOOL, uint8_t, (a | b) != 0)                  \
-	BINARY(X, one_of, TRIGA_XOR, TRIGA_BOOL, uint8_t, !a != !b)                     \
-	X(negate, TRIGA_OP_UNARY, TRIGA_NOT, TRIGA_BOOL, uint8_t, uint8_t, uint8_t, !a) \
-	X(is_nan, TRIGA_OP_UNARY, TRIGA_IS_NAN, TRIGA_FLOAT32, uint8_t, float, uint8_t, \
-	  isnan(a) != 0)                                                                \
-	SELECT(X, 8)                                                                    \
-	SELECT(X, 32)                                                                   \
-	SELECT(X, 64)                                                                   \
-	CAST(X, lengthen, TRIGA_INT32, int32_t, TRIGA_INT64, int64_t, a)                \
-	CAST(X, shorten, TRIGA_INT64, uint64_t, TRIGA_INT32, uint32_t, a)               \
-	CAST(X, truth_of_float, TRIGA_FLOAT32, float, TRIGA_BOOL, uint8_t, a != 0)      \
-	CAST(X, truth_to_float, TRIGA_BOOL, uint8_t, TRIGA_FLOAT32, float, a != 0)      \
-	CAST(X, float_of_byte, TRIGA_UINT8, uint8_t, TRIGA_FLOAT32, float, a)           \
-	CAST(X, float_of_signed_byte, TRIGA_INT8, int8_t, TRIGA_FLOAT32, float, a)      \
-	CAST(X, float_to_byte, TRIGA_FLOAT32, float, TRIGA_UINT8, uint8_t,              \
-	     max64(saturate(a, UINT8_MAX, UINT8_MAX), 0))                               \
+#define LOOPS(X)                                                                             \
+	INTEGER_LOOPS(X, 32, TRIGA_INT32)                                                    \
+	INTEGER_LOOPS(X, 64, TRIGA_INT64)                                                    \
+	COMPARISONS(X, float, TRIGA_FLOAT32, float)                                          \
+	BINARY(X, power, TRIGA_POW, TRIGA_FLOAT32, float, powf(a, b))                        \
+	BINARY(X, both, TRIGA_AND, TRIGA_BOOL, uint8_t, (a != 0) & (b != 0))                 \
+	BINARY(X, either, TRIGA_OR, TRIGA_BOOL, uint8_t, (a | b) != 0)                       \
+	BINARY(X, one_of, TRIGA_XOR, TRIGA_BOOL, uint8_t, !a != !b)                          \
+	X(negate, TRIGA_OP_UNARY, TRIGA_NOT, TRIGA_BOOL, uint8_t, uint8_t, uint8_t, !a)      \
+	X(is_nan, TRIGA_OP_UNARY, TRIGA_IS_NAN, TRIGA_FLOAT32, uint8_t, float, uint8_t,      \
+	  isnan(a) != 0)                                                                     \
+	FUNCTION(X, complement_of_erf, TRIGA_ERFC, erfcf)                                    \
+	FUNCTION(X, exp_less_one, TRIGA_EXPM1, expm1f)                                       \
+	FUNCTION(X, log_of_one_more, TRIGA_LOG1P, log1pf)                                    \
+	SELECT(X, 8)                                                                         \
+	SELECT(X, 32)                                                                        \
+	SELECT(X, 64)                                                                        \
+	CAST(X, lengthen, TRIGA_INT32, int32_t, TRIGA_INT64, int64_t, a)                     \
+	CAST(X, shorten, TRIGA_INT64, uint64_t, TRIGA_INT32, uint32_t, a)                    \
+	CAST(X, truth_of_float, TRIGA_FLOAT32, float, TRIGA_BOOL, uint8_t, a != 0)           \
+	CAST(X, truth_to_float, TRIGA_BOOL, uint8_t, TRIGA_FLOAT32, float, a != 0)           \
+	CAST(X, float_of_byte, TRIGA_UINT8, uint8_t, TRIGA_FLOAT32, float, a)                \
+	CAST(X, float_of_signed_byte, TRIGA_INT8, int8_t, TRIGA_FLOAT32, float, a)           \
+	CAST(X, float_to_byte, TRIGA_FLOAT32, float, TRIGA_UINT8, uint8_t,                   \
+	     max64(saturate(a, UINT8_MAX, UINT8_MAX), 0))                                    \
+	CAST(X, float_to_half, TRIGA_FLOAT32, float, TRIGA_FLOAT16, uint16_t, to_float16(a)) \
 	CAST(X, float_of_half, TRIGA_FLOAT16, uint16_t, TRIGA_FLOAT32, float, from_float16(a))
 
 #define AS_LOOP(name, op, kind, type, ...) DEFINE_LOOP(name, __VA_ARGS__)
-#define AS_CASE(name, op, kind, type, ...) \
-	case LOOP_KEY(op, kind, type):     \
-		return name;
-
-/* The kind is a cast's type, or a select's width. The type is that of the first input. */
-#define LOOP_KEY(op, kind, type) ((op) << 16 | (kind) << 8 | (type))
+#define AS_ROW(name, op, kind, type, ...) { op, kind, type, name },
 
 LOOPS(AS_LOOP)
+
+/* The kind is a cast's type, or a select's width. The type is that of the first input. */
+static const struct loop {
+	uint32_t op;
+	uint32_t kind;
+	uint32_t type;
+	loop_fn run;
+} loops[] = { LOOPS(AS_ROW) };
 
 static loop_fn loop_for(const struct triga_node *node)
 {
@@ -144,11 +168,11 @@ static loop_fn loop_for(const struct triga_node *node)
 		kind = triga_type_bits(triga_value_type(triga_node_output(node, 0)));
 	else
 		kind = *(const uint32_t *)triga_node_attrs(node);
-	switch (LOOP_KEY(op, kind, type)) {
-		LOOPS(AS_CASE)
-	default:
-		return NULL;
+	for (const struct loop *loop = loops; loop < loops + ARRAY_SIZE(loops); loop++) {
+		if (loop->op == op && loop->kind == kind && loop->type == type)
+			return loop->run;
 	}
+	return NULL;
 }
 
 struct scalar {
