@@ -75,7 +75,7 @@ def test_never_outside_the_folder(location, tmp_path):
     [
         ({}, "not the name of a file"),
         ({"location": "w\0x"}, "not the name of a file"),
-        ({"location": "absent"}, "No such file"),
+        ({"location": "absent"}, "weights is missing; put it beside the model"),
         ({"location": "sub"}, "folder"),
         ({"location": "w", "offset": 1}, "truncated"),
         ({"location": "w", "offset": 2**62}, "truncated"),

@@ -5,6 +5,7 @@ import pickle
 import zipfile
 
 import numpy as np
+import onnx
 from onnx import numpy_helper
 
 from harness import floats, ints, make_model, node, refusal, run, save, triga
@@ -68,3 +69,33 @@ def test_a_foreign_file_is_told_for_what_it_is(tmp_path):
     }
     for name, cause in causes.items():
         assert cause in refusal(tmp_path / name)
+
+
+def test_what_a_download_leaves_in_place_of_weights(tmp_path):
+    model = make_model([node("Add", "x w")], INPUTS, {"w": floats(4)})
+    onnx.save(
+        model,
+        tmp_path / "net.onnx",
+        save_as_external_data=True,
+        location="net.caffemodel",
+        size_threshold=0,
+    )
+    (tmp_path / "net.prototxt").write_text(
+        """input: "x" input_shape { dim: 1 dim: 1 } layer { name: "n" type: "InnerProduct"
+        bottom: "x" top: "y" inner_product_param { num_output: 1 } }"""
+    )
+    causes = {
+        "version https://git-lfs.github.com/spec/v1\n": "git lfs pull",
+        "<!DOCTYPE html><html>": "web page",
+    }
+    for text, cause in causes.items():
+        (tmp_path / "net.caffemodel").write_text(text)
+        assert all(cause in refusal(tmp_path / name) for name in ("net.onnx", "net.prototxt"))
+
+
+def test_too_many_nodes_are_refused_before_any_is_read(tmp_path):
+    nodes = b"\x0a\x00" * (2**22 + 1)
+    (tmp_path / "net.onnx").write_bytes(b"\x08\x08\x3a\x82\x80\x80\x04" + nodes)
+    (tmp_path / "net.pb").write_bytes(b"\x0a\x06\x0a\x01n\x12\x01T" + nodes)
+    for name in ("net.onnx", "net.pb"):
+        assert "past the limit of 4194304 nodes" in refusal(tmp_path / name)

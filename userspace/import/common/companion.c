@@ -18,25 +18,20 @@ static int choose_path(struct companion *companion, const struct triga_source *s
 			(int)(dot - source->path), source->path, suffix);
 }
 
-static bool starts_with(const struct companion *companion, const char *text)
+static bool starts_with(const void *data, size_t bytes, const char *text)
 {
-	return companion->bytes >= strlen(text) &&
-	       !strncasecmp(companion->data, text, strlen(text));
+	return bytes >= strlen(text) && !strncasecmp(data, text, strlen(text));
 }
 
-/* What a download leaves in place of large weights would else be called a truncated file. */
-static int check_download(const struct companion *companion, struct triga_graph *graph)
+int companion_check(const void *data, size_t bytes)
 {
-	const char *found = NULL;
-
-	if (starts_with(companion, "version https://git-lfs"))
-		found = "a Git LFS pointer; get the weights with \"git lfs pull\"";
-	else if (starts_with(companion, "<!doctype html") || starts_with(companion, "<html"))
-		found = "a web page; download the raw file";
-	if (!found)
-		return 0;
-	return triga_graph_fail(graph, -ENOEXEC, "weights file %s: this is %s", companion->path,
-				found);
+	if (starts_with(data, bytes, "version https://git-lfs"))
+		return triga_fail(
+			-ENOEXEC,
+			"this is a Git LFS pointer; get the weights with \"git lfs pull\"");
+	if (starts_with(data, bytes, "<!doctype html") || starts_with(data, bytes, "<html"))
+		return triga_fail(-ENOEXEC, "this is a web page; download the raw file");
+	return 0;
 }
 
 int companion_map(struct companion *companion, const struct triga_source *source,
@@ -55,7 +50,9 @@ int companion_map(struct companion *companion, const struct triga_source *source
 		return triga_graph_fail(graph, -ENAMETOOLONG, "the weights' path is too long");
 	err = triga_graph_map_file(graph, companion->path, &companion->data, &companion->bytes);
 	if (!err)
-		return check_download(companion, graph);
+		err = companion_check(companion->data, companion->bytes);
+	if (!err)
+		return 0;
 	snprintf(cause, sizeof(cause), "%s", triga_error());
 	if (err == -ENOENT && !source->weights)
 		return triga_graph_fail(

@@ -20,4 +20,7 @@ struct companion {
 int companion_map(struct companion *companion, const struct triga_source *source,
 		  struct triga_graph *graph, const char *suffix);
 
+/* Refuse what a download leaves in place of large weights. Sets the thread's message. */
+int companion_check(const void *data, size_t bytes);
+
 #endif

@@ -64,3 +64,11 @@ int unsupported_report(const struct unsupported *list, struct triga_graph *graph
 	return triga_graph_fail(graph, -EOPNOTSUPP, "unsupported op%s: %s",
 				list->kind_count > 1 ? "s" : "", text);
 }
+
+int unsupported_size(struct triga_graph *graph, uint64_t nodes)
+{
+	if (nodes > TRIGA_MAX_NODES)
+		triga_graph_fail(graph, -E2BIG, "the graph is past the limit of %d nodes",
+				 TRIGA_MAX_NODES);
+	return triga_graph_status(graph);
+}

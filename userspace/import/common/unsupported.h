@@ -27,4 +27,7 @@ void unsupported_add(struct unsupported *list, struct wire_span name, size_t ind
 /* Make @graph fail if @list is not empty. Returns its status. */
 int unsupported_report(const struct unsupported *list, struct triga_graph *graph);
 
+/* The same, if a file has, or says that it has, more nodes than the limit. */
+int unsupported_size(struct triga_graph *graph, uint64_t nodes);
+
 #endif

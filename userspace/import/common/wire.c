@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include <triga/graph.h>
+
 #include "common/wire.h"
 
 #define MAX_FIELD_NUMBER ((1u << 29) - 1)
@@ -238,6 +240,7 @@ static int fail_truncated(struct wire_span file, const struct wire_field *field,
 static int check_message(struct wire_span file, struct wire_span rest,
 			 const struct wire_rule *schema, unsigned int depth)
 {
+	bool counted = false;
 	uint64_t seen = 0;
 	int err = 0;
 
@@ -262,6 +265,12 @@ static int check_message(struct wire_span file, struct wire_span rest,
 		if (fault)
 			return triga_fail(-EINVAL, "the file is damaged at byte %zu: %s %s", offset,
 					  name, fault);
+		if (rule && (rule->flags & WIRE_NODES) && !counted) {
+			counted = true;
+			if (wire_count(rest, field.number) >= TRIGA_MAX_NODES)
+				return triga_fail(-E2BIG, "the graph is past the limit of %d nodes",
+						  TRIGA_MAX_NODES);
+		}
 		if (rule && rule->message)
 			err = check_message(file, field.span, rule->message, depth + 1);
 	}

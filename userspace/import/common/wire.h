@@ -69,6 +69,7 @@ size_t wire_numbers_count(struct wire_numbers numbers);
 
 #define WIRE_REPEATED (1u << 0)
 #define WIRE_TEXT (1u << 1) /* holds no NUL, so that it survives as a C string */
+#define WIRE_NODES (1u << 2) /* are counted first, so that too many are refused quickly */
 
 /* A schema is an array of rules that ends with a number of 0. Other fields are skipped. */
 struct wire_rule {

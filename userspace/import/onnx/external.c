@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/companion.h"
 #include "onnx/import.h"
 
 #define MAX_FILES 4096
@@ -114,6 +115,8 @@ static int locate(const char *model, struct wire_span location, char real_path[P
 		return err;
 	snprintf(path, sizeof(path), "%s/%.*s", folder, SPAN_ARGS(location, PATH_MAX - 1));
 	err = resolve(path, real_path);
+	if (err == -ENOENT)
+		return triga_fail(err, "this file of weights is missing; put it beside the model");
 	if (err || is_inside(real_path, folder))
 		return err;
 	err = resolve(model, folder);
@@ -142,7 +145,8 @@ static int map_once(struct onnx_import *import, const char *real_path, struct on
 	file->next = import->files;
 	import->files = file;
 	*found = file;
-	return triga_graph_map_file(import->graph, real_path, &file->data, &file->bytes);
+	return triga_graph_map_file(import->graph, real_path, &file->data, &file->bytes) ?:
+		       companion_check(file->data, file->bytes);
 }
 
 static int find_data(struct onnx_import *import, const struct place *place, uint64_t bytes,

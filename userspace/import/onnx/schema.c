@@ -99,7 +99,7 @@ static const struct wire_rule node_schema[] = {
 };
 
 static const struct wire_rule graph_schema[] = {
-	{ GRAPH_NODE, WIRE_BYTES, "a node", WIRE_REPEATED, node_schema },
+	{ GRAPH_NODE, WIRE_BYTES, "a node", WIRE_REPEATED | WIRE_NODES, node_schema },
 	{ GRAPH_INITIALIZER, WIRE_BYTES, "an initializer", WIRE_REPEATED, onnx_tensor_schema },
 	{ GRAPH_INPUT, WIRE_BYTES, "an input", WIRE_REPEATED, info_schema },
 	{ GRAPH_OUTPUT, WIRE_BYTES, "an output", WIRE_REPEATED, info_schema },
@@ -119,7 +119,7 @@ static const struct wire_rule function_schema[] = {
 	{ FUNCTION_INPUT, WIRE_BYTES, "a tensor's name", WIRE_REPEATED | WIRE_TEXT },
 	{ FUNCTION_OUTPUT, WIRE_BYTES, "a tensor's name", WIRE_REPEATED | WIRE_TEXT },
 	{ FUNCTION_ATTRIBUTE, WIRE_BYTES, "an attribute's name", WIRE_REPEATED | WIRE_TEXT },
-	{ FUNCTION_NODE, WIRE_BYTES, "a node", WIRE_REPEATED, node_schema },
+	{ FUNCTION_NODE, WIRE_BYTES, "a node", WIRE_REPEATED | WIRE_NODES, node_schema },
 	{ FUNCTION_OPSET, WIRE_BYTES, "an opset", WIRE_REPEATED, opset_schema },
 	{ FUNCTION_DOMAIN, WIRE_BYTES, "a function's domain", WIRE_TEXT },
 	{ FUNCTION_DEFAULT, WIRE_BYTES, "an attribute", WIRE_REPEATED, attribute_schema },

@@ -107,9 +107,6 @@ static bool list_nodes(struct sorter *sorter, struct onnx_frame *frame)
 	size_t output_count = 0;
 
 	sorter->entry_count = wire_count(graph, frame_node_field(frame));
-	if (sorter->entry_count > TRIGA_MAX_NODES)
-		triga_graph_fail(sorter->graph, -E2BIG, "the graph is past the limit of %d nodes",
-				 TRIGA_MAX_NODES);
 	sorter->order = onnx_alloc(pool, sorter->entry_count, sizeof(*sorter->order));
 	sorter->entries = onnx_alloc(pool, sorter->entry_count, sizeof(*sorter->entries));
 	if (!sorter->order || !sorter->entries)
@@ -147,7 +144,7 @@ static bool next_input(const struct sorter *sorter, struct entry *entry, struct 
 
 	if (wire_next(&entry->unread, NODE_INPUT, &input))
 		*name = input.span;
-	else if (entry->captured < entry->captured_end)
+	else if (sorter->captures && entry->captured < entry->captured_end)
 		*name = sorter->captures[entry->captured++];
 	else
 		return false;

@@ -92,7 +92,7 @@ static const struct wire_rule return_schema[] = {
 
 static const struct wire_rule function_schema[] = {
 	{ FUNCTION_SIGNATURE, WIRE_BYTES, "a signature", 0, signature_schema },
-	{ FUNCTION_NODE, WIRE_BYTES, "a node", WIRE_REPEATED, node_schema },
+	{ FUNCTION_NODE, WIRE_BYTES, "a node", WIRE_REPEATED | WIRE_NODES, node_schema },
 	{ FUNCTION_RETURN, WIRE_BYTES, "a function's result", WIRE_REPEATED, return_schema },
 	{ 0 },
 };
@@ -108,7 +108,7 @@ static const struct wire_rule versions_schema[] = {
 };
 
 const struct wire_rule graphdef_schema[] = {
-	{ GRAPH_NODE, WIRE_BYTES, "a node", WIRE_REPEATED, node_schema },
+	{ GRAPH_NODE, WIRE_BYTES, "a node", WIRE_REPEATED | WIRE_NODES, node_schema },
 	{ GRAPH_LIBRARY, WIRE_BYTES, "the function library", 0, library_schema },
 	{ GRAPH_VERSIONS, WIRE_BYTES, "the versions", 0, versions_schema },
 	{ 0 },

@@ -77,6 +77,7 @@ static void survey(struct tflite_import *import, struct unsupported *list,
 {
 	struct flat_vector nodes = flat_vector(subgraph, SUBGRAPH_OPERATORS, FLAT_OFFSET);
 
+	unsupported_size(import->graph, nodes.count);
 	for (size_t i = 0; i < nodes.count && !triga_graph_status(import->graph); i++) {
 		struct flat_table operation = flat_table_at(nodes, i);
 		uint64_t code = flat_number(operation, OPERATOR_CODE, FLAT_U32, 0);

@@ -166,6 +166,7 @@ void tnn_add_net(struct tnn_net *net, struct wire_span file)
 	struct wire_span prelude[PRELUDE], record;
 	struct triga_graph *graph = net->graph;
 	bool typed = tnn_version(file) == TNN_MAGIC_V2;
+	int64_t stated;
 
 	if (memchr(file.data, 0, file.bytes))
 		triga_graph_fail(graph, -EINVAL, "the file is damaged: it holds a NUL character");
@@ -176,6 +177,9 @@ void tnn_add_net(struct tnn_net *net, struct wire_span file)
 				 "the file is truncated: it ends before its layers");
 		return;
 	}
+	if (text_next_word(&prelude[PRELUDE - 1], &record) && text_int(record, &stated) &&
+	    stated > 0 && unsupported_size(graph, stated))
+		return;
 	list_layers(net, records);
 	while (text_next_piece(&prelude[INPUTS], ':', &record))
 		add_input(net, record, typed);
