@@ -41,7 +41,7 @@ CELL = 23
 LEGEND = """\
 Each cell has Triga's figure, the peer's, and the peer's over Triga's: above 1.00x Triga is ahead.
 The first result counts from opening the file, without a compile cache. Triga's memory is the peak
-of its whole process; a peer's is only the growth of its peak over Python with the peer's modules."""
+of its whole process; a peer's is the growth of its peak over Python with the peer's modules."""
 
 Figures = dict[str, float]
 

@@ -5,6 +5,7 @@ import argparse
 import json
 import os
 import resource
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -16,7 +17,9 @@ FORMATS = [*CHAINS, "triga"]
 COLUMNS = ["inspect, CPU ms", "first result, CPU ms", "peak memory, MiB"]
 LEGEND = """\
 Each cell has the figure for the fewer nodes, that for the more, and the growth of the figure over
-that of the nodes: 1 is linear. Caches make a large graph somewhat slower for each node."""
+that of the nodes: 1 is linear. Caches make a large graph somewhat slower for each node. The last
+column has the CPU time in which a file with one node more than the limit is refused."""
+MAX_NODES = 1 << 22
 MOST_GROWTH = 2.5
 
 
@@ -37,13 +40,23 @@ def measure(triga: Engine, model: Path) -> list[float]:
 def figures(triga: Engine, name: str, count: int, rounds: int) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "chain")
-        model.write_bytes(CHAINS.get(name, CHAINS["onnx"])(count))
+        model.write_bytes(CHAINS.get(name, CHAINS["onnx"])(count, 0))
         if name == "triga":
             triga.call("convert", model, "-o", Path(folder, "chain.triga"))
             model = Path(folder, "chain.triga")
         return [
             min(each) for each in zip(*(measure(triga, model) for _ in range(rounds)), strict=True)
         ]
+
+
+def refusal_ms(triga: str, name: str) -> float:
+    with tempfile.NamedTemporaryFile() as model:
+        Path(model.name).write_bytes(CHAINS[name](1, MAX_NODES))
+        start = cpu_ms()
+        done = subprocess.run([triga, "inspect", model.name], capture_output=True, text=True)
+    if "limit" not in done.stderr:
+        sys.exit(f"{name}: no limit is named in: {done.stderr}")
+    return cpu_ms() - start
 
 
 def main() -> None:
@@ -58,14 +71,14 @@ def main() -> None:
     few, many = options.nodes
 
     print(f"{few:,} and {many:,} nodes.\n{LEGEND}\n")
-    print(f"{'format':12}" + "".join(f"{title:>24}" for title in COLUMNS))
+    print(f"{'format':12}" + "".join(f"{title:>24}" for title in COLUMNS) + "  refusal, ms")
     worst = 0.0
     for name in options.formats:
         small, large = (figures(triga, name, count, options.rounds) for count in (few, many))
         cells = [(a, b, b / a * few / many) for a, b in zip(small, large, strict=True)]
-        print(
-            f"{name:12}" + "".join(f"{a:10.1f}{b:8.1f}{up:6.2f}" for a, b, up in cells), flush=True
-        )
+        row = "".join(f"{a:10.1f}{b:8.1f}{up:6.2f}" for a, b, up in cells)
+        refusal = f"{refusal_ms(options.triga, name):13.0f}" if name in CHAINS else ""
+        print(f"{name:12}{row}{refusal}", flush=True)
         worst = max(worst, *(up for _, _, up in cells))
     if worst > MOST_GROWTH:
         sys.exit(f"a figure grows {worst:.1f} times as fast as the nodes")
