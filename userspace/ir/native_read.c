@@ -50,8 +50,9 @@ static bool damaged(struct reader *reader, const char *cause)
 
 static void *allocate(struct reader *reader, size_t count, size_t bytes_each)
 {
-	return arena_alloc(&reader->arena, count, bytes_each) ?:
-								graph_abandon(reader->graph, -ENOMEM);
+	void *items = arena_alloc(&reader->arena, count, bytes_each);
+
+	return items ? items : graph_abandon(reader->graph, -ENOMEM);
 }
 
 /* Fields that the file lacks are zero, and so is all of @record after a failure. */

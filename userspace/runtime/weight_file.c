@@ -15,10 +15,6 @@
 
 #define KIND "weights"
 
-/* The linker's name for the start of this library. */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-
 /* Packing may change in any build. The library's notes have its build ID. */
 static void add_build(struct digester *digester)
 {

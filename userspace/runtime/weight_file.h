@@ -10,6 +10,10 @@
 
 struct triga_model;
 
+/* The linker's name for the start of this library. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+
 struct weight_file {
 	struct digest key; /* of the constant's content and its form */
 	struct digest voucher; /* its name; zeros if the model's files have no stamps */
