@@ -18,8 +18,11 @@ HOT_OBJECTS := $(call objects,$(patsubst %,userspace/%.c, \
 		roi_align unary window) \
 	$(addprefix runtime/,crew execution layout pipeline plan run)))
 
+# With -g, debuggers and profilers find the frames in the debug information.
+SMALL_CFLAGS := $(if $(filter -O2,$(CFLAGS)),-Os -fno-asynchronous-unwind-tables)
+
 $(CORE_OBJECTS): PART_CFLAGS := -Iuserspace
-$(filter-out $(HOT_OBJECTS),$(CORE_OBJECTS)): PART_CFLAGS += $(if $(filter -O2,$(CFLAGS)),-Os)
+$(filter-out $(HOT_OBJECTS),$(CORE_OBJECTS)): PART_CFLAGS += $(SMALL_CFLAGS)
 
 # nodelete: a thread's exit runs a destructor of ours, even after dlclose().
 $(LIBRARY).$(VERSION): $(LIBRARY_OBJECTS) userspace/libtriga.map
