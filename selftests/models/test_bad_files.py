@@ -180,6 +180,6 @@ def test_a_second_graph_is_not_dropped():
 
 
 def test_an_op_that_needs_a_rank_says_so(tmp_path):
-    model = make_model([node("GlobalMaxPool", "x")], INPUTS)
+    model = make_model([node("TransposeMatMul", "x x", domain="com.microsoft", transA=1)], INPUTS)
     model.graph.input[0].type.tensor_type.ClearField("shape")
     assert 'the rank of "x"' in refusal(save(model, tmp_path))

@@ -175,7 +175,7 @@ void onnx_add_node(struct onnx_import *import, struct wire_span message)
 	node_read_attributes(&node, message);
 	if (triga_graph_status(node.graph))
 		return;
-	node.outputs[0] = node.op->lower(&node);
+	node_lower(&node);
 	refuse_unread_inputs(&node);
 	node_refuse_unread_attributes(&node);
 	name_outputs(&node);

@@ -106,7 +106,10 @@ bool node_wants(const struct onnx_node *node, size_t output);
 /* Offer @value as an output after the first, whether or not the node has that. */
 void node_give(struct onnx_node *node, size_t output, const struct triga_value *value);
 
-/* The rank of @x, which must be known and at least @least; @least on failure. */
+/* In rank.c: call the lowering, for each rank that an input may have if it needs to know. */
+void node_lower(struct onnx_node *node);
+
+/* The rank of @x, which must be known (see rank.c) and at least @least; @least on failure. */
 int node_rank(struct onnx_node *node, const struct triga_value *x, int least);
 
 /* Input @index, which must not be known to have a rank other than @rank. */

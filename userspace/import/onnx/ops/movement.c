@@ -119,6 +119,9 @@ static const struct triga_value *lower_split(struct onnx_node *node)
 	const struct triga_value *part = parts ? NULL : equal_part(node, x, axis);
 	int64_t length;
 
+	if (parts && elements_of(parts) == TRIGA_UNKNOWN)
+		parts = triga_graph_add_reshape(graph, parts,
+						TRIGA_SHAPE((int64_t)node->output_count));
 	if (parts && elements_of(parts) != (int64_t)node->output_count)
 		return node_invalid(node,
 				    "\"split\" must have a length for each of the %zu outputs",
@@ -153,8 +156,12 @@ static const struct triga_value *lower_expand(struct onnx_node *node)
 static const struct triga_value *lower_tile(struct onnx_node *node)
 {
 	const struct triga_value *x = node_input(node, 0);
+	const struct triga_value *repeats = node_input(node, 1);
 
-	return emit_tile(node->graph, x, node_input(node, 1));
+	if (elements_of(repeats) == TRIGA_UNKNOWN)
+		repeats = triga_graph_add_reshape(node->graph, repeats,
+						  TRIGA_SHAPE(node_rank(node, x, 0)));
+	return emit_tile(node->graph, x, repeats);
 }
 
 static const struct triga_value *lower_pad(struct onnx_node *node)
