@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Writes the tests' models of one node, and those with control flow, into a folder, as seeds for the fuzzer."""
+"""Writes the tests' small models into a folder, as seeds for the fuzzer."""
 
 import sys
 from pathlib import Path

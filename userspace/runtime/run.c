@@ -126,7 +126,7 @@ static int plan_ahead(struct triga_session *session)
 			return in_loop && (err == -EINVAL || err == -EDOM) ? 0 : err;
 		if (next && (next->op == TRIGA_OP_END_LOOP || session->succeeded))
 			break;
-		in_loop |= next != NULL;
+		in_loop = in_loop || next;
 	}
 	return 0;
 }

@@ -25,7 +25,7 @@ struct link {
 	bool folded; /* stages only: its writer knows the content once it is planned */
 };
 
-/* The links are the sources, then the results, then what else passes between parts or steers a loop. */
+/* The links are the sources, the results, then what else passes between parts or steers a loop. */
 struct cut {
 	struct subgraph *parts;
 	struct link *links;

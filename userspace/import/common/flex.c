@@ -88,14 +88,15 @@ static struct flex read_container(struct wire_span span, uint64_t at, unsigned i
 				  unsigned int type)
 {
 	struct flex value = { .kind = FLEX_VECTOR, .span = span, .at = at, .width = width };
+	bool fixed = type >= TYPE_TWO_INTS && type <= TYPE_FOUR_FLOATS;
 	unsigned int element_bytes = width;
-	uint64_t count;
+	uint64_t count = 0;
 
-	if (type >= TYPE_TWO_INTS && type <= TYPE_FOUR_FLOATS) {
+	if (!fixed && !load(span, at - width, width, &count))
+		return nothing;
+	if (fixed) {
 		count = 2 + (type - TYPE_TWO_INTS) / 3;
 		value.element_type = TYPE_INT + (type - TYPE_TWO_INTS) % 3;
-	} else if (!load(span, at - width, width, &count)) {
-		return nothing;
 	} else if (type == TYPE_STRING || type == TYPE_BLOB) {
 		value.kind = FLEX_STRING;
 		element_bytes = 1;

@@ -193,7 +193,7 @@ int node_ints(struct onnx_node *node, const char *name, int32_t least, int32_t *
 	numbers = wire_numbers(*message, ATTRIBUTE_INTS, WIRE_VARINT);
 	while (wire_numbers_next(&numbers, &bits)) {
 		if (count == room) {
-			node_refuse(node, "attribute \"%s\" has more than %d values", name, room);
+			node_invalid(node, "attribute \"%s\" has more than %d values", name, room);
 			break;
 		}
 		ints[count++] = in_range(node, name, (int64_t)bits, least, INT32_MAX);

@@ -47,9 +47,10 @@ static const struct onnx_op *find_standard_op(struct wire_span node)
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++) {
 		for (const struct onnx_op *op = families[i]; op->name; op++) {
 			const char *name = op->name;
-
 			/* ONNX's own names start with a capital. */
-			if ((name[0] == MICROSOFT[0]) != microsoft)
+			bool theirs = name[0] == MICROSOFT[0];
+
+			if (theirs != microsoft)
 				continue;
 			name += microsoft ? strlen(MICROSOFT) : 0;
 			if ((uint8_t)name[0] == type.data[0] && wire_equals(type, name))

@@ -113,7 +113,7 @@ triga_graph_name(struct triga_graph *graph, const struct triga_value *value, con
 TRIGA_API void triga_graph_name_dim(struct triga_graph *graph, const struct triga_value *value,
 				    int axis, const char *name);
 
-/** triga_graph_set_usual_shape() - Give a dynamic @input the full shape that it has until resized. */
+/** triga_graph_set_usual_shape() - The full shape that a dynamic @input has until resized. */
 TRIGA_API void triga_graph_set_usual_shape(struct triga_graph *graph,
 					   const struct triga_value *input,
 					   const struct triga_shape *shape);

@@ -72,7 +72,7 @@ enum triga_op {
 
 	/* Composites. The scale, of a float type, and the zero point broadcast to x. */
 	TRIGA_OP_QUANTISE, /* x, scale, [zero point]: see struct triga_quantise_attrs */
-	TRIGA_OP_DEQUANTISE, /* x, scale, [zero point]: (x - zero point) * scale, in the scale's type */
+	TRIGA_OP_DEQUANTISE, /* x, scale, [zero point]: (x - zero) * scale, in the scale's type */
 
 	TRIGA_OP_BITCAST, /* x: see struct triga_cast_attrs */
 	TRIGA_OP_RANDOM, /* shape* */
@@ -259,8 +259,8 @@ struct triga_quantise_attrs {
 };
 
 /*
- * Numbers of @type float32 or float64, uniform from 0 to below 1, or standard @normal. They differ from
- * run to run, unless the node is @seeded: then they depend on the @seed and their place alone.
+ * Numbers of @type float32 or float64, uniform from 0 to below 1, or standard @normal. They differ
+ * from run to run, unless the node is @seeded: then they depend on the @seed and their place alone.
  */
 struct triga_random_attrs {
 	uint32_t type;

@@ -103,10 +103,10 @@ static size_t delta_rule_scratch_bytes(const struct triga_node *node)
 static int delta_rule_evaluate(const struct triga_node *node, const void *const *inputs,
 			       void *const *outputs, void *scratch)
 {
-	const float *given[RULE_INPUTS] = { 0 };
+	const float *given[RULE_INPUTS] = { inputs[QUERIES], inputs[KEYS], inputs[VALUES] };
 	struct sizes n = sizes_of(node);
 
-	for (size_t i = 0; i < node->input_count; i++)
+	for (size_t i = VALUES + 1; i < node->input_count; i++)
 		given[i] = node->inputs[i] ? inputs[i] : NULL;
 	elements_copy(1, outputs[1], 0, inputs[STATE], 0, triga_value_bytes(node->outputs[1]));
 	for (int64_t at = 0; at < n.batch * n.steps * n.heads; at++) {

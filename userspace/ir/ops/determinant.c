@@ -8,9 +8,9 @@ static int determinant_infer(struct triga_node *node)
 {
 	const struct triga_value *x = node->inputs[0];
 	struct triga_shape *shape = &output_like_input(node)->shape;
-	int err = check_class(x, FLOATS, "the input") ?:
-							check_rank(x, 2, TRIGA_MAX_RANK, "the input");
+	int err = check_class(x, FLOATS, "the input");
 
+	err = err ?: check_rank(x, 2, TRIGA_MAX_RANK, "the input");
 	if (err || shape->rank < 0)
 		return err;
 	shape->dims[shape->rank - 1] = shape->dims[shape->rank - 2];

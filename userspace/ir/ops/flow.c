@@ -216,8 +216,9 @@ static int loop_result_infer(struct triga_node *node, const struct triga_node *l
 /* Only a branch that fails may lack its value. */
 static int check_branch_value(const struct triga_value *value, const struct triga_node *branch)
 {
-	if (value ? is_in_reach(value) || block_of(value) == branch :
-		    node_input(branch->partner, 1) != NULL)
+	if (value && (is_in_reach(value) || block_of(value) == branch))
+		return 0;
+	if (!value && node_input(branch->partner, 1))
 		return 0;
 	return triga_fail(-EINVAL, "a branch lacks a result, or gives one of another block");
 }

@@ -16,12 +16,14 @@ static int grid_sample_infer(struct triga_node *node)
 	const struct triga_grid_sample_attrs *attrs = &node->attrs.grid_sample;
 	const struct triga_value *x = node->inputs[0], *grid = node->inputs[1];
 	struct triga_shape *shape = &output_like_input(node)->shape;
-	int err =
-		check_range(attrs->mode, 0, TRIGA_RESIZE_CUBIC, "the mode") ?:
-			check_range(attrs->outside, 0, TRIGA_OUTSIDE_REFLECT, "the rule for the outside") ?:
-			check_range(attrs->coordinates, 0, TRIGA_COORDINATES_PIXELS,
-				    "the kind of coordinates");
+	int err = check_range(attrs->mode, 0, TRIGA_RESIZE_CUBIC, "the mode");
 
+	if (!err)
+		err = check_range(attrs->outside, 0, TRIGA_OUTSIDE_REFLECT,
+				  "the rule for the outside");
+	if (!err)
+		err = check_range(attrs->coordinates, 0, TRIGA_COORDINATES_PIXELS,
+				  "the kind of coordinates");
 	if (!err)
 		err = check_class(x, FLOATS, "the input") ?: window_check_rank(x, "the input");
 	if (!err)

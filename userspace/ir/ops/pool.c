@@ -105,10 +105,10 @@ const struct op_descriptor op_pool = {
 
 static int indices_infer(struct triga_node *node)
 {
-	int err =
-		check_range(node->attrs.pool.kind, TRIGA_POOL_MAX, TRIGA_POOL_MAX, "the kind of pooling") ?:
-			pool_infer(node);
+	int err = check_range(node->attrs.pool.kind, TRIGA_POOL_MAX, TRIGA_POOL_MAX,
+			      "the kind of pooling");
 
+	err = err ?: pool_infer(node);
 	node->outputs[0]->type = TRIGA_INT64;
 	return err;
 }

@@ -197,9 +197,9 @@ static const struct triga_value *lower_embed_norm(struct onnx_node *node)
 	struct triga_graph *graph = node->graph;
 	const struct triga_value *words = node_input_of_rank(node, WORDS, 2);
 	const struct triga_value *segments = node_optional(node, SEGMENTS);
-	const struct triga_value *positions =
-		node_optional(node, POSITIONS) ?:
-						 emit_positions(graph, emit_dim(graph, words, 1), 0);
+	const struct triga_value *length = emit_dim(graph, words, 1);
+	const struct triga_value *positions = node_optional(node, POSITIONS) ?:
+						      emit_positions(graph, length, 0);
 	const struct triga_value *x = emit_gather(graph, node_input(node, WORD_TABLE), 0, words);
 
 	node_skip(node, "mask_index_type"); /* is for shape inference */

@@ -128,7 +128,8 @@ static void read_attributes(struct onnx_node *node, struct layer *layer)
 	struct triga_rnn_attrs *attrs = &layer->attrs;
 
 	attrs->cell = node->op->kind;
-	layer->gates = layer->function_count = 1;
+	layer->gates = 1;
+	layer->function_count = 1;
 	if (attrs->cell == TRIGA_RNN_GRU) {
 		layer->gates = 3;
 		layer->function_count = 2;

@@ -151,7 +151,7 @@ static const struct triga_value *filter_axes(struct onnx_node *node, struct filt
 	const struct triga_value *y =
 		filter->attrs.mode == TRIGA_RESIZE_NEAREST ? x : emit_real(graph, x);
 	const struct triga_value *crop = NULL;
-	int64_t axes[TRIGA_MAX_RANK];
+	int64_t axes[TRIGA_MAX_RANK] = { 0 };
 	int count = read_axes(node, node_rank(node, x, 1), axes);
 	const struct triga_value *dims = emit_gather(graph, emit_shape(graph, x), 0,
 						     triga_graph_add_ints(graph, axes, count));
