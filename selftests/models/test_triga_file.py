@@ -67,6 +67,16 @@ def test_a_usual_shape_and_a_layout_survive_converting(tmp_path):
         assert list(map(lib.triga_value_layout, values)) == [NHWC, NCHW]
 
 
+def test_a_usual_shape_that_does_not_fit_leaves_the_model_dynamic(tmp_path):
+    file, path = File(), tmp_path / "net.triga"
+    x = file.input("x", "float32", ["n"], usual=[2])
+    path.write_bytes(bytes(file.finish([file.node(10, [x, ramp(3)], [1], ["y"])])))
+    done = triga("inspect", path, "--json")
+    assert json.loads(done.stdout)["inputs"][0]["shape"] == ["n"]
+    assert "the shapes in the file do not fit" in done.stderr
+    assert triga("inspect", path, "--shape", "2").returncode == 1
+
+
 def failure_of(data):
     with pytest.raises(TrigaError) as caught, model_of(bytes(data)):
         pass

@@ -25,7 +25,11 @@ int array_allocate(struct array *array, enum triga_type type, const struct triga
 	array->type = type;
 	array->shape = *shape;
 	array->bytes = bytes;
-	return array->data ? 0 : fail_no_memory();
+	if (array->data)
+		return 0;
+	triga_fail(-ENOMEM, "out of memory for an array of %s %s", triga_type_name(type),
+		   triga_shape_text(shape, text));
+	return -ENOMEM;
 }
 
 void array_release(struct array *array)

@@ -309,8 +309,6 @@ static int report_model(struct workload *workload)
 	struct census census;
 	int err = take_census(triga_model_graph(workload->model), &census);
 
-	if (!err && workload->session)
-		err = feeds_prepare(workload);
 	if (err)
 		return err;
 	if (workload->session)
@@ -333,21 +331,41 @@ static bool has_usual_shapes(const struct triga_graph *graph)
 	return any;
 }
 
-static int inspect(const struct args *args)
+/* Only shapes that are given or usual need a session. Usual ones may be mere placeholders. */
+static int plan_shapes(struct workload *workload)
 {
-	struct triga_model_options options = args->model;
-	struct workload workload = { .args = args };
+	bool given = workload->args->shapes.count;
 	int err;
 
-	options.verify = true;
-	err = triga_model_open(args->operand, &options, &workload.model);
-	/* Only shapes that are given or usual need a session, and with it a device. */
-	if (!err && !args->dot &&
-	    (args->shapes.count || has_usual_shapes(triga_model_graph(workload.model))))
-		err = workload_start(&workload);
-	if (!err)
-		err = args->dot ? dot_print(triga_model_graph(workload.model)) :
-				  report_model(&workload);
+	if (!given && !has_usual_shapes(triga_model_graph(workload->model)))
+		return 0;
+	err = workload_start(workload);
+	if (err)
+		return err;
+	err = feeds_prepare(workload);
+	if (err && !given) {
+		triga_log(TRIGA_LOG_WARNING, "the shapes in the file do not fit: %s",
+			  triga_error());
+		triga_session_destroy(workload->session);
+		workload->session = NULL;
+	}
+	return given ? err : 0;
+}
+
+static int inspect(const struct args *theirs)
+{
+	struct args args = *theirs;
+	struct workload workload = { .args = &args };
+	int err;
+
+	args.model.verify = true;
+	args.session.no_cache = true;
+	args.runtime.devices = args.runtime.devices ?: "cpu";
+	err = triga_model_open(args.operand, &args.model, &workload.model);
+	if (!err && args.dot)
+		err = dot_print(triga_model_graph(workload.model));
+	else if (!err)
+		err = plan_shapes(&workload) ?: report_model(&workload);
 	workload_close(&workload);
 	return err;
 }
