@@ -22,11 +22,17 @@
 
 /* Planning packs weights, so a larger tensor would only be reported as memory or time used. */
 #define MAX_PLANNED_BYTES (1 << 20)
+/* It also computes the costly constants that opening has left. */
+#define MAX_PLANNED_FLOPS (1 << 26)
 
 static bool is_small(const struct triga_graph *graph)
 {
 	for (size_t i = 0; i < triga_graph_value_count(graph); i++) {
 		if (triga_value_bytes(triga_graph_value(graph, i)) > MAX_PLANNED_BYTES)
+			return false;
+	}
+	for (size_t i = 0; i < triga_graph_node_count(graph); i++) {
+		if (triga_node_flops(triga_graph_node(graph, i)) > MAX_PLANNED_FLOPS)
 			return false;
 	}
 	return true;
