@@ -139,6 +139,14 @@ struct blend_args {
 	float *out;
 };
 
+/* The numbers of a box. A list of boxes has a run for each. */
+enum {
+	BOX_LOW,
+	BOX_HIGH = 2,
+	BOX_AREA = 4,
+	BOX_NUMBERS
+};
+
 /**
  * struct kernels - One instruction set.
  * @lanes: floats in a vector.
@@ -149,6 +157,8 @@ struct blend_args {
  * @reduce_across: out = @scale * the sum, maximum or minimum of @taps rows, @tap_stride apart.
  * @reduce_within: the same of each row's elements, into one element.
  * @dots: the sum of the products of each row and @factors, into one element.
+ * @overlaps: whether the intersection over union of @box and any of @count @others, whose
+ *	runs are @stride apart, exceeds @threshold.
  * @softmax: of @scale * in + @mask, which may be NULL; @out may be @in.
  * @norm: @scale and @bias may have NULL data; @out may be @in.
  */
@@ -169,6 +179,8 @@ struct kernels {
 	void (*reduce_within)(const struct rows_args *args, enum triga_reduce kind, float scale);
 	void (*dots)(const struct rows_args *args, const float *factors);
 	void (*blend)(const struct blend_args *args);
+	bool (*overlaps)(const float *box, const float *others, size_t count, size_t stride,
+			 float threshold);
 	void (*softmax)(const struct rows_args *args, float scale, const struct row_operand *mask,
 			bool log);
 	void (*norm)(const struct rows_args *args, const struct triga_norm_attrs *attrs,

@@ -239,7 +239,8 @@ static void ranks(struct trial *trial)
 static void suppression(struct trial *trial)
 {
 	struct triga_host_attrs attrs = { .function = "nms", .ints = { one_in(trial, 2) } };
-	int64_t images = pick(trial, 1, 2), boxes = pick_length(trial, 90);
+	int64_t images = pick(trial, 1, 2),
+		boxes = one_in(trial, 10) ? 600 : pick_length(trial, 90);
 	int64_t classes = pick(trial, 1, 4), most = pick(trial, 1, boxes + 3);
 	trial_value inputs[5] = { NULL }, found[2];
 

@@ -147,6 +147,8 @@ void KERNEL(reduce_across)(const struct rows_args *args, enum triga_reduce kind,
 void KERNEL(reduce_within)(const struct rows_args *args, enum triga_reduce kind, float scale);
 void KERNEL(dots)(const struct rows_args *args, const float *factors);
 void KERNEL(blend)(const struct blend_args *args);
+bool KERNEL(overlaps)(const float *box, const float *others, size_t count, size_t stride,
+		      float threshold);
 void KERNEL(softmax)(const struct rows_args *args, float scale, const struct row_operand *mask,
 		     bool log);
 void KERNEL(norm)(const struct rows_args *args, const struct triga_norm_attrs *attrs,

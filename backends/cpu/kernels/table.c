@@ -20,6 +20,7 @@ const struct kernels KERNEL(kernels) = {
 	.reduce_within = KERNEL(reduce_within),
 	.dots = KERNEL(dots),
 	.blend = KERNEL(blend),
+	.overlaps = KERNEL(overlaps),
 	.softmax = KERNEL(softmax),
 	.norm = KERNEL(norm),
 };

@@ -195,12 +195,6 @@ enum {
 	NMS_INPUTS
 };
 
-struct box {
-	float low[2];
-	float high[2];
-	float area;
-};
-
 static bool nms_takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	if (!is_host_function(node, "nms"))
@@ -221,42 +215,20 @@ static int nms_prepare(struct compiler *compiler, struct step *step)
 
 	step->shared_bytes =
 		max64(dims[0] * dims[1] * sizeof(int64_t), triga_node_scratch_bytes(step->node));
-	step->thread_bytes = dims[2] * (sizeof(uint64_t) + sizeof(struct box));
+	step->thread_bytes = dims[2] * (sizeof(uint64_t) + BOX_NUMBERS * sizeof(float));
 	return 0;
 }
 
-static struct box read_box(const float *numbers, bool is_centred)
+static void read_box(const float *numbers, bool is_centred, float box[BOX_NUMBERS])
 {
-	struct box box;
-
+	box[BOX_AREA] = 1;
 	for (int axis = 0; axis < 2; axis++) {
 		float first = numbers[axis], second = numbers[2 + axis];
 
-		box.low[axis] = is_centred ? first - second / 2 : fminf(first, second);
-		box.high[axis] = is_centred ? first + second / 2 : fmaxf(first, second);
+		box[BOX_LOW + axis] = is_centred ? first - second / 2 : fminf(first, second);
+		box[BOX_HIGH + axis] = is_centred ? first + second / 2 : fmaxf(first, second);
+		box[BOX_AREA] *= box[BOX_HIGH + axis] - box[BOX_LOW + axis];
 	}
-	box.area = (box.high[0] - box.low[0]) * (box.high[1] - box.low[1]);
-	return box;
-}
-
-static bool overlaps_any(struct box box, const struct box *others, int64_t count, float threshold)
-{
-	for (const struct box *other = others; other < others + count; other++) {
-		float sides[2], both;
-
-		for (int axis = 0; axis < 2; axis++) {
-			float low = other->low[axis], high = other->high[axis];
-
-			sides[axis] = (box.high[axis] < high ? box.high[axis] : high) -
-				      (box.low[axis] > low ? box.low[axis] : low);
-		}
-		both = sides[0] * sides[1];
-		/* The first test seldom holds, so it is the one that is easy to predict. */
-		if (both / (box.area + other->area - both) > threshold && sides[0] > 0 &&
-		    sides[1] > 0)
-			return true;
-	}
-	return false;
 }
 
 static float iou_threshold(const struct call *call)
@@ -284,7 +256,7 @@ static void suppress(void *user, size_t task, unsigned int thread)
 	const float *boxes = (const float *)call->inputs[BOXES] + image * dims[2] * 4;
 	int64_t *row = (int64_t *)call->outputs[0] + task * room * 3;
 	uint64_t *heap = call_thread_memory(call, thread);
-	struct box *kept = (struct box *)(heap + dims[2]);
+	float *kept = (float *)(heap + dims[2]), box[BOX_NUMBERS];
 	int64_t left = 0, count = 0;
 
 	for (int64_t i = 0, length = dims[2]; i < length; i++) {
@@ -295,9 +267,11 @@ static void suppress(void *user, size_t task, unsigned int thread)
 	for (; left && count < room; left--) {
 		int64_t index = index_of(heap_take(heap, left));
 
-		kept[count] = read_box(boxes + 4 * index, attrs->ints[0]);
-		if (overlaps_any(kept[count], kept, count, iou_threshold(call)))
+		read_box(boxes + 4 * index, attrs->ints[0], box);
+		if (call->kernels->overlaps(box, kept, count, dims[2], iou_threshold(call)))
 			continue;
+		for (int i = 0; i < BOX_NUMBERS; i++)
+			kept[i * dims[2] + count] = box[i];
 		*row++ = image;
 		*row++ = (int64_t)task % dims[1];
 		*row++ = index;
