@@ -11,6 +11,7 @@
 
 #define CACHE_LINE 64
 #define STEPS_PER_FETCH 2
+#define LOOK_AHEAD_BYTES 2048
 
 /* Where the walk down the rows of one panel stands. */
 struct walk {
@@ -220,6 +221,11 @@ void KERNEL(gemm)(const struct gemm_args *args)
 			.fetch_step = fetch_step < CACHE_LINE ? fetch_step : CACHE_LINE,
 		};
 
+		/* A lone tile waits for memory all the time, and a second stream would slow it. */
+		if (tiles == 1) {
+			walk.fetch = (uintptr_t)b + LOOK_AHEAD_BYTES;
+			walk.fetch_step = fetch_step;
+		}
 		if (tall_tiles)
 			tile_functions[short_rows][vectors - 1](args, &walk, tall_tiles);
 		tile_functions[short_rows - 1][vectors - 1](args, &walk, tiles - tall_tiles);
