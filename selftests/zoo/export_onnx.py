@@ -136,6 +136,10 @@ def mask_rcnn(folder: Path) -> None:
     model = torchvision.models.detection.maskrcnn_resnet50_fpn(weights_backbone=None, **sizes)
     model.rpn._post_nms_top_n["testing"] = 300
     model.roi_heads.score_thresh = 0.0
+    # As after training, a block adds little to its input. Else rounding errors would multiply.
+    for name, weight in model.backbone.named_parameters():
+        if name.endswith("bn3.weight"):
+            weight.fill_(0.2)
     inputs = {"image": torch.rand(3, 240, 320)}
     settle(model.backbone, model.transform([inputs["image"]])[0].tensors)
     names = ["boxes", "labels", "scores", "masks"]

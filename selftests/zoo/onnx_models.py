@@ -69,13 +69,18 @@ class Case:
         return lambda engine: engine(inputs)
 
 
-def speech() -> Arrays:
+def speech(length: int = 60) -> Arrays:
     """The scales are the noise of the sound, the length, and the noise of the durations."""
     return {
-        "input": tokens(1, 60, below=120),
-        "input_lengths": np.array([60]),
+        "input": tokens(1, length, below=120),
+        "input_lengths": np.array([length]),
         "scales": np.array([0, 1, 0], np.float32),
     }
+
+
+def converse(engine: Engine) -> list[np.ndarray]:
+    """Short sentences of more lengths than a session keeps plans for, so each is planned anew."""
+    return [engine(speech(length))[0] for length in range(12, 29)]
 
 
 CASES = {
@@ -92,6 +97,7 @@ CASES = {
         "whisper", lambda: {"tokens": tokens(1, 12), "speech": normal(1, 1500, 384)}
     ),
     "piper": Case("", speech),
+    "piper_sentences": Case("", None, converse),
     **{
         f"{version}{form}{size}": Case(
             "detectors", lambda shape=shape: {"images": uniform(*shape)}, detects=bool(form)
@@ -111,7 +117,7 @@ CASES = {
 
 def model_file(name: str) -> Path:
     """Fetches or exports the model, the first time."""
-    if name == "piper":
+    if name.startswith("piper"):
         return Path(hf_hub_download(*VOICE))
     path = folder_for("onnx", EXPORTER, HERE / "yolo.py", PINS) / f"{name}.onnx"
     if not path.exists():
