@@ -92,7 +92,7 @@ struct compiler {
 /**
  * struct cpu_op - One way to compute nodes.
  * @name: the steps' kernel, unless @prepare says more.
- * @takes: whether it computes @node, in which no tensor is empty.
+ * @takes: whether it computes @node, in which no tensor is empty but a concat's parts.
  * @fits: whether it can use @view, which is not dense, for input @port or
  *	OUTPUT_PORT. NULL if it needs dense tensors.
  * @overwrites: bit i is set if the output may lie exactly on input i.

@@ -215,6 +215,22 @@ static void scatter(struct trial *trial)
 				      add_whole(trial, triga_value_shape(picked), type, 50)));
 }
 
+/* What a detector does when it has found nothing. */
+static void nothing_found(struct trial *trial)
+{
+	struct triga_scatter_attrs attrs = { TRIGA_INDEX_ELEMENTS };
+	struct triga_shape shape = pick_shape(trial, 1, 4);
+	trial_value x = add_source(trial, &shape), none, indices;
+
+	attrs.axis = (int32_t)pick(trial, 0, shape.rank - 1);
+	none = add_slice(trial, x, attrs.axis, 0, 0, 1);
+	indices = triga_graph_add_cast(trial->graph, none, TRIGA_INT64);
+	x = TRIGA_ADD_NODE(trial->graph, TRIGA_OP_SCATTER, &attrs, x, indices, none);
+	add_exact_sink(trial, TRIGA_ADD_NODE(trial->graph, TRIGA_OP_CONCAT,
+					     &(struct triga_concat_attrs){ attrs.axis }, none, x,
+					     none, add_source(trial, &shape), none));
+}
+
 static void ranks(struct trial *trial)
 {
 	struct triga_shape shape = pick_shape(trial, 1, 4);
@@ -311,6 +327,7 @@ const struct property index_properties[] = {
 	{ "cast", cast, 200, { "cast scalar" } },
 	{ "gather", gather, 80, { "gather copy" } },
 	{ "scatter", scatter, 60, { "scatter copy" } },
+	{ "nothing found", nothing_found, 20, { "concat copy" }, { "scatter" } },
 	{ "ranks", ranks, 60, { "topk scalar", "argmax scalar", "argmin scalar" } },
 	{ "suppression", suppression, 50, { "nms scalar" } },
 	{ "regions", regions, 50, { "roi_align vector" } },

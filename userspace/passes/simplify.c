@@ -36,6 +36,8 @@ static bool does_nothing(const struct triga_node *node)
 		return false;
 	if (node->op == TRIGA_OP_CAST || node->op == TRIGA_OP_CONCAT)
 		return true;
+	if (node->op == TRIGA_OP_SCATTER)
+		return !triga_value_bytes(node->inputs[1]) && !triga_value_bytes(node->inputs[2]);
 	if (node->op == TRIGA_OP_PAD)
 		return pads_nothing(node);
 	return is_idle_view(node);

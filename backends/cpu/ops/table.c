@@ -37,9 +37,12 @@ static const struct cpu_op *const candidates[][MAX_CANDIDATES] = {
 	[TRIGA_OP_GRID_SAMPLE] = { &grid_sample_op },
 };
 
+/* A concat may have empty parts, such as a cache that starts with nothing. */
 static bool has_empty_tensor(const struct triga_node *node)
 {
-	for (size_t i = 0; i < triga_node_input_count(node); i++) {
+	size_t inputs = triga_node_op(node) == TRIGA_OP_CONCAT ? 0 : triga_node_input_count(node);
+
+	for (size_t i = 0; i < inputs; i++) {
 		if (triga_shape_elements(input_shape(node, i)) == 0)
 			return true;
 	}
