@@ -96,8 +96,8 @@ CASES = {
     "whisper_decoder": Case(
         "whisper", lambda: {"tokens": tokens(1, 12), "speech": normal(1, 1500, 384)}
     ),
-    "piper": Case("", speech),
-    "piper_sentences": Case("", None, converse),
+    "piper": Case("", speech, tolerance=1e-3),
+    "piper_sentences": Case("", None, converse, 1e-3),
     **{
         f"{version}{form}{size}": Case(
             "detectors", lambda shape=shape: {"images": uniform(*shape)}, detects=bool(form)

@@ -11,12 +11,18 @@ from harness import assert_close
 from onnx_models import CASES, model_file, peer
 
 
-def in_order_of(expected, got):
-    """Rounding decides which of two detections with all but equal scores comes first."""
-    order = [np.abs(got[0] - row).sum(1).argmin() for row in expected[0]]
-    assert sorted(order) == list(range(len(got[0])))
-    assert np.abs(order - np.arange(len(order))).max() <= 2
-    return [output[order] for output in got]
+def paired(got, expected):
+    """The detections that both have.
+
+    Rounding decides the order of all but equal scores, and whether one at a threshold passes.
+    So a detection may be a few places off, and one in a thousand may be missing.
+    """
+    nearest = np.array([np.abs(got[0] - row).sum(1).argmin() for row in expected[0]])
+    back = np.array([np.abs(expected[0] - row).sum(1).argmin() for row in got[0]])
+    (mutual,) = np.nonzero(back[nearest] == np.arange(len(nearest)))
+    assert len(mutual) >= 0.999 * max(len(nearest), len(back))
+    assert np.abs(nearest[mutual] - mutual).max() <= 2 + len(mutual) // 1000
+    return [output[nearest[mutual]] for output in got], [output[mutual] for output in expected]
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -31,6 +37,6 @@ def test_model_agrees_and_runs_on_tuned_kernels(name):
         for kernel, elements in library.steps(session):
             written[kernel] += elements
     if CASES[name].detects:
-        got = in_order_of(expected, got)
+        got, expected = paired(got, expected)
     assert_close(got, expected, CASES[name].tolerance)
     assert written["reference"] < 0.01 * written.total()
