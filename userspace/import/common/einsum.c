@@ -317,6 +317,15 @@ const struct triga_value *emit_einsum(struct triga_graph *graph, const char *equ
 	return arrange(graph, &product, &result);
 }
 
+const struct triga_value *emit_dense(struct triga_graph *graph, const struct triga_value *x,
+				     const struct triga_value *weights,
+				     const struct triga_value *bias)
+{
+	struct triga_matmul_attrs attrs = { .transpose_b = true };
+
+	return TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, &attrs, x, weights, bias);
+}
+
 const struct triga_value *emit_matmul(struct triga_graph *graph, const struct triga_value *a,
 				      const struct triga_value *b)
 {

@@ -41,6 +41,9 @@ const struct triga_value *emit_formula(struct triga_graph *graph, enum formula f
 const struct triga_value *emit_atan2(struct triga_graph *graph, const struct triga_value *y,
 				     const struct triga_value *x);
 
+/* To the nearest whole number, with ties away from zero. */
+const struct triga_value *emit_round_away(struct triga_graph *graph, const struct triga_value *x);
+
 /* x * sigmoid(alpha * x) */
 const struct triga_value *emit_swish(struct triga_graph *graph, const struct triga_value *x,
 				     float alpha);
@@ -173,6 +176,11 @@ struct unique emit_unique(struct triga_graph *graph, const struct triga_value *x
 			  bool sorted);
 
 /* Products, in einsum.c */
+
+/* @x times the transpose of @weights. @bias may be NULL. */
+const struct triga_value *emit_dense(struct triga_graph *graph, const struct triga_value *x,
+				     const struct triga_value *weights,
+				     const struct triga_value *bias);
 
 /* As NumPy's matmul(), which also takes vectors. */
 const struct triga_value *emit_matmul(struct triga_graph *graph, const struct triga_value *a,

@@ -199,3 +199,16 @@ const struct triga_value *emit_shrink(struct triga_graph *graph, const struct tr
 	y = emit_select(graph, outside, emit_with(graph, TRIGA_ADD, real, bias), y);
 	return emit_cast_like(graph, y, x);
 }
+
+/* Adding a half instead would round up the number just below it. */
+const struct triga_value *emit_round_away(struct triga_graph *graph, const struct triga_value *x)
+{
+	const struct triga_value *size = emit_unary(graph, TRIGA_ABS, x);
+	const struct triga_value *whole = emit_unary(graph, TRIGA_FLOOR, size);
+	const struct triga_value *goes_up = emit_binary(graph, TRIGA_LESS_EQUAL,
+							emit_like(graph, x, 0.5),
+							emit_binary(graph, TRIGA_SUB, size, whole));
+
+	whole = emit_select(graph, goes_up, emit_with(graph, TRIGA_ADD, whole, 1), whole);
+	return emit_binary(graph, TRIGA_MUL, whole, emit_unary(graph, TRIGA_SIGN, x));
+}
