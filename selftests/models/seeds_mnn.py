@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: MIT
+"""Writes the tests' MNN models into a folder, as seeds for the fuzzer."""
+
+import sys
+from pathlib import Path
+
+from mnn_cases import CASES
+from mnn_files import write_net
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    for index, case in enumerate(CASES):
+        write_net(case.net(), folder, f"{index}-{case.kind}")

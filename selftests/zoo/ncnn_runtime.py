@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: MIT
+"""ncnn's converter, and ncnn itself at float32."""
+
+import functools
+import subprocess
+import sys
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import ncnn
+import numpy as np
+import onnx
+
+from ncnn_files import Case
+from store import folder_for
+
+PNNX = "pnnx==20261020"
+
+
+@functools.cache
+def pnnx() -> Path:
+    """The program in the wheel needs no PyTorch, though the package asks for it."""
+    folder = folder_for(PNNX.replace("==", "-"))
+    program = folder / "pnnx/pnnx"
+    if not program.exists():
+        fetch = ["download", "--quiet", "--no-deps", "--only-binary=:all:", "--dest", folder, PNNX]
+        subprocess.run([sys.executable, "-m", "pip", *fetch], check=True)
+        with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+            Path(wheel.extract("pnnx/pnnx", folder)).chmod(0o755)
+    return program
+
+
+def from_onnx(model: onnx.ModelProto, folder: Path, *flags: str) -> Path:
+    """The inputs become in0, in1 and so on, and the outputs out0."""
+    onnx.save(model, folder / "model.onnx")
+    subprocess.run([pnnx(), "model.onnx", *flags], cwd=folder, check=True)
+    for file in folder.iterdir():
+        if not file.name.startswith("model.ncnn."):
+            file.unlink()
+    return folder / "model.ncnn.param"
+
+
+def run_ncnn(
+    param: Path, inputs: Mapping[str, np.ndarray], outputs: Sequence[str]
+) -> list[np.ndarray]:
+    """Inputs and results have the leading axis."""
+    net = ncnn.Net()
+    net.opt.num_threads = 1
+    net.opt.use_vulkan_compute = False
+    for kind in ["fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_storage"]:
+        setattr(net.opt, f"use_{kind}", False)
+    assert net.load_param(str(param)) == 0
+    assert net.load_model(str(param.with_suffix(".bin"))) == 0
+    arrays = {name: np.ascontiguousarray(array[0]) for name, array in inputs.items()}
+    results = []
+    with net.create_extractor() as extractor:
+        for name, array in arrays.items():
+            extractor.input(name, ncnn.Mat(array).clone())
+        for name in outputs:
+            status, blob = extractor.extract(name)
+            assert status == 0
+            results.append(np.array(blob)[None])
+    return results
+
+
+def ncnn_answer(case: Case, folder: Path) -> list[np.ndarray]:
+    return run_ncnn(case.write(folder), case.arrays(), case.output_names())
