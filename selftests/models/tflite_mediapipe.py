@@ -2,6 +2,7 @@
 """MediaPipe's custom ops, each with its results by plain loops. LiteRT lacks most of them."""
 
 import math
+from array import array
 from itertools import product
 
 import numpy as np
@@ -112,6 +113,6 @@ for points in (POINTS, POINTS[..., :2]):
     expect("TransformLandmarks", [given(points), given(MATRIX)], [moved], version=2, static=True)
 
 CROP = {"left_rotation_idx": 7, "right_rotation_idx": 2, "target_rotation_radians": 0.3}
-CROP |= {"subset_idxs": [1, 8, 4, 5, 0], "scale_x": 1.5, "scale_y": 1.25, **size}
+CROP |= {"subset_idxs": array("i", [1, 8, 4, 5, 0]), "scale_x": 1.5, "scale_y": 1.25, **size}
 matrix = [crop_matrix(POINTS[0], CROP)]
 expect("Landmarks2TransformMatrix", [given(POINTS)], [matrix], CROP, version=2)

@@ -1,33 +1,44 @@
 # SPDX-License-Identifier: MIT
-"""TFLite models in LiteRT. With TRIGA_RECORD=1, what it gives becomes the new record."""
+"""TFLite models in LiteRT and MediaPipe. With TRIGA_RECORD=1, LiteRT's results become the new record."""
 
+import json
 import os
 import subprocess
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pytest
 
-from harness import Arrays, assert_close
+from harness import Arrays, assert_close, floats, run, triga
 from store import HERE, python_with
+from tflite_files import Tensor, fixed
 from tflite_graphs import GRAPHS
+from tflite_mediapipe import MEDIAPIPE
 from tflite_recorded import NAMED_FORMS, RECORD, recorded
 
+MEDIAPIPE_MODELS = """face_detection_full_range_sparse face_detection_short_range face_landmark
+face_landmark_with_attention hand_landmark_full hand_landmark_lite hand_recrop iris_landmark
+palm_detection_full palm_detection_lite pose_detection pose_landmark_full selfie_segmentation
+selfie_segmentation_landscape""".split()  # noqa: SIM905
 
-def litert(models: Mapping[str, tuple[bytes, Arrays]], folder: Path) -> dict[str, list]:
-    """The outputs of each model for its inputs."""
+
+def ask(peer: str, models: Mapping[str, tuple[bytes, Arrays]], folder: Path) -> dict[str, list]:
+    """The outputs that litert or mediapipe gives of each model for its inputs."""
     for name, (data, feeds) in models.items():
         (folder / f"{name}.tflite").write_bytes(data)
         np.savez(folder / f"{name}.npz", **feeds)
-    python = python_with(HERE / "litert.txt")
-    subprocess.run([python, "-B", HERE / "run_litert.py", folder], check=True)
+    python = python_with(HERE / f"{peer}.txt")
+    subprocess.run([python, "-B", HERE / f"run_{peer}.py", folder], check=True)
     return {name: list(np.load(folder / f"{name}.out.npz").values()) for name in models}
 
 
 def test_record_is_what_litert_gives(tmp_path):
     models = {name: form.model() for name, form in NAMED_FORMS.items()}
     models |= {name: make() for name, make in GRAPHS.items()}
-    results = litert({name: (bytes(m), m.main.feeds) for name, m in models.items()}, tmp_path)
+    cases = {name: (bytes(model), model.main.feeds) for name, model in models.items()}
+    results = ask("litert", cases, tmp_path)
     if os.environ.get("TRIGA_RECORD"):
         arrays = {f"{name}:{i}": y for name in results for i, y in enumerate(results[name])}
         np.savez_compressed(RECORD, **arrays)
@@ -36,3 +47,34 @@ def test_record_is_what_litert_gives(tmp_path):
             assert_close(recorded(name), outputs, 1e-5)
         except AssertionError as error:
             raise AssertionError(name) from error
+
+
+def test_mediapipe_gives_what_the_tests_expect_of_its_ops(tmp_path):
+    """Its graphs feed one input, so the others become constants."""
+    cases = {}
+    for index, (form, expected) in enumerate(MEDIAPIPE):
+        first, *rest = form.inputs
+        rest = [fixed(item.array) if isinstance(item, Tensor) else item for item in rest]
+        model = replace(form, inputs=(first, *rest)).model()
+        feeds = model.main.feeds | {"outputs": len(expected)}
+        cases[f"{index}-{form.op}"] = bytes(model), feeds
+    results = ask("mediapipe", cases, tmp_path)
+    for (name, outputs), (_, expected) in zip(results.items(), MEDIAPIPE, strict=True):
+        try:
+            assert_close([output.ravel() for output in expected], outputs)
+        except AssertionError as error:
+            raise AssertionError(name) from error
+
+
+@pytest.mark.parametrize("name", MEDIAPIPE_MODELS)
+def test_trained_mediapipe_model(name, tmp_path):
+    (model,) = python_with(HERE / "mediapipe.txt").parents[1].glob(f"lib/**/{name}.tflite")
+    (port,) = json.loads(triga("inspect", model, "--json").stdout)["inputs"]
+    feeds = {port["name"]: (floats(*port["shape"]) / 4 + 0.5).clip(0, 1)}
+    got = run(model, feeds, tmp_path)
+    # LiteRT lacks the warps.
+    if name.endswith("attention"):
+        peer, feeds, got = "mediapipe", feeds | {"outputs": len(got)}, [y.ravel() for y in got]
+    else:
+        peer = "litert"
+    assert_close(got, ask(peer, {name: (model.read_bytes(), feeds)}, tmp_path)[name], 1e-3, 1e-5)
