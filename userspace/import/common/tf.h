@@ -106,6 +106,10 @@ const struct triga_value *tf_pad(struct triga_graph *graph, const struct triga_v
 				 const struct triga_value *paddings, enum tf_pad_mode mode,
 				 const struct triga_value *value);
 
+/* @x, cut or padded with zeros at the end of @axis to @length, a vector of one. */
+const struct triga_value *tf_fit(struct triga_graph *graph, const struct triga_value *x, int axis,
+				 const struct triga_value *length);
+
 /* SpaceToBatchND. @block is [M], and @paddings [M, 2]. */
 const struct triga_value *tf_space_to_batch(struct triga_graph *graph, const struct triga_value *x,
 					    const struct triga_value *block,
@@ -215,6 +219,24 @@ const struct triga_value *tf_nms(struct triga_graph *graph, const struct triga_v
 				 const struct triga_value *iou_threshold,
 				 const struct triga_value *score_threshold, bool padded,
 				 const struct triga_value **count);
+
+/* iou_threshold: an overlap from which a box is dropped outright; may be NULL. */
+struct tf_soft_nms {
+	const struct triga_value *boxes;
+	const struct triga_value *scores;
+	const struct triga_value *most;
+	const struct triga_value *iou_threshold;
+	const struct triga_value *score_threshold;
+	const struct triga_value *sigma;
+	bool padded;
+};
+
+/*
+ * NonMaxSuppressionV5 with a positive sigma, in tf_soft_nms.c: each box that is taken lowers the
+ * scores of the rest. The @outputs are the indices as int32, their scores, and their number.
+ */
+void tf_soft_nms(struct triga_graph *graph, const struct tf_soft_nms *given,
+		 const struct triga_value *outputs[3]);
 
 /* Arithmetic, in tf_math.c */
 

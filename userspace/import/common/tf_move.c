@@ -267,3 +267,14 @@ const struct triga_value *tf_broadcast_args(struct triga_graph *graph, const str
 	probe = emit_broadcast(graph, probe, tf_list(graph, b, "the second shape"));
 	return emit_cast_like(graph, emit_shape(graph, probe), a);
 }
+
+const struct triga_value *tf_fit(struct triga_graph *graph, const struct triga_value *x, int axis,
+				 const struct triga_value *length)
+{
+	const struct triga_value *missing =
+		emit_binary(graph, TRIGA_SUB, length, emit_dim(graph, x, axis));
+	const struct triga_value *pads = EMIT_JOIN(graph, EMIT_INTS(graph, 0), missing);
+
+	return triga_graph_add_node(graph, TRIGA_OP_PAD, NULL, 0,
+				    TRIGA_INPUTS(x, pads, NULL, EMIT_INTS(graph, axis)), NULL);
+}

@@ -2,21 +2,7 @@
 /* Non-maximum suppression. */
 #include <math.h>
 
-#include <triga/flow.h>
-
 #include "tensorflow/node.h"
-
-/* @x, with zeros after its elements along @axis up to @length. */
-static const struct triga_value *pad_to(struct triga_graph *graph, const struct triga_value *x,
-					int axis, const struct triga_value *length)
-{
-	const struct triga_value *missing =
-		emit_binary(graph, TRIGA_SUB, length, emit_dim(graph, x, axis));
-	const struct triga_value *pads = EMIT_JOIN(graph, EMIT_INTS(graph, 0), missing);
-
-	return triga_graph_add_node(graph, TRIGA_OP_PAD, NULL, 0,
-				    TRIGA_INPUTS(x, pads, NULL, EMIT_INTS(graph, axis)), NULL);
-}
 
 /* The scores of the first @count of @kept, and zeros for the rest. */
 static const struct triga_value *kept_scores(struct node *node, const struct triga_value *kept,
@@ -26,116 +12,24 @@ static const struct triga_value *kept_scores(struct node *node, const struct tri
 	const struct triga_value *real =
 		emit_slice(graph, kept, 0, EMIT_INTS(graph, 0), tf_list(graph, count, "the count"));
 
-	return pad_to(graph, emit_gather(graph, node_input(node, 1), 0, real), 0,
+	return tf_fit(graph, emit_gather(graph, node_input(node, 1), 0, real), 0,
 		      emit_dim(graph, kept, 0));
 }
 
-/* low, high: the corners of the boxes, each [boxes, 2]. */
-struct soft_nms {
-	struct node *node;
-	const struct triga_value *low;
-	const struct triga_value *high;
-};
-
-static const struct triga_value *area_between(struct triga_graph *graph,
-					      const struct triga_value *low,
-					      const struct triga_value *high)
-{
-	const struct triga_value *sides =
-		emit_with(graph, TRIGA_MAX, emit_binary(graph, TRIGA_SUB, high, low), 0);
-
-	return emit_reduce(graph, TRIGA_REDUCE_PRODUCT, sides, EMIT_INTS(graph, -1), false);
-}
-
-/* The intersection over the union of each box and box @index. */
-static const struct triga_value *overlaps(const struct soft_nms *nms,
-					  const struct triga_value *index)
-{
-	struct triga_graph *graph = nms->node->graph;
-	const struct triga_value *low = emit_gather(graph, nms->low, 0, index);
-	const struct triga_value *high = emit_gather(graph, nms->high, 0, index);
-	const struct triga_value *both =
-		area_between(graph, emit_binary(graph, TRIGA_MAX, nms->low, low),
-			     emit_binary(graph, TRIGA_MIN, nms->high, high));
-	const struct triga_value *either = area_between(graph, nms->low, nms->high);
-
-	either = emit_binary(graph, TRIGA_ADD, either, area_between(graph, low, high));
-	either = emit_binary(graph, TRIGA_SUB, either, both);
-	return emit_select(graph, emit_with(graph, TRIGA_EQUAL, both, 0), both,
-			   emit_binary(graph, TRIGA_DIV, both, either));
-}
-
-/* @scores, with -INFINITY for those that do not pass the threshold. */
-static const struct triga_value *passing(struct node *node, const struct triga_value *scores)
-{
-	struct triga_graph *graph = node->graph;
-
-	return emit_select(graph, emit_binary(graph, TRIGA_LESS, node_input(node, 4), scores),
-			   scores, emit_like(graph, scores, -INFINITY));
-}
-
-static const struct triga_value *any_left(struct triga_graph *graph,
-					  const struct triga_value *scores)
-{
-	scores = emit_binary(graph, TRIGA_LESS, emit_like(graph, scores, -INFINITY), scores);
-	return emit_reduce(graph, TRIGA_REDUCE_MAX, scores, NULL, false);
-}
-
-static void take_best(void *user, struct triga_iteration *iteration)
-{
-	const struct soft_nms *nms = user;
-	struct triga_graph *graph = nms->node->graph;
-	const struct triga_value *scores = iteration->carried[0];
-	const struct triga_value *best =
-		emit_reduce(graph, TRIGA_REDUCE_ARGMAX, scores, EMIT_INTS(graph, 0), false);
-	const struct triga_value *decay = emit_unary(graph, TRIGA_SQUARE, overlaps(nms, best));
-	const struct triga_value *taken = emit_binary(
-		graph, TRIGA_EQUAL, emit_positions(graph, emit_dim(graph, scores, 0), 0), best);
-
-	iteration->stacked[0] = best;
-	iteration->stacked[1] = emit_gather(graph, scores, 0, best);
-	decay = emit_binary(graph, TRIGA_DIV, emit_with(graph, TRIGA_MUL, decay, -0.5),
-			    node_input(nms->node, 5));
-	scores = emit_binary(graph, TRIGA_MUL, scores, emit_unary(graph, TRIGA_EXP, decay));
-	scores = emit_select(graph, taken, emit_like(graph, scores, -INFINITY), scores);
-	iteration->next[0] = passing(nms->node, scores);
-	iteration->condition = any_left(graph, iteration->next[0]);
-}
-
-/* Each box that is taken lowers the scores of the rest. The bound on overlap plays no part. */
+/* The bound on overlap plays no part. */
 static const struct triga_value *lower_soft_nms(struct node *node)
 {
-	struct triga_graph *graph = node->graph;
-	const struct triga_value *scores =
-		passing(node, tf_with_rank(graph, node_input(node, 1), 1));
-	const struct triga_value *corners =
-		emit_reshape(graph, TRIGA_RESHAPE_TO, node_input(node, 0),
-			     EMIT_JOIN(graph, emit_dim(graph, scores, 0), EMIT_INTS(graph, 2, 2)));
-	struct soft_nms nms = {
-		node,
-		emit_reduce(graph, TRIGA_REDUCE_MIN, corners, EMIT_INTS(graph, 1), false),
-		emit_reduce(graph, TRIGA_REDUCE_MAX, corners, EMIT_INTS(graph, 1), false),
+	struct tf_soft_nms nms = {
+		.boxes = node_input(node, 0),
+		.scores = node_input(node, 1),
+		.most = node_input(node, 2),
+		.score_threshold = node_input(node, 4),
+		.sigma = node_input(node, 5),
+		.padded = node_flag(node, "pad_to_max_output_size", false),
 	};
-	struct triga_loop loop = {
-		.size = sizeof(loop),
-		.trips = node_list(node, 2),
-		.condition = any_left(graph, scores),
-		.initial = &scores,
-		.carried_count = 1,
-		.stacked_count = 2,
-		.body = take_best,
-		.user = &nms,
-		.fixed_shapes = true,
-	};
-	const struct triga_value *found[3] = { 0 }, *outputs[3];
+	const struct triga_value *outputs[3];
 
-	triga_graph_add_loop(graph, &loop, found);
-	outputs[0] = emit_cast(graph, found[1], TRIGA_INT32);
-	outputs[1] = found[2];
-	outputs[2] =
-		emit_cast(graph, emit_scalar(graph, emit_dim(graph, found[1], 0)), TRIGA_INT32);
-	for (int i = 0; i < 2 && node_flag(node, "pad_to_max_output_size", false); i++)
-		outputs[i] = pad_to(graph, outputs[i], 0, loop.trips);
+	tf_soft_nms(node->graph, &nms, outputs);
 	return node_give(node, outputs, ARRAY_SIZE(outputs));
 }
 
@@ -257,7 +151,7 @@ static const struct triga_value *lower_combined_nms(struct node *node)
 	real = emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, real, EMIT_INTS(graph, 2));
 	y[BOXES] = emit_select(graph, real, boxes, zero);
 	for (int i = BOXES; i < COUNTS; i++)
-		y[i] = pad_to(graph, y[i], 1, room);
+		y[i] = tf_fit(graph, y[i], 1, room);
 	return node_give(node, y, OUTPUTS);
 }
 
