@@ -9,7 +9,7 @@ import pytest
 
 from harness import SHARED, assert_close, floats, run, triga
 from library import TrigaError, importer, infer, session_of
-from tflite_files import Graph, Model, given, i32, options, result
+from tflite_files import VALID, Graph, Model, given, i32, options, result
 from tflite_forms import DETECTOR, Form, X
 from tflite_graphs import GRAPHS, described, detector
 from tflite_mediapipe import MEDIAPIPE
@@ -96,6 +96,15 @@ def test_one_session_takes_any_batch_and_starts_with_the_declared_one(tmp_path):
             x = floats(batch, 3, 4)
             assert_close(infer(session, {"t0": x}), [x.reshape(-1, 12) @ floats(5, 12).T + 1])
     assert triga("bench", written(tmp_path, data), "--runs", "1").returncode == 0
+
+
+def test_stand_in_for_a_dynamic_size_is_not_taken_as_one(tmp_path):
+    image = given(floats(1, 1, 1, 3), shapeSignature=[-1, -1, -1, 3])
+    window = options("Pool2D", padding=VALID, strideH=1, strideW=1, filterHeight=3, filterWidth=3)
+    path = written(tmp_path, Form("MAX_POOL_2D", (image,), [result()], window).model())
+    assert report(path)["inputs"][0]["name"] == "t0"
+    assert "--shape" in triga("bench", path).stderr
+    assert run(path, {"t0": floats(1, 4, 5, 3)}, tmp_path)[0].shape == (1, 2, 3, 3)
 
 
 def test_each_run_starts_from_the_first_state_and_the_metadata_says_so(tmp_path):

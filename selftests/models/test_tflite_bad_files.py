@@ -22,7 +22,7 @@ from tflite_files import (
     scaled,
 )
 from tflite_forms import BOXES, DETECTOR, IMAGE, Form, X, f32
-from tflite_graphs import GRAPHS, ROWS, call, described, detector, function, level, sparse
+from tflite_graphs import GRAPHS, ROWS, call, described, detector, function, level, scatter, sparse
 from tflite_schema import table
 
 
@@ -71,7 +71,7 @@ def plus(*inputs: object) -> Model:
 
 NODE = "subgraphs.0.operators.0"
 BYTES = np.zeros((3, 4), np.int8)
-SOFT = [given(BOXES), given(floats(40)), i32(3), f32(0.5), f32(0), f32(0.5)]
+SOFT = [given(BOXES), given(floats(40)), i32(3), f32(0.5), f32(0), given(f32(0.5))]
 BAD = {
     "version is 2": changed(plus(X), "version", 2),
     "no subgraph 0": changed(plus(X), "subgraphs", []),
@@ -109,12 +109,13 @@ BAD = {
     ),
     "options say 2000000000": one("UNPACK", given(X), o=options("Unpack", num=2 * 10**9)),
     "seeds": one("RANDOM_UNIFORM", given(i32([2])), o=options("Random", seed=1)),
-    "soft suppression": one("NON_MAX_SUPPRESSION_V5", *SOFT),
+    "sigma must be a constant": one("NON_MAX_SUPPRESSION_V5", *SOFT),
     "version 1 of this op": one("TransformLandmarks", given(X), floats(4, 4)),
     'option "colour"': detector(DETECTOR | {"colour": 1}),
     'option "num_classes" is missing, or no number': detector(DETECTOR | {"num_classes": "3"}),
     "do not fit 7 classes": detector(DETECTOR | {"num_classes": 7}),
     "no FlexBuffers map": detector(b"\xff" * 9),
+    "its body must be": scatter("POW"),
     "sparse layout": sparse(ROWS, [0, 1], [], 4),
     "does not fit": sparse([level(4), level(0, [0, 1, 1, 1, 1], [6])], [0, 1], [], 1),
     "its shape and data": sparse(ROWS, [0, 0], [], 5),

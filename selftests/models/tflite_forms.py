@@ -183,6 +183,11 @@ form("LOCAL_RESPONSE_NORMALIZATION", IMAGE, o=settings)
 form("SEGMENT_SUM", floats(4, 3), given(i32([0, 0, 1, 2])))
 for op in ["SUM", "PROD", "MAX", "MIN"]:
     form(f"UNSORTED_SEGMENT_{op}", floats(5, 3), given(i32([2, 0, -1, 2, 3])), i32(4))
+BOX = [np.array(part, int64) for part in ([1, 2, 2], [1, 1, 2], [1, 2, 1])]
+for function in range(1, 7):
+    x, first = (X, f32(0.5)) if function < 5 else (TRUTH, np.array(function == 5))
+    settings = options("ReduceWindow", reduceFunction=function)
+    form("REDUCE_WINDOW", x, first, *BOX, out=x.dtype, o=settings)
 
 # Generators
 
@@ -265,6 +270,9 @@ for most in (5, 50):
     limits = [given(floats(40)), i32(most), f32(0.3), f32(-0.5)]
     form("NON_MAX_SUPPRESSION_V4", BOXES, *limits, out=[int32, int32])
     form("NON_MAX_SUPPRESSION_V5", BOXES, *limits, f32(0), out=[int32, float32, int32])
+for most, overlap, least in [(9, 0.6, 0.1), (50, 1, 0.5), (3, 0.5, 9)]:
+    limits = [given(abs(floats(40))), i32(most), f32(overlap), f32(least), f32(0.3)]
+    form("NON_MAX_SUPPRESSION_V5", BOXES, *limits, out=[int32, float32, int32])
 HALF_OVERLAP = f32([[0, 0, 1, 2], [0, 0, 1, 1]])
 form("NON_MAX_SUPPRESSION_V4", HALF_OVERLAP, f32([2, 1]), i32(2), f32(0.5), f32(0), out=[int32] * 2)
 ANCHORS = np.hstack([CORNERS, np.full((40, 2), 0.3, float32)])

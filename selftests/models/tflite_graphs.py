@@ -86,6 +86,37 @@ def composites() -> Model:
     return model
 
 
+def join(model: Model, op: str | None) -> int:
+    """A subgraph of two scalars. Without an op it gives the second."""
+    graph = Graph(model)
+    first, second = graph.add(given(f32(0))), graph.add(given(f32(0)))
+    return graph.give(graph.op(op, first, second) if op else second).index
+
+
+def windows(op: str, first: float) -> Model:
+    model = Model()
+    settings = options("StablehloReduceWindow", bodySubgraphIndex=join(model, op))
+    settings.windowDimensions, settings.windowStrides = [2, 2, 3], [1, 2, 1]
+    settings.baseDilations, settings.windowDilations = [1, 2, 1], [1, 1, 2]
+    settings.padding = [0, 1, -1, 2, 2, 1]
+    x = model.main.op("STABLEHLO_REDUCE_WINDOW", given(X), f32(first), settings=settings)
+    model.main.give(x)
+    return model
+
+
+def scatter(op: str | None) -> Model:
+    """Some windows overlap, and one sticks out."""
+    model = Model()
+    settings = options("StablehloScatter", updateComputationSubgraphIndex=join(model, op))
+    settings.updateWindowDims, settings.insertedWindowDims = [2, 3], [0]
+    settings.scatterDimsToOperandDims, settings.indexVectorDim = [2, 0], 2
+    starts = given(np.array([[[0, 1], [1, 1]], [[3, 0], [1, 0]]], np.int64))
+    inputs = given(X), starts, given(floats(2, 2, 3, 2))
+    x = model.main.op("STABLEHLO_SCATTER", *inputs, settings=settings, out=result(float32, 2, 3, 4))
+    model.main.give(x)
+    return model
+
+
 def variables() -> Model:
     def handle(graph: Graph, name: str) -> int:
         settings = options("VarHandle", container="", sharedName=name)
@@ -237,6 +268,11 @@ GRAPHS: dict[str, Callable[[], Model]] = {
     **{f"case {index}": partial(case, index) for index in (-1, 0, 1, 7)},
     **{f"{trips} trips": partial(loop, trips) for trips in (0, 1, 4)},
     "composites": composites,
+    "sums of windows": partial(windows, "STABLEHLO_ADD", 0.25),
+    "maxima of windows": partial(windows, "STABLEHLO_MAXIMUM", -np.inf),
+    "scatter": partial(scatter, None),
+    "scatter of sums": partial(scatter, "STABLEHLO_ADD"),
+    "scatter of minima": partial(scatter, "STABLEHLO_MINIMUM"),
     "variables": variables,
     "shared state": shared_state,
     "remembering filters": remembering_filters,

@@ -82,6 +82,7 @@ Pool2DOptions=5 padding:b strideW:i strideH:i filterWidth:i filterHeight:i
     fusedActivationFunction:b
 RNNOptions=7 fusedActivationFunction:b
 RandomOptions=114 seed:q
+ReduceWindowOptions=276 reduceFunction:i
 ReducerOptions=27 keepDims:B
 ReshapeOptions=17 newShape:[i]
 ResizeBilinearOptions=15 _ _ alignCorners:B halfPixelCenters:B
@@ -101,6 +102,10 @@ StablehloCaseOptions=279 branchSubgraphIndices:[i]
 StablehloGatherOptions=272 offsetDims:[q] collapsedSliceDims:[q] startIndexMap:[q]
     indexVectorDim:q sliceSizes:[q]
 StablehloPadOptions=266 edgePaddingLow:[q] edgePaddingHigh:[q] interiorPadding:[q]
+StablehloReduceWindowOptions=269 windowDimensions:[q] windowStrides:[q] baseDilations:[q]
+    windowDilations:[q] padding:[q] bodySubgraphIndex:i
+StablehloScatterOptions=263 _ updateWindowDims:[q] insertedWindowDims:[q]
+    scatterDimsToOperandDims:[q] indexVectorDim:q _ updateComputationSubgraphIndex:i
 StridedSliceOptions=32 beginMask:i endMask:i ellipsisMask:i newAxisMask:i shrinkAxisMask:i offset:B
 SubOptions=28 fusedActivationFunction:b
 TransposeConvOptions=49 padding:b strideW:i strideH:i fusedActivationFunction:b

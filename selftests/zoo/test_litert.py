@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""TFLite models in LiteRT and MediaPipe. With TRIGA_RECORD=1, LiteRT's results become the new record."""
+"""TFLite models in LiteRT and MediaPipe. TRIGA_RECORD=1 renews the record of LiteRT's results."""
 
 import json
 import os
@@ -77,4 +77,6 @@ def test_trained_mediapipe_model(name, tmp_path):
         peer, feeds, got = "mediapipe", feeds | {"outputs": len(got)}, [y.ravel() for y in got]
     else:
         peer = "litert"
-    assert_close(got, ask(peer, {name: (model.read_bytes(), feeds)}, tmp_path)[name], 1e-3, 1e-5)
+    expected = ask(peer, {name: (model.read_bytes(), feeds)}, tmp_path)[name]
+    # On noise, LiteRT's own two sets of kernels differ by 1.5e-3 in the pose's mask.
+    assert_close(got, expected, 5e-3 if name == "pose_landmark_full" else 1e-3, 1e-5)

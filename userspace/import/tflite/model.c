@@ -54,6 +54,16 @@ static const struct triga_value *name_port(struct triga_graph *graph,
 	return triga_graph_find(graph, name) ?: triga_graph_name(graph, value, name);
 }
 
+/* Converters declare 1 for whatever may vary. That is a usual batch, but no usual size. */
+static bool is_usual(const struct triga_shape *declared, const struct triga_shape *dynamic)
+{
+	for (int axis = 1; axis < declared->rank; axis++) {
+		if (dynamic->dims[axis] == TRIGA_UNKNOWN && declared->dims[axis] == 1)
+			return false;
+	}
+	return triga_shape_elements(dynamic) == TRIGA_UNKNOWN && triga_shape_elements(declared) > 0;
+}
+
 static void add_input(struct tflite_scope *scope, struct port port)
 {
 	struct flat_table declaration = tensor_declaration(scope, port.tensor);
@@ -65,7 +75,7 @@ static void add_input(struct tflite_scope *scope, struct port port)
 	if (value && scope->tensors[port.tensor].value)
 		triga_graph_fail(scope->graph, -EINVAL, "it is listed twice");
 	value = name_port(scope->graph, value, port);
-	if (triga_shape_elements(&shape) == TRIGA_UNKNOWN && triga_shape_elements(&usual) > 0)
+	if (is_usual(&usual, &shape))
 		triga_graph_set_usual_shape(scope->graph, value, &usual);
 	tensor_write(scope, port.tensor, (struct tflite_tensor){ value });
 	tflite_add_scales(scope, declaration, triga_value_name(value));

@@ -59,6 +59,7 @@ struct tflite_op {
 extern const struct tflite_op tflite_audio_ops[];
 extern const struct tflite_op tflite_control_ops[];
 extern const struct tflite_op tflite_detection_ops[];
+extern const struct tflite_op tflite_dilation_ops[];
 extern const struct tflite_op tflite_elementwise_ops[];
 extern const struct tflite_op tflite_generator_ops[];
 extern const struct tflite_op tflite_index_ops[];
@@ -119,6 +120,16 @@ void node_store(struct tflite_node *node, int64_t index, const struct triga_valu
 
 /* Make the node the origin of what is added next. */
 void node_set_origin(struct tflite_node *node);
+
+/*
+ * How the subgraph that @field of the options names joins two scalars: by a sum, a product, an
+ * extreme, "and" or "or"; 0 if it gives the second. In control.c
+ */
+enum triga_binary node_body(struct tflite_node *node, unsigned int field);
+
+/* @x, whose @axis becomes two: the windows that fit it, and their @size taps. In dilation.c */
+const struct triga_value *tflite_frames(struct triga_graph *graph, const struct triga_value *x,
+					int axis, int64_t size, int64_t stride, int64_t dilation);
 
 /* The options of a custom op, in custom.c */
 struct wire_span node_custom_bytes(struct tflite_node *node);

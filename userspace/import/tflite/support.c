@@ -9,9 +9,10 @@
 #include "tflite/node.h"
 
 static const struct tflite_op *const families[] = {
-	tflite_audio_ops,     tflite_control_ops,   tflite_detection_ops, tflite_elementwise_ops,
-	tflite_generator_ops, tflite_index_ops,	    tflite_matrix_ops,	  tflite_mediapipe_ops,
-	tflite_movement_ops,  tflite_recurrent_ops, tflite_reduce_ops,	  tflite_window_ops,
+	tflite_audio_ops,	tflite_control_ops,   tflite_detection_ops, tflite_dilation_ops,
+	tflite_elementwise_ops, tflite_generator_ops, tflite_index_ops,	    tflite_matrix_ops,
+	tflite_mediapipe_ops,	tflite_movement_ops,  tflite_recurrent_ops, tflite_reduce_ops,
+	tflite_window_ops,
 };
 
 const char *tflite_op_name(size_t index)

@@ -11,17 +11,6 @@
 #define MEL_BREAK 700.0
 #define SMALLEST_BAND 1e-12
 
-static const struct triga_value *fit_axis(struct triga_graph *graph, const struct triga_value *x,
-					  int axis, const struct triga_value *length)
-{
-	const struct triga_value *missing =
-		emit_binary(graph, TRIGA_SUB, length, emit_dim(graph, x, axis));
-	const struct triga_value *pads = EMIT_JOIN(graph, EMIT_INTS(graph, 0), missing);
-
-	return triga_graph_add_node(graph, TRIGA_OP_PAD, NULL, 0,
-				    TRIGA_INPUTS(x, pads, NULL, EMIT_INTS(graph, axis)), NULL);
-}
-
 static const struct triga_value *transform(struct triga_graph *graph, const struct triga_value *x)
 {
 	struct triga_host_attrs attrs = { .function = "dft" };
@@ -36,9 +25,9 @@ static const struct triga_value *spectrum(struct triga_graph *graph, const struc
 	const struct triga_value *bins =
 		emit_with(graph, TRIGA_ADD, emit_with(graph, TRIGA_DIV, length, 2), 1);
 
-	x = fit_axis(graph, x, -1, length);
+	x = tf_fit(graph, x, -1, length);
 	x = emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, x, EMIT_INTS(graph, -1));
-	x = transform(graph, fit_axis(graph, x, -1, EMIT_INTS(graph, 2)));
+	x = transform(graph, tf_fit(graph, x, -1, EMIT_INTS(graph, 2)));
 	return emit_slice(graph, x, -2, EMIT_INTS(graph, 0), bins);
 }
 
@@ -66,7 +55,7 @@ static const struct triga_value *lower_rfft2d(struct tflite_node *node)
 	const struct triga_value *lengths = tf_list(graph, node_input(node, 1), "the lengths");
 
 	lengths = tf_with_length(graph, lengths, 0, EMIT_INTS(graph, 2));
-	x = fit_axis(graph, x, -2, emit_element(graph, lengths, 0));
+	x = tf_fit(graph, x, -2, emit_element(graph, lengths, 0));
 	x = spectrum(graph, x, emit_element(graph, lengths, 1));
 	if (dim_of(x, -3) != 1)
 		x = turn(graph, transform(graph, turn(graph, x)));
@@ -110,21 +99,6 @@ static const struct triga_value *ramp(struct triga_graph *graph, const struct tr
 	return emit_with(graph, TRIGA_MUL, emit_with(graph, TRIGA_ADD, x, shift), step);
 }
 
-/* [channels, frames, size], from the [samples, channels] of @x. */
-static const struct triga_value *frames(struct triga_graph *graph, const struct triga_value *x,
-					int32_t size, int32_t stride)
-{
-	const struct triga_value *count = emit_dim(graph, x, 0), *starts;
-
-	count = emit_with(graph, TRIGA_ADD, count, (double)stride - size);
-	count = emit_with(graph, TRIGA_DIV, emit_with(graph, TRIGA_MAX, count, 0), stride);
-	starts = emit_with(graph, TRIGA_MUL, emit_positions(graph, count, 1), stride);
-	starts = emit_binary(graph, TRIGA_ADD, starts,
-			     emit_positions(graph, EMIT_INTS(graph, size), 0));
-	x = triga_graph_add_transpose(graph, x, (const int32_t[]){ 1, 0 }, 2);
-	return emit_gather(graph, x, 1, starts);
-}
-
 /* Frames under a periodic Hann window, padded to a power of two. */
 static const struct triga_value *lower_spectrogram(struct tflite_node *node)
 {
@@ -140,7 +114,9 @@ static const struct triga_value *lower_spectrogram(struct tflite_node *node)
 		return node_invalid(node, "its window is %d, and its stride %d", size, stride);
 	while (length < size)
 		length *= 2;
-	x = frames(graph, node_input(node, 0), size, stride);
+	/* From [samples, channels] to [channels, frames, size]. */
+	x = triga_graph_add_transpose(graph, node_input(node, 0), (const int32_t[]){ 1, 0 }, 2);
+	x = tflite_frames(graph, x, 1, size, stride, 1);
 	window = ramp(graph, EMIT_INTS(graph, size), 0, 0, M_PI / size);
 	window = emit_unary(graph, TRIGA_SQUARE, emit_unary(graph, TRIGA_SIN, window));
 	x = emit_binary(graph, TRIGA_MUL, x, emit_cast_like(graph, window, x));

@@ -72,6 +72,51 @@ static const struct triga_value *lower_composite(struct tflite_node *node)
 	return NULL;
 }
 
+static enum triga_binary join_of(const struct tflite_op *op)
+{
+	static const struct {
+		const char *name;
+		enum triga_binary join;
+	} joins[] = {
+		{ "ADD", TRIGA_ADD },	      { "STABLEHLO_ADD", TRIGA_ADD },
+		{ "MUL", TRIGA_MUL },	      { "STABLEHLO_MULTIPLY", TRIGA_MUL },
+		{ "MINIMUM", TRIGA_MIN },     { "STABLEHLO_MINIMUM", TRIGA_MIN },
+		{ "MAXIMUM", TRIGA_MAX },     { "STABLEHLO_MAXIMUM", TRIGA_MAX },
+		{ "LOGICAL_AND", TRIGA_AND }, { "STABLEHLO_AND", TRIGA_AND },
+		{ "LOGICAL_OR", TRIGA_OR },
+	};
+
+	for (size_t i = 0; op && i < ARRAY_SIZE(joins); i++) {
+		if (!strcmp(op->name, joins[i].name))
+			return joins[i].join;
+	}
+	return TRIGA_BINARY_NONE;
+}
+
+enum triga_binary node_body(struct tflite_node *node, unsigned int field)
+{
+	struct tflite_import *import = node->scope->import;
+	struct flat_table body =
+		flat_table_at(import->subgraphs, flat_int(node->options, field, 0));
+	struct flat_vector nodes = flat_vector(body, SUBGRAPH_OPERATORS, FLAT_OFFSET);
+	struct flat_vector given = flat_vector(body, SUBGRAPH_INPUTS, FLAT_I32);
+	struct flat_table only = flat_table_at(nodes, 0);
+	struct flat_vector taken = flat_vector(only, OPERATOR_INPUTS, FLAT_I32);
+	int64_t result = flat_int_at(flat_vector(body, SUBGRAPH_OUTPUTS, FLAT_I32), 0);
+	uint64_t code = flat_number(only, OPERATOR_CODE, FLAT_U32, 0);
+	enum triga_binary join = join_of(code < import->codes.count ? import->ops[code] : NULL);
+	bool swapped = flat_int_at(taken, 0) != flat_int_at(given, 0);
+
+	if (given.count == 2 && !nodes.count && result == flat_int_at(given, 1))
+		return TRIGA_BINARY_NONE;
+	if (given.count != 2 || nodes.count != 1 || !join || taken.count != 2 ||
+	    flat_int_at(taken, swapped) != flat_int_at(given, 0) ||
+	    flat_int_at(taken, !swapped) != flat_int_at(given, 1))
+		triga_graph_fail(node->graph, -EOPNOTSUPP,
+				 "its body must be one sum, product, extreme or logical op");
+	return join;
+}
+
 static const struct triga_value *lower_call_once(struct tflite_node *node)
 {
 	struct tflite_import *import = node->scope->import;

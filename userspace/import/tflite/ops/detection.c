@@ -49,7 +49,7 @@ static const struct triga_value *lower_postprocess(struct tflite_node *node)
 	return NULL;
 }
 
-/* The kind says whether it has a sigma, and gives the scores as well. */
+/* The kind says whether it gives the scores as well. */
 static const struct triga_value *lower_nms(struct tflite_node *node)
 {
 	struct triga_graph *graph = node->graph;
@@ -63,11 +63,8 @@ static const struct triga_value *lower_nms(struct tflite_node *node)
 	const struct triga_value *kept =
 		tf_nms(graph, boxes, scores, most, overlap, node_input(node, 4), true, &count);
 	size_t last = node->op->kind ? 2 : 1;
-	double sigma;
 
 	if (node->op->kind) {
-		if (!triga_value_scalar(node_input(node, 5), &sigma) || sigma != 0)
-			return node_refuse(node, "soft suppression is not supported");
 		valid = emit_positions(graph, emit_dim(graph, kept, 0), 0);
 		valid = emit_binary(graph, TRIGA_LESS, valid, count);
 		/* One more score, so that there is one to pick even without boxes. */
@@ -80,9 +77,32 @@ static const struct triga_value *lower_nms(struct tflite_node *node)
 	return emit_cast(graph, kept, TRIGA_INT32);
 }
 
+static const struct triga_value *lower_soft_nms(struct tflite_node *node)
+{
+	struct tf_soft_nms nms = { .sigma = node_input(node, 5), .padded = true };
+	const struct triga_value *outputs[3];
+	double sigma;
+
+	if (!triga_value_scalar(nms.sigma, &sigma))
+		return node_refuse(node, "its sigma must be a constant");
+	if (!(sigma >= 0))
+		return node_invalid(node, "its sigma is %g", sigma);
+	if (sigma == 0)
+		return lower_nms(node);
+	nms.boxes = node_input(node, 0);
+	nms.scores = node_input(node, 1);
+	nms.most = node_input(node, 2);
+	nms.iou_threshold = node_input(node, 3);
+	nms.score_threshold = node_input(node, 4);
+	tf_soft_nms(node->graph, &nms, outputs);
+	for (size_t i = 0; i < ARRAY_SIZE(outputs); i++)
+		node_give(node, i, outputs[i]);
+	return NULL;
+}
+
 const struct tflite_op tflite_detection_ops[] = {
 	{ "NON_MAX_SUPPRESSION_V4", lower_nms, false },
-	{ "NON_MAX_SUPPRESSION_V5", lower_nms, true },
+	{ "NON_MAX_SUPPRESSION_V5", lower_soft_nms, true },
 	{ "TFLite_Detection_PostProcess", lower_postprocess, .custom = true },
 	{ 0 },
 };

@@ -27,6 +27,16 @@ enum {
 	HLO_OPTIONS = MORE_OPTIONS + 16
 };
 
+enum {
+	SCATTER_WINDOW_AXES = 1,
+	SCATTER_INSERTED_AXES,
+	SCATTER_START_AXES,
+	SCATTER_VECTOR_AXIS,
+	SCATTER_BODY = 6,
+	SCATTER_FIELDS,
+	SCATTER_OPTIONS = MORE_OPTIONS + 7
+};
+
 static const struct triga_value *lower_gather(struct tflite_node *node)
 {
 	const struct triga_value *x = node_input(node, 0);
@@ -178,14 +188,15 @@ static uint32_t read_axes(struct tflite_node *node, struct flat_vector list, int
 	return axes;
 }
 
-/* The flat place in @x at which each slice starts. */
-static const struct triga_value *slice_starts(struct tflite_node *node, const struct triga_value *x,
-					      struct flat_vector sizes)
+/* Fill in the @starts of the axes of @x that @axes_field lists, from the indices in input 1. */
+static void read_starts(struct tflite_node *node, const struct triga_value *x,
+			unsigned int axes_field, unsigned int vector_field,
+			const struct triga_value *starts[TRIGA_MAX_RANK])
 {
 	struct triga_graph *graph = node->graph;
-	struct flat_vector axes = flat_vector(node->options, HLO_START_AXES, FLAT_I64);
-	int64_t vector_axis = flat_number(node->options, HLO_VECTOR_AXIS, FLAT_I64, 0);
-	const struct triga_value *indices = node_input(node, 1), *sum = NULL;
+	struct flat_vector axes = flat_vector(node->options, axes_field, FLAT_I64);
+	int64_t vector_axis = flat_number(node->options, vector_field, FLAT_I64, 0);
+	const struct triga_value *indices = tf_integers(graph, node_input(node, 1), "the indices");
 
 	read_axes(node, axes, rank_of(x), false);
 	if (vector_axis == tf_rank(graph, indices, 0))
@@ -193,16 +204,39 @@ static const struct triga_value *slice_starts(struct tflite_node *node, const st
 			emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, indices, EMIT_INTS(graph, -1));
 	vector_axis = tf_axis(graph, vector_axis, rank_of(indices));
 	if (!axes.count || dims_differ(dim_of(indices, (int)vector_axis), (int64_t)axes.count))
-		return node_invalid(node, "its indices do not fit \"start_index_map\"");
+		triga_graph_fail(graph, -EINVAL, "its indices do not fit the axes that they start");
 	for (size_t i = 0; i < axes.count && !triga_graph_status(graph); i++) {
-		int axis = (int)flat_int_at(axes, i);
 		const struct triga_value *which =
 			triga_graph_add_scalar(graph, TRIGA_INT64, (double)i);
-		const struct triga_value *start =
-			emit_gather(graph, indices, (int)vector_axis, which);
+
+		starts[flat_int_at(axes, i)] = emit_gather(graph, indices, (int)vector_axis, which);
+	}
+}
+
+static const struct triga_value *with_new_axes(struct triga_graph *graph,
+					       const struct triga_value *x, struct flat_vector axes)
+{
+	return emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, x,
+			    triga_graph_add_constant(graph, TRIGA_INT64,
+						     TRIGA_SHAPE((int64_t)axes.count), axes.data,
+						     0));
+}
+
+/* The flat place in @x at which each slice starts. */
+static const struct triga_value *slice_starts(struct tflite_node *node, const struct triga_value *x,
+					      struct flat_vector sizes)
+{
+	const struct triga_value *starts[TRIGA_MAX_RANK] = { NULL }, *sum = NULL;
+	struct triga_graph *graph = node->graph;
+
+	read_starts(node, x, HLO_START_AXES, HLO_VECTOR_AXIS, starts);
+	for (int axis = 0; axis < rank_of(x); axis++) {
+		const struct triga_value *start = starts[axis];
 		const struct triga_value *size =
 			emit_scalar(graph, EMIT_INTS(graph, flat_int_at(sizes, axis)));
 
+		if (!start)
+			continue;
 		start = clamp_starts(graph, start, emit_scalar(graph, emit_dim(graph, x, axis)),
 				     size);
 		start = emit_binary(graph, TRIGA_MUL, start,
@@ -227,11 +261,7 @@ static const struct triga_value *lower_hlo_gather(struct tflite_node *node)
 	if (sizes.count != (size_t)rank || offsets.count + dropped.count != (size_t)rank)
 		return node_invalid(node, "its options do not fit an input of rank %d", rank);
 	read_axes(node, offsets, TRIGA_MAX_RANK, true);
-	places = slice_starts(node, x, sizes);
-	places = emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, places,
-			      triga_graph_add_constant(graph, TRIGA_INT64,
-						       TRIGA_SHAPE((int64_t)offsets.count),
-						       offsets.data, 0));
+	places = with_new_axes(graph, slice_starts(node, x, sizes), offsets);
 	for (int axis = 0; axis < rank && places; axis++) {
 		int64_t size = flat_int_at(sizes, axis);
 		const struct triga_value *steps;
@@ -249,6 +279,69 @@ static const struct triga_value *lower_hlo_gather(struct tflite_node *node)
 	return emit_gather(graph, triga_graph_add_reshape(graph, x, TRIGA_SHAPE(-1)), 0, places);
 }
 
+/* The flat place in @x of each update, in a shape that broadcasts to theirs; -1 if outside. */
+static const struct triga_value *update_places(struct tflite_node *node,
+					       const struct triga_value *x,
+					       const struct triga_value *updates)
+{
+	struct triga_graph *graph = node->graph;
+	struct flat_vector window = flat_vector(node->options, SCATTER_WINDOW_AXES, FLAT_I64);
+	struct flat_vector dropped = flat_vector(node->options, SCATTER_INSERTED_AXES, FLAT_I64);
+	const struct triga_value *zero = triga_graph_add_scalar(graph, TRIGA_INT64, 0);
+	const struct triga_value *inside = triga_graph_add_scalar(graph, TRIGA_BOOL, true);
+	const struct triga_value *starts[TRIGA_MAX_RANK] = { NULL }, *places = zero;
+	int rank = tf_rank(graph, x, 1), update_rank = tf_rank(graph, updates, 0);
+	uint32_t inserted = read_axes(node, dropped, rank, false);
+	size_t next = 0;
+
+	if (window.count + dropped.count != (size_t)rank)
+		return node_invalid(node, "its options do not fit an input of rank %d", rank);
+	read_axes(node, window, update_rank, true);
+	read_starts(node, x, SCATTER_START_AXES, SCATTER_VECTOR_AXIS, starts);
+	for (int axis = 0; axis < rank && !triga_graph_status(graph); axis++) {
+		const struct triga_value *length = emit_scalar(graph, emit_dim(graph, x, axis));
+		const struct triga_value *at =
+			starts[axis] ? with_new_axes(graph, starts[axis], window) : zero;
+
+		if (!(inserted >> axis & 1)) {
+			int own = (int)flat_int_at(window, next++);
+			const struct triga_value *size = emit_dim(graph, updates, own);
+
+			at = emit_binary(graph, TRIGA_ADD, at,
+					 emit_positions(graph, size, update_rank - 1 - own));
+		}
+		inside = emit_binary(graph, TRIGA_AND, inside,
+				     emit_binary(graph, TRIGA_LESS_EQUAL, zero, at));
+		inside = emit_binary(graph, TRIGA_AND, inside,
+				     emit_binary(graph, TRIGA_LESS, at, length));
+		places = emit_binary(graph, TRIGA_MUL, places, length);
+		places = emit_binary(graph, TRIGA_ADD, places, at);
+	}
+	return emit_select(graph, inside, places, emit_like(graph, places, -1));
+}
+
+/* Updates that fall outside go to a spare element at the end. */
+static const struct triga_value *lower_hlo_scatter(struct tflite_node *node)
+{
+	struct triga_graph *graph = node->graph;
+	struct triga_scatter_attrs attrs = {
+		.mode = TRIGA_INDEX_ELEMENTS,
+		.combine = node_body(node, SCATTER_BODY),
+	};
+	const struct triga_value *x = node_input(node, 0), *updates = node_input(node, 2);
+	const struct triga_value *places = update_places(node, x, updates);
+	const struct triga_value *count = emit_extent(graph, x, 0, TO_END);
+	const struct triga_value *flat = triga_graph_add_reshape(graph, x, TRIGA_SHAPE(-1));
+
+	places = emit_broadcast(graph, places, emit_dims(graph, updates, 0, TO_END));
+	places = triga_graph_add_reshape(graph, places, TRIGA_SHAPE(-1));
+	updates = triga_graph_add_reshape(graph, updates, TRIGA_SHAPE(-1));
+	flat = tf_fit(graph, flat, 0, emit_with(graph, TRIGA_ADD, count, 1));
+	flat = TRIGA_ADD_NODE(graph, TRIGA_OP_SCATTER, &attrs, flat, places, updates);
+	flat = emit_slice(graph, flat, 0, EMIT_INTS(graph, 0), count);
+	return emit_reshape(graph, TRIGA_RESHAPE_TO, flat, emit_dims(graph, x, 0, TO_END));
+}
+
 const struct tflite_op tflite_index_ops[] = {
 	{ "DYNAMIC_UPDATE_SLICE", lower_update_slice, .moves = true },
 	{ "EMBEDDING_LOOKUP", lower_embedding },
@@ -258,6 +351,7 @@ const struct tflite_op tflite_index_ops[] = {
 	{ "SCATTER_ND", lower_scatter_nd, .moves = true },
 	{ "SPARSE_TO_DENSE", lower_sparse_to_dense, .moves = true },
 	{ "STABLEHLO_GATHER", lower_hlo_gather, OPTIONS(HLO), .moves = true },
+	{ "STABLEHLO_SCATTER", lower_hlo_scatter, OPTIONS(SCATTER) },
 	{ "UNIQUE", lower_unique },
 	{ "WHERE", lower_where },
 	{ 0 },

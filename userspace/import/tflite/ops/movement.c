@@ -43,14 +43,6 @@ enum {
 	STRIDED_OPTIONS = 32
 };
 
-enum {
-	HLO_PAD_BEFORE,
-	HLO_PAD_AFTER,
-	HLO_PAD_BETWEEN,
-	HLO_PAD_FIELDS,
-	HLO_PAD_OPTIONS = MORE_OPTIONS + 10
-};
-
 /* Old converters wrote the shape of a scalar as [0]. */
 static const struct triga_value *shape_in_options(struct tflite_node *node)
 {
@@ -265,70 +257,6 @@ static const struct triga_value *lower_mirror_pad(struct tflite_node *node)
 		      NULL);
 }
 
-static const struct triga_value *pad_axis(struct triga_graph *graph, const struct triga_value *x,
-					  int axis, int64_t before, int64_t after,
-					  const struct triga_value *value)
-{
-	const struct triga_value *pads = EMIT_INTS(graph, before, after);
-
-	if (!before && !after)
-		return x;
-	return triga_graph_add_node(graph, TRIGA_OP_PAD, NULL, 0,
-				    TRIGA_INPUTS(x, pads, value, EMIT_INTS(graph, axis)), NULL);
-}
-
-/* Put @gap times @value between neighbours along @axis. */
-static const struct triga_value *dilate_axis(struct tflite_node *node, const struct triga_value *x,
-					     int axis, int64_t gap, const struct triga_value *value)
-{
-	struct triga_graph *graph = node->graph;
-	const struct triga_value *shape;
-
-	if (gap < 0 || gap > INT32_MAX)
-		return node_invalid(node, "the gap between elements is %" PRId64, gap);
-	if (!gap || !x)
-		return x;
-	shape = emit_shape_with(graph, x, axis, EMIT_INTS(graph, -1));
-	x = emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, x, EMIT_INTS(graph, axis + 1));
-	x = emit_reshape(graph, TRIGA_RESHAPE_TO, pad_axis(graph, x, axis + 1, 0, gap, value),
-			 shape);
-	return pad_axis(graph, x, axis, 0, -gap, value);
-}
-
-static const struct triga_value *lower_dilate(struct tflite_node *node)
-{
-	const struct triga_value *x = node_input(node, 0);
-	const struct triga_value *value = emit_scalar(node->graph, node_input(node, 2));
-	int rank = tf_rank(node->graph, x, 1);
-	int64_t steps[TRIGA_MAX_RANK];
-
-	if (triga_value_ints(node_input(node, 1), steps, TRIGA_MAX_RANK) != rank)
-		return node_refuse(node,
-				   "the dilations must be a constant, with one for each axis");
-	for (int axis = 0; axis < rank; axis++)
-		x = dilate_axis(node, x, axis, steps[axis] > 0 ? steps[axis] - 1 : -1, value);
-	return x;
-}
-
-static const struct triga_value *lower_hlo_pad(struct tflite_node *node)
-{
-	struct flat_vector before = flat_vector(node->options, HLO_PAD_BEFORE, FLAT_I64);
-	struct flat_vector after = flat_vector(node->options, HLO_PAD_AFTER, FLAT_I64);
-	struct flat_vector between = flat_vector(node->options, HLO_PAD_BETWEEN, FLAT_I64);
-	const struct triga_value *x = node_input(node, 0);
-	const struct triga_value *value = emit_scalar(node->graph, node_input(node, 1));
-	size_t rank = tf_rank(node->graph, x, 0);
-
-	if (before.count != rank || after.count != rank || between.count != rank)
-		return node_invalid(node, "its options need a number for each of %zu axes", rank);
-	for (int axis = 0; (size_t)axis < rank; axis++) {
-		x = dilate_axis(node, x, axis, flat_int_at(between, axis), value);
-		x = pad_axis(node->graph, x, axis, flat_int_at(before, axis),
-			     flat_int_at(after, axis), value);
-	}
-	return x;
-}
-
 /* The kind says whether the batch grows. */
 static const struct triga_value *lower_batch_blocks(struct tflite_node *node)
 {
@@ -356,7 +284,6 @@ const struct tflite_op tflite_movement_ops[] = {
 	{ "BROADCAST_TO", lower_broadcast, .moves = true },
 	{ "CONCATENATION", lower_concat, OPTIONS(CONCAT) },
 	{ "DEPTH_TO_SPACE", lower_depth_blocks, false, DEPTH_OPTIONS, 1, .moves = true },
-	{ "DILATE", lower_dilate, .moves = true },
 	{ "EXPAND_DIMS", lower_expand_dims, .moves = true },
 	{ "MIRROR_PAD", lower_mirror_pad, 0, MIRROR_OPTIONS, 1, .moves = true },
 	{ "PACK", lower_pack, OPTIONS(PACK), .moves = true },
@@ -370,7 +297,6 @@ const struct tflite_op tflite_movement_ops[] = {
 	{ "SPLIT", lower_cut, CUT_EQUAL, SPLIT_OPTIONS, 1, .moves = true },
 	{ "SPLIT_V", lower_cut, CUT_SIZED, SPLIT_V_OPTIONS, 1, .moves = true },
 	{ "SQUEEZE", lower_squeeze, 0, SQUEEZE_OPTIONS, 1, .moves = true },
-	{ "STABLEHLO_PAD", lower_hlo_pad, OPTIONS(HLO_PAD), .moves = true },
 	{ "STRIDED_SLICE", lower_strided_slice, OPTIONS(STRIDED), .moves = true },
 	{ "TILE", lower_tile, .moves = true },
 	{ "TRANSPOSE", lower_transpose, .moves = true },
