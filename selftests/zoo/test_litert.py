@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from harness import Arrays, assert_close, floats, run, triga
-from store import HERE, python_with
+from store import HERE, folder_for, python_with
 from tflite_files import Tensor, fixed
 from tflite_graphs import GRAPHS
 from tflite_mediapipe import MEDIAPIPE
@@ -22,6 +22,14 @@ MEDIAPIPE_MODELS = """face_detection_full_range_sparse face_detection_short_rang
 face_landmark_with_attention hand_landmark_full hand_landmark_lite hand_recrop iris_landmark
 palm_detection_full palm_detection_lite pose_detection pose_landmark_full selfie_segmentation
 selfie_segmentation_landscape""".split()  # noqa: SIM905
+CONVERTED = """attention-float attention-half attention-weights attention-int8 recurrent-float
+recurrent-half recurrent-weights decoder-float decoder-half decoder-int8 decoder-int16
+listener-float""".split()  # noqa: SIM905
+
+
+def only_input(model: Path) -> dict:
+    (port,) = json.loads(triga("inspect", model, "--json").stdout)["inputs"]
+    return port
 
 
 def ask(peer: str, models: Mapping[str, tuple[bytes, Arrays]], folder: Path) -> dict[str, list]:
@@ -69,7 +77,7 @@ def test_mediapipe_gives_what_the_tests_expect_of_its_ops(tmp_path):
 @pytest.mark.parametrize("name", MEDIAPIPE_MODELS)
 def test_trained_mediapipe_model(name, tmp_path):
     (model,) = python_with(HERE / "mediapipe.txt").parents[1].glob(f"lib/**/{name}.tflite")
-    (port,) = json.loads(triga("inspect", model, "--json").stdout)["inputs"]
+    port = only_input(model)
     feeds = {port["name"]: (floats(*port["shape"]) / 4 + 0.5).clip(0, 1)}
     got = run(model, feeds, tmp_path)
     # LiteRT lacks the warps.
@@ -80,3 +88,23 @@ def test_trained_mediapipe_model(name, tmp_path):
     expected = ask(peer, {name: (model.read_bytes(), feeds)}, tmp_path)[name]
     # On noise, LiteRT's own two sets of kernels differ by 1.5e-3 in the pose's mask.
     assert_close(got, expected, 5e-3 if name == "pose_landmark_full" else 1e-3, 1e-5)
+
+
+@pytest.fixture(scope="module")
+def converted() -> Path:
+    pins, exporter = HERE / "tensorflow.txt", HERE / "export_tflite.py"
+    folder = folder_for("tflite", pins, exporter, HERE / "export_tensorflow.py")
+    if not (folder / "complete").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        subprocess.run([python_with(pins), "-B", exporter, folder], check=True)
+        (folder / "complete").touch()
+    return folder
+
+
+@pytest.mark.parametrize("name", CONVERTED)
+def test_what_the_converter_writes(name, converted, tmp_path):
+    model = converted / f"{name}.tflite"
+    feeds = {only_input(model)["name"]: np.load(model.with_suffix(".npy"))}
+    expected = ask("litert", {name: (model.read_bytes(), feeds)}, tmp_path)[name]
+    tolerance = 1e-4 if name.endswith(("float", "half")) else 0.02
+    assert_close(run(model, feeds, tmp_path), expected, tolerance)
