@@ -156,6 +156,16 @@ def test_dilated_convolution_is_folded_back(tmp_path):
     assert len(plan["nodes"]) == 1
 
 
+@pytest.mark.parametrize(("slope", "nodes"), [(1.0, 1), (1.7, 3)])
+def test_swish_is_one_op_if_its_slope_is_1(slope, nodes, tmp_path):
+    graph = Graph()
+    x = graph.input("x", X.shape)
+    graph.add("Mul", x, graph.add("Sigmoid", graph.add("Mul", slope, x)))
+    assert_close(compute(graph, x=X), [X / (1 + np.exp(-slope * X))])
+    plan = json.loads(triga("plan", saved(graph, tmp_path), "--json").stdout)
+    assert len(plan["nodes"]) == nodes
+
+
 def test_outputs_are_what_nothing_reads_in_any_order_of_nodes(tmp_path):
     graph = Graph()
     graph.add("Neg", "b", "^check", name="negated")

@@ -42,6 +42,20 @@ static bool is_gelu(const struct gated *gated, struct triga_unary_attrs *attrs)
 	return is_power(inside_half_step(gated, TRIGA_ERF), gated->x, 1, M_SQRT1_2);
 }
 
+/* 0.5 * x * erfc(-x / sqrt(2)), as TensorFlow writes it. */
+static bool is_gelu_erfc(const struct gated *gated, struct triga_unary_attrs *attrs)
+{
+	struct product product;
+
+	attrs->kind = TRIGA_GELU;
+	read_product(argument_of(gated->gate, TRIGA_ERFC), &product);
+	if (gated->scale != 0.5 || product.count != 1)
+		return false;
+	if (argument_of(product.factors[0], TRIGA_NEG) == gated->x)
+		return is_about(product.scale, M_SQRT1_2);
+	return product.factors[0] == gated->x && is_about(product.scale, -M_SQRT1_2);
+}
+
 static bool is_gelu_tanh(const struct gated *gated, struct triga_unary_attrs *attrs)
 {
 	double slope = 1;
@@ -57,10 +71,17 @@ static bool is_gelu_tanh(const struct gated *gated, struct triga_unary_attrs *at
 	return false;
 }
 
+/* TensorFlow multiplies the sigmoid's argument by a slope, even if that is 1. */
 static bool is_silu(const struct gated *gated, struct triga_unary_attrs *attrs)
 {
+	double slope = 1;
+	const struct triga_value *x =
+		without_scale(argument_of(gated->gate, TRIGA_SIGMOID), &slope);
+
 	attrs->kind = TRIGA_SILU;
-	return gated->scale == 1 && argument_of(gated->gate, TRIGA_SIGMOID) == gated->x;
+	if (gated->scale != 1)
+		return false;
+	return argument_of(gated->gate, TRIGA_SIGMOID) == gated->x || (x == gated->x && slope == 1);
 }
 
 static bool is_mish(const struct gated *gated, struct triga_unary_attrs *attrs)
@@ -91,7 +112,7 @@ static bool is_hard_swish(const struct gated *gated, struct triga_unary_attrs *a
 }
 
 static bool (*const matchers[])(const struct gated *gated, struct triga_unary_attrs *attrs) = {
-	is_gelu, is_gelu_tanh, is_silu, is_mish, is_hard_swish,
+	is_gelu, is_gelu_erfc, is_gelu_tanh, is_silu, is_mish, is_hard_swish,
 };
 
 static const struct triga_value *recognise(struct rewrite *rewrite, const struct triga_node *node)
