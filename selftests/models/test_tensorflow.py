@@ -166,6 +166,25 @@ def test_swish_is_one_op_if_its_slope_is_1(slope, nodes, tmp_path):
     assert len(plan["nodes"]) == nodes
 
 
+def test_gelu_by_erfc_is_one_op(tmp_path):
+    graph = Graph()
+    x = graph.input("x", X.shape)
+    gate = graph.add("Erfc", graph.add("Mul", graph.add("Neg", x), 0.5**0.5))
+    graph.add("Mul", graph.add("Mul", 0.5, x), gate)
+    expected = X / 2 * (1 + np.vectorize(math.erf)(X * 0.5**0.5))
+    assert_close(compute(graph, x=X), [expected.astype(np.float32)])
+    assert len(json.loads(triga("plan", saved(graph, tmp_path), "--json").stdout)["nodes"]) == 1
+
+
+@pytest.mark.parametrize("channels", [2, 3, 15, 16])
+@pytest.mark.parametrize("pixels", [15, 16, 53, 20_001])
+def test_each_channel_has_its_own_number(channels, pixels):
+    graph, image, row = Graph(), floats(pixels, channels), 3 + floats(channels) ** 2
+    x = graph.input("x", image.shape)
+    graph.add("RealDiv", graph.add("Sub", row, x), row)
+    assert_close(compute(graph, x=image), [(row - image) / row])
+
+
 def test_outputs_are_what_nothing_reads_in_any_order_of_nodes(tmp_path):
     graph = Graph()
     graph.add("Neg", "b", "^check", name="negated")

@@ -15,6 +15,9 @@ enum {
 #define CHEAP 1
 #define DEAR 4
 
+/* Rows shorter than this, such as an image's pixels, are joined so many at a time. */
+#define JOINED_ROWS 16
+
 static bool is_contiguous(const struct axis *axis)
 {
 	for (int i = FIRST; i < OPERANDS; i++) {
@@ -115,12 +118,45 @@ static bool binary_takes(const struct cpu_backend *backend, const struct triga_n
 	return is_float32(node, 2) && attrs->kind <= TRIGA_PRELU;
 }
 
+static bool has_no_gaps(const struct row_operand *operand, const struct rows_args *args)
+{
+	return operand->step == 1 && operand->stride == (ptrdiff_t)args->length;
+}
+
+/* Take as much off @args as makes joined rows, if one operand is dense and the other one row. */
+static void run_joined(const struct call *call, enum triga_binary kind, struct rows_args *args,
+		       struct row_operand *a, struct row_operand *b)
+{
+	struct row_operand *dense = has_no_gaps(a, args) ? a : b, *row = dense == a ? b : a;
+	struct row_operand joined[2];
+	float tiled[JOINED_ROWS * JOINED_ROWS];
+	struct rows_args all = *args;
+
+	if (!has_no_gaps(dense, args) || !row->data || row->stride || row->step != 1 ||
+	    args->out_stride != (ptrdiff_t)args->length)
+		return;
+	all.rows /= JOINED_ROWS;
+	all.length *= JOINED_ROWS;
+	all.out_stride = (ptrdiff_t)all.length;
+	for (size_t i = 0; i < all.length; i++)
+		tiled[i] = i < args->length ? row->data[i] : tiled[i - args->length];
+	joined[dense == b] =
+		(struct row_operand){ .data = dense->data, .stride = all.out_stride, .step = 1 };
+	joined[dense == a] = (struct row_operand){ .data = tiled, .step = 1 };
+	call->kernels->binary(&all, kind, &joined[0], &joined[1]);
+	args->rows %= JOINED_ROWS;
+	args->out += all.rows * all.length;
+	dense->data += all.rows * all.length;
+}
+
 static void binary_block(const struct call *call, const void *user, const struct sweep_block *block)
 {
 	struct row_operand a = operand_of(call, block, FIRST), b = operand_of(call, block, SECOND);
 	const struct triga_binary_attrs *attrs = user;
 	struct rows_args args = rows_of(call, block);
 
+	if (args.length < JOINED_ROWS && args.rows >= JOINED_ROWS)
+		run_joined(call, attrs->kind, &args, &a, &b);
 	call->kernels->binary(&args, attrs->kind, &a, &b);
 }
 
