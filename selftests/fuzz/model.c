@@ -25,10 +25,21 @@
 /* It also computes the costly constants that opening has left. */
 #define MAX_PLANNED_FLOPS (1 << 26)
 
+/* Also a tensor of unknown size may be large, by the dimensions that are known. */
+static bool is_large(const struct triga_value *value)
+{
+	const struct triga_shape *shape = triga_value_shape(value);
+	double elements = 1;
+
+	for (int axis = 0; axis < shape->rank; axis++)
+		elements *= shape->dims[axis] == TRIGA_UNKNOWN ? 1 : (double)shape->dims[axis];
+	return elements > MAX_PLANNED_BYTES || triga_value_bytes(value) > MAX_PLANNED_BYTES;
+}
+
 static bool is_small(const struct triga_graph *graph)
 {
 	for (size_t i = 0; i < triga_graph_value_count(graph); i++) {
-		if (triga_value_bytes(triga_graph_value(graph, i)) > MAX_PLANNED_BYTES)
+		if (is_large(triga_graph_value(graph, i)))
 			return false;
 	}
 	for (size_t i = 0; i < triga_graph_node_count(graph); i++) {

@@ -14,8 +14,8 @@
 
 static bool is_mapped(size_t bytes)
 {
-#ifdef __SANITIZE_ADDRESS__
-	return false; /* only the heap has red zones */
+#if defined(__SANITIZE_ADDRESS__) || defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+	return false; /* only the heap has red zones, and the fuzzer's cap */
 #else
 	return bytes >= HUGE_PAGE_BYTES;
 #endif
