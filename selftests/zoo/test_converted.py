@@ -26,11 +26,11 @@ def converted(name, runtime, flags):
         folder.mkdir(parents=True, exist_ok=True)
         model = nets.NETS[name]()
         x = floats(*(dim.dim_value for dim in model.graph.input[0].type.tensor_type.shape.dim))
-        file = runtime.from_onnx(model, folder, *flags.split()).name
+        made = runtime.from_onnx(model, folder, *flags.split()).name
         (y,) = peer(model).run(None, {"x": x})
-        np.savez(folder / "original.npz", file=file, output=model.graph.output[0].name, x=x, y=y)
+        np.savez(folder / "original.npz", made=made, output=model.graph.output[0].name, x=x, y=y)
     with np.load(folder / "original.npz") as original:
-        return folder / str(original["file"]), dict(original)
+        return folder / str(original["made"]), dict(original)
 
 
 @pytest.mark.parametrize("flags", ["", "--fp16", "--weightQuantBits=8 --saveExternalData"])
