@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """`triga convert`: a model and its .triga file give the same bits."""
 
-import ctypes
 import json
 import os
 import resource
@@ -15,8 +14,6 @@ from onnx import TensorProto, helper, numpy_helper
 from forms import FORMS
 from harness import BUILD, TRIGA, attempt, floats, ints, make_model, node, run, save, triga
 from library import infer, lib, model_of, session_of, succeed
-
-lib.triga_model_save.argtypes = [ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p]
 
 IMAGE = {"x": floats(1, 8, 6, 6)}
 

@@ -41,6 +41,12 @@ def test_command_finds_the_gpu_plugins(run, prefix):
     assert drivers >= {"vulkan", "opencl", "gles"}
 
 
+def test_every_importer_is_installed(prefix):
+    formats = ["caffe", "mnn", "ncnn", "onnx", "tensorflow", "tflite", "tnn"]
+    installed = sorted(file.name for file in prefix.glob("lib/triga/import-*"))
+    assert installed == [f"import-{name}.so" for name in formats]
+
+
 def test_command_loads_the_installed_library(run, prefix):
     assert f"libtriga.so.0 => {prefix}/" in run("ldd", prefix / "bin/triga")
 
