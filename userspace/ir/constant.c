@@ -137,6 +137,7 @@ static struct digest make_digest(const struct constant *constant, enum identity 
 	} else if (identity == BY_STAMP) {
 		digest_add(&digester, &constant->stamp, sizeof(constant->stamp));
 		digest_add(&digester, constant->data, SAMPLE_BYTES);
+		drop_pages(constant); /* one fault may have mapped megabytes */
 	} else {
 		advise(constant, MADV_POPULATE_READ); /* faults would also stop the prefetching */
 		digest_add(&digester, constant->data, constant->bytes);
