@@ -51,6 +51,7 @@ const char *mnn_op_name(size_t index)
 
 static void survey(struct mnn_import *import, struct flat_vector ops, struct unsupported *list)
 {
+	unsupported_size(import->graph, ops.count);
 	for (size_t i = 0; i < ops.count && !triga_graph_status(import->graph); i++) {
 		struct flat_table op = flat_table_at(ops, i);
 		int32_t type = flat_int(op, OP_TYPE, 0);
