@@ -4,8 +4,8 @@
 CONVERT_SEEDS bounds how many seeds of a format are tried.
 """
 
-import importlib
 import os
+import runpy
 import sys
 from ctypes import byref, create_string_buffer
 
@@ -64,7 +64,7 @@ def assert_converted_gives(expected, source, given, target):
 def seeds(name, folder, monkeypatch):
     """A seed may be both files of a model in one."""
     monkeypatch.setattr(sys, "argv", ["seeds", str(folder)])
-    importlib.import_module(f"seeds_{name}").main()
+    runpy.run_module(f"seeds_{name}", run_name="__main__")
     files = sorted(path for path in folder.rglob("*") if path.is_file())
     files = [path for path in files if path.suffix not in WEIGHTS.values()]
     for path in files[:: 1 + len(files) // MOST_SEEDS]:

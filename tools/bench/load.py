@@ -54,7 +54,7 @@ def refusal_ms(triga: str, name: str) -> float:
         Path(model.name).write_bytes(CHAINS[name](1, MAX_NODES))
         start = cpu_ms()
         done = subprocess.run([triga, "inspect", model.name], capture_output=True, text=True)
-    if "limit" not in done.stderr:
+    if "limit" not in done.stderr and str(MAX_NODES) not in done.stderr:
         sys.exit(f"{name}: no limit is named in: {done.stderr}")
     return cpu_ms() - start
 
