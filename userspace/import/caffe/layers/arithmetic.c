@@ -95,7 +95,7 @@ static const struct triga_value *lower_scale(struct caffe_layer *layer)
 
 /*
  * The blobs are sums of means and of variances, and the weight that these sums have.
- * With "scale_bias", of NVIDIA's fork, a scale and a bias follow.
+ * With "scale_bias", of NVIDIA's fork, they are divided already, and a scale and a bias follow.
  */
 static const struct triga_value *lower_batch_norm(struct caffe_layer *layer)
 {
@@ -121,11 +121,12 @@ static const struct triga_value *lower_batch_norm(struct caffe_layer *layer)
 	norm.mean = layer_weights(layer, TRIGA_SHAPE(channels));
 	norm.variance = layer_weights(layer, TRIGA_SHAPE(channels));
 	triga_value_scalar(layer_weights(layer, TRIGA_SHAPE(1)), &weight);
-	norm.mean = emit_with(graph, TRIGA_MUL, norm.mean, weight ? 1 / weight : 0);
-	norm.variance = emit_with(graph, TRIGA_MUL, norm.variance, weight ? 1 / weight : 0);
 	if (message_flag(layer->param, "scale_bias", false)) {
 		norm.scale = layer_weights(layer, TRIGA_SHAPE(channels));
 		norm.bias = layer_weights(layer, TRIGA_SHAPE(channels));
+	} else {
+		norm.mean = emit_with(graph, TRIGA_MUL, norm.mean, weight ? 1 / weight : 0);
+		norm.variance = emit_with(graph, TRIGA_MUL, norm.variance, weight ? 1 / weight : 0);
 	}
 	return emit_batch_norm(graph, x, &norm);
 }
