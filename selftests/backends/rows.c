@@ -65,10 +65,9 @@ static struct triga_shape pick_rows(struct trial *trial)
 	return pick_shape(trial, 1, 4);
 }
 
-static void softmax(struct trial *trial)
+static void softmax_of(struct trial *trial, struct triga_shape shape, int32_t axis)
 {
-	struct triga_shape shape = pick_rows(trial);
-	struct triga_softmax_attrs attrs = { .axis = (int32_t)pick(trial, 0, shape.rank - 1) };
+	struct triga_softmax_attrs attrs = { .axis = axis };
 
 	attrs.log = one_in(trial, 3);
 	trial->special = one_in(trial, 3);
@@ -77,6 +76,20 @@ static void softmax(struct trial *trial)
 	trial->tolerance = attrs.log ? 1e-6 : 1e-35;
 	add_sink(trial,
 		 TRIGA_ADD_NODE(trial->graph, TRIGA_OP_SOFTMAX, &attrs, add_source(trial, &shape)));
+}
+
+static void softmax(struct trial *trial)
+{
+	struct triga_shape shape = pick_rows(trial);
+
+	softmax_of(trial, shape, (int32_t)pick(trial, 0, shape.rank - 1));
+}
+
+static void softmax_of_few_classes(struct trial *trial)
+{
+	int64_t rows = pick(trial, 1, 300);
+
+	softmax_of(trial, *TRIGA_SHAPE(rows, pick(trial, 1, 9)), 1);
 }
 
 static void norm(struct trial *trial)
@@ -169,6 +182,7 @@ const struct property row_properties[] = {
 	{ "far angles", far_angles, 30, { "sin vector", "cos vector" } },
 	{ "binary", binary, 300, { "add vector", "div vector", "min vector", "prelu vector" } },
 	{ "softmax", softmax, 150, { "softmax vector" } },
+	{ "softmax of few classes", softmax_of_few_classes, 60, { "softmax vector" } },
 	{ "norm", norm, 150, { "norm vector" } },
 	{ "reduce",
 	  reduce,

@@ -5,6 +5,10 @@
 /* Sums leave single precision after this many elements, so long rows stay accurate. */
 #define BATCH ((size_t)128 * LANES)
 
+/* A softmax over no more elements gives each row a lane, for this many rows at a time. */
+#define SHORT_ROW 8
+#define SHORT_ROWS ((size_t)4 * LANES)
+
 SIMD_INLINE size_t batch_end(size_t start, size_t length)
 {
 	return length - start < BATCH ? length : start + BATCH;
@@ -58,11 +62,67 @@ SIMD_INLINE void rescale(float *row, size_t length, float factor, float offset)
 	}
 }
 
+/* Down LANES columns from @at on. With @log, the logarithms of @totals remain to be subtracted. */
+SIMD_INLINE void softmax_down(float scores[][SHORT_ROWS], float *totals, size_t length, size_t at,
+			      bool log)
+{
+	vec top = vec_splat(-INFINITY), sum = vec_splat(0), factor;
+
+	for (size_t i = 0; i < length; i++)
+		top = vec_at_least(vec_load(scores[i] + at), top);
+	for (size_t i = 0; i < length; i++) {
+		vec exponent = vec_load(scores[i] + at) - top;
+		vec term = vec_exp_negative(exponent);
+
+		vec_store(scores[i] + at, log ? exponent : term);
+		sum += term;
+	}
+	vec_store(totals + at, sum);
+	factor = 1 / sum;
+	for (size_t i = 0; !log && i < length; i++)
+		vec_store(scores[i] + at, vec_load(scores[i] + at) * factor);
+}
+
+static void softmax_short(const struct rows_args *args, float scale, bool log)
+{
+	float scores[SHORT_ROW][SHORT_ROWS], totals[SHORT_ROWS];
+	ptrdiff_t in_stride = args->in_stride, out_stride = args->out_stride;
+	size_t length = args->length;
+
+	for (size_t first = 0; first < args->rows; first += SHORT_ROWS) {
+		size_t count = args->rows - first < SHORT_ROWS ? args->rows - first : SHORT_ROWS;
+		const float *in = args->in + (ptrdiff_t)first * in_stride;
+		float *out = args->out + (ptrdiff_t)first * out_stride;
+
+		for (size_t i = 0; i < length; i++) {
+			vec_store(scores[i] + (count - 1) / LANES * LANES, vec_splat(0));
+			for (size_t row = 0; row < count; row++)
+				scores[i][row] = (in + i)[(ptrdiff_t)row * in_stride] * scale;
+		}
+		for (size_t at = 0; at < count; at += LANES)
+			softmax_down(scores, totals, length, at, log);
+		for (size_t row = 0; log && row < count; row++) {
+			float offset = logf(totals[row]);
+
+			for (size_t i = 0; i < length; i++)
+				scores[i][row] -= offset;
+		}
+		for (size_t i = 0; i < length; i++) {
+			for (size_t row = 0; row < count; row++)
+				(out + i)[(ptrdiff_t)row * out_stride] = scores[i][row];
+		}
+	}
+}
+
 void KERNEL(softmax)(const struct rows_args *args, float scale, const struct row_operand *mask,
 		     bool log)
 {
 	size_t length = args->length;
 
+	if (length <= SHORT_ROW && !mask) {
+		softmax_short(args, scale, log);
+		return;
+	}
 	for (size_t row = 0; row < args->rows; row++) {
 		const float *in = args->in + (ptrdiff_t)row * args->in_stride;
 		float *out = args->out + (ptrdiff_t)row * args->out_stride;
