@@ -388,6 +388,7 @@ def windowed() -> list[Case]:
     squares = ref.pool(
         X * X, ref.windows(7, 3, 1, 1), ref.windows(6, 3, 1, 1), ref.mean_with_padding
     )
+    taps = np.eye(24, dtype="f4").reshape(24, 4, 3, 2)
     across = onnx_op("LRN", X, size=3, alpha=0.5, beta=0.6, bias=2.0)
     return [
         convolution(
@@ -461,6 +462,12 @@ def windowed() -> list[Case]:
             "pooling_param { pool: AVE global_pooling: true }",
             [X],
             X.mean((2, 3), keepdims=True),
+        ),
+        Case(
+            "Im2col",
+            "convolution_param { kernel_size: [3, 2] stride: 2 pad: 1 dilation: [2, 1] }",
+            [X],
+            onnx_op("Conv", X, taps, pads=[1] * 4, strides=[2, 2], dilations=[2, 1]),
         ),
         pyramid(False),
         pyramid(True),

@@ -11,8 +11,8 @@ from harness import assert_close, floats
 from library import infer, session_of
 from store import HERE, python_with
 
-ABSENT = """ArgMax Axpy BatchReindex Bias Clip DepthwiseConvolution DummyData Embed Filter LSTM
-Parameter RNN Reduction SPP Split Threshold Tile Upsample"""
+ABSENT = """ArgMax Axpy BatchReindex Bias Clip DepthwiseConvolution DummyData Embed Filter Im2col
+LSTM Parameter RNN Reduction SPP Split Threshold Tile Upsample"""
 
 # Forms that OpenCV refuses, or in which it ignores a field.
 DEPARTURES = [

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "caffe/net.h"
+#include "common/patches.h"
 
 #define MAX_PYRAMID_HEIGHT 12
 
@@ -117,6 +118,29 @@ static const struct triga_value *lower_convolution(struct caffe_layer *layer)
 	return layer->outputs[0];
 }
 
+/* Each tap of a convolution's window becomes a channel. */
+static const struct triga_value *lower_im2col(struct caffe_layer *layer)
+{
+	struct triga_graph *graph = layer->graph;
+	const struct triga_value *x = layer_input(layer, 0), *height;
+	int32_t kernel[TRIGA_MAX_SPATIAL] = { 0 };
+	struct triga_window window = { 0 };
+
+	message_skip(layer->param, "force_nd_im2col num_output");
+	if (rank_of(x) != 4 || layer_axis(layer, "axis", 1, x) != 1)
+		return layer_refuse(layer,
+				    "it is supported only for images, with an \"axis\" of 1");
+	if (!read_window(layer, kernel, &window))
+		return layer_invalid(layer, "\"kernel_size\" is missing");
+	read_sides(layer, "dilation", NULL, 1, window.dilations);
+	height = emit_with(graph, TRIGA_ADD, emit_dim(graph, x, 2),
+			   2.0 * window.before[0] - (kernel[0] - 1.0) * window.dilations[0] - 1);
+	height = emit_with(graph, TRIGA_DIV, height, window.strides[0]);
+	height = emit_with(graph, TRIGA_ADD, height, 1);
+	return emit_reshape(graph, TRIGA_RESHAPE_KEEP_ZEROS, emit_unfold(graph, x, kernel, &window),
+			    EMIT_JOIN(graph, EMIT_INTS(graph, 0, 0), height, EMIT_INTS(graph, -1)));
+}
+
 static bool takes_mean(struct caffe_layer *layer)
 {
 	int method = message_enum(layer->param, "pool", "MAX AVE STOCHASTIC", POOL_MAX, POOL_MAX);
@@ -204,8 +228,7 @@ static const struct triga_value *lower_spp(struct caffe_layer *layer)
 static const struct triga_value *lower_lrn(struct caffe_layer *layer)
 {
 	struct triga_graph *graph = layer->graph;
-	const struct triga_value *x = layer_input(layer, 0), *y;
-	struct triga_pool_attrs attrs = { .kind = TRIGA_POOL_MEAN_PADDED };
+	const struct triga_value *x = layer_input(layer, 0);
 	struct lrn lrn = { .axis = 1, .size = message_size(layer->param, "local_size", 5) };
 
 	lrn.alpha = message_float(layer->param, "alpha", 1);
@@ -215,13 +238,8 @@ static const struct triga_value *lower_lrn(struct caffe_layer *layer)
 		return layer_invalid(layer, "\"local_size\" must be odd");
 	if (!message_enum(layer->param, "norm_region", "ACROSS_CHANNELS WITHIN_CHANNEL", 0, 0))
 		return emit_lrn(graph, x, &lrn);
-	for (int axis = 0; axis < spatial_axes(layer); axis++) {
-		attrs.kernel[axis] = lrn.size;
-		attrs.window.before[axis] = lrn.size / 2;
-		attrs.window.after[axis] = lrn.size / 2;
-	}
-	y = nchw_pool(graph, attrs, emit_unary(graph, TRIGA_SQUARE, x), false);
-	return emit_binary(graph, TRIGA_MUL, x, nchw_power(graph, y, lrn.alpha, 1, -lrn.beta));
+	lrn.bias = 1;
+	return emit_lrn_within(graph, x, &lrn);
 }
 
 /* Of the forks of DeepLab and PSPNet. The factors count the gaps between pixels. */
@@ -268,6 +286,7 @@ const struct caffe_op caffe_window_ops[] = {
 	{ "ConvolutionDepthwise", lower_convolution, "convolution_param", DEPTHWISE },
 	{ "Deconvolution", lower_convolution, "convolution_param", TRANSPOSED },
 	{ "DepthwiseConvolution", lower_convolution, "convolution_param", DEPTHWISE },
+	{ "Im2col", lower_im2col, "convolution_param" },
 	{ "Interp", lower_interp, "interp_param" },
 	{ "LRN", lower_lrn, "lrn_param" },
 	{ "Pooling", lower_pooling, "pooling_param" },
