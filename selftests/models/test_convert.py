@@ -14,6 +14,7 @@ from onnx import TensorProto, helper, numpy_helper
 from forms import FORMS
 from harness import BUILD, TRIGA, attempt, floats, ints, make_model, node, run, save, triga
 from library import infer, lib, model_of, session_of, succeed
+from programs import PROGRAMS
 
 IMAGE = {"x": floats(1, 8, 6, 6)}
 
@@ -62,6 +63,11 @@ def test_every_form_of_an_op(tmp_path):
     for index, form in enumerate(FORMS):
         source = form.model(dynamic=bool(index % 2)).SerializeToString()
         assert_survives(source, form.inputs, tmp_path)
+
+
+def test_branches_loops_and_sequences(tmp_path):
+    for program in PROGRAMS:
+        assert_survives(program.model().SerializeToString(), program.runs[0], tmp_path)
 
 
 @pytest.mark.parametrize("dynamic", [False, True])

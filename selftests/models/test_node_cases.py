@@ -1,17 +1,21 @@
 # SPDX-License-Identifier: MIT
 """ONNX's own node tests. Those within what the manual lists pass; all others are refused."""
 
+import re
+
 import pytest
 
 from forms import FORMS
 from harness import DEVICES, refusal
 from node_cases import OPS, PASSING, REFUSED, USED, check_case
+from programs import PROGRAMS
 from rare_forms import CHANCES, RARE_FORMS
 
 
 def test_every_listed_op_has_a_case():
     forms = [*FORMS, *RARE_FORMS, *(form for form, _, _ in CHANCES)]
-    assert OPS - USED - {form.node.op_type for form in forms} == set()
+    called = {op for op in OPS if any(re.search(rf"= {op}\b", p.body) for p in PROGRAMS)}
+    assert OPS - USED - called - {form.node.op_type for form in forms} == set()
 
 
 @pytest.mark.parametrize(("folder", "graph"), PASSING)
