@@ -6,7 +6,7 @@
 #include "caffe/prototxt.h"
 
 #define MAX_DEPTH 100
-#define MAX_FIELDS (1u << 23)
+#define MAX_FIELDS (1u << 22)
 #define FIRST_FIELDS 256
 #define END_OF_FILE (-1)
 
