@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Small functions in TensorFlow that between them use each op that Triga reads."""
+"""Small functions in TensorFlow that between them use most ops that Triga reads."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -363,6 +363,27 @@ def postprocess(boxes, scores):
         return found, count
 
     return tf.map_fn(of_image, (boxes, scores), fn_output_signature=(tf.float32, tf.int32))
+
+
+@program(X, IMAGE)
+def rarer(x, image):
+    given = dict(zip(["scale", "offset", "mean", "variance"], [*Y, np.abs(Y[0])], strict=True))
+    norms = [raw.FusedBatchNorm, raw.FusedBatchNormV2]
+    results = [norm(x=image, is_training=False, **given).y for norm in norms]
+    results += [raw.MatrixDiagPartV2(input=x, k=0, padding_value=0.0)]
+    results += [raw.MatrixDiagV2(diagonal=x, k=0, num_rows=-1, num_cols=-1, padding_value=0.0)]
+    results += [raw.MatrixSetDiag(input=x, diagonal=x[..., 1])]
+    results += [raw.MatrixSetDiagV2(input=x, diagonal=x[..., 1], k=0)]
+    results += [raw.ParallelDynamicStitch(indices=[[2, 0], 1], data=[x[:, 0], x[0, 1]])]
+    results += [raw.Empty(shape=tf.shape(x), dtype=tf.float32, init=True)]
+    kind = {"element_dtype": tf.float32}
+    rows = raw.EmptyTensorList(element_shape=[3, 4], max_num_elements=-1, **kind)
+    for row in [x[1], x[0], -x[1]]:
+        rows = raw.TensorListPushBack(input_handle=rows, tensor=row)
+    for size in [2, 3]:
+        resized = raw.TensorListResize(input_handle=rows, size=size)
+        results += raw.TensorListConcat(input_handle=resized, element_shape=[3, 4], **kind)
+    return results
 
 
 @tf.function

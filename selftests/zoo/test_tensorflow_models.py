@@ -13,7 +13,7 @@ from store import HERE, folder_for, python_with
 PINS, EXPORTER = HERE / "tensorflow.txt", HERE / "export_tensorflow.py"
 ANY_RANK = ["unary", "binary", "slices", "movement", "windows", "resizing"]
 RANKED = ["indexing", "dilations", "layers", "detection", "quantised", "audio", "control"]
-RANKED += ["spectra", "counting", "sequences", "filters", "postprocess"]
+RANKED += ["spectra", "counting", "sequences", "filters", "postprocess", "rarer"]
 PROGRAMS = [f"{name}-{form}" for name in ANY_RANK + RANKED for form in ["static", "dynamic"]]
 PROGRAMS += [*(f"{name}-unknown" for name in ANY_RANK), "control-lowered", "control-frames"]
 
