@@ -9,7 +9,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper, save_model
 
 from forms import FORMS
 from harness import BUILD, TRIGA, attempt, floats, ints, make_model, node, run, save, triga
@@ -174,6 +174,15 @@ def test_a_failed_write_leaves_the_old_file_alone(tmp_path):
     assert done.returncode == 1 and b"net.triga: cannot write the file" in done.stderr
     assert sorted(file.name for file in tmp_path.iterdir()) == ["model.onnx", "net.triga"]
     assert (tmp_path / "net.triga").read_text() == "old"
+
+
+def test_the_weights_of_the_model_are_not_replaced(tmp_path):
+    source, weights = tmp_path / "net.onnx", tmp_path / "net.bin"
+    save_model(batch_norm_net(), source, save_as_external_data=True, location=weights.name)
+    before = weights.read_bytes()
+    done = triga("convert", source, "-o", weights)
+    assert done.returncode == 1 and "or its weights" in done.stderr
+    assert weights.read_bytes() == before
 
 
 def test_where_the_file_goes(tmp_path):

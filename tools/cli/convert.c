@@ -1,16 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* triga convert: any model as a .triga file. */
-#include <sys/stat.h>
-
 #include "args.h"
-
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
 
 static int convert(const struct args *args)
 {
@@ -19,12 +9,7 @@ static int convert(const struct args *args)
 
 	if (err)
 		return err;
-	if (strcmp(triga_model_format(model), "triga") != 0 &&
-	    is_same_file(args->operand, args->file))
-		err = triga_fail(-EINVAL, "%s: this is the model itself; give -o another name",
-				 args->file);
-	else
-		err = triga_model_save(model, args->file, &args->save);
+	err = triga_model_save(model, args->file, &args->save);
 	triga_model_destroy(model);
 	return err;
 }

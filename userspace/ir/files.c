@@ -90,6 +90,20 @@ bool graph_maps(const struct triga_graph *graph, const void *data, size_t bytes,
 	return false;
 }
 
+bool graph_maps_path(const struct triga_graph *graph, const char *path)
+{
+	struct stat named, own;
+
+	if (stat(path, &named))
+		return false;
+	for (const struct mapped_file *file = graph->files; file; file = file->next) {
+		if (!fstat(file->fd, &own) && own.st_dev == named.st_dev &&
+		    own.st_ino == named.st_ino)
+			return true;
+	}
+	return false;
+}
+
 bool graph_has_stamps(const struct triga_graph *graph)
 {
 	for (const struct mapped_file *file = graph->files; file; file = file->next) {

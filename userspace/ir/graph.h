@@ -176,6 +176,10 @@ int graph_check_files(const struct triga_graph *graph);
 /* Whether @data lies in one of the graph's mapped files. If so, @stamp is that of its place. */
 bool graph_maps(const struct triga_graph *graph, const void *data, size_t bytes,
 		struct digest *stamp);
+
+/* Whether @path leads to one of the graph's mapped files. */
+bool graph_maps_path(const struct triga_graph *graph, const char *path);
+
 bool graph_has_stamps(const struct triga_graph *graph);
 
 /* Call it before trusting a stamp: a write through a mapping to a dirty page moves no time. */

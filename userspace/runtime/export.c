@@ -100,6 +100,9 @@ int triga_model_save(const struct triga_model *model, const char *path,
 	err = options_read(&options, sizeof(options), theirs, "save options");
 	if (!err && options.reserved)
 		err = triga_fail(-E2BIG, "save options: a reserved field is set");
+	if (!err && strcmp(model->format, "triga") != 0 && graph_maps_path(model->graph, path))
+		err = triga_fail(-EINVAL,
+				 "this is the model itself, or its weights; choose another name");
 	if (!err)
 		err = output_begin(&output, path);
 	if (!err)

@@ -68,6 +68,7 @@ struct triga_save_options {
  * triga_model_save() - Write @model, optimised, as a .triga file, which needs no importer.
  *
  * The file appears at @path whole or not at all. Sessions of the model may run meanwhile.
+ * A file of another format that the model was read from is not replaced.
  */
 TRIGA_API int triga_model_save(const struct triga_model *model, const char *path,
 			       const struct triga_save_options *options);
