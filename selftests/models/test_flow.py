@@ -81,6 +81,23 @@ def test_a_long_list_is_appended_to():
     assert_close(got, [2 * np.arange(50_000)])
 
 
+def nested_sums(depth):
+    """Each loop's variable starts as a matrix and becomes a scalar."""
+    body = "t0 = Neg(x)"
+    for i in range(depth):
+        body = f"""t{i + 1} = Loop(n, yes, x)
+            <body = g (int64 i{i}, bool c{i}, a{i}) => (c{i}, u{i})
+            {{ {body}  u{i} = ReduceSum<keepdims = 0>(t{i}) }}>"""
+    return Program("", f"t{depth}", body, counted(1))
+
+
+def test_loops_that_change_ranks_nest_only_so_deep():
+    program = nested_sums(6)
+    assert_close(outcome(program), [np.asarray(-program.runs[0]["x"].sum())])
+    with pytest.raises(TrigaError, match="rank nest past the limit of 6"):
+        outcome(nested_sums(25))
+
+
 def chain(count, calls):
     """Each function calls the next so many times."""
     uses = " ".join(f"t{i + 1} = my.NEXT(t{i})" for i in range(calls))

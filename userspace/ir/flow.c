@@ -5,6 +5,8 @@
 #include "ir/flow.h"
 
 #define MOST_PASSES 3
+/* A pass builds the loops within it anew, so the work is a power of this. */
+#define MOST_REPEATS 6
 
 static const struct triga_value **new_values(struct triga_graph *graph, struct arena *arena,
 					     size_t count)
@@ -259,6 +261,23 @@ static bool widen_ranks(struct attempt *attempt, bool doubt)
 	return widened;
 }
 
+static const struct triga_value *build_loop_again(struct attempt *attempt)
+{
+	struct triga_graph *graph = attempt->graph;
+	const struct triga_value *end;
+
+	if (graph->repeats == MOST_REPEATS) {
+		triga_graph_fail(graph, -E2BIG,
+				 "loops that change a variable's rank nest past the limit of %d",
+				 MOST_REPEATS);
+		return NULL;
+	}
+	graph->repeats++;
+	end = build_loop(attempt);
+	graph->repeats--;
+	return end;
+}
+
 /* An attempt that is given up stays in the graph, where nothing needs it. */
 static void add_loop(struct triga_graph *graph, const struct triga_loop *loop, struct arena *arena,
 		     const struct triga_value **results)
@@ -288,10 +307,10 @@ static void add_loop(struct triga_graph *graph, const struct triga_loop *loop, s
 			graph,
 			triga_graph_add_reshape(graph, loop->trips, &(struct triga_shape){ 0 }),
 			TRIGA_INT64);
-	do {
-		end = build_loop(&attempt);
-	} while (end && !loop->fixed_shapes && ++passes < MOST_PASSES &&
-		 widen_ranks(&attempt, passes > 1));
+	end = build_loop(&attempt);
+	while (end && !loop->fixed_shapes && ++passes < MOST_PASSES &&
+	       widen_ranks(&attempt, passes > 1))
+		end = build_loop_again(&attempt);
 	for (size_t i = 0; i < count; i++) {
 		if (attempt.variables[i])
 			results[i] = add_plain(graph, TRIGA_OP_RESULT,

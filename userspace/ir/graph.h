@@ -91,6 +91,7 @@ struct triga_graph {
 	struct origin origin; /* of the nodes to come */
 	size_t origin_count;
 	const struct triga_node *block; /* of the nodes to come */
+	unsigned int repeats; /* of the loops round them, those that are being built again */
 	enum triga_layout layout;
 
 	struct triga_node **nodes;
