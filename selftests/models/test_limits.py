@@ -56,6 +56,10 @@ def test_a_foreign_file_is_told_for_what_it_is(tmp_path):
         f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 12345\n"
     )
     (tmp_path / "page.prototxt").write_text('\n\n<!DOCTYPE html>\n<html lang="en">layer { }')
+    (tmp_path / "note.onnx").write_text("<!-- Sign in -->\n<HTML><body>")
+    (tmp_path / "xhtml.onnx").write_text('<?xml version="1.0"?>\n<!DOCTYPE html>')
+    for protocol in range(2, 6):
+        (tmp_path / f"{protocol}.pkl").write_bytes(pickle.dumps({"weights": [1.5]}, protocol))
     (tmp_path / "export/variables").mkdir(parents=True)
     (tmp_path / "export/saved_model.pb").write_bytes(b"\x08\x01\x12\x09\x0a\x07\x22\x05serve")
     causes = {
@@ -63,6 +67,9 @@ def test_a_foreign_file_is_told_for_what_it_is(tmp_path):
         "old.pth": "this is a PyTorch checkpoint",
         "lfs.onnx": 'a Git LFS pointer, not the model itself; get that with "git lfs pull"',
         "page.prototxt": "this is a web page, not a model; download the raw file",
+        "note.onnx": "this is a web page",
+        "xhtml.onnx": "this is a web page",
+        **{f"{protocol}.pkl": "this is a Python pickle" for protocol in range(2, 6)},
         "export": "this is a TensorFlow SavedModel; convert it",
         "export/saved_model.pb": "SavedModel",
         "export/variables": "this is a folder, not a file",

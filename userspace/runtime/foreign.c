@@ -12,6 +12,7 @@
 
 #define WEB_PAGE "a web page, not a model; download the raw file"
 #define PYTORCH "a PyTorch checkpoint; export the model with torch.onnx.export()"
+#define PICKLE "a Python pickle; export the model to ONNX"
 #define SAVED_MODEL                                                                             \
 	"a TensorFlow SavedModel; convert it with tf.lite.TFLiteConverter.from_saved_model(), " \
 	"or freeze it to a GraphDef"
@@ -19,6 +20,8 @@
 
 /* The first member of a zip archive has its name within this. */
 #define ZIP_HEAD_BYTES 320
+/* A comment or an XML declaration may come before a web page's first tag. */
+#define PAGE_HEAD_BYTES 4096
 
 static const struct signature {
 	size_t offset;
@@ -30,7 +33,10 @@ static const struct signature {
 	  "a Git LFS pointer, not the model itself; get that with \"git lfs pull\"" },
 	{ MAGIC(0, "PK\x03\x04"), "a zip archive; unpack it, or if it is " PYTORCH },
 	{ MAGIC(0, "\x80\x02\x8a\x0a"), PYTORCH },
-	{ MAGIC(0, "\x80\x04\x95"), "a Python pickle; export the model to ONNX" },
+	{ MAGIC(0, "\x80\x02"), PICKLE },
+	{ MAGIC(0, "\x80\x03"), PICKLE },
+	{ MAGIC(0, "\x80\x04\x95"), PICKLE },
+	{ MAGIC(0, "\x80\x05\x95"), PICKLE },
 	{ MAGIC(0, "\x08\x01\x12"), SAVED_MODEL },
 	{ MAGIC(0, "\x1f\x8b\x08"), "a gzip archive; unpack it" },
 	{ MAGIC(257, "ustar"), "a tar archive; unpack it" },
@@ -46,20 +52,17 @@ static const struct signature {
 	{ MAGIC(0, "7767517"), "an ncnn model, and import-ncnn.so is not installed" },
 };
 
-static bool is_web_page(const char *text, size_t bytes)
+static bool is_web_page(const char *data, size_t bytes)
 {
-	static const char *const openings[] = { "<!doctype html", "<html" };
+	static const char *const tags[] = { "<!doctype html", "<html", "<head", "<body" };
+	char text[PAGE_HEAD_BYTES] = "";
 
-	for (size_t skipped = 0; bytes && skipped < 256 && *text != '<'; skipped++) {
-		/* White space, or a byte-order mark. */
-		if (!*text || !strchr(" \t\r\n\xef\xbb\xbf", *text))
-			return false;
-		text++;
-		bytes--;
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(openings); i++) {
-		if (bytes >= strlen(openings[i]) &&
-		    !strncasecmp(text, openings[i], strlen(openings[i])))
+	memcpy(text, data, min64(bytes, sizeof(text) - 1));
+	/* After white space, or a byte-order mark. */
+	if (text[strspn(text, " \t\r\n\xef\xbb\xbf")] != '<')
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(tags); i++) {
+		if (strcasestr(text, tags[i]))
 			return true;
 	}
 	return false;
