@@ -6,9 +6,10 @@ import zipfile
 
 import numpy as np
 import onnx
+import pytest
 from onnx import numpy_helper
 
-from harness import floats, ints, make_model, node, refusal, run, save, triga
+from harness import DEVICES, attempt, floats, ints, make_model, node, refusal, run, save, triga
 
 INPUTS = {"x": floats(1)}
 
@@ -24,12 +25,14 @@ def test_weights_are_limited_in_all(tmp_path):
     assert "in all, which is past the limit of 262144 MiB" in refusal(save(model, tmp_path))
 
 
-def test_a_plan_that_no_machine_holds_is_refused_before_it_is_filled(tmp_path):
+@pytest.mark.parametrize("summed", [True, False])
+def test_a_plan_that_no_machine_holds_is_refused_before_it_is_filled(summed, tmp_path):
     names = [f"c{i}" for i in range(300)]
     nodes = [node("Shape", "x", "one"), node("Mul", "one size", "shape")]
     nodes += [filled(name, number) for number, name in enumerate(names)]
     nodes.append(node("Sum", " ".join(["x", *names])))
-    model = make_model(nodes, INPUTS, {"size": ints(2**34)}, dynamic=True)
+    outputs = "y" if summed else " ".join(names)
+    model = make_model(nodes, INPUTS, {"size": ints(2**34)}, outputs, dynamic=True)
     done = triga("plan", save(model, tmp_path), "--devices", "cpu", "--no-predict")
     assert done.returncode == 1
     assert "out of memory: the plan needs" in done.stderr

@@ -74,12 +74,13 @@ int footprint_check_limit(const struct triga_graph *graph)
 int footprint_check_machine(const struct triga_graph *graph, uint64_t scratch_bytes)
 {
 	struct sysinfo machine;
-	uint64_t room, bytes;
+	uint64_t room, bytes = scratch_bytes;
 
 	if (sysinfo(&machine))
 		return 0;
 	room = ((uint64_t)machine.totalram + machine.totalswap) * machine.mem_unit;
-	bytes = scratch_bytes + footprint(graph, room > scratch_bytes ? room - scratch_bytes : 0);
+	if (graph)
+		bytes += footprint(graph, room > bytes ? room - bytes : 0);
 	if (bytes <= room)
 		return 0;
 	return triga_fail(-ENOMEM,

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ir/footprint.h"
 #include "runtime/draft.h"
 #include "runtime/model.h"
 #include "sched/split.h"
@@ -94,6 +95,21 @@ static int keep_constant(struct plan *plan, size_t index, const struct triga_val
 		return 0;
 	err = pages_reserve(&output->data, triga_value_bytes(value));
 	return err ? err : triga_value_read(value, output->data.data);
+}
+
+/* No device sees a constant output. It lies in the plan, and again in its tensor. */
+static int check_constant_outputs(const struct draft *draft)
+{
+	const struct plan *plan = draft->plan;
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < draft->graph->output_count; i++) {
+		const struct triga_value *value = draft->graph->outputs[i];
+
+		if (value->constant && !port_is_virtual(plan->workspace, &plan->stage->outputs[i]))
+			bytes += 2 * (uint64_t)triga_value_bytes(value);
+	}
+	return bytes ? footprint_check_machine(NULL, bytes) : 0;
 }
 
 /* A device writes each value once. An input, a constant or a duplicate is the plan's to copy. */
@@ -198,7 +214,7 @@ int draft_place(struct draft *draft, const struct strategy *strategy)
 		err = mix_split(candidates, strategy->method, strategy->seed, &draft->graph,
 				&draft->arena, &lane_of);
 	if (!err)
-		err = sort_outputs(draft);
+		err = check_constant_outputs(draft) ?: sort_outputs(draft);
 	if (err)
 		return err;
 	for (size_t i = 0; lane_of && i < draft->graph->node_count; i++)
