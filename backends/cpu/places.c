@@ -134,13 +134,15 @@ static bool look_through(struct places *places, const struct triga_node *node)
 	return true;
 }
 
-static bool has_results(const struct triga_node *node)
+static bool has_work(const struct triga_node *node)
 {
 	for (size_t i = 0; i < triga_node_output_count(node); i++) {
 		if (triga_value_bytes(triga_node_output(node, i)))
 			return true;
 	}
-	return false;
+	/* Updates to an empty tensor are out of range, which fails the run. */
+	return triga_node_op(node) == TRIGA_OP_SCATTER &&
+	       triga_value_bytes(triga_node_input(node, 2));
 }
 
 static void start_apart(struct places *places)
@@ -170,7 +172,7 @@ static void choose_ops(struct places *places, const struct cpu_backend *backend)
 	size_t count = 0;
 
 	for (size_t i = 0; (node = triga_graph_node(places->graph, i)); i++) {
-		places->ops[i] = has_results(node) ? op_choose(backend, node) : NULL;
+		places->ops[i] = has_work(node) ? op_choose(backend, node) : NULL;
 		for (size_t port = 0; port < triga_node_input_count(node); port++) {
 			const struct triga_value *input = triga_node_input(node, port);
 

@@ -109,3 +109,12 @@ def test_too_many_nodes_are_refused_before_any_is_read(tmp_path):
     (tmp_path / "net.pb").write_bytes(b"\x0a\x06\x0a\x01n\x12\x01T" + nodes)
     for name in ("net.onnx", "net.pb"):
         assert "past the limit of 4194304 nodes" in refusal(tmp_path / name)
+
+
+@pytest.mark.parametrize("op", ["ScatterND", "ScatterElements"])
+def test_no_index_is_in_range_of_an_empty_tensor(op, tmp_path):
+    inputs = {"x": floats(0, 1), "i": ints(0).reshape(1, 1), "u": floats(1, 1)}
+    path = save(make_model([node(op, "x i u")], inputs), tmp_path)
+    for device in DEVICES:
+        done = attempt(path, inputs, tmp_path, "--devices", device)
+        assert done.returncode == 1 and "index 0 is out of range" in done.stderr

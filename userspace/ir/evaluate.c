@@ -24,7 +24,8 @@ static bool has_work(const struct triga_node *node)
 		if (value_elements(node->outputs[i]))
 			return true;
 	}
-	return false;
+	/* No index of an update to an empty tensor is in range, and the kernel says so. */
+	return node->op == TRIGA_OP_SCATTER && value_elements(node->inputs[2]);
 }
 
 static int check_static(const struct triga_node *node)

@@ -22,7 +22,8 @@
  *	static inputs and constant shape operands, the outputs are static.
  * @type: the name of the node's kind; optional.
  * @flops: optional, as is @scratch_bytes; called on static nodes only.
- * @evaluate: the reference kernel. It is not called if all outputs are empty.
+ * @evaluate: the reference kernel. It is not called if all outputs are empty, but for a
+ *	scatter that has updates.
  * @view: ops that only move elements: what triga_node_view() does. @output is not @input.
  * @expand: composites only: build the same in @graph from simpler ops, on @inputs.
  *
