@@ -50,6 +50,7 @@ QUANTISED = [
     Form("QuantizeLinear", 13, TIES, reals(0.1, 0.5, 0.3), steps(3), axis=-3),
     Form("QuantizeLinear", 21, TIES, scales(3, 4, 5), steps(3, 4, 5), axis=2, block_size=10),
     Form("QuantizeLinear", 21, CUBE, scales(3, 2, 5), axis=1, block_size=3, output_dtype=5),
+    Form("QuantizeLinear", 21, CUBE.astype(np.float16), np.float16(0.0003), np.int16(0)),
     Form("DequantizeLinear", 10, WHOLE * 999983, np.float32(0.37)),
     Form("DequantizeLinear", 13, steps(3, 4, 5), scales(4), steps(4)),
     Form("DequantizeLinear", 19, steps(3, 4), np.float16(0.37), np.uint8(7)),
@@ -138,6 +139,27 @@ BLOCKS = [
     matmul_bits(4, 32, None, np.arange(32, dtype=np.int32) % 2),
     matmul_bits(8, 48, steps(15)),
     matmul_bits(2, 64),
+    fused(
+        "MatMulNBits",
+        floats(2, 16),
+        steps(1, 1, 8),
+        scales(1),
+        K=16,
+        N=1,
+        block_size=16,
+        weight_prepacked=0,
+    ),
+    fused(
+        "MatMulBnb4",
+        floats(2, 3, 32),
+        steps(80),
+        scales(10),
+        K=32,
+        N=5,
+        block_size=16,
+        quant_type=0,
+    ),
+    fused("MatMulBnb4", floats(33), steps(116), scales(8), K=33, N=7, block_size=32, quant_type=1),
     fused("GatherBlockQuantized", steps(4, 24), ROWS, scales(4, 3), block_size=16),
     fused("GatherBlockQuantized", steps(4, 24), ROWS, scales(4, 3), steps(4, 2), block_size=16),
     fused("GatherBlockQuantized", steps(4, 32), ROWS, scales(4, 2), block_size=16, bits=8),
@@ -159,6 +181,7 @@ PROJECTION = [floats(32, 48) / 5, floats(48)]
 PADDING = int32s([1, 1, 1, 1, 0], [0, 1, 1, 1, 1])
 TABLES = [floats(9, 8), floats(9, 8, seed=1)]
 CACHED = "y keys values"
+HEADS = [floats(2, 2, 3, 4), fed(2, 2, 6, 4), fed(2, 2, 6, 4, seed=2)]
 
 
 def group_query(
@@ -204,6 +227,9 @@ ATTENTION = [
         kv_num_heads=1,
         outputs=CACHED,
     ),
+    Form("Attention", 23, *HEADS, Fed(np.tri(3, 6, -1) > 0)),
+    Form("Attention", 23, *HEADS, np.tri(3, 6, -1) > 0, qk_matmul_output_mode=3, outputs="y k v p"),
+    Form("Attention", 24, *HEADS, None, None, None, Fed(ints(5, 2)), is_causal=1),
     Form("RotaryEmbedding", 23, TOKENS, *TABLES, ints(0, 1, 2, 8, 3, 5).reshape(2, 3), num_heads=2),
     fused("Attention", TOKENS, *PROJECTION, num_heads=2),
     fused("Attention", TOKENS, *PROJECTION, Fed(int32s(2, 3)), num_heads=2, scale=0.5),
@@ -288,7 +314,46 @@ ATTENTION = [
         interleaved=1,
     ),
     fused("RotaryEmbedding", TOKENS, Fed(ints(1)), *TABLES, num_heads=1, rotary_embedding_dim=16),
+    fused("MultiHeadAttention", TOKENS, fed(2, 5, 32), fed(2, 5, 8), num_heads=2, unidirectional=1),
+    fused(
+        "CausalConvWithState",
+        CUBE,
+        floats(4, 1, 3),
+        floats(4),
+        fed(3, 4, 4),
+        activation="silu",
+        dilation=2,
+        ndim=1,
+        outputs="y state",
+    ),
+    *[
+        fused(
+            "LinearAttention",
+            floats(2, 3, 4 * queries),
+            Fed(floats(2, 3, 8) / 3),
+            fed(2, 3, 5 * states),
+            fed(2, states, 4, 5),
+            Fed(-scales(2, 3, states)),
+            fed(2, 3, states),
+            q_num_heads=queries,
+            kv_num_heads=states,
+            outputs="y state",
+        )
+        for queries, states in [(4, 2), (2, 4)]
+    ],
     group_query(5, 0, [5, 5]),
+    group_query(5, 0, [5, 3], causal=0),
+    group_query(5, 0, [5, 3], local_window_size=2),
+    group_query(5, 0, [5], *TABLES, Fed(ints(2, 1, 4, 5, 0)[None]), do_rotary=1),
+    group_query(
+        1,
+        4,
+        [5],
+        k_quant_type="NONE",
+        v_quant_type="NONE",
+        sliding_window_cache=0,
+        qk_norm_epsilon=1e-6,
+    ),
     group_query(5, 0, [5], *TABLES, do_rotary=1, local_window_size=2),
     group_query(1, 4, [5, 3], *TABLES, do_rotary=1, rotary_interleaved=1, softcap=2.0),
     group_query(3, 8, [6], *TABLES, do_rotary=1, scale=0.3),
@@ -373,6 +438,16 @@ FUSIONS = [
         int32s([2, 0, 3]),
         outputs="y lengths",
     ),
+    fused(
+        "QEmbedLayerNormalization",
+        WORDS,
+        Fed(WORDS % 2),
+        *[steps(*table.shape, seed=seed) for seed, table in enumerate(EMBEDDINGS)],
+        Fed(int32s([1, 1, 0], [1, 1, 1])),
+        *scales(5),
+        *steps(5),
+        outputs="y lengths",
+    ),
 ]
 
 SIGNAL = floats(2, 45, 1)
@@ -446,6 +521,36 @@ OTHERS = [
         Fed(ints(1, 2, 5, 9).reshape(1, 2, 2)),
         kernel_shape=[3],
         strides=[2],
+    ),
+    Form(
+        "MaxUnpool",
+        11,
+        floats(1, 2, 2),
+        ints(1, 2, 5, 9).reshape(1, 2, 2),
+        ints(1, 2, 5),
+        kernel_shape=[2],
+        strides=[2],
+    ),
+    *[
+        Form(
+            "Resize",
+            13,
+            IMAGE,
+            None,
+            reals(1, 1, 0.5, 1.6),
+            mode=mode,
+            coordinate_transformation_mode="align_corners",
+        )
+        for mode in ["linear", "cubic"]
+    ],
+    Form(
+        "Resize",
+        13,
+        IMAGE,
+        CROP,
+        reals(1, 1, 1.5, 0.6),
+        mode="linear",
+        coordinate_transformation_mode="tf_crop_and_resize",
     ),
     Form("LpPool", 18, IMAGE, kernel_shape=[2, 3], strides=[2, 2], ceil_mode=1, p=3),
     Form(
@@ -535,6 +640,10 @@ OTHERS = [
     Form("Affine", 7, CUBE, alpha=0.3, beta=2.0),
     Form("Crop", 7, IMAGE, border=[1, 2, 3, 0]),
     Form("Crop", 7, IMAGE, border=[1, 2, 0, 0], scale=[2, 3]),
+    Form("DynamicSlice", 9, IMAGE, ints(1), ints(-1), ints(2)),
+    Form("Scale", 7, CUBE, scale=0.3),
+    Form("MeanVarianceNormalization", 8, IMAGE, across_channels=1, normalize_variance=0),
+    Form("MeanVarianceNormalization", 8, IMAGE, across_channels=0, normalize_variance=1),
     Form("ImageScaler", 7, IMAGE, scale=0.3, bias=[1.0, 2.0, 3.0, 4.0]),
     Form("ParametricSoftplus", 7, CUBE, alpha=0.3, beta=2.0),
     Form("ScaledTanh", 7, CUBE, alpha=0.3, beta=2.0),
@@ -583,5 +692,21 @@ CHANCES = [
         0.75**0.5,
     ),
 ]
+
+QUANTISED_LSTM = fused(
+    "DynamicQuantizeLSTM",
+    floats(4, 2, 3),
+    steps(2, 3, 20, dtype=np.int8) // 2,
+    steps(2, 5, 20, dtype=np.int8) // 2,
+    floats(2, 40),
+    *[None] * 4,
+    scales(2, 20) / 3,
+    np.zeros((2, 20), np.int8),
+    scales(2) / 3,
+    np.int8([3, -2]),
+    hidden_size=5,
+    direction="bidirectional",
+    outputs="y state memory",
+)
 
 RARE_FORMS = [*QUANTISED, *REQUANTISED, *BLOCKS, *ATTENTION, *FUSIONS, *OTHERS]

@@ -7,15 +7,17 @@ from pathlib import Path
 from onnx import numpy_helper
 
 from forms import FORMS, MATRIX
+from newest_forms import NEWEST
 from programs import PROGRAMS
-from rare_forms import RARE_FORMS
+from rare_forms import QUANTISED_LSTM, RARE_FORMS
 
 
 def main() -> None:
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "tensor").write_bytes(numpy_helper.from_array(MATRIX).SerializeToString())
-    for index, form in enumerate([*FORMS, *RARE_FORMS, *PROGRAMS]):
+    newest = [form for form, _ in NEWEST]
+    for index, form in enumerate([*FORMS, *RARE_FORMS, QUANTISED_LSTM, *newest, *PROGRAMS]):
         for dynamic in (False, True):
             path = folder / f"{index}-{form.name}-{'dynamic' if dynamic else 'static'}"
             path.write_bytes(form.model(dynamic).SerializeToString())

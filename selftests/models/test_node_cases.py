@@ -3,17 +3,19 @@
 
 import re
 
+import onnx
 import pytest
 
 from forms import FORMS
 from harness import DEVICES, refusal
-from node_cases import OPS, PASSING, REFUSED, USED, check_case
+from newest_forms import NEWEST
+from node_cases import DISPUTED, OPS, PASSING, REFUSED, ROOT, USED, check_case
 from programs import PROGRAMS
-from rare_forms import CHANCES, RARE_FORMS
+from rare_forms import CHANCES, QUANTISED_LSTM, RARE_FORMS
 
 
 def test_every_listed_op_has_a_case():
-    forms = [*FORMS, *RARE_FORMS, *(form for form, _, _ in CHANCES)]
+    forms = [*FORMS, *RARE_FORMS, QUANTISED_LSTM, *(case[0] for case in [*CHANCES, *NEWEST])]
     called = {op for op in OPS if any(re.search(rf"= {op}\b", p.body) for p in PROGRAMS)}
     assert OPS - USED - called - {form.node.op_type for form in forms} == set()
 
@@ -28,3 +30,10 @@ def test_passes(folder, graph, tmp_path):
 def test_is_refused(folder, words):
     message = refusal(folder / "model.onnx")
     assert [word for word in words if word not in message] == []
+
+
+@pytest.mark.parametrize("name", DISPUTED)
+def test_disputed_case_fails_its_run(name, tmp_path):
+    graph = onnx.load(ROOT / name / "model.onnx").graph
+    with pytest.raises(AssertionError, match=DISPUTED[name]):
+        check_case(ROOT / name, graph, tmp_path, "auto")

@@ -8,10 +8,13 @@ from onnx import TensorProto, helper, numpy_helper
 from forms import CUBE, IMAGE, MATRIX, WHOLE, Fed, Form, reals
 from harness import assert_close, floats, ints, make_model, node, peer
 from library import TrigaError, infer, model_of, session_of
+from newest_forms import NEWEST
 from rare_forms import (
     CHANCES,
+    HEADS,
     PROJECTION,
     QUANTISED,
+    QUANTISED_LSTM,
     RARE_FORMS,
     REQUANTISED,
     TOKENS,
@@ -44,6 +47,46 @@ def test_agrees_with_onnx_runtime(form):
             np.testing.assert_allclose(got[0].astype(int), expected[0], atol=1)
         else:
             assert_close(got, expected, 0 if form in QUANTISED else 2e-5)
+
+
+@pytest.mark.parametrize(("form", "expected"), NEWEST, ids=[form.name for form, _ in NEWEST])
+def test_newest_opsets_agree_with_numpy(form, expected):
+    for dynamic in (False, True):
+        assert_close(results(form.model(dynamic), form.inputs), [expected])
+
+
+@pytest.mark.parametrize(("left", "right"), [(2, 1), (0, -1), (-1, 0)])
+def test_window_of_attention_is_a_mask(left, right):
+    lengths = Fed(ints(6, 4))
+    ahead = np.arange(6) - np.arange(3)[:, None] - (lengths.array - 3).reshape(2, 1, 1, 1)
+    mask = ((ahead >= -left) | (left < 0)) & ((ahead <= right) | (right < 0))
+    masked = Form("Attention", 24, *HEADS, mask, None, None, lengths)
+    sizes = {"left_window_size": left, "right_window_size": right}
+    got = result(Form("Attention", 25, *HEADS, None, None, None, lengths, **sizes))
+    assert_close([got], peer(masked.model()).run(None, masked.inputs))
+
+
+def test_quantised_lstm_is_the_lstm_of_its_real_weights():
+    form = QUANTISED_LSTM
+    given = form.constants
+    weights = [
+        (given[w] - given[zero].reshape(2, 1, -1)).mT * given[scale].reshape(2, -1, 1)
+        for w, scale, zero in [("x1", "x8", "x9"), ("x2", "x10", "x11")]
+    ]
+    real = Form(
+        "LSTM",
+        14,
+        form.inputs["x0"],
+        *weights,
+        given["x3"],
+        hidden_size=5,
+        direction="bidirectional",
+        outputs=form.outputs,
+    )
+    got = results(form.model(), form.inputs)
+    assert_close(got, peer(real.model()).run(None, real.inputs))
+    # ONNX Runtime also rounds the input and the state to 8 bits.
+    assert_close(got, peer(form.model()).run(None, form.inputs), 0.02)
 
 
 @pytest.mark.parametrize("length", [1, 2, 3, 64, 97, 400])
@@ -151,6 +194,9 @@ REFUSED = [
     (Form("MatMulInteger", 10, steps(2, 2), steps(2, 2), np.int8(1)), "zero point of int8"),
     (Form("BitCast", 26, CUBE, to=TensorProto.INT16), "differ in width"),
     (Form("DFT", 20, CUBE), "DFT"),
+    (Form("Cast", 28, CUBE, to=27), "float6e2m3 is not supported"),
+    (Form("Pack", 29, steps(3), radix=256, group_size=8), "at most 63"),
+    (Form("Unpack", 29, steps(3), np.int64(9), bits=4), "Unpack"),
     (Form("DFT", 17, floats(3, 4, 2), axis=-1), "out of range"),
     (Form("Det", 11, CUBE), "needs [3, 4, 4]"),
     (Form("GridSample", 20, IMAGE, floats(2, 3, 3, 3)), "the grid"),

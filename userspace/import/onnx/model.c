@@ -10,7 +10,7 @@
  * Later opsets are refused: ONNX has changed what an op means while keeping its
  * inputs and attributes (Softmax in 13, GroupNormalization in 21).
  */
-#define NEWEST_OPSET 27
+#define NEWEST_OPSET 29
 
 /* What onnx_spend() allows: a quarter of a million small nodes, and more to a larger file. */
 #define BASE_ALLOWANCE (UINT64_C(40) << 20)

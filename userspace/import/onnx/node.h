@@ -71,6 +71,7 @@ extern const struct onnx_op onnx_matrix_ops[];
 extern const struct onnx_op onnx_movement_ops[];
 extern const struct onnx_op onnx_ngram_ops[];
 extern const struct onnx_op onnx_norm_ops[];
+extern const struct onnx_op onnx_packing_ops[];
 extern const struct onnx_op onnx_quantised_ops[];
 extern const struct onnx_op onnx_random_ops[];
 extern const struct onnx_op onnx_recurrent_ops[];
@@ -102,6 +103,12 @@ const struct triga_value *node_optional(struct onnx_node *node, size_t index);
 struct onnx_object node_object(struct onnx_node *node, size_t index);
 struct onnx_object node_optional_object(struct onnx_node *node, size_t index);
 bool node_wants(const struct onnx_node *node, size_t output);
+
+/* Whether the application gives @x, which is thus neither a constant nor computed. */
+static inline bool is_model_input(const struct triga_value *x)
+{
+	return x && !triga_value_is_constant(x) && !triga_value_producer(x);
+}
 
 /* Offer @value as an output after the first, whether or not the node has that. */
 void node_give(struct onnx_node *node, size_t output, const struct triga_value *value);

@@ -42,6 +42,11 @@ static bool has_axis(struct onnx_node *node)
 	return node_has(node, "axis");
 }
 
+static bool takes_any_rank(struct onnx_node *node)
+{
+	return node->opset >= 29;
+}
+
 static bool has_several_scales(struct onnx_node *node)
 {
 	return elements_of(node_input(node, 1)) != 1;
@@ -61,6 +66,7 @@ static const struct rank_need needs[] = {
 	{ "DFT", 0x1, RANKS(2, 6) },
 	{ "DequantizeLinear", 0x1, ALL_RANKS, has_several_scales },
 	{ "Einsum", EVERY_INPUT, ALL_RANKS },
+	{ "Gemm", 0x1, RANKS(1, 6), takes_any_rank },
 	{ "GlobalAveragePool", 0x1, RANKS(2, 6) },
 	{ "GlobalLpPool", 0x1, RANKS(2, 6) },
 	{ "GlobalMaxPool", 0x1, RANKS(2, 6) },
@@ -71,6 +77,7 @@ static const struct rank_need needs[] = {
 	{ "MatMul", 0x3, RANKS(1, 1), NULL, true },
 	{ "MaxUnpool", 0x1, RANKS(3, 5) },
 	{ "OneHot", 0x1, ALL_RANKS },
+	{ "Pack", 0x1, RANKS(1, 6) },
 	{ "QuantizeLinear", 0x1, ALL_RANKS, has_several_scales },
 	{ "RMSNormalization", 0x1, RANKS(1, 6), counts_from_the_start },
 	{ "Resize", 0x1, RANKS(1, 6), filters },
@@ -80,6 +87,7 @@ static const struct rank_need needs[] = {
 	{ "TensorScatter", 0x1, RANKS(2, 6) },
 	{ "Tile", 0x1, ALL_RANKS },
 	{ "Unique", 0x1, RANKS(1, 6), has_axis },
+	{ "Unpack", 0x1, RANKS(1, 6) },
 };
 
 /* If every branch fails, the fault that is reported is that of the first. */

@@ -41,6 +41,8 @@ static const struct data_type {
 	{ "float8e8m0", TRIGA_FLOAT8_E8M0, TENSOR_INT32_DATA },
 	{ "uint2", TRIGA_UINT2, TENSOR_INT32_DATA },
 	{ "int2", TRIGA_INT2, TENSOR_INT32_DATA },
+	{ "float6e2m3" },
+	{ "float6e3m2" },
 };
 
 static const struct data_type *find_type(struct triga_graph *graph, int64_t number)

@@ -100,7 +100,7 @@ static const struct triga_value *lower_swish(struct onnx_node *node)
 	return emit_swish(node->graph, node_input(node, 0), node_float(node, "alpha", 1));
 }
 
-static const struct triga_value *lower_gelu(struct onnx_node *node)
+static const struct triga_value *gelu(struct onnx_node *node, const struct triga_value *x)
 {
 	static const struct onnx_choice forms[] = {
 		{ "none", TRIGA_GELU },
@@ -108,8 +108,23 @@ static const struct triga_value *lower_gelu(struct onnx_node *node)
 		{ 0 },
 	};
 
-	return emit_unary(node->graph, node_choice(node, "approximate", forms),
-			  node_input(node, 0));
+	return emit_unary(node->graph, node_choice(node, "approximate", forms), x);
+}
+
+static const struct triga_value *lower_gelu(struct onnx_node *node)
+{
+	return gelu(node, node_input(node, 0));
+}
+
+static const struct triga_value *lower_gated(struct onnx_node *node)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *y = emit_real(graph, node_input(node, 0));
+
+	y = node->op->kind == TRIGA_GELU ? gelu(node, y) :
+					   emit_swish(graph, y, node_float(node, "alpha", 1));
+	y = emit_binary(graph, TRIGA_MUL, y, emit_real(graph, node_input(node, 1)));
+	return emit_cast_like(graph, y, node_input(node, 0));
 }
 
 static const struct triga_value *lower_softsign(struct onnx_node *node)
@@ -159,7 +174,9 @@ const struct onnx_op onnx_activation_ops[] = {
 	{ "Elu", lower_elu },
 	{ "Erf", lower_unary, TRIGA_ERF },
 	{ "Exp", lower_unary, TRIGA_EXP },
+	{ "Expm1", lower_unary, TRIGA_EXPM1 },
 	{ "Floor", lower_unary, TRIGA_FLOOR },
+	{ "GeGLU", lower_gated, TRIGA_GELU },
 	{ "Gelu", lower_gelu },
 	{ "HardSigmoid", lower_hard_sigmoid },
 	{ "HardSwish", lower_hard_swish },
@@ -168,6 +185,7 @@ const struct onnx_op onnx_activation_ops[] = {
 	{ "IsNaN", lower_unary, TRIGA_IS_NAN },
 	{ "LeakyRelu", lower_leaky_relu },
 	{ "Log", lower_unary, TRIGA_LOG },
+	{ "Log1p", lower_unary, TRIGA_LOG1P },
 	{ "Mish", lower_unary, TRIGA_MISH },
 	{ "Neg", lower_unary, TRIGA_NEG },
 	{ "Not", lower_unary, TRIGA_NOT },
@@ -183,6 +201,7 @@ const struct onnx_op onnx_activation_ops[] = {
 	{ "Softplus", lower_unary, TRIGA_SOFTPLUS },
 	{ "Softsign", lower_softsign },
 	{ "Sqrt", lower_unary, TRIGA_SQRT },
+	{ "SwiGLU", lower_gated, TRIGA_SILU },
 	{ "Swish", lower_swish },
 	{ "Tan", lower_unary, TRIGA_TAN },
 	{ "Tanh", lower_unary, TRIGA_TANH },

@@ -57,7 +57,19 @@ static const struct triga_value *lower_bitwise_not(struct onnx_node *node)
 	return emit_binary(graph, TRIGA_XOR, x, emit_cast_like(graph, ones, x));
 }
 
-/* A shift by the width or more gives 0. */
+/* On unsigned numbers. A shift by the @width or more gives 0. */
+static const struct triga_value *shift(struct triga_graph *graph, enum triga_binary direction,
+				       const struct triga_value *x, const struct triga_value *count,
+				       double width)
+{
+	const struct triga_value *factor = emit_with(graph, TRIGA_MIN, count, width - 1);
+
+	factor = emit_binary(graph, TRIGA_POW, emit_like(graph, x, 2), factor);
+	return emit_select(graph, emit_with(graph, TRIGA_LESS, count, width),
+			   emit_binary(graph, direction, x, factor), emit_like(graph, x, 0));
+}
+
+/* A negative number is inverted round a shift to the right, so that ones come in. */
 static const struct triga_value *lower_bit_shift(struct onnx_node *node)
 {
 	static const struct onnx_choice directions[] = {
@@ -68,17 +80,21 @@ static const struct triga_value *lower_bit_shift(struct onnx_node *node)
 	struct triga_graph *graph = node->graph;
 	const struct triga_value *x = node_input(node, 0);
 	const struct triga_value *count = node_input(node, 1);
-	const struct triga_value *factor, *y;
+	enum triga_binary direction = node_choice(node, "direction", directions);
 	double width = triga_type_bits(triga_value_type(x));
+	const struct triga_value *signs = emit_like(graph, x, 0), *y;
 
 	node_require(node, "direction");
-	if (triga_type_is_signed(triga_value_type(x)))
+	if (!triga_type_is_signed(triga_value_type(x)))
+		return shift(graph, direction, x, count, width);
+	if (node->opset < 28)
 		return node_invalid(node, "its inputs must be unsigned");
-	factor = emit_with(graph, TRIGA_MIN, count, width - 1);
-	factor = emit_binary(graph, TRIGA_POW, emit_like(graph, x, 2), factor);
-	y = emit_binary(graph, node_choice(node, "direction", directions), x, factor);
-	return emit_select(graph, emit_with(graph, TRIGA_LESS, count, width), y,
-			   emit_like(graph, x, 0));
+	if (direction == TRIGA_DIV)
+		signs = emit_select(graph, emit_with(graph, TRIGA_LESS, x, 0),
+				    emit_like(graph, x, -1), signs);
+	y = emit_cast(graph, emit_binary(graph, TRIGA_XOR, x, signs), TRIGA_UINT64);
+	y = shift(graph, direction, y, emit_cast(graph, count, TRIGA_UINT64), width);
+	return emit_binary(graph, TRIGA_XOR, emit_cast_like(graph, y, x), signs);
 }
 
 static const struct triga_value *lower_where(struct onnx_node *node)

@@ -34,12 +34,54 @@ static void add_mask(struct onnx_node *node, struct attention *attention,
 				   emit_like(graph, attention->mask, -INFINITY));
 }
 
-static const struct triga_value *lower_attention(struct onnx_node *node)
+/* Hide the keys that are further from a query's own than @name allows. @side: -1 or 1. */
+static bool add_window(struct onnx_node *node, struct attention *attention,
+		       const struct triga_value *offset, const char *name, int side)
+{
+	struct triga_graph *graph = node->graph;
+	int64_t reach = node->opset < 25 ? -1 : node_int64(node, name, -1);
+	const struct triga_value *distance;
+
+	if (reach < -1)
+		node_invalid(node, "attribute \"%s\" is below -1", name);
+	if (reach < 0)
+		return false;
+	distance = minus(graph, attention_keys(graph, attention),
+			 attention_queries(graph, attention, offset));
+	distance = emit_with(graph, TRIGA_MUL, distance, side);
+	attention_allow(graph, attention,
+			emit_binary(graph, TRIGA_LESS_EQUAL, distance, EMIT_INTS(graph, reach)),
+			-INFINITY);
+	return true;
+}
+
+/* The queries are the last steps of the cache. Returns whether one may be left without keys. */
+static bool hide_keys(struct onnx_node *node, struct attention *attention)
 {
 	struct triga_graph *graph = node->graph;
 	const struct triga_value *mask = node_optional(node, 3);
 	const struct triga_value *past = node_optional(node, 4);
 	const struct triga_value *lengths = node->opset < 24 ? NULL : node_optional(node, 6);
+	const struct triga_value *offset = past ? emit_dim(graph, past, 2) : NULL;
+
+	if (mask)
+		add_mask(node, attention, mask);
+	if (lengths) {
+		lengths = emit_column(graph, lengths, 3);
+		attention_allow(graph, attention,
+				below(graph, attention_keys(graph, attention), lengths), -INFINITY);
+		offset = offset ?: minus(graph, lengths, emit_dim(graph, attention->queries, 2));
+	}
+	if (node_flag(node, "is_causal", false))
+		attention_make_causal(graph, attention, offset);
+	add_window(node, attention, offset, "right_window_size", 1);
+	return add_window(node, attention, offset, "left_window_size", -1) || mask || lengths;
+}
+
+static const struct triga_value *lower_attention(struct onnx_node *node)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *past = node_optional(node, 4);
 	int stage = node_int(node, "qk_matmul_output_mode", SCORES_SCALED);
 	struct attention attention = {
 		.scale = node_float(node, "scale", 0),
@@ -48,6 +90,7 @@ static const struct triga_value *lower_attention(struct onnx_node *node)
 		.shows_scores = node_wants(node, 3),
 	};
 	const struct triga_value *y;
+	bool may_be_blind;
 
 	if (stage < 0 || stage >= SCORES_STAGES)
 		return node_refuse(node, "qk_matmul_output_mode = %d is not supported", stage);
@@ -57,16 +100,13 @@ static const struct triga_value *lower_attention(struct onnx_node *node)
 		heads_append(graph, node_optional(node, 5), read_heads(node, 2, "kv_num_heads"));
 	node_give(node, 1, attention.keys);
 	node_give(node, 2, attention.values);
-	if (mask)
-		add_mask(node, &attention, mask);
-	if (node_flag(node, "is_causal", false))
-		attention_make_causal(graph, &attention, past ? emit_dim(graph, past, 2) : NULL);
-	if (lengths)
-		attention_allow(graph, &attention,
-				below(graph, attention_keys(graph, &attention),
-				      emit_column(graph, lengths, 3)),
-				-INFINITY);
+	may_be_blind = hide_keys(node, &attention);
 	y = attention_apply(graph, &attention);
+	if (may_be_blind)
+		y = attention_clear_blind(graph, &attention, y);
+	if (may_be_blind && attention.shows_scores && stage == SCORES_WEIGHTS)
+		attention.scores[stage] =
+			attention_clear_blind(graph, &attention, attention.scores[stage]);
 	node_give(node, 3, attention.scores[stage]);
 	return rank_of(node_input(node, 0)) == 3 ? heads_merge(graph, y) : y;
 }
@@ -89,6 +129,29 @@ static const struct triga_value *lower_rotary(struct onnx_node *node)
 	return rank_of(node_input(node, 0)) == 3 ? heads_merge(graph, x) : x;
 }
 
+/* ONNX took two ops from ONNX Runtime, where they have more attributes. */
+enum origin {
+	STANDARD,
+	RUNTIME
+};
+
+static int32_t read_causal_dilation(struct onnx_node *node)
+{
+	static const char *const unused[] = { "channels_last",	       "input_channel_offset",
+					      "input_channels",	       "state_length",
+					      "state_update_capacity", "state_window" };
+
+	if (node->op->kind == RUNTIME) {
+		for (size_t i = 0; i < ARRAY_SIZE(unused); i++)
+			node_only(node, unused[i], 0);
+		node_only(node, "ndim", 1);
+		node_only(node, "state_channels_last", -1);
+	} else if (node->opset < 29) {
+		return 1;
+	}
+	return node_optional_count(node, "dilation", 1);
+}
+
 static const struct triga_value *lower_causal_conv(struct onnx_node *node)
 {
 	static const struct onnx_choice activations[] = {
@@ -101,11 +164,14 @@ static const struct triga_value *lower_causal_conv(struct onnx_node *node)
 	const struct triga_value *x = node_input_of_rank(node, 0, 3);
 	const struct triga_value *weights = node_input_of_rank(node, 1, 3);
 	const struct triga_value *past = node_optional(node, 3);
+	int32_t dilation = read_causal_dilation(node);
 	const struct triga_value *reach =
-		emit_with(graph, TRIGA_SUB, emit_dim(graph, weights, 2), 1);
+		emit_with(graph, TRIGA_MUL,
+			  emit_with(graph, TRIGA_SUB, emit_dim(graph, weights, 2), 1), dilation);
 	const struct triga_value *state = EMIT_JOIN(graph, emit_dims(graph, x, 0, 2), reach);
 	const struct triga_value *steps = emit_dim(graph, x, 2);
-	struct triga_conv_attrs attrs = { .groups = (int32_t)dim_of(weights, 0) };
+	struct triga_conv_attrs attrs = { .groups = (int32_t)dim_of(weights, 0),
+					  .window.dilations = { dilation } };
 
 	if (dim_of(weights, 0) == TRIGA_UNKNOWN)
 		return node_refuse(
@@ -140,16 +206,52 @@ enum update_rule {
 	CORRECTS = 2
 };
 
+/* Several heads of queries may share a state, or several states a head of queries and keys. */
+struct head_counts {
+	int queries;
+	int keys;
+	int states;
+};
+
+static struct head_counts read_head_counts(struct onnx_node *node)
+{
+	struct head_counts heads = { node_count(node, "q_num_heads"),
+				     node_count(node, "kv_num_heads") };
+
+	heads.states = heads.keys;
+	if (node->op->kind == RUNTIME) {
+		node_only(node, "state_window", 0);
+		heads.keys = heads.queries < heads.keys ? heads.queries : heads.keys;
+	} else if (node->opset >= 29) {
+		heads.states = node_int(node, "v_num_heads", 0) ?: heads.keys;
+	}
+	if (heads.states < 1 || heads.queries % heads.keys || heads.states % heads.keys ||
+	    (heads.queries != heads.keys && heads.states != heads.keys))
+		node_invalid(
+			node,
+			"%d heads of queries, %d of keys and %d of values do not make equal groups",
+			heads.queries, heads.keys, heads.states);
+	return heads;
+}
+
 /* The inputs of the host function, from its queries to its state. */
-static void read_recurrence(struct onnx_node *node, const struct triga_value *heads, int group,
+static void read_recurrence(struct onnx_node *node, struct head_counts heads,
 			    const struct triga_value *inputs[4])
 {
 	struct triga_graph *graph = node->graph;
 	const struct triga_value *state = node_optional(node, 3);
+	const struct triga_value *states = EMIT_INTS(graph, heads.states);
 
-	inputs[0] = by_step(node, 0, EMIT_JOIN(graph, heads, EMIT_INTS(graph, group)));
-	inputs[1] = by_step(node, 1, heads);
-	inputs[2] = by_step(node, 2, heads);
+	inputs[0] = by_step(node, 0, EMIT_INTS(graph, heads.keys, heads.queries / heads.keys));
+	inputs[1] = by_step(node, 1, EMIT_INTS(graph, heads.keys));
+	inputs[2] = by_step(node, 2, states);
+	for (int i = 0; i < 2 && heads.states != heads.keys; i++) {
+		const struct triga_value *owners =
+			over(graph, emit_positions(graph, states, 0),
+			     EMIT_INTS(graph, heads.states / heads.keys));
+
+		inputs[i] = emit_gather(graph, inputs[i], 2, owners);
+	}
 	if (!state)
 		state = emit_broadcast(graph, emit_like(graph, inputs[1], 0),
 				       EMIT_JOIN(graph, emit_dim(graph, inputs[1], 0),
@@ -169,16 +271,14 @@ static const struct triga_value *lower_linear_attention(struct onnx_node *node)
 	};
 	struct triga_host_attrs attrs = { .function = "delta_rule" };
 	struct triga_graph *graph = node->graph;
-	int queries = node_count(node, "q_num_heads"), keys = node_count(node, "kv_num_heads");
+	struct head_counts counts = read_head_counts(node);
 	int rule = node_choice(node, "update_rule", rules);
-	const struct triga_value *heads = EMIT_INTS(graph, keys);
+	const struct triga_value *heads = EMIT_INTS(graph, counts.states);
 	const struct triga_value *inputs[6] = { 0 }, *outputs[2], *scale, *y;
 	float factor = node_float(node, "scale", 0);
 
 	node_skip(node, "chunk_size");
-	if (queries % keys)
-		return node_invalid(node, "%d heads do not make %d equal groups", queries, keys);
-	read_recurrence(node, heads, queries / keys, inputs);
+	read_recurrence(node, counts, inputs);
 	if (rule & DECAYS)
 		inputs[4] = emit_broadcast(graph,
 					   emit_unary(graph, TRIGA_EXP, by_step(node, 4, heads)),
@@ -205,5 +305,7 @@ const struct onnx_op onnx_attention_ops[] = {
 	{ "CausalConvWithState", lower_causal_conv },
 	{ "LinearAttention", lower_linear_attention },
 	{ "RotaryEmbedding", lower_rotary },
+	{ MICROSOFT "CausalConvWithState", lower_causal_conv, RUNTIME },
+	{ MICROSOFT "LinearAttention", lower_linear_attention, RUNTIME },
 	{ 0 },
 };

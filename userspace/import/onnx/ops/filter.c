@@ -22,10 +22,9 @@ static const struct triga_value *fractions(const struct filter *filter,
 					   const struct triga_value *positions, double single)
 {
 	struct triga_graph *graph = filter->graph;
-	const struct triga_value *length = times(graph, filter->input, filter->scale);
+	const struct triga_value *last = emit_with(graph, TRIGA_SUB, filter->output, 1);
 
-	return if_single(filter, single,
-			 over(graph, positions, emit_with(graph, TRIGA_SUB, length, 1)));
+	return if_single(filter, single, over(graph, positions, last));
 }
 
 static const struct triga_value *sources(const struct filter *filter,

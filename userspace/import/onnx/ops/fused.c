@@ -2,6 +2,7 @@
 /* ONNX Runtime's fusions of float ops. They are taken apart, and fused again for each device. */
 #include <math.h>
 
+#include "common/quantise.h"
 #include "onnx/ops/shared.h"
 
 #define BERT_EPSILON 1e-12f
@@ -192,25 +193,54 @@ static const struct triga_value *mask_lengths(struct onnx_node *node)
 	return emit_reduce(graph, TRIGA_REDUCE_SUM, mask, EMIT_INTS(graph, 1), false);
 }
 
-static const struct triga_value *lower_embed_norm(struct onnx_node *node)
+/* In the place of the positions, the quantised op has a scale for each table, then zero points. */
+#define EMBED_TABLES (BIAS + 1 - WORD_TABLE)
+
+/* The given @rows of a table, or all of it, as real numbers. */
+static const struct triga_value *look_up(struct onnx_node *node, enum embed_input table,
+					 const struct triga_value *rows, bool quantised)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *x = node_input(node, table);
+	size_t scale = POSITIONS + table - WORD_TABLE;
+
+	if (rows)
+		x = emit_gather(graph, x, 0, rows);
+	if (!quantised)
+		return x;
+	return emit_dequantise(graph, x, emit_scalar(graph, node_input(node, scale)),
+			       emit_scalar(graph, node_input(node, scale + EMBED_TABLES)));
+}
+
+static const struct triga_value *embed(struct onnx_node *node, const struct triga_value *positions,
+				       bool quantised)
 {
 	struct triga_graph *graph = node->graph;
 	const struct triga_value *words = node_input_of_rank(node, WORDS, 2);
 	const struct triga_value *segments = node_optional(node, SEGMENTS);
-	const struct triga_value *length = emit_dim(graph, words, 1);
-	const struct triga_value *positions = node_optional(node, POSITIONS) ?:
-						      emit_positions(graph, length, 0);
-	const struct triga_value *x = emit_gather(graph, node_input(node, WORD_TABLE), 0, words);
+	const struct triga_value *x = look_up(node, WORD_TABLE, words, quantised);
 
-	node_skip(node, "mask_index_type"); /* is for shape inference */
-	x = plus(graph, x, emit_gather(graph, node_input(node, POSITION_TABLE), 0, positions));
+	if (!positions)
+		positions = emit_positions(graph, emit_dim(graph, words, 1), 0);
+	x = plus(graph, x, look_up(node, POSITION_TABLE, positions, quantised));
 	if (segments)
-		x = plus(graph, x,
-			 emit_gather(graph, node_input(node, SEGMENT_TABLE), 0, segments));
+		x = plus(graph, x, look_up(node, SEGMENT_TABLE, segments, quantised));
 	if (node_wants(node, 1))
 		node_give(node, 1, mask_lengths(node));
 	node_give(node, 2, x);
-	return normalise(node, x, node_input(node, SCALE), node_input(node, BIAS));
+	return normalise(node, x, look_up(node, SCALE, NULL, quantised),
+			 look_up(node, BIAS, NULL, quantised));
+}
+
+static const struct triga_value *lower_embed_norm(struct onnx_node *node)
+{
+	node_skip(node, "mask_index_type"); /* is for shape inference */
+	return embed(node, node_optional(node, POSITIONS), false);
+}
+
+static const struct triga_value *lower_quantised_embed_norm(struct onnx_node *node)
+{
+	return embed(node, NULL, true);
 }
 
 const struct onnx_op onnx_fused_ops[] = {
@@ -221,6 +251,7 @@ const struct onnx_op onnx_fused_ops[] = {
 	{ MICROSOFT "FusedGemm", lower_gemm },
 	{ MICROSOFT "FusedMatMul", lower_matmul },
 	{ MICROSOFT "Gelu", lower_gelu, TRIGA_GELU },
+	{ MICROSOFT "QEmbedLayerNormalization", lower_quantised_embed_norm, CENTRED },
 	{ MICROSOFT "QuickGelu", lower_quick_gelu },
 	{ MICROSOFT "SkipLayerNormalization", lower_skip_norm, CENTRED },
 	{ MICROSOFT "SkipSimplifiedLayerNormalization", lower_skip_norm, ROOT_MEAN_SQUARE },

@@ -55,19 +55,21 @@ static void add_padding_mask(struct onnx_node *node, struct attention *attention
 	}
 }
 
-/* A single query sees all keys. */
+/* The last query sees all keys, also where there are more of those than steps. */
 static void add_direction(struct onnx_node *node, struct attention *attention,
 			  const struct triga_value *past)
 {
 	struct triga_graph *graph = node->graph;
-	const struct triga_value *single, *seen;
+	const struct triga_value *is_last, *seen;
 
 	if (!node_flag(node, "unidirectional", false))
 		return;
-	single = emit_with(graph, TRIGA_EQUAL, emit_dim(graph, attention->queries, 2), 1);
+	is_last = emit_binary(graph, TRIGA_EQUAL,
+			      attention_queries(graph, attention, EMIT_INTS(graph, 1)),
+			      emit_dim(graph, attention->queries, 2));
 	seen = past ? emit_dim(graph, past, -2) : EMIT_INTS(graph, 0);
 	attention_make_causal(graph, attention,
-			      emit_select(graph, single, emit_dim(graph, attention->keys, 2),
+			      emit_select(graph, is_last, emit_dim(graph, attention->keys, 2),
 					  seen));
 }
 
@@ -268,8 +270,9 @@ static void read_groups(struct onnx_node *node, struct attention *attention)
 	attention->values = part_of(graph, x, 1, queries + keys, TO_END);
 }
 
+/* Of the positions of the first prompt, only the very first counts. */
 static void rotate_groups(struct onnx_node *node, struct attention *attention,
-			  const struct triga_value *past)
+			  const struct triga_value *past, const struct triga_value *is_first)
 {
 	struct triga_graph *graph = node->graph;
 	const struct triga_value *positions = node_optional(node, POSITIONS);
@@ -280,10 +283,16 @@ static void rotate_groups(struct onnx_node *node, struct attention *attention,
 	rotation.cosines = node_input_of_rank(node, COSINES, 2);
 	rotation.sines = node_input_of_rank(node, SINES, 2);
 	rotation.pairs = emit_dim(graph, rotation.cosines, 1);
-	if (!positions)
+	if (positions) {
+		const struct triga_value *start = emit_element(graph, flat(graph, positions), 0);
+
+		positions = emit_select(graph, is_first,
+					positions_from(node, start, attention->queries), positions);
+	} else {
 		positions = emit_reshape(graph, TRIGA_RESHAPE_SQUEEZE,
 					 attention_queries(graph, attention, past),
 					 EMIT_INTS(graph, 1, 3));
+	}
 	attention->queries = heads_rotate(graph, attention->queries, &rotation, positions);
 	attention->keys = heads_rotate(graph, attention->keys, &rotation, positions);
 }
@@ -327,14 +336,20 @@ static void add_sinks(struct onnx_node *node, struct attention *attention)
 	attention->values = extended(graph, attention->values, 2, one, NULL);
 }
 
-static void mask_groups(struct onnx_node *node, struct attention *attention,
-			const struct triga_value *past)
+/* Returns whether a query may be left without keys, as one of the padding is by a window. */
+static bool mask_groups(struct onnx_node *node, struct attention *attention,
+			const struct triga_value *past, const struct triga_value *lengths)
 {
 	struct triga_graph *graph = node->graph;
 	const struct triga_value *bias = node_optional(node, BIAS);
 	int window = node_int(node, "local_window_size", -1);
 
-	attention_make_causal(graph, attention, past);
+	attention_allow(graph, attention, below(graph, attention_keys(graph, attention), lengths),
+			-INFINITY);
+	if (node_flag(node, "causal", true))
+		attention_make_causal(graph, attention, past);
+	else if (window >= 0)
+		node_invalid(node, "a window needs causal attention");
 	if (window >= 0) {
 		const struct triga_value *forgotten = emit_with(
 			graph, TRIGA_SUB, attention_queries(graph, attention, past), window);
@@ -347,6 +362,19 @@ static void mask_groups(struct onnx_node *node, struct attention *attention,
 		attention_add_bias(graph, attention,
 				   fitted(graph, bias, -1, emit_dim(graph, attention->keys, 2)));
 	add_sinks(node, attention);
+	return window >= 0;
+}
+
+/* ONNX Runtime writes out the defaults of attributes when it saves a model. */
+static void refuse_rare_groups(struct onnx_node *node)
+{
+	static const struct onnx_choice plain[] = { { "NONE" }, { 0 } };
+
+	node_only(node, "qk_output", 0);
+	node_only(node, "sliding_window_cache", 0);
+	node_choice(node, "k_quant_type", plain);
+	node_choice(node, "v_quant_type", plain);
+	node_skip(node, "qk_norm_epsilon"); /* is for inputs that are refused */
 }
 
 /* The first prompt is known by having the total length, and has no past, whatever its padding. */
@@ -355,23 +383,26 @@ static const struct triga_value *lower_group_query(struct onnx_node *node)
 	struct triga_graph *graph = node->graph;
 	struct attention attention = { .scale = node_float(node, "scale", 0),
 				       .cap = node_float(node, "softcap", 0) };
-	const struct triga_value *steps, *past, *is_first;
+	const struct triga_value *steps, *lengths, *past, *is_first, *y;
+	bool may_be_blind;
 
-	node_only(node, "qk_output", 0);
+	refuse_rare_groups(node);
 	node_input(node, TOTAL_LENGTH);
 	read_groups(node, &attention);
 	steps = emit_dim(graph, attention.queries, 2);
 	is_first = emit_binary(graph, TRIGA_EQUAL, steps, node_length(node, TOTAL_LENGTH));
-	past = emit_with(graph, TRIGA_ADD,
-			 per_sample(graph, &attention, node_input(node, LAST_KEYS)), 1);
-	past = emit_select(graph, is_first, emit_like(graph, past, 0), minus(graph, past, steps));
-	rotate_groups(node, &attention, past);
+	lengths = emit_with(graph, TRIGA_ADD,
+			    per_sample(graph, &attention, node_input(node, LAST_KEYS)), 1);
+	past = emit_select(graph, is_first, emit_like(graph, lengths, 0),
+			   minus(graph, lengths, steps));
+	rotate_groups(node, &attention, past, is_first);
 	attention.keys = update_cache(node, PAST_KEY, attention.keys, past);
 	attention.values = update_cache(node, PAST_VALUE, attention.values, past);
 	node_give(node, 1, attention.keys);
 	node_give(node, 2, attention.values);
-	mask_groups(node, &attention, past);
-	return heads_merge(graph, attention_apply(graph, &attention));
+	may_be_blind = mask_groups(node, &attention, past, lengths);
+	y = attention_apply(graph, &attention);
+	return heads_merge(graph, may_be_blind ? attention_clear_blind(graph, &attention, y) : y);
 }
 
 const struct onnx_op onnx_fused_attention_ops[] = {

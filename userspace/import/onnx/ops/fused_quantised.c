@@ -237,17 +237,66 @@ static const struct triga_value *block_weights(struct onnx_node *node)
 	return emit_dequantise(graph, weights, scales, emit_gather(graph, zeros, 1, owners));
 }
 
+/* @a, which may be a vector, times the transpose of the @weights. */
+static const struct triga_value *project(struct triga_graph *graph, const struct triga_value *a,
+					 const struct triga_value *weights,
+					 const struct triga_value *bias)
+{
+	if (rank_of(a) != 1)
+		return emit_dense(graph, a, weights, bias);
+	return without_axis(graph, emit_dense(graph, with_axis(graph, a, 0), weights, bias), 0);
+}
+
 static const struct triga_value *lower_matmul_bits(struct onnx_node *node)
 {
-	struct triga_matmul_attrs attrs = { .transpose_b = true };
-	struct triga_graph *graph = node->graph;
 	const struct triga_value *a = node_input(node, 0);
-	const struct triga_value *weights = block_weights(node);
-	const struct triga_value *y = rank_of(a) == 1 ? with_axis(graph, a, 0) : a;
 
 	node_skip(node, "accuracy_level"); /* is the least that the model asks for */
-	y = TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, &attrs, y, weights, node_optional(node, 5));
-	return rank_of(a) == 1 ? without_axis(graph, y, 0) : y;
+	node_only(node, "weight_prepacked", 0);
+	return project(node->graph, a, block_weights(node), node_optional(node, 5));
+}
+
+/* What the 16 codes of bitsandbytes stand for: a float of 4 bits, or a quantile of the normal. */
+static const struct triga_value *code_book(struct onnx_node *node)
+{
+	static const float books[2][16] = {
+		{ 0, 1.f / 192, 2.f / 3, 1, 1.f / 3, 0.5f, 1.f / 6, 0.25f, 0, -1.f / 192, -2.f / 3,
+		  -1, -1.f / 3, -0.5f, -1.f / 6, -0.25f },
+		{ -1, -0.6961928f, -0.52507305f, -0.3949175f, -0.28444138f, -0.18477343f,
+		  -0.091050036f, 0, 0.0795803f, 0.1609302f, 0.2461123f, 0.33791524f, 0.44070983f,
+		  0.562617f, 0.72295684f, 1 },
+	};
+
+	node_require(node, "quant_type");
+	return triga_graph_add_constant(node->graph, TRIGA_FLOAT32, TRIGA_SHAPE(16),
+					books[node_flag(node, "quant_type", false)], 0);
+}
+
+/* The weights [N, K] are one run of blocks, and each byte has its first code in its high bits. */
+static const struct triga_value *lower_matmul_codes(struct onnx_node *node)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *a = node_input(node, 0);
+	const struct triga_shape *shape = TRIGA_SHAPE(node_count(node, "N"), node_count(node, "K"));
+	int64_t count = shape->dims[0] * shape->dims[1], block = node_count(node, "block_size");
+	int64_t blocks = (count + block - 1) / block;
+	const struct triga_value *bytes = emit_positions(graph, EMIT_INTS(graph, 256), 1);
+	const struct triga_value *pairs =
+		emit_with(graph, TRIGA_MOD, over(graph, bytes, EMIT_INTS(graph, 16, 1)), 16);
+	const struct triga_value *y =
+		triga_graph_add_reshape(graph, node_input(node, 1), TRIGA_SHAPE((count + 1) / 2));
+
+	node_only(node, "transB", 1);
+	node_skip(node, "training_mode"); /* is about gradients */
+	pairs = emit_cast_like(graph, emit_gather(graph, code_book(node), 0, pairs), a);
+	y = emit_gather(graph, pairs, 0, emit_cast(graph, y, TRIGA_INT32));
+	y = flat(graph, y);
+	y = fitted(graph, y, 0, EMIT_INTS(graph, blocks * block));
+	y = times(graph, triga_graph_add_reshape(graph, y, TRIGA_SHAPE(blocks, block)),
+		  triga_graph_add_reshape(graph, node_input(node, 2), TRIGA_SHAPE(blocks, 1)));
+	y = flat(graph, y);
+	y = part_of(graph, y, 0, 0, count);
+	return project(graph, a, triga_graph_add_reshape(graph, y, shape), NULL);
 }
 
 /* Only what is gathered is unpacked and dequantised. */
@@ -285,6 +334,7 @@ static const struct triga_value *lower_gather_blocks(struct onnx_node *node)
 const struct onnx_op onnx_fused_quantised_ops[] = {
 	{ MICROSOFT "DynamicQuantizeMatMul", lower_dynamic_matmul },
 	{ MICROSOFT "GatherBlockQuantized", lower_gather_blocks },
+	{ MICROSOFT "MatMulBnb4", lower_matmul_codes },
 	{ MICROSOFT "MatMulIntegerToFloat", lower_integer_to_float },
 	{ MICROSOFT "MatMulNBits", lower_matmul_bits },
 	{ MICROSOFT "QGemm", lower_gemm },

@@ -113,6 +113,19 @@ void attention_make_causal(struct triga_graph *graph, struct attention *attentio
 			-INFINITY);
 }
 
+const struct triga_value *attention_clear_blind(struct triga_graph *graph,
+						const struct attention *attention,
+						const struct triga_value *x)
+{
+	const struct triga_value *mask = attention->mask, *best;
+
+	if (rank_of(mask) < 1)
+		mask = emit_broadcast(graph, mask, EMIT_INTS(graph, 1));
+	best = emit_reduce(graph, TRIGA_REDUCE_MAX, mask, EMIT_INTS(graph, -1), true);
+	return emit_select(graph, emit_with(graph, TRIGA_EQUAL, best, -INFINITY),
+			   emit_like(graph, x, 0), x);
+}
+
 /* The head of @x for each head of the @queries. Unequal groups run out of range. */
 static const struct triga_value *shared_heads(struct triga_graph *graph,
 					      const struct triga_value *x,

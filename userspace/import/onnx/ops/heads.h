@@ -79,6 +79,11 @@ const struct triga_value *attention_queries(struct triga_graph *graph,
 void attention_make_causal(struct triga_graph *graph, struct attention *attention,
 			   const struct triga_value *past);
 
+/* @x, which has a row for each query, with zeros for the queries whose keys are all hidden. */
+const struct triga_value *attention_clear_blind(struct triga_graph *graph,
+						const struct attention *attention,
+						const struct triga_value *x);
+
 const struct triga_value *attention_apply(struct triga_graph *graph, struct attention *attention);
 
 #endif

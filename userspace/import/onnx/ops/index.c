@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Ops that read, write or find elements by their indices. */
-#include "onnx/node.h"
+#include "onnx/ops/terms.h"
 
 static const struct triga_value *lower_gather(struct onnx_node *node)
 {
@@ -15,11 +15,42 @@ static const struct triga_value *lower_gather(struct onnx_node *node)
 	return TRIGA_ADD_NODE(node->graph, TRIGA_OP_GATHER, &attrs, x, indices);
 }
 
+/* What is there counts as one of the numbers. Integers round down. */
+static const struct triga_value *scatter_mean(struct triga_graph *graph,
+					      struct triga_scatter_attrs attrs,
+					      const struct triga_value *x,
+					      const struct triga_value *indices,
+					      const struct triga_value *updates)
+{
+	enum triga_type type = triga_value_type(x);
+	const struct triga_value *sum, *one, *count;
+
+	if (!triga_type_is_float(type))
+		type = triga_type_is_signed(type) ? TRIGA_INT64 : TRIGA_UINT64;
+	else if (type != TRIGA_FLOAT64)
+		type = TRIGA_FLOAT32;
+	attrs.combine = TRIGA_ADD;
+	sum = TRIGA_ADD_NODE(graph, TRIGA_OP_SCATTER, &attrs, emit_cast(graph, x, type), indices,
+			     emit_cast(graph, updates, type));
+	one = emit_like(graph, sum, 1);
+	count = TRIGA_ADD_NODE(graph, TRIGA_OP_SCATTER, &attrs,
+			       emit_broadcast(graph, one, emit_shape(graph, x)), indices,
+			       emit_broadcast(graph, one, emit_shape(graph, updates)));
+	if (!triga_type_is_float(type))
+		sum = minus(graph, sum, emit_binary(graph, TRIGA_MOD, sum, count));
+	return emit_cast_like(graph, over(graph, sum, count), x);
+}
+
 static const struct triga_value *lower_scatter(struct onnx_node *node)
 {
 	static const struct onnx_choice reductions[] = {
-		{ "none", TRIGA_BINARY_NONE }, { "add", TRIGA_ADD }, { "mul", TRIGA_MUL },
-		{ "max", TRIGA_MAX },	       { "min", TRIGA_MIN }, { 0 },
+		{ "none", TRIGA_BINARY_NONE },
+		{ "add", TRIGA_ADD },
+		{ "mul", TRIGA_MUL },
+		{ "max", TRIGA_MAX },
+		{ "min", TRIGA_MIN },
+		{ "mean", TRIGA_DIV },
+		{ 0 },
 	};
 	struct triga_scatter_attrs attrs = {
 		.mode = node->op->kind,
@@ -35,7 +66,11 @@ static const struct triga_value *lower_scatter(struct onnx_node *node)
 		attrs.combine = TRIGA_AND;
 	if (attrs.mode == TRIGA_INDEX_ELEMENTS)
 		attrs.axis = node_int(node, "axis", 0);
-	return TRIGA_ADD_NODE(node->graph, TRIGA_OP_SCATTER, &attrs, x, indices, updates);
+	if (attrs.combine != TRIGA_DIV)
+		return TRIGA_ADD_NODE(node->graph, TRIGA_OP_SCATTER, &attrs, x, indices, updates);
+	if (node->opset < 29 || triga_value_type(x) == TRIGA_BOOL)
+		return node_invalid(node, "reduction = \"mean\" needs numbers, and opset 29");
+	return scatter_mean(node->graph, attrs, x, indices, updates);
 }
 
 static const struct triga_value *lower_nonzero(struct onnx_node *node)

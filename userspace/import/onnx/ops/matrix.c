@@ -52,11 +52,10 @@ static bool is_bias(const struct triga_value *c, int64_t columns)
 	       elements_of(c) == columns;
 }
 
-const struct triga_value *onnx_lower_gemm(struct onnx_node *node)
+static const struct triga_value *gemm(struct onnx_node *node, const struct triga_value *a)
 {
 	struct triga_graph *graph = node->graph;
 	struct triga_matmul_attrs attrs = { .transpose_b = node_flag(node, "transB", false) };
-	const struct triga_value *a = node_input_of_rank(node, 0, 2);
 	const struct triga_value *b = node_input_of_rank(node, 1, 2);
 	const struct triga_value *c = node_optional(node, 2);
 	const struct triga_value *y;
@@ -64,10 +63,6 @@ const struct triga_value *onnx_lower_gemm(struct onnx_node *node)
 	float alpha = node_float(node, "alpha", 1);
 	float beta = node_float(node, "beta", 1);
 
-	if (rank_of(c) > 2)
-		return node_invalid(node, "its addend has rank %d, but the most is 2", rank_of(c));
-	if (node_flag(node, "transA", false))
-		a = triga_graph_add_transpose(graph, a, (const int32_t[]){ 1, 0 }, 2);
 	if (!triga_type_is_float(triga_value_type(a)) && !(is_natural(alpha) && is_natural(beta)))
 		return blend_integers(graph, TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, &attrs, a, b),
 				      alpha, c, beta);
@@ -81,6 +76,42 @@ const struct triga_value *onnx_lower_gemm(struct onnx_node *node)
 	return c ? emit_binary(graph, TRIGA_ADD, y, c) : y;
 }
 
+/* From opset 29, the first factor may be a vector or a stack of matrices. */
+const struct triga_value *onnx_lower_gemm(struct onnx_node *node)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *a = node->opset < 29 ? node_input_of_rank(node, 0, 2) :
+							 node_input(node, 0);
+	int rank = node->opset < 29 ? 2 : node_rank(node, a, 1);
+	bool transposed = node_flag(node, "transA", false);
+
+	if (rank_of(node_optional(node, 2)) > rank)
+		return node_invalid(node, "its addend has rank %d, but the most is %d",
+				    rank_of(node_optional(node, 2)), rank);
+	if (rank == 1)
+		return without_axis(graph, gemm(node, with_axis(graph, a, 0)), 0);
+	if (transposed)
+		a = rank == 2 ? TRANSPOSED(graph, a, 1, 0) : emit_move_axis(graph, a, -1, -2);
+	return gemm(node, a);
+}
+
+/* Every row meets every group, which takes less memory than a copy of the weights for each. */
+static const struct triga_value *lower_grouped_matmul(struct onnx_node *node)
+{
+	struct triga_matmul_attrs attrs = { .transpose_b = node_int64(node, "transB", 0) != 0 };
+	struct triga_gather_attrs by_row = { .mode = TRIGA_INDEX_ND, .batch_axes = 1 };
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *groups = node_input_of_rank(node, 2, 2);
+	const struct triga_value *bias = node_optional(node, 3);
+	const struct triga_value *y = TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, &attrs,
+						     node_input_of_rank(node, 0, 2),
+						     node_input_of_rank(node, 1, 3));
+
+	y = TRIGA_ADD_NODE(graph, TRIGA_OP_GATHER, &by_row, TRANSPOSED(graph, y, 1, 0, 2),
+			   with_axis(graph, groups, 2));
+	return bias ? plus(graph, y, emit_gather(graph, bias, 0, groups)) : y;
+}
+
 static const struct triga_value *lower_det(struct onnx_node *node)
 {
 	struct triga_host_attrs attrs = { .function = "determinant" };
@@ -89,9 +120,7 @@ static const struct triga_value *lower_det(struct onnx_node *node)
 }
 
 const struct onnx_op onnx_matrix_ops[] = {
-	{ "Det", lower_det },
-	{ "Einsum", lower_einsum },
-	{ "Gemm", onnx_lower_gemm },
-	{ "MatMul", lower_matmul },
-	{ 0 },
+	{ "Det", lower_det },	     { "Einsum", lower_einsum },
+	{ "Gemm", onnx_lower_gemm }, { "GroupedMatMul", lower_grouped_matmul },
+	{ "MatMul", lower_matmul },  { 0 },
 };

@@ -205,17 +205,18 @@ static const struct triga_value *lower_center_crop_pad(struct onnx_node *node)
 				    NULL);
 }
 
+static const struct onnx_choice block_orders[] = {
+	{ "DCR", BLOCKS_DEPTH_LAST },
+	{ "CRD", BLOCKS_DEPTH_FIRST },
+	{ 0 },
+};
+
 static const struct triga_value *lower_depth_to_space(struct onnx_node *node)
 {
-	static const struct onnx_choice orders[] = {
-		{ "DCR", BLOCKS_DEPTH_LAST },
-		{ "CRD", BLOCKS_DEPTH_FIRST },
-		{ 0 },
-	};
 	const struct triga_value *x = node_input_of_rank(node, 0, 4);
 
 	return emit_depth_to_space(node->graph, x, node_count(node, "blocksize"),
-				   node_choice(node, "mode", orders));
+				   node_choice(node, "mode", block_orders));
 }
 
 static const struct triga_value *lower_space_to_depth(struct onnx_node *node)
@@ -223,7 +224,8 @@ static const struct triga_value *lower_space_to_depth(struct onnx_node *node)
 	const struct triga_value *x = node_input_of_rank(node, 0, 4);
 
 	return emit_space_to_depth(node->graph, x, node_count(node, "blocksize"),
-				   BLOCKS_DEPTH_LAST);
+				   node->opset < 28 ? BLOCKS_DEPTH_LAST :
+						      node_choice(node, "mode", block_orders));
 }
 
 static const struct triga_value *lower_reverse_sequence(struct onnx_node *node)

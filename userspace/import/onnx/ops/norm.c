@@ -190,17 +190,21 @@ static const struct triga_value *lower_mean_variance_norm(struct onnx_node *node
 	struct triga_graph *graph = node->graph;
 	const struct triga_value *input = node_input(node, 0);
 	const struct triga_value *x = emit_real(graph, input);
-	const struct triga_value *axes = node_int_vector(node, "axes");
+	const struct triga_value *axes = node->opset < 9 ? NULL : node_int_vector(node, "axes");
+	float epsilon = node->opset < 29 ? 1e-9f : node_float(node, "epsilon", 1e-9f);
 	const struct triga_value *mean, *spread;
 
+	if (node->opset < 9 && node_flag(node, "across_channels", false))
+		axes = emit_axes(graph, 0, 0);
 	if (!axes)
 		axes = EMIT_INTS(graph, 0, 2, 3);
 	else if (!elements_of(axes))
 		axes = NULL;
 	mean = emit_reduce(graph, TRIGA_REDUCE_MEAN, x, axes, true);
 	spread = emit_unary(graph, TRIGA_SQRT, emit_variance(graph, x, mean, axes));
-	spread = emit_with(graph, TRIGA_ADD, spread, 1e-9);
-	x = emit_binary(graph, TRIGA_DIV, emit_binary(graph, TRIGA_SUB, x, mean), spread);
+	x = emit_binary(graph, TRIGA_SUB, x, mean);
+	if (node->opset >= 9 || node_flag(node, "normalize_variance", true))
+		x = emit_binary(graph, TRIGA_DIV, x, emit_with(graph, TRIGA_ADD, spread, epsilon));
 	return emit_cast_like(graph, x, input);
 }
 

@@ -55,7 +55,8 @@ static const struct triga_value *lower_quantize(struct onnx_node *node)
 	const struct triga_value *x = node_input(node, 0);
 	const struct triga_value *scale = node_input(node, 1);
 	const struct triga_value *zero = node_optional(node, 2);
-	enum triga_type precision = node_type(node, "precision", working_type(scale));
+	enum triga_type precision = node_type(
+		node, "precision", node->opset < 23 ? TRIGA_FLOAT32 : working_type(scale));
 	struct triga_quantise_attrs attrs = {
 		.type = node_type(node, "output_dtype",
 				  zero ? triga_value_type(zero) : TRIGA_UINT8),

@@ -3,7 +3,8 @@
 #include <math.h>
 #include <strings.h>
 
-#include "onnx/node.h"
+#include "common/quantise.h"
+#include "onnx/ops/terms.h"
 
 #define MAX_DIRECTIONS 2
 #define MAX_FUNCTIONS (3 * MAX_DIRECTIONS)
@@ -56,6 +57,7 @@ struct layer {
 	int directions;
 	int64_t units;
 	bool batch_first;
+	bool quantised;
 };
 
 struct parameters {
@@ -158,6 +160,25 @@ static const struct triga_value *swap_first_axes(struct triga_graph *graph,
 	return triga_graph_add_transpose(graph, x, (const int32_t[]){ 1, 0, 2 }, 3);
 }
 
+/*
+ * DynamicQuantizeLSTM holds its weights transposed. After LSTM's inputs come their scales and zero
+ * points, each for a direction or for each of its columns.
+ */
+static const struct triga_value *real_weights(struct onnx_node *node, int input)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *weights = node_input_of_rank(node, input, 3);
+	const struct triga_value *form =
+		EMIT_JOIN(graph, emit_dim(graph, weights, 0), EMIT_INTS(graph, -1, 1));
+	size_t first = LAYER_INPUTS + 2 * (size_t)(input - INPUT_W);
+	const struct triga_value *scale =
+		emit_reshape(graph, TRIGA_RESHAPE_TO, node_input(node, first), form);
+	const struct triga_value *zero =
+		emit_reshape(graph, TRIGA_RESHAPE_TO, node_input(node, first + 1), form);
+
+	return emit_dequantise(graph, TRANSPOSED(graph, weights, 0, 2, 1), scale, zero);
+}
+
 static void read_inputs(struct onnx_node *node, struct layer *layer)
 {
 	static const int ranks[LAYER_INPUTS] = { 3, 3, 3, 2, 1, 3, 3, 2 };
@@ -169,6 +190,8 @@ static void read_inputs(struct onnx_node *node, struct layer *layer)
 		if (i >= INPUT_B && !node_optional(node, i))
 			continue;
 		input = node_input_of_rank(node, i, ranks[i]);
+		if (layer->quantised && (i == INPUT_W || i == INPUT_R))
+			input = real_weights(node, i);
 		if (layer->batch_first && (i == INPUT_X || i == INPUT_STATE || i == INPUT_MEMORY))
 			input = swap_first_axes(node->graph, input);
 		if (i != INPUT_X && i != INPUT_LENGTHS &&
@@ -289,11 +312,11 @@ static const struct triga_value *join_directions(struct triga_graph *graph,
 				    layer->directions, NULL);
 }
 
-static const struct triga_value *lower_recurrent(struct onnx_node *node)
+static const struct triga_value *add_layer(struct onnx_node *node, bool quantised)
 {
 	const struct triga_value *outputs[MAX_DIRECTIONS][3] = { { NULL } };
 	int count = node->op->kind == TRIGA_RNN_LSTM ? 3 : 2;
-	struct layer layer = { 0 };
+	struct layer layer = { .quantised = quantised };
 
 	read_attributes(node, &layer);
 	read_inputs(node, &layer);
@@ -306,9 +329,20 @@ static const struct triga_value *lower_recurrent(struct onnx_node *node)
 	return join_directions(node->graph, &layer, outputs, 0);
 }
 
+static const struct triga_value *lower_recurrent(struct onnx_node *node)
+{
+	return add_layer(node, false);
+}
+
+static const struct triga_value *lower_quantised_lstm(struct onnx_node *node)
+{
+	return add_layer(node, true);
+}
+
 const struct onnx_op onnx_recurrent_ops[] = {
 	{ "GRU", lower_recurrent, TRIGA_RNN_GRU },
 	{ "LSTM", lower_recurrent, TRIGA_RNN_LSTM },
 	{ "RNN", lower_recurrent, TRIGA_RNN_PLAIN },
+	{ MICROSOFT "DynamicQuantizeLSTM", lower_quantised_lstm, TRIGA_RNN_LSTM },
 	{ 0 },
 };

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Reductions, running sums, top-k, and the softmax family. */
+#include <math.h>
+
+#include <triga/flow.h>
+
 #include "onnx/ops/shared.h"
 
 /* What a Reduce op does to its input, given its axes: NULL for all, empty for none. */
@@ -126,6 +130,41 @@ static const struct triga_value *lower_cumulate(struct onnx_node *node)
 	return TRIGA_ADD_NODE(node->graph, TRIGA_OP_CUMULATE, &attrs, x, axis);
 }
 
+/* Each element holds the sum of the @distance elements up to it, and then of twice as many. */
+static void double_reach(void *user, struct triga_iteration *iteration)
+{
+	struct onnx_node *node = user;
+	struct triga_graph *graph = node->graph;
+	int axis = node_int(node, "axis", 0);
+	const struct triga_value *sums = iteration->carried[0], *distance = iteration->carried[1];
+	const struct triga_value *length = emit_dim(graph, sums, axis);
+	const struct triga_value *places = minus(graph, emit_positions(graph, length, 0), distance);
+	const struct triga_value *earlier =
+		extended(graph, sums, axis, EMIT_INTS(graph, 1), emit_like(graph, sums, -INFINITY));
+
+	earlier = emit_gather(graph, earlier, axis, emit_with(graph, TRIGA_MAX, places, -1));
+	sums = JOINED(graph, 0, with_axis(graph, sums, 0), with_axis(graph, earlier, 0));
+	iteration->next[0] = emit_log_sum_exp(graph, sums, EMIT_INTS(graph, 0), false);
+	iteration->next[1] = plus(graph, distance, distance);
+	iteration->condition = below(graph, iteration->next[1], length);
+}
+
+/* No one maximum can be taken out of all the sums, so they are made in pairs. */
+static const struct triga_value *lower_log_cum_sum_exp(struct onnx_node *node)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *x = node_input(node, 0);
+	const struct triga_value *initial[] = { emit_real(graph, x), EMIT_INTS(graph, 1) };
+	const struct triga_value *results[ARRAY_SIZE(initial)] = { NULL };
+
+	triga_graph_add_loop(graph,
+			     TRIGA_OPTIONS(triga_loop, .initial = initial,
+					   .carried_count = ARRAY_SIZE(initial),
+					   .body = double_reach, .user = node, .fixed_shapes = 1),
+			     results);
+	return emit_cast_like(graph, results[0], x);
+}
+
 static const struct triga_value *lower_topk(struct onnx_node *node)
 {
 	struct triga_topk_attrs attrs = {
@@ -203,6 +242,7 @@ const struct onnx_op onnx_reduce_ops[] = {
 	{ "CumProd", lower_cumulate, TRIGA_MUL },
 	{ "CumSum", lower_cumulate, TRIGA_ADD },
 	{ "Hardmax", lower_maximum, HARD },
+	{ "LogCumSumExp", lower_log_cum_sum_exp },
 	{ "LogSoftmax", lower_maximum, LOG_SOFT },
 	{ "ReduceL1", lower_l1 },
 	{ "ReduceL2", lower_l2 },

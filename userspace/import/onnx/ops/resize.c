@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Resize, and Upsample, its earlier form. */
+#include <math.h>
+
 #include "onnx/ops/filter.h"
+#include "onnx/sequence.h"
 
 static const struct onnx_choice modes[] = {
 	{ "nearest", TRIGA_RESIZE_NEAREST },
@@ -174,6 +177,38 @@ static const struct triga_value *filter_axes(struct onnx_node *node, struct filt
 	return emit_cast_like(graph, y, x);
 }
 
+/* Whole scales give whole lengths. */
+static bool may_give_fractions(const struct triga_value *scales)
+{
+	const float *numbers =
+		triga_value_type(scales) == TRIGA_FLOAT32 ? triga_value_peek(scales) : NULL;
+
+	for (int64_t i = 0; numbers && i < elements_of(scales); i++) {
+		if (numbers[i] != truncf(numbers[i]))
+			return true;
+	}
+	return !numbers;
+}
+
+/*
+ * Corners align to the whole lengths of the result @y. Up to ONNX 1.22, the tests with scales among
+ * the model's inputs have them align to fractional ones, so a run in which the two differ fails.
+ */
+static const struct triga_value *whole_sizes(struct onnx_node *node, const struct triga_value *x,
+					     const struct triga_value *y,
+					     const struct triga_value *scales)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *sizes = emit_shape(graph, y), *whole;
+
+	if (!is_model_input(node_input(node, 2)))
+		return sizes;
+	whole = times(graph, emit_cast_like(graph, emit_shape(graph, x), scales), scales);
+	whole = emit_binary(graph, TRIGA_EQUAL, whole, emit_cast_like(graph, sizes, scales));
+	return node_check(node, emit_reduce(graph, TRIGA_REDUCE_MIN, whole, NULL, false), sizes,
+			  "with align_corners, scales that are an input must give whole lengths");
+}
+
 static const struct triga_value *lower_resize_11(struct onnx_node *node)
 {
 	struct triga_graph *graph = node->graph;
@@ -191,6 +226,7 @@ static const struct triga_value *lower_resize_11(struct onnx_node *node)
 	struct filter filter = { graph, attrs, node_flag(node, "antialias", false),
 				 node_float(node, "extrapolation_value", 0) };
 	int policy = node_choice(node, "keep_aspect_ratio_policy", aspect_policies);
+	const struct triga_value *y;
 
 	if (!scales == !sizes)
 		return node_invalid(node, "it needs either \"scales\" or \"sizes\"");
@@ -205,7 +241,10 @@ static const struct triga_value *lower_resize_11(struct onnx_node *node)
 		scales = spread(graph, emit_broadcast(graph, emit_like(graph, scales, 1), rank),
 				axes, scales);
 	}
-	return TRIGA_ADD_NODE(graph, TRIGA_OP_RESIZE, &attrs, x, sizes, scales);
+	y = TRIGA_ADD_NODE(graph, TRIGA_OP_RESIZE, &attrs, x, sizes, scales);
+	if (attrs.grid != TRIGA_GRID_ALIGN_CORNERS || sizes || !may_give_fractions(scales))
+		return y;
+	return TRIGA_ADD_NODE(graph, TRIGA_OP_RESIZE, &attrs, x, whole_sizes(node, x, y, scales));
 }
 
 static const struct triga_value *lower_resize(struct onnx_node *node)

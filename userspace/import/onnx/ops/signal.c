@@ -122,7 +122,7 @@ enum window {
 static const struct triga_value *lower_window(struct onnx_node *node)
 {
 	/* The factors of the cosines of 0, 1 and 2 turns. */
-	static const double factors[][3] = {
+	double factors[][3] = {
 		[BLACKMAN] = { 0.42, -0.5, 0.08 },
 		[HAMMING] = { 25.0 / 46, -21.0 / 46 },
 		[HANN] = { 0.5, -0.5 },
@@ -132,8 +132,13 @@ static const struct triga_value *lower_window(struct onnx_node *node)
 	const struct triga_value *period =
 		emit_with(graph, TRIGA_SUB, size, !node_flag(node, "periodic", true));
 	const struct triga_value *phases = over(graph, emit_positions(graph, size, 0), period);
-	const struct triga_value *y = emit_like(graph, size, factors[node->op->kind][0]);
+	const struct triga_value *y;
 
+	if (node->op->kind == HAMMING && node->opset >= 29) {
+		factors[HAMMING][0] = node_float(node, "alpha", 0.54f);
+		factors[HAMMING][1] = -node_float(node, "beta", 0.46f);
+	}
+	y = emit_like(graph, size, factors[node->op->kind][0]);
 	for (int turns = 1; turns <= 2; turns++) {
 		const struct triga_value *wave =
 			emit_with(graph, TRIGA_MUL, phases, 2 * M_PI * turns);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Experimental ops that ONNX has withdrawn, but that models converted from Core ML still have. */
+/* Experimental ops that ONNX has withdrawn, but that older models still have. */
 #include "onnx/ops/shared.h"
 
 static const struct triga_value *lower_affine(struct onnx_node *node)
@@ -8,6 +8,19 @@ static const struct triga_value *lower_affine(struct onnx_node *node)
 						node_float(node, "alpha", 1));
 
 	return emit_with(node->graph, TRIGA_ADD, y, node_float(node, "beta", 0));
+}
+
+static const struct triga_value *lower_scale(struct onnx_node *node)
+{
+	return emit_with(node->graph, TRIGA_MUL, node_input(node, 0), node_float(node, "scale", 1));
+}
+
+static const struct triga_value *lower_dynamic_slice(struct onnx_node *node)
+{
+	return triga_graph_add_node(node->graph, TRIGA_OP_SLICE, NULL, 0,
+				    TRIGA_INPUTS(node_input(node, 0), node_input(node, 1),
+						 node_input(node, 2), node_optional(node, 3)),
+				    NULL);
 }
 
 static const struct triga_value *lower_image_scaler(struct onnx_node *node)
@@ -59,8 +72,10 @@ static const struct triga_value *lower_crop(struct onnx_node *node)
 const struct onnx_op onnx_withdrawn_ops[] = {
 	{ "Affine", lower_affine },
 	{ "Crop", lower_crop },
+	{ "DynamicSlice", lower_dynamic_slice },
 	{ "ImageScaler", lower_image_scaler },
 	{ "ParametricSoftplus", lower_scaled, TRIGA_SOFTPLUS },
+	{ "Scale", lower_scale },
 	{ "ScaledTanh", lower_scaled, TRIGA_TANH },
 	{ 0 },
 };
