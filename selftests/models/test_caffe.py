@@ -88,6 +88,16 @@ def test_a_name_is_that_of_its_last_value(tmp_path):
     assert_close(got, [(abs(X) - 1).clip(0), abs(X)])
 
 
+@pytest.mark.parametrize("index", [-1, 42])
+@pytest.mark.parametrize("kind", ["Embed", "BatchReindex"])
+def test_index_out_of_range_fails_the_run(kind, index, tmp_path):
+    case = next(case for case in CASES if case.kind == kind)
+    name, indices = [*case.feeds.items()][-1]
+    feeds = {**case.feeds, name: np.full_like(indices, index)}
+    with pytest.raises(TrigaError, match="index"):
+        outputs_of(save(tmp_path, case.text, case.weights), feeds)
+
+
 def test_memory_data_is_an_input(tmp_path):
     fields = "memory_data_param { batch_size: 2 channels: 4 height: 7 width: 6 }"
     path = save(tmp_path, layer("MemoryData", fields, "", "x label") + layer("AbsVal"))

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Layers that are made of matrices: fully connected, embedding and recurrent. */
 #include "caffe/net.h"
+#include "common/tf.h"
 
 static const struct triga_value *optional_bias(struct caffe_layer *layer, int64_t length)
 {
@@ -31,7 +32,7 @@ static const struct triga_value *lower_embed(struct caffe_layer *layer)
 	const struct triga_value *bias = optional_bias(layer, outputs);
 	const struct triga_value *x = emit_cast(graph, layer_input(layer, 0), TRIGA_INT64);
 
-	x = emit_gather(graph, table, 0, x);
+	x = tf_gather(graph, table, x, 0, 0);
 	return bias ? emit_binary(graph, TRIGA_ADD, x, bias) : x;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Layers that move elements and compute nothing. */
 #include "caffe/net.h"
+#include "common/tf.h"
 
 /* The field "axis", which once had the name @older. */
 static int axis_or(struct caffe_layer *layer, const char *older, const struct triga_value *x)
@@ -165,7 +166,7 @@ static const struct triga_value *lower_batch_reindex(struct caffe_layer *layer)
 
 	if (rank_of(indices) != 1)
 		return layer_invalid(layer, "its second bottom must be a vector");
-	return emit_gather(layer->graph, x, 0, emit_cast(layer->graph, indices, TRIGA_INT64));
+	return tf_gather(layer->graph, x, emit_cast(layer->graph, indices, TRIGA_INT64), 0, 0);
 }
 
 /* The last bottom has a number for each sample of the others, which keep those that are not 0. */
