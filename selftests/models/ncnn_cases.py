@@ -64,6 +64,7 @@ def add_convolutions() -> None:
     for form in ["marked floats", "halves", "bfloats", "table"]:
         weights = [tagged(45, form), plain(5)]
         add("Convolution 0=5 1=3 5=1 6=45", (1, 6, 6), weights=weights)
+    add("Convolution 0=4 1=1 4=1 6=24 8=0 18=1.5", IMAGE, weights=[tagged(24)])
     add("Convolution 0=4 1=1 6=24", VECTOR, weights=[tagged(24)])
     add("Convolution 5=1 19=1 4=1", IMAGE, (4, 6, 3, 3), (4,))
     add("ConvolutionDepthWise 0=6 1=3 4=1 6=54 7=6", IMAGE, weights=[tagged(54)])
@@ -259,6 +260,7 @@ def add_movement() -> None:
         add(layer, IMAGE)
     add("Crop 0=1 1=2", IMAGE, (6, 3, 4))
     add("Crop 0=1 1=2", IMAGE, (3, 4))
+    add("Noop", IMAGE, VECTOR)
     add("CopyTo 0=1 1=2 2=3", IMAGE, (2, 3, 4))
     add("CopyTo -23309=1,-4 -23311=1,2", IMAGE, (6, 7, 3))
     add("Squeeze -23303=1,1", (6, 1, 5))

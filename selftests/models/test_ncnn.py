@@ -70,6 +70,22 @@ def test_noop_may_swallow_blobs():
     assert_close(compute(text_of(lines).encode(), {"a": x}), [np.abs(x)])
 
 
+def test_input_line_may_name_several_blobs():
+    lines = ["Input i 0 2 a b", "BinaryOp s 2 1 a b c 0=1"]
+    a, b = floats(2, 1, 3)
+    assert_close(compute(text_of(lines).encode(), {"a": a, "b": b}), [a - b])
+
+
+def test_eltwise_never_broadcasts(tmp_path):
+    case = Case("Eltwise 0=1", [(6, 1, 1), (6,)])
+    assert "different ranks" in refusal_of(case.write(tmp_path))
+
+
+def test_graph_of_pnnx_is_named():
+    text = text_of(["pnnx.Input pnnx_input_0 0 1 0 #0=(1,3)f32"])
+    assert "give the .ncnn.param" in refusal_of(text.encode())
+
+
 def test_declared_size_is_only_a_default(tmp_path):
     path = CONVOLUTION.write(tmp_path)
     inputs = {"x0": floats(1, 6, 12, 5)}

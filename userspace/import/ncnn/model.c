@@ -157,9 +157,9 @@ static void add_layer(struct import *import, const struct ncnn_line *line)
 		layer->inputs[i] = import->values[blobs[line->first_blob + i].made_at];
 	if (layer->op->lower)
 		layer->outputs[0] = layer->op->lower(layer);
-	else
-		layer->outputs[0] = add_input(layer, text_of(blobs[first_output].name, name),
-					      import->demands[first_output]);
+	for (size_t i = 0; !layer->op->lower && i < line->output_count; i++)
+		layer->outputs[i] = add_input(layer, text_of(blobs[first_output + i].name, name),
+					      import->demands[first_output + i]);
 	layer_refuse_unread(layer);
 	for (size_t i = 0; i < line->output_count; i++) {
 		const struct ncnn_blob *blob = &blobs[first_output + i];

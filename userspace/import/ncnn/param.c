@@ -199,6 +199,8 @@ static bool read_layer(struct parser *parser, struct wire_span rest)
 	    !read_count(parser, &rest, &line->input_count, "the number of inputs") ||
 	    !read_count(parser, &rest, &line->output_count, "the number of outputs"))
 		return false;
+	if (wire_equals(line->type, "pnnx.Input"))
+		return fail(parser, "this is pnnx's own graph; give the .ncnn.param beside it");
 	if (!line->output_count && !wire_equals(line->type, "Noop"))
 		return fail(parser, "the layer has no outputs");
 	line->first_blob = parser->net->blob_count;

@@ -148,6 +148,8 @@ static const struct triga_value *lower_eltwise(struct ncnn_layer *layer)
 	for (size_t i = 0; i < layer->input_count; i++) {
 		const struct triga_value *x = layer_input(layer, i);
 
+		if (dims_differ(rank_of(x), rank_of(y)))
+			return layer_invalid(layer, "its inputs have different ranks");
 		if (count && kind == TRIGA_ADD && factors[i].real != 1)
 			x = emit_with(graph, TRIGA_MUL, x, factors[i].real);
 		y = i ? emit_binary(graph, kind, y, x) : x;

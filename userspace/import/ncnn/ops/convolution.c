@@ -145,7 +145,7 @@ pad_with_value(struct ncnn_layer *layer, const struct triga_value *x, struct geo
 
 	if (!value)
 		return x;
-	if (window->padding != TRIGA_PADDING_EXPLICIT || layer->params[8])
+	if (window->padding != TRIGA_PADDING_EXPLICIT || layer_int(layer, 8, 0))
 		return layer_refuse(layer,
 				    "a pad value is not supported with SAME padding or int8");
 	for (int axis = 0; axis < spatial; axis++) {

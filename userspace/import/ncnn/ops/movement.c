@@ -14,6 +14,13 @@ static const struct triga_value *lower_copies(struct ncnn_layer *layer)
 	return layer_input(layer, 0);
 }
 
+/* Inputs that have no output are swallowed. */
+static const struct triga_value *lower_noop(struct ncnn_layer *layer)
+{
+	layer->inputs_read = layer->input_count;
+	return lower_copies(layer);
+}
+
 /* How ncnn stores a blob is no part of the result. */
 static const struct triga_value *lower_packing(struct ncnn_layer *layer)
 {
@@ -272,7 +279,7 @@ const struct ncnn_op ncnn_movement_ops[] = {
 	{ "ExpandDims", lower_expand_dims },
 	{ "Flatten", lower_flatten },
 	{ "MemoryData", lower_memory_data },
-	{ "Noop", lower_copies, TAKES_SAME_BLOB },
+	{ "Noop", lower_noop, TAKES_SAME_BLOB },
 	{ "Packing", lower_packing, TAKES_SAME_BLOB },
 	{ "Padding", lower_padding, TAKES_LIKE_OUTPUT },
 	{ "Permute", lower_permute, TAKES_LIKE_OUTPUT },
