@@ -94,6 +94,9 @@ def add_windows() -> None:
         weights = {"weight": numbers(36), "bias": numbers(6)}
         packed("ConvolutionDepthwise:Convolution2D", IMAGE, common=common, **weights)
         packed("DeconvolutionDepthwise:Convolution2D", IMAGE, common=common, **weights)
+    common = shape | {"outputCount": 6, "inputCount": 6, "group": 6}
+    for filters in [floats(6, 1, 2, 3), floats(1, 6, 2, 3)]:
+        packed("ConvolutionDepthwise:Convolution2D", IMAGE, c=[filters], common=common)
     weights = {"weight": numbers(72), "bias": numbers(4)}
     packed("Convolution:Convolution2D", IMAGE, common=shape | {"group": 2}, **weights)
     weights = {"weight": numbers(96), "bias": numbers(4)}
@@ -219,9 +222,11 @@ def add_movement() -> None:
     packed("Concat:Axis", IMAGE, FRACTIONS[:, :3], axis=1)
     last("Pack:PackParam", WHOLE, WHOLE * 2, axis=-1)
     last("Unpack:Axis", WHOLE, axis=0, outputs=3)
+    last("Unpack:Axis", WHOLE, axis=-1, outputs=2)
     for source, points, outputs in [
         *[("CAFFE", [1, 4], 3), ("TENSORFLOW", [3], 3), ("TENSORFLOW", [1, -1, 2], 3)],
         *[("TORCH", [2], 3), ("ONNX", [4, 2], 2)],
+        *[("TENSORFLOW", [3], 2), ("TENSORFLOW", [1, 3, 2], 2)],
     ]:
         add("Slice:Slice", IMAGE, axis=1, slicePoints=points, sourceType=source, outputs=outputs)
     last("SliceTf", IMAGE, c=[i32(0, 1, 2, 3), i32(-1, 2, -1, 4)])
@@ -238,6 +243,7 @@ def add_movement() -> None:
     last("Transpose:Transpose", IMAGE, c=[i32(3, 0, 2, 1)])
     last("Tile", WHOLE, c=[i32(2, 3)])
     add("BroadcastTo", floats(3, 1), c=[i32(2, 3, 4)])
+    last("BroadcastTo:Axis", floats(3), c=[i32(3, 2, 3)], axis=1)
     last("Reverse", IMAGE, c=[i32(2)])
     last("ReverseSequence:ReverseSequenceParam", IMAGE, c=[i32(3, 6)], batchDim=0, seqDim=2)
     last("MatrixBandPart", IMAGE, c=[one(1), one(2)])

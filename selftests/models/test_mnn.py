@@ -42,6 +42,14 @@ def test_image_of_another_size_with_external_weights(tmp_path):
     assert "model.mnn.weight, which is truncated" in refusal_of(path)
 
 
+@pytest.mark.parametrize("dims", [[1, 6, -1, -1], [1, -1], [1, 5]])
+def test_batch_of_one_may_grow(dims, tmp_path):
+    ops = [op("Input", [], [0], "Input", dims=dims, dformat="NCHW"), op("ReLU", [0], [1])]
+    path = write_net({"oplists": ops, "tensorName": ["x", "y"]}, tmp_path)
+    x = floats(3, *[length if length > 0 else 2 for length in dims[1:]])
+    assert_close(compute(path, {"x": x}), [np.maximum(x, 0)])
+
+
 def erfinv(y):
     if abs(y) < 1e-6:
         return y * math.sqrt(math.pi) / 2
@@ -132,6 +140,26 @@ def test_layouts_follow_the_formats(tmp_path):
     with model_of(write_net(case.net(), tmp_path)) as model:
         values = [lib.triga_graph_find(lib.triga_model_graph(model), n) for n in (b"x0", b"y0")]
         assert [lib.triga_value_layout(value) for value in values] == [NHWC, NCHW]
+
+
+def test_constant_with_its_channels_in_fours(tmp_path):
+    """The elements are in the order that MNN's converter gives to those of `expected`."""
+    stored = [1, 3, 5, 7, 2, 4, 6, 8, 13, 15, 17, 19, 14, 16, 18, 20]
+    stored += [9, 11, 0, 0, 10, 12, 0, 0, 21, 23, 0, 0, 22, 24, 0, 0]
+    expected = np.arange(1, 25, dtype=np.float32).reshape(2, 6, 1, 2)
+    fields = {"dims": expected.shape, "dataFormat": "NC4HW4", "float32s": stored}
+    ops = [op("Const", [], [0], "Blob", **fields), op("ReLU", [0], [1])]
+    net = {"oplists": ops, "tensorName": ["c", "y"]}
+    assert_close(compute(write_net(net, tmp_path), {}), [expected])
+    stored.pop()
+    assert "its shape needs 32" in refusal_of(write_net(net, tmp_path))
+
+
+def test_split_whose_last_parts_are_not_read(tmp_path):
+    fields = {"axis": 1, "slicePoints": [1, -1, 2], "sourceType": "TENSORFLOW"}
+    case = Case("Slice", "Slice", fields, [IMAGE], outputs=2)
+    expected = np.split(IMAGE, [1, 4], 1)[:2]
+    assert_close(compute(write_net(case.net(), tmp_path), case.arrays()), expected)
 
 
 def test_op_may_write_over_its_input(tmp_path):

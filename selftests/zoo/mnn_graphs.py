@@ -105,7 +105,18 @@ def any_size() -> Graph:
     return Graph(nodes, {"x": IMAGE}, constants, dynamic=True)
 
 
+def positions() -> Graph:
+    """The converter stores the table as NC4HW4."""
+    nodes = [
+        node("Shape", "x", "size"),
+        node("Resize", "table _ _ size", "fitted", mode="linear"),
+        node("Add", "x fitted"),
+    ]
+    return Graph(nodes, {"x": floats(2, 6, 5, 7)}, {"table": floats(2, 6, 3, 4)}, dynamic=True)
+
+
 GRAPHS = {
+    "resized constant": positions(),
     "conv 1-D": single("Conv", floats(2, 3, 9), floats(4, 3, 2), floats(4), pads=[1, 2]),
     "conv 3-D": single("Conv", VOLUME, floats(3, 2, 2, 3, 1), **WINDOW),
     "pool 3-D": single("MaxPool", VOLUME, **WINDOW),

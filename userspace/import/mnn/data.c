@@ -5,6 +5,9 @@
 
 #include "mnn/node.h"
 
+/* Of NC4HW4. */
+#define GROUP_CHANNELS 4
+
 enum blob_field {
 	BLOB_DIMS,
 	BLOB_FORMAT,
@@ -111,12 +114,29 @@ const struct triga_value *node_floats(struct mnn_node *node, struct flat_table t
 			   (struct wire_span){ list.data, list.count * sizeof(float) });
 }
 
-const struct triga_value *node_blob(struct mnn_node *node, struct flat_table blob)
+static struct triga_shape stated_shape(struct mnn_node *node, struct flat_table blob)
+{
+	struct flat_vector dims = flat_vector(blob, BLOB_DIMS, FLAT_I32);
+	struct triga_shape shape = { 0 };
+
+	if (dims.count > TRIGA_MAX_RANK) {
+		node_fail(node, -E2BIG, "its rank is %zu, but the limit is %d", dims.count,
+			  TRIGA_MAX_RANK);
+		return shape;
+	}
+	for (size_t axis = 0; axis < dims.count; axis++) {
+		shape.dims[shape.rank++] = flat_int_at(dims, axis);
+		if (shape.dims[axis] < 0)
+			node_invalid(node, "a dimension is negative");
+	}
+	return shape;
+}
+
+static const struct triga_value *read_elements(struct mnn_node *node, struct flat_table blob,
+					       const struct triga_shape *shape)
 {
 	const struct type_row *type = find_type(node, flat_int(blob, BLOB_TYPE, MNN_TYPE_FLOAT));
-	struct flat_vector dims = flat_vector(blob, BLOB_DIMS, FLAT_I32);
 	struct flat_vector external = flat_vector(blob, BLOB_EXTERNAL, FLAT_I64);
-	struct triga_shape shape = { .rank = (int32_t)dims.count };
 	size_t size = triga_type_bits(type->stored) / 8;
 	struct flat_vector list;
 	struct wire_span data;
@@ -124,22 +144,41 @@ const struct triga_value *node_blob(struct mnn_node *node, struct flat_table blo
 
 	if (!size)
 		return node_refuse(node, "constants of float64 are not supported");
-	if (dims.count > TRIGA_MAX_RANK)
-		return node_fail(node, -E2BIG, "its rank is %zu, but the limit is %d", dims.count,
-				 TRIGA_MAX_RANK);
-	for (size_t axis = 0; axis < dims.count; axis++) {
-		shape.dims[axis] = flat_int_at(dims, axis);
-		if (shape.dims[axis] < 0)
-			return node_invalid(node, "a dimension is negative");
-	}
 	list = flat_vector(blob, type->field, type->element);
 	data = (struct wire_span){ list.data, list.count * (type->element == FLAT_U8 ? 1 : size) };
 	if (external.count > 1)
 		data = node_external(node, external, 0);
-	if ((uint64_t)triga_shape_elements(&shape) > data.bytes / size)
+	if ((uint64_t)triga_shape_elements(shape) > data.bytes / size)
 		return node_invalid(node, "it has %zu elements, but its shape needs %" PRId64,
-				    data.bytes / size, triga_shape_elements(&shape));
-	value = triga_graph_add_constant(node->graph, type->stored, &shape, data.data,
+				    data.bytes / size, triga_shape_elements(shape));
+	value = triga_graph_add_constant(node->graph, type->stored, shape, data.data,
 					 TRIGA_CONSTANT_BORROW);
 	return emit_cast(node->graph, value, type->used);
+}
+
+const struct triga_value *node_blob(struct mnn_node *node, struct flat_table blob)
+{
+	struct triga_shape shape = stated_shape(node, blob);
+
+	return read_elements(node, blob, &shape);
+}
+
+/* Its elements are [groups of channels, N, places, channels of a group]. */
+const struct triga_value *node_packed_blob(struct mnn_node *node, struct flat_table blob)
+{
+	struct triga_graph *graph = node->graph;
+	struct triga_shape shape = stated_shape(node, blob);
+	int64_t count = triga_shape_elements(&shape), batch = shape.dims[0],
+		channels = shape.dims[1];
+	int64_t groups = (channels + GROUP_CHANNELS - 1) / GROUP_CHANNELS, places;
+	const struct triga_value *x;
+
+	if (shape.rank < 2 || count < 1)
+		return read_elements(node, blob, &shape);
+	places = count / batch / channels;
+	x = read_elements(node, blob, TRIGA_SHAPE(groups, batch, places, GROUP_CHANNELS));
+	x = triga_graph_add_transpose(graph, x, (const int32_t[]){ 1, 0, 3, 2 }, 4);
+	x = triga_graph_add_reshape(graph, x, TRIGA_SHAPE(batch, -1, places));
+	x = emit_slice(graph, x, 1, EMIT_INTS(graph, 0), EMIT_INTS(graph, channels));
+	return triga_graph_add_reshape(graph, x, &shape);
 }

@@ -131,7 +131,7 @@ static int import_source(const struct triga_source *source, struct triga_graph *
 	struct mnn_import open = { .source = source, .is_trial = true, .resizable = true };
 	struct mnn_import import = { .source = source, .graph = graph };
 
-	import.resizable = try_model(&fixed) && fixed.has_image && !fixed.needs_lengths &&
+	import.resizable = try_model(&fixed) && fixed.can_open && !fixed.needs_lengths &&
 			   try_model(&open);
 	return add_model(&import);
 }

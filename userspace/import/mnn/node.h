@@ -20,8 +20,8 @@
 /*
  * subgraphs: the place of each in its list.
  * weights: the .weight file, once @mapped. unpacked: how many quantised weights have been.
- * depth: of the subgraph that is being built. resizable: images may have any size.
- * has_image: one of them could. needs_lengths: an op has adapted itself to the stated ones.
+ * depth: of the subgraph that is being built. resizable: images and batches may have any size.
+ * can_open: an input could. needs_lengths: an op has adapted itself to the stated ones.
  * is_trial: the graph will be thrown away, so its weights need not be right.
  */
 struct mnn_import {
@@ -35,7 +35,7 @@ struct mnn_import {
 	uint64_t unpacked;
 	int depth;
 	bool resizable;
-	bool has_image;
+	bool can_open;
 	bool needs_lengths;
 	bool is_trial;
 };
@@ -162,6 +162,9 @@ const struct triga_value *node_truth(struct mnn_node *node, const struct triga_v
 /* In data.c */
 enum triga_type node_type(struct mnn_node *node, int32_t type);
 const struct triga_value *node_blob(struct mnn_node *node, struct flat_table blob);
+
+/* The same for one that is stored as NC4HW4. */
+const struct triga_value *node_packed_blob(struct mnn_node *node, struct flat_table blob);
 
 /* Part @part of the .weight file's stretch that the list @external describes, from 0. */
 struct wire_span node_external(struct mnn_node *node, struct flat_vector external, size_t part);

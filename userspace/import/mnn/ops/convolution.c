@@ -164,6 +164,16 @@ static void read_stored_weights(struct mnn_node *node, struct convolution *conv)
 			     node_vector(node, TRIGA_FLOAT32, node_external(node, external, 1));
 }
 
+/* A filter for each channel. From TensorFlow they come as [1, C, kernel...]. */
+static void sort_depthwise(struct triga_graph *graph, struct convolution *conv)
+{
+	if (dim_of(conv->weights, 0) == 1)
+		conv->weights = triga_graph_add_transpose(graph, conv->weights,
+							  (const int32_t[]){ 1, 0, 2, 3 }, 4);
+	conv->groups = dim_of(conv->weights, 0) > 0 ? (int32_t)dim_of(conv->weights, 0) :
+						      conv->outputs;
+}
+
 /* Weights are [O, C / groups, kernel...], or [C, O / groups, kernel...] if transposed. */
 static void read_weights(struct mnn_node *node, struct convolution *conv)
 {
@@ -177,7 +187,7 @@ static void read_weights(struct mnn_node *node, struct convolution *conv)
 			conv->bias = emit_reshape(graph, TRIGA_RESHAPE_TO, node_input(node, 2),
 						  EMIT_INTS(graph, -1));
 		if (node->op->kind & DEPTHWISE)
-			conv->groups = (int32_t)dim_of(conv->weights, 0);
+			sort_depthwise(graph, conv);
 		return;
 	}
 	if (node->op->kind & DEPTHWISE)

@@ -28,14 +28,65 @@ static const struct triga_value *lower_pack(struct mnn_node *node)
 	return tf_pack(node->graph, node->inputs, node->input_count, flat_int(node->params, 1, 0));
 }
 
+/* The converter leaves out the last outputs of this op and the next if nothing reads them. */
 static const struct triga_value *lower_unpack(struct mnn_node *node)
 {
-	tf_unpack(node->graph, node_input(node, 0), flat_int(node->params, 0, 0), node->outputs,
-		  node->output_count);
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *x = node_input(node, 0);
+	int32_t axis = flat_int(node->params, 0, 0);
+
+	for (size_t i = 0; i < node->output_count; i++)
+		node->outputs[i] = emit_gather(
+			graph, x, axis, triga_graph_add_scalar(graph, TRIGA_INT64, (double)i));
 	return node->outputs[0];
 }
 
-/* From Caffe the points are where to cut. Else they are the lengths, or one for all. */
+static const struct triga_value *split_evenly(struct mnn_node *node, int axis, int64_t parts)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *x = node_input(node, 0), *each;
+
+	if (parts < 1 || (uint64_t)parts < node->output_count)
+		return node_invalid(node, "it has %" PRId64 " parts for %zu outputs", parts,
+				    node->output_count);
+	each = emit_with(graph, TRIGA_DIV, emit_dim(graph, x, axis), (double)parts);
+	x = tf_with_length(graph, x, axis, emit_with(graph, TRIGA_MUL, each, (double)parts));
+	for (size_t i = 0; i < node->output_count; i++)
+		node->outputs[i] = emit_slice(graph, x, axis,
+					      emit_with(graph, TRIGA_MUL, each, (double)i),
+					      emit_with(graph, TRIGA_MUL, each, (double)i + 1));
+	return node->outputs[0];
+}
+
+/* Parts that have no output are cut off first. */
+static const struct triga_value *split_by_lengths(struct mnn_node *node, int axis,
+						  const struct triga_value *lengths)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *x = node_input(node, 0);
+	int64_t count = (int64_t)node->output_count;
+
+	lengths = tf_list(graph, lengths, "the list of sizes");
+	if (elements_of(lengths) > count) {
+		const struct triga_value *open = emit_with(graph, TRIGA_EQUAL, lengths, -1);
+		const struct triga_value *rest = emit_binary(
+			graph, TRIGA_SUB, emit_dim(graph, x, axis),
+			emit_reduce(graph, TRIGA_REDUCE_SUM,
+				    emit_with(graph, TRIGA_MAX, lengths, 0), NULL, true));
+
+		lengths = emit_slice(graph, emit_select(graph, open, rest, lengths), 0,
+				     EMIT_INTS(graph, 0), EMIT_INTS(graph, count));
+		x = emit_slice(graph, x, axis, EMIT_INTS(graph, 0),
+			       emit_reduce(graph, TRIGA_REDUCE_SUM, lengths, NULL, true));
+	}
+	tf_split(graph, x, axis, lengths, node->outputs, node->output_count);
+	return node->outputs[0];
+}
+
+/*
+ * From Caffe the points are where to cut. Else they are the lengths; but one alone is Torch's
+ * length for all, or TensorFlow's number of parts.
+ */
 static const struct triga_value *lower_slice(struct mnn_node *node)
 {
 	enum {
@@ -50,27 +101,24 @@ static const struct triga_value *lower_slice(struct mnn_node *node)
 	enum mnn_source source = flat_byte(node->params, SOURCE, FROM_CAFFE);
 	int64_t start = 0, end;
 
-	if (lengths || !points.count ||
-	    (points.count == 1 && source != FROM_CAFFE && source != FROM_TORCH)) {
-		tf_split(graph, x, axis, lengths, node->outputs, node->output_count);
-		return node->outputs[0];
-	}
-	if (source == FROM_CAFFE ? points.count + 1 < node->output_count :
-				   points.count > 1 && points.count < node->output_count)
-		return node_invalid(node, "it has %zu points for %zu outputs", points.count,
-				    node->output_count);
-	if (source != FROM_CAFFE && points.count == node->output_count) {
+	if (!lengths && points.count > 1 && source != FROM_CAFFE)
 		lengths = node_vector(node, TRIGA_INT32,
 				      (struct wire_span){ points.data,
 							  points.count * sizeof(int32_t) });
-		tf_split(graph, x, axis, lengths, node->outputs, node->output_count);
-		return node->outputs[0];
-	}
+	if (lengths)
+		return split_by_lengths(node, axis, lengths);
+	if (points.count && source == FROM_TENSORFLOW)
+		return split_evenly(node, axis, flat_int_at(points, 0));
+	if (!points.count || (source != FROM_CAFFE && source != FROM_TORCH))
+		return split_evenly(node, axis, (int64_t)node->output_count);
+	if (source == FROM_CAFFE && points.count + 1 < node->output_count)
+		return node_invalid(node, "it has %zu points for %zu outputs", points.count,
+				    node->output_count);
 	for (size_t i = 0; i < node->output_count; i++, start = end) {
 		if (source == FROM_CAFFE)
-			end = i + 1 < node->output_count ? flat_int_at(points, i) : TO_END;
+			end = i < points.count ? flat_int_at(points, i) : TO_END;
 		else
-			end = start + flat_int_at(points, points.count > 1 ? i : 0);
+			end = start + flat_int_at(points, 0);
 		if (end < start)
 			return node_invalid(node, "a part has a negative length");
 		node->outputs[i] =
@@ -197,9 +245,18 @@ static const struct triga_value *lower_tile(struct mnn_node *node)
 /* With an axis, the input's axes come first in the result. */
 static const struct triga_value *lower_broadcast_to(struct mnn_node *node)
 {
-	if (flat_int(node->params, 0, 0))
-		return node_refuse(node, "broadcasting from the front is not supported");
-	return emit_broadcast(node->graph, node_input(node, 0), node_list(node, 1));
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *x = node_input(node, 0), *shape = node_list(node, 1);
+
+	if (flat_int(node->params, 0, 0)) {
+		int rank = tf_length(graph, shape, TRIGA_MAX_RANK, "the shape");
+		int own = checked_rank(graph, x, 0);
+
+		if (own < rank)
+			x = emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, x,
+					 emit_axes(graph, own, rank));
+	}
+	return emit_broadcast(graph, x, shape);
 }
 
 static const struct triga_value *lower_reverse(struct mnn_node *node)

@@ -12,24 +12,30 @@ static enum mnn_format read_format(struct mnn_node *node, struct flat_table tabl
 					fallback;
 }
 
-/* As in MNN, an image can be resized, but for its channels. */
+/*
+ * As in MNN, an image can be resized, but for its channels. So can any batch of 1, which is what
+ * the converter writes for a dynamic one.
+ */
 static const struct triga_value *add_input(struct mnn_node *node, enum triga_type type,
 					   const struct triga_shape *stated)
 {
 	int channel_axis = node->format == MNN_NHWC ? 3 : 1;
 	struct triga_shape shape = *stated;
 	const struct triga_value *input;
-	bool is_image = shape.rank == 4 && triga_shape_elements(&shape) != TRIGA_UNKNOWN;
+	bool is_whole = triga_shape_elements(&shape) != TRIGA_UNKNOWN;
+	bool is_image = shape.rank == 4 && is_whole;
+	bool can_open = is_image || (shape.rank > 1 && shape.dims[0] == 1);
 
-	node->import->has_image |= is_image;
-	if (!node->import->resizable || !is_image)
+	node->import->can_open |= can_open;
+	if (!node->import->resizable || !can_open)
 		return triga_graph_add_input(node->graph, NULL, type, &shape);
-	for (int axis = 0; axis < shape.rank; axis++) {
+	for (int axis = 0; axis < (is_image ? shape.rank : 1); axis++) {
 		if (axis != channel_axis)
 			shape.dims[axis] = TRIGA_UNKNOWN;
 	}
 	input = triga_graph_add_input(node->graph, NULL, type, &shape);
-	triga_graph_set_usual_shape(node->graph, input, stated);
+	if (is_whole)
+		triga_graph_set_usual_shape(node->graph, input, stated);
 	return input;
 }
 
@@ -59,12 +65,10 @@ static const struct triga_value *lower_input(struct mnn_node *node)
 
 static const struct triga_value *lower_const(struct mnn_node *node)
 {
-	const struct triga_value *value = node_blob(node, node->params);
-
 	node->format = read_format(node, node->params, BLOB_FORMAT, MNN_NCHW);
 	if (node->format == MNN_NC4HW4)
-		return node_refuse(node, "constants that are stored as NC4HW4 are not supported");
-	return value;
+		return node_packed_blob(node, node->params);
+	return node_blob(node, node->params);
 }
 
 static const struct triga_value *lower_identity(struct mnn_node *node)
