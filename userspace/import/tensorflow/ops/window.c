@@ -315,8 +315,7 @@ static const struct triga_value *patches(struct node *node, const int32_t *kerne
 	const struct triga_value *x = tf_with_rank(node->graph, node_input(node, 0), 4);
 
 	if (geometry.channels_first || node_bytes(node, "explicit_paddings", VALUE_LIST).bytes)
-		return node_invalid(node,
-				    "it must be NHWC, and SAME or const struct triga_value *ID");
+		return node_invalid(node, "it must be NHWC, and SAME or VALID");
 	read_lengths(node, &geometry, "strides", true, geometry.window.strides);
 	read_lengths(node, &geometry, "rates", true, geometry.window.dilations);
 	for (int axis = 1; axis >= 0; axis--)
