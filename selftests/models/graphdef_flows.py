@@ -66,6 +66,43 @@ def functional() -> Graph:
     return graph
 
 
+def ragged_array() -> Graph:
+    """For each row of x, its positive numbers as a column; joined, by a loop of TensorFlow 1."""
+    graph = Graph()
+    x = graph.input("x", [3, 4])
+    array = graph.add("TensorArrayV3", 0, dtype=dtype("float32"), dynamic_size=True)
+
+    def enter(value: object, constant: bool = True) -> str:
+        return graph.add("Enter", value, frame_name="loop", is_constant=constant)
+
+    firsts = [0, f"{array}:1"]
+    merges = [graph.add("Merge", enter(each, False), f"next{i}") for i, each in enumerate(firsts)]
+    going = graph.add("LoopCond", graph.add("Less", merges[0], enter(3)))
+    step, flow = (graph.add("Switch", merge, going) for merge in merges)
+    row = graph.add("Gather", enter(x), f"{step}:1")
+    found = graph.add("Gather", row, graph.add("Where", graph.add("Greater", row, 0.0)))
+    written = graph.add("TensorArrayWriteV3", enter(array), f"{step}:1", found, f"{flow}:1")
+    graph.add("NextIteration", graph.add("AddV2", f"{step}:1", 1), name="next0")
+    graph.add("NextIteration", written, name="next1")
+    graph.add("TensorArrayConcatV3", array, graph.add("Exit", flow), name="y")
+    return graph
+
+
+def ragged_list() -> Graph:
+    """x[:0], x[:1] and x[:2], pushed by a While. It gives them joined, their lengths, and one."""
+    graph, test, step = Graph(), Graph(True), Graph(True)
+    condition = graph.define("test", "i list x", test, test.add("Less", "i", 3))
+    part = step.add("Gather", "x", step.add("Range", 0, "i", 1))
+    results = [step.add("AddV2", "i", 1), step.add("TensorListPushBack", "list", part)]
+    body = graph.define("step", "i list x", step, *results, step.add("Identity", "x"))
+    empty = graph.add("EmptyTensorList", -1, -1, element_dtype=dtype("float32"))
+    loop = graph.add("While", 0, empty, graph.input("x", [3, 4]), cond=condition, body=body)
+    joined = graph.add("TensorListConcat", f"{loop}:1")
+    one = graph.add("TensorListGetItem", f"{loop}:1", 1, -1)
+    graph.add("IdentityN", joined, f"{joined}:1", one, name="y")
+    return graph
+
+
 def chosen(op: str) -> Graph:
     """By `op` on the input "which": -x, the places of the two largest, or x * x."""
     graph, negate, rank, square = Graph(), Graph(True), Graph(True), Graph(True)

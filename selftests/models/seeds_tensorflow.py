@@ -15,6 +15,7 @@ def main() -> None:
     graphs += [flows.switched(), flows.switched("off"), flows.framed(), flows.functional()]
     graphs += [flows.chosen("If"), flows.chosen("Case"), flows.dilated(floats(3, 3, 4, 2))]
     graphs += [flows.chosen("_SwitchN"), flows.filtered(floats(8).view("complex64"))]
+    graphs += [flows.ragged_array(), flows.ragged_list()]
     for index, graph in enumerate(graphs):
         (folder / f"{index}.pb").write_bytes(graph.encode())
 

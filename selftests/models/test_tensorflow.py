@@ -125,6 +125,25 @@ def test_loop_of_frames_runs_for_any_length():
             assert_close(infer(session, {"x": x}), [x.cumsum(0)])
 
 
+def test_array_joins_elements_of_any_length():
+    with session_of(flows.ragged_array().encode()) as session:
+        for counts in [(3, 1, 2), (0, 2, 4), (2, 2, 2), (0, 0, 0)]:
+            x = np.where(np.arange(4) < np.c_[list(counts)], abs(X[0]), -1)
+            assert_close(infer(session, {"x": x}), [x[x > 0][:, None]])
+
+
+def test_list_joins_elements_of_any_length():
+    assert_close(compute(flows.ragged_list(), x=X[0]), [X[0, [0, 0, 1]], np.arange(3), X[0, :1]])
+
+
+def test_unwritten_element_of_a_joined_list_is_zeros():
+    graph = Graph()
+    empty = graph.add("TensorListReserve", -1, 2, element_dtype=dtype("float32"))
+    written = graph.add("TensorListSetItem", empty, 1, graph.input("x", None))
+    graph.add("TensorListConcat", written)
+    assert_close(compute(graph, x=X), [np.concatenate([0 * X, X])])
+
+
 def test_while_in_a_call():
     x = floats(3)
     assert_close(compute(flows.functional(), x=x), [np.stack([x, x**2, x**3])])

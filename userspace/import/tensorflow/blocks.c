@@ -21,6 +21,19 @@ static const struct triga_value *carried_value(struct triga_graph *graph, struct
 	return item.kind == ITEM_COMPLEX ? item_tensor(graph, item) : item.value;
 }
 
+static bool kinds_differ(struct item a, struct item b)
+{
+	return a.kind != b.kind || !a.lengths != !b.lengths;
+}
+
+/* A block takes and gives the values of all items, and then their lengths. */
+static void take_values(struct item *item, const struct triga_value *const *values, size_t index,
+			size_t count)
+{
+	item->value = values[index];
+	item->lengths = values[count + index];
+}
+
 /* items: those of the branches that were built, for their kinds. */
 struct choice {
 	struct import *import;
@@ -40,11 +53,12 @@ static void build_branch(void *user, bool truth, const struct triga_value **resu
 		return;
 	choice->build(choice->user, truth, items);
 	for (size_t i = 0; i < choice->count && !triga_graph_status(graph); i++) {
-		if (choice->items[i].kind && choice->items[i].kind != items[i].kind)
+		if (choice->items[i].kind && kinds_differ(choice->items[i], items[i]))
 			triga_graph_fail(graph, -EOPNOTSUPP,
 					 "the branches differ in the kind of result %zu", i);
 		choice->items[i] = items[i];
 		results[i] = carried_value(graph, items[i]);
+		results[choice->count + i] = items[i].lengths;
 	}
 	free(items);
 }
@@ -54,13 +68,13 @@ void add_choice(struct import *import, const struct triga_value *condition,
 		struct item *items, size_t count)
 {
 	struct choice choice = { import, build, user, items, count };
-	const struct triga_value **results = import_alloc(import, count, sizeof(void *));
+	const struct triga_value **results = import_alloc(import, 2 * count, sizeof(void *));
 
 	if (!results)
 		return;
-	triga_graph_add_if(import->graph, condition, build_branch, &choice, results, count);
+	triga_graph_add_if(import->graph, condition, build_branch, &choice, results, 2 * count);
 	for (size_t i = 0; i < count; i++)
-		items[i].value = results[i];
+		take_values(&items[i], results, i, count);
 	free(results);
 }
 
@@ -94,16 +108,18 @@ static void build_iteration(void *user, struct triga_iteration *iteration)
 	for (size_t i = 0; i < loop->count; i++) {
 		turn->now[i] = loop->items[i];
 		if (!loop->fixed[i])
-			turn->now[i].value = iteration->carried[i];
+			take_values(&turn->now[i], iteration->carried, i, loop->count);
 		turn->next[i] = turn->now[i];
 	}
 	loop->step(loop->user, turn->now, turn->next);
 	for (size_t i = 0; i < loop->count; i++) {
-		if (turn->next[i].kind != turn->now[i].kind)
+		if (kinds_differ(turn->next[i], turn->now[i]))
 			triga_graph_fail(loop->import->graph, -EOPNOTSUPP,
 					 "the loop changes the kind of variable %zu", i);
-		if (!loop->fixed[i])
-			iteration->next[i] = turn->next[i].value;
+		if (loop->fixed[i])
+			continue;
+		iteration->next[i] = turn->next[i].value;
+		iteration->next[loop->count + i] = turn->next[i].lengths;
 	}
 	iteration->condition = loop->test(loop->user, turn->next);
 }
@@ -121,26 +137,33 @@ void loop_add(struct loop *loop)
 {
 	struct triga_graph *graph = loop->import->graph;
 	size_t count = loop->count;
-	const struct triga_value **values = import_alloc(loop->import, 2 * count, sizeof(void *));
+	const struct triga_value **values = import_alloc(loop->import, 4 * count, sizeof(void *));
 	struct turn turn = { loop, import_alloc(loop->import, 2 * count, sizeof(*turn.now)) };
 	struct triga_loop options = {
 		.size = sizeof(options),
 		.initial = values,
-		.carried_count = count,
+		.carried_count = 2 * count,
 		.body = build_iteration,
 		.user = &turn,
 	};
 
 	if (values && turn.now) {
 		turn.next = turn.now + count;
-		for (size_t i = 0; i < count; i++)
-			values[i] = loop->fixed[i] ? NULL : carried_value(graph, loop->items[i]);
-		options.condition = loop->test(loop->user, loop->items);
-		triga_graph_add_loop(graph, &options, values + count);
 		for (size_t i = 0; i < count; i++) {
-			if (!loop->fixed[i])
-				loop->items[i].value =
-					last_value(graph, values[count + i], turn.next[i]);
+			if (loop->fixed[i])
+				continue;
+			values[i] = carried_value(graph, loop->items[i]);
+			values[count + i] = loop->items[i].lengths;
+		}
+		options.condition = loop->test(loop->user, loop->items);
+		triga_graph_add_loop(graph, &options, values + 2 * count);
+		for (size_t i = 0; i < count; i++) {
+			struct item *item = &loop->items[i];
+
+			if (loop->fixed[i])
+				continue;
+			take_values(item, values + 2 * count, i, count);
+			item->value = last_value(graph, item->value, turn.next[i]);
 		}
 	}
 	free(turn.now);

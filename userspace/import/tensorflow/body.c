@@ -345,6 +345,7 @@ bool body_read(struct import *import, struct body *body)
 		body_fold_dilations(body);
 		body_prune(import, body);
 		body_find_frames(import, body);
+		body_find_joined_lists(import, body);
 	}
 	if (!triga_graph_status(import->graph))
 		return true;

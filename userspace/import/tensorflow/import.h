@@ -69,6 +69,7 @@ struct edge {
  * @ways: of a Switch: its outputs.
  * @block: of a convolution: the constant that dilates it; see dilation.c.
  * @nameless: its value is not the one that the file gives it.
+ * @joined: it makes, or hands on, a list whose elements are concatenated later.
  * @frame: of an Enter, an Exit or a loop's Merge.
  * @sibling: the next of the same kind in that frame.
  * @result: what the innermost scope that has met it has made of it.
@@ -86,6 +87,7 @@ struct vertex {
 	bool reached;
 	bool needed;
 	bool nameless;
+	bool joined;
 	const struct vertex *block;
 	struct frame *frame;
 	struct vertex *sibling;
@@ -186,6 +188,9 @@ void body_fold_dilations(struct body *body);
 
 /* frames.c */
 void body_find_frames(struct import *import, struct body *body);
+
+/* ops/list.c */
+void body_find_joined_lists(struct import *import, struct body *body);
 
 /* support.c */
 const struct op *op_find(const struct import *import, const struct vertex *vertex);

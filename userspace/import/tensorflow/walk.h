@@ -14,12 +14,17 @@ enum item_kind {
 	ITEM_DEAD, /* the output of a Switch that is not taken */
 };
 
-/* What an edge carries. grows: a list that may be written past its end. */
+/**
+ * struct item - What an edge carries.
+ * @grows: a list that may be written past its end.
+ * @lengths: of a list whose elements may differ in length; see ops/list.c.
+ */
 struct item {
 	enum item_kind kind;
 	bool grows;
 	const struct triga_value *value;
 	const struct triga_value *imaginary;
+	const struct triga_value *lengths;
 };
 
 /* Of several inputs, the one with the later state decides that of their reader. */

@@ -4,9 +4,15 @@
  * tensor with the elements along its first axis. Until the first element shows their
  * shape, what is not known of it is 0 long.
  *
+ * If the elements are concatenated later, their first axes may differ. They are then padded
+ * to the longest, and the list's lengths hold one more than the length of each; 0 if it has
+ * not been written.
+ *
  * A TensorArray's content goes with its flow, which the graph threads through all its
  * ops to order them; the handle stands for nothing.
  */
+#include <string.h>
+
 #include "tensorflow/node.h"
 
 static struct item node_list_item(struct node *node, size_t index)
@@ -26,13 +32,20 @@ static struct item as_list(const struct triga_value *value)
 }
 
 /* @count elements of zeros, in what is known of their shape: @dims, with -1 for the rest. */
-static struct item reserve(struct triga_graph *graph, enum triga_type type,
-			   const struct triga_value *count, const struct triga_value *dims)
+static struct item reserve(struct node *node, enum triga_type type, const struct triga_value *count,
+			   const struct triga_value *dims)
 {
+	struct triga_graph *graph = node->graph;
 	const struct triga_value *zero = triga_graph_add_scalar(graph, type, 0);
+	struct item list = as_list(NULL);
+	int64_t known[TRIGA_MAX_RANK];
+	int rank = triga_value_ints(dims, known, TRIGA_MAX_RANK);
 
+	if (node->vertex->joined && (rank < 0 || (rank && known[0] < 0)))
+		list.lengths = emit_broadcast(graph, emit_like(graph, count, 0), count);
 	dims = emit_with(graph, TRIGA_MAX, dims, 0);
-	return as_list(emit_broadcast(graph, zero, EMIT_JOIN(graph, count, dims)));
+	list.value = emit_broadcast(graph, zero, EMIT_JOIN(graph, count, dims));
+	return list;
 }
 
 /* Let a list that holds no numbers yet take @dims as the shape of its elements. */
@@ -52,26 +65,72 @@ static const struct triga_value *shape_elements(struct triga_graph *graph,
 	return emit_reshape(graph, TRIGA_RESHAPE_TO, flat, shape);
 }
 
+static struct item resize(struct triga_graph *graph, struct item list,
+			  const struct triga_value *count)
+{
+	list.value = tf_fit(graph, list.value, 0, count);
+	if (list.lengths)
+		list.lengths = tf_fit(graph, list.lengths, 0, count);
+	return list;
+}
+
+/* Give the elements of @list and the @rows one shape. Returns the rows. */
+static const struct triga_value *match_shapes(struct triga_graph *graph, struct item *list,
+					      const struct triga_value *rows)
+{
+	const struct triga_value *longest;
+
+	if (!list->lengths) {
+		list->value = shape_elements(graph, list->value, emit_dims(graph, rows, 1, TO_END));
+		return rows;
+	}
+	longest = emit_dim(graph, list->value, 1);
+	list->value = shape_elements(graph, list->value,
+				     EMIT_JOIN(graph, longest, emit_dims(graph, rows, 2, TO_END)));
+	longest = emit_binary(graph, TRIGA_MAX, longest, emit_dim(graph, rows, 1));
+	list->value = tf_fit(graph, list->value, 1, longest);
+	return tf_fit(graph, rows, 1, longest);
+}
+
+/* What a list's lengths hold for the @rows. */
+static const struct triga_value *noted_lengths(struct triga_graph *graph,
+					       const struct triga_value *rows)
+{
+	const struct triga_value *length = emit_with(graph, TRIGA_ADD, emit_dim(graph, rows, 1), 1);
+
+	return emit_broadcast(graph, length, emit_dim(graph, rows, 0));
+}
+
+/* The length of each element. One that has not been written is as long as the others. */
+static const struct triga_value *element_lengths(struct triga_graph *graph, struct item list)
+{
+	const struct triga_value *longest = emit_dim(graph, list.value, 1), *lengths;
+
+	if (!list.lengths)
+		return emit_broadcast(graph, longest, emit_dim(graph, list.value, 0));
+	lengths = emit_with(graph, TRIGA_SUB, list.lengths, 1);
+	return emit_select(graph, emit_with(graph, TRIGA_LESS, lengths, 0), longest, lengths);
+}
+
 /* Write the @rows along the first axis to the places in the vector @indices. */
 static struct item write_rows(struct triga_graph *graph, struct item list,
 			      const struct triga_value *indices, const struct triga_value *rows)
 {
-	const struct triga_value *zero = EMIT_INTS(graph, 0);
+	const struct triga_value *matched = match_shapes(graph, &list, rows);
 
-	list.value = shape_elements(graph, list.value, emit_dims(graph, rows, 1, TO_END));
 	if (list.grows) {
-		const struct triga_value *missing =
+		const struct triga_value *count =
 			emit_reduce(graph, TRIGA_REDUCE_MAX, indices, NULL, true);
 
-		missing = emit_with(graph, TRIGA_ADD, emit_with(graph, TRIGA_MAX, missing, -1), 1);
-		missing = emit_binary(graph, TRIGA_SUB, missing, emit_dim(graph, list.value, 0));
-		missing = EMIT_JOIN(graph, zero, emit_with(graph, TRIGA_MAX, missing, 0));
-		list.value = triga_graph_add_node(graph, TRIGA_OP_PAD, NULL, 0,
-						  TRIGA_INPUTS(list.value, missing, NULL, zero),
-						  NULL);
+		count = emit_with(graph, TRIGA_ADD, emit_with(graph, TRIGA_MAX, count, -1), 1);
+		count = emit_binary(graph, TRIGA_MAX, count, emit_dim(graph, list.value, 0));
+		list = resize(graph, list, count);
 	}
-	list.value = tf_scatter_into(graph, list.value, emit_column(graph, indices, 1), rows,
-				     TRIGA_BINARY_NONE);
+	indices = emit_column(graph, indices, 1);
+	list.value = tf_scatter_into(graph, list.value, indices, matched, TRIGA_BINARY_NONE);
+	if (list.lengths)
+		list.lengths = tf_scatter_into(graph, list.lengths, indices,
+					       noted_lengths(graph, rows), TRIGA_BINARY_NONE);
 	return list;
 }
 
@@ -94,7 +153,7 @@ static const struct triga_value *lower_reserve(struct node *node)
 	const struct triga_value *count = node_list(node, 1);
 
 	node_skip(node, "shape_type");
-	return node_give_item(node, reserve(node->graph, node_type(node, "element_dtype", 0),
+	return node_give_item(node, reserve(node, node_type(node, "element_dtype", 0),
 					    node->kind ? count : EMIT_INTS(node->graph, 0),
 					    node_list(node, 0)));
 }
@@ -119,6 +178,18 @@ static const struct triga_value *lower_stack(struct node *node)
 static const struct triga_value *lower_gather(struct node *node)
 {
 	return tf_gather(node->graph, content(node, node->kind), node_input(node, 1), 0, 0);
+}
+
+static const struct triga_value *lower_read(struct node *node)
+{
+	struct triga_graph *graph = node->graph;
+	struct item list = node_list_item(node, node->kind);
+	const struct triga_value *element = lower_gather(node), *length;
+
+	if (!list.lengths)
+		return element;
+	length = tf_gather(graph, element_lengths(graph, list), node_list(node, 1), 0, 0);
+	return emit_slice(graph, element, 0, EMIT_INTS(graph, 0), length);
 }
 
 static const struct triga_value *lower_length(struct node *node)
@@ -149,10 +220,12 @@ static const struct triga_value *lower_push(struct node *node)
 {
 	struct item list = node_list_item(node, 0);
 	const struct triga_value *row = as_row(node, 1);
+	const struct triga_value *matched = match_shapes(node->graph, &list, row);
 
-	list.value =
-		shape_elements(node->graph, list.value, emit_dims(node->graph, row, 1, TO_END));
-	list.value = EMIT_JOIN(node->graph, list.value, row);
+	list.value = EMIT_JOIN(node->graph, list.value, matched);
+	if (list.lengths)
+		list.lengths =
+			EMIT_JOIN(node->graph, list.lengths, noted_lengths(node->graph, row));
 	return node_give_item(node, list);
 }
 
@@ -168,7 +241,7 @@ static const struct triga_value *lower_array(struct node *node)
 	if (!items)
 		return NULL;
 	items[0].kind = ITEM_HANDLE;
-	items[1] = reserve(node->graph, node_type(node, "dtype", 0), node_list(node, 0),
+	items[1] = reserve(node, node_type(node, "dtype", 0), node_list(node, 0),
 			   triga_graph_add_ints(node->graph, shape.dims, shape.rank));
 	items[1].grows = node_flag(node, "dynamic_size", false);
 	return NULL;
@@ -177,28 +250,28 @@ static const struct triga_value *lower_array(struct node *node)
 static const struct triga_value *lower_concat(struct node *node)
 {
 	struct triga_graph *graph = node->graph;
-	const struct triga_value *list = content(node, node->kind), *outputs[2];
-	const struct triga_value *rows = emit_extent(graph, list, 0, 2);
+	struct item list = node_list_item(node, node->kind);
+	const struct triga_value *x = content(node, node->kind), *outputs[2];
+	const struct triga_value *rows = emit_extent(graph, x, 0, 2);
 
 	node_skip(node, "element_shape_except0");
-	outputs[0] = emit_reshape(graph, TRIGA_RESHAPE_TO, list,
-				  EMIT_JOIN(graph, rows, emit_dims(graph, list, 2, TO_END)));
-	outputs[1] = emit_broadcast(graph, emit_dim(graph, list, 1), emit_dim(graph, list, 0));
+	outputs[1] = element_lengths(graph, list);
+	if (list.lengths) {
+		rows = emit_positions(graph, emit_dim(graph, x, 1), 0);
+		rows = emit_binary(graph, TRIGA_LESS, rows, emit_column(graph, outputs[1], 1));
+		outputs[0] = tf_gather_nd(graph, x, tf_where(graph, rows));
+	} else {
+		outputs[0] = emit_reshape(graph, TRIGA_RESHAPE_TO, x,
+					  EMIT_JOIN(graph, rows, emit_dims(graph, x, 2, TO_END)));
+	}
 	return node_give(node, outputs, node_wants(node, 1) ? 2 : 1);
 }
 
 static const struct triga_value *lower_resize(struct node *node)
 {
-	struct triga_graph *graph = node->graph;
 	struct item list = node_list_item(node, 0);
-	const struct triga_value *zero = EMIT_INTS(graph, 0);
-	const struct triga_value *missing =
-		emit_binary(graph, TRIGA_SUB, node_list(node, 1), emit_dim(graph, list.value, 0));
 
-	list.value = triga_graph_add_node(
-		graph, TRIGA_OP_PAD, NULL, 0,
-		TRIGA_INPUTS(list.value, EMIT_JOIN(graph, zero, missing), NULL, zero), NULL);
-	return node_give_item(node, list);
+	return node_give_item(node, resize(node->graph, list, node_list(node, 1)));
 }
 
 static const struct triga_value *lower_scatter_into_list(struct node *node)
@@ -207,7 +280,43 @@ static const struct triga_value *lower_scatter_into_list(struct node *node)
 
 	list.grows = true;
 	list = write_rows(node->graph, list, node_list(node, 2), node_input(node, 1));
-	return node_give_item(node, as_list(list.value));
+	list.grows = false;
+	return node_give_item(node, list);
+}
+
+/* Whether each output of @vertex goes back to the input of its own number. */
+static bool keeps_ports(const struct vertex *vertex)
+{
+	return role_of(vertex) == ROLE_FORWARD || !strcmp(vertex->op->name, "While") ||
+	       !strcmp(vertex->op->name, "StatelessWhile");
+}
+
+/* All other ops that hand a list or a handle on take it first, as a Merge takes its Enter. */
+static void mark_joined(struct import *import, struct edge edge)
+{
+	while (edge.from->op && import_spend(import, 1)) {
+		struct vertex *vertex = edge.from;
+		size_t input = keeps_ports(vertex) ? edge.port : 0;
+
+		if (input >= vertex->input_count || (vertex->joined && !keeps_ports(vertex)))
+			return;
+		vertex->joined = true;
+		if (vertex->op->lower == lower_reserve || vertex->op->lower == lower_array ||
+		    vertex->op->lower == lower_from_tensor)
+			return;
+		edge = vertex->edges[input];
+	}
+}
+
+void body_find_joined_lists(struct import *import, struct body *body)
+{
+	for (size_t i = 0; i < body->vertex_count; i++) {
+		const struct vertex *vertex = &body->vertices[i];
+
+		if (vertex->needed && vertex->op && vertex->op->lower == lower_concat &&
+		    vertex->input_count)
+			mark_joined(import, vertex->edges[0]);
+	}
 }
 
 const struct op list_ops[] = {
@@ -215,7 +324,7 @@ const struct op list_ops[] = {
 	{ "TensorArrayCloseV3", .role = ROLE_EFFECT },
 	{ "TensorArrayConcatV3", lower_concat, 1, .outputs = "value lengths" },
 	{ "TensorArrayGatherV3", lower_gather, 2 },
-	{ "TensorArrayReadV3", lower_gather, 2 },
+	{ "TensorArrayReadV3", lower_read, 2 },
 	{ "TensorArrayScatterV3", lower_scatter, 3 },
 	{ "TensorArraySizeV3", lower_length, 1 },
 	{ "TensorArrayV3", lower_array, .outputs = "handle flow" },
@@ -224,7 +333,7 @@ const struct op list_ops[] = {
 	{ "TensorListConcatV2", lower_concat, 0, .outputs = "tensor lengths" },
 	{ "TensorListFromTensor", lower_from_tensor },
 	{ "TensorListGather", lower_gather, 0 },
-	{ "TensorListGetItem", lower_gather, 0 },
+	{ "TensorListGetItem", lower_read, 0 },
 	{ "TensorListLength", lower_length, 0 },
 	{ "TensorListPushBack", lower_push },
 	{ "TensorListReserve", lower_reserve, true },
