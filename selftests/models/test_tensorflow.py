@@ -260,6 +260,21 @@ def test_decoders_and_iterators_become_inputs(tmp_path):
     assert [entry["type"] for entry in inputs] == ["uint8", "float32", "int32", "float32"]
 
 
+@pytest.mark.parametrize(
+    ("op", "declared", "x"),
+    [("V2", [2, 3, 4], X), ("UpToV2", [3, 4], X), ("ManyV2", [], X[0, 0]), ("ManyV2", None, X)],
+)
+def test_what_leaves_a_queue_is_an_input(op, declared, x):
+    graph = Graph()
+    shapes = b"" if declared is None else field(7, dims(declared)) + field(7, dims([]))
+    operands = [graph.add("FIFOQueueV2", shapes=Raw(field(1, shapes)))]
+    operands += [] if op == "V2" else [graph.input("count", [], "int32")]
+    types = Raw(field(1, field(6, 1) + field(6, 9)))
+    taken = graph.add(f"QueueDequeue{op}", *operands, name="x", component_types=types)
+    graph.add("Neg", taken)
+    assert_close(compute(graph, x=x), [-x])
+
+
 @pytest.mark.parametrize(("order", "layout"), [("NHWC", NHWC), ("NCHW", NCHW)])
 def test_layout_of_inputs_and_outputs(order, layout):
     graph = Graph()

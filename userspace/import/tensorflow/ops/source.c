@@ -49,29 +49,66 @@ static const struct triga_value *lower_default(struct node *node)
 	return node_input(node, 0);
 }
 
-static const struct triga_value *lower_next_element(struct node *node)
+static void add_batch_axis(struct triga_shape *shape)
 {
-	struct wire_span shapes = node_bytes(node, "output_shapes", VALUE_LIST);
+	if (shape->rank == TRIGA_UNKNOWN || shape->rank == TRIGA_MAX_RANK) {
+		shape->rank = TRIGA_UNKNOWN;
+		return;
+	}
+	for (int axis = shape->rank++; axis; axis--)
+		shape->dims[axis] = shape->dims[axis - 1];
+	shape->dims[0] = TRIGA_UNKNOWN;
+}
+
+/* An input for each type in the attribute @name. With @batched, an axis comes before each shape. */
+static const struct triga_value *add_components(struct node *node, const char *name,
+						struct wire_span shapes, bool batched)
+{
 	struct wire_numbers types =
-		wire_numbers(node_bytes(node, "output_types", VALUE_LIST), VALUE_TYPE, WIRE_VARINT);
+		wire_numbers(node_bytes(node, name, VALUE_LIST), VALUE_TYPE, WIRE_VARINT);
+	bool declared = shapes.bytes;
 	size_t count = wire_numbers_count(types);
 	struct item *items = result_items(node->import, node->result, count);
 	uint64_t type;
 
 	for (size_t i = 0; items && wire_numbers_next(&types, &type); i++) {
 		struct triga_shape shape;
-		struct wire_field field;
+		struct wire_field field = { 0 };
 
-		if (!wire_next(&shapes, VALUE_SHAPE, &field))
+		if (declared && !wire_next(&shapes, VALUE_SHAPE, &field))
 			return node_invalid(node, "it has more types than shapes");
 		if (i < 32 && !node_wants(node, i))
 			continue;
 		shape_read(node->graph, field.span, &shape);
+		if (batched)
+			add_batch_axis(&shape);
 		items[i].kind = ITEM_TENSOR;
 		items[i].value =
 			add_input(node, data_type_read(node->graph, (int64_t)type), &shape);
 	}
 	return NULL;
+}
+
+static const struct triga_value *lower_next_element(struct node *node)
+{
+	return add_components(node, "output_types", node_bytes(node, "output_shapes", VALUE_LIST),
+			      false);
+}
+
+/* The kind says whether it takes a batch. The queue has the shapes, though it is left out. */
+static const struct triga_value *lower_dequeue(struct node *node)
+{
+	struct edge handle = node->vertex->edges[0];
+	const struct vertex *queue = handle.from ? edge_origin(handle).from : NULL;
+
+	node_skip(node, "timeout_ms");
+	if (!queue)
+		return node_invalid(node, "it has no queue");
+	if (!import_spend(node->import, queue->message.bytes / 64))
+		return NULL;
+	return add_components(node, "component_types",
+			      wire_bytes(vertex_attribute(queue, "shapes"), VALUE_LIST),
+			      node->kind);
 }
 
 static int64_t optional_length(struct node *node, const char *name)
@@ -113,5 +150,8 @@ const struct op source_ops[] = {
 	{ "Placeholder", lower_placeholder, false, ROLE_SOURCE },
 	{ "PlaceholderV2", lower_placeholder, true, ROLE_SOURCE },
 	{ "PlaceholderWithDefault", lower_default },
+	{ "QueueDequeueManyV2", lower_dequeue, true, ROLE_SOURCE },
+	{ "QueueDequeueUpToV2", lower_dequeue, true, ROLE_SOURCE },
+	{ "QueueDequeueV2", lower_dequeue, false, ROLE_SOURCE },
 	{ 0 },
 };
