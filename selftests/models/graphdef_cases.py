@@ -169,6 +169,7 @@ def indexing() -> Iterator[Case]:
     yield case("Rank", ints(3), X)
     yield case("Fill", np.full([2, 3], 1.5), ints([2, 3]), 1.5)
     yield case("Range", ints([7, 5, 3]), ints(7), 2, -2)
+    yield case("Range", as_array([0, 0.1, 0.2]), 0.0, as_array(0.3), 0.1)
     for name in ["Sum", "Mean", "Max", "Min", "Prod"]:
         yield case(name, getattr(np, name.lower())(X, (0, 2)), X, [0, -1])
     yield case("Any", (X > 1).any(1, keepdims=True), X > 1, 1, keep_dims=True)

@@ -244,6 +244,10 @@ void tf_soft_nms(struct triga_graph *graph, const struct tf_soft_nms *given,
 const struct triga_value *tf_floor_div(struct triga_graph *graph, const struct triga_value *a,
 				       const struct triga_value *b);
 
+/* Range, of three numbers of one type. */
+const struct triga_value *tf_range(struct triga_graph *graph, const struct triga_value *start,
+				   const struct triga_value *limit, const struct triga_value *step);
+
 /* BatchMatMulV2. */
 const struct triga_value *tf_matmul(struct triga_graph *graph, const struct triga_value *a,
 				    const struct triga_value *b, bool transpose_a,

@@ -19,6 +19,23 @@ const struct triga_value *tf_floor_div(struct triga_graph *graph, const struct t
 	return emit_select(graph, same, quotient, emit_with(graph, TRIGA_SUB, quotient, 1));
 }
 
+/* Floats are counted in their own type: in a wider one, 0.3f holds 0.1f more than three times. */
+const struct triga_value *tf_range(struct triga_graph *graph, const struct triga_value *start,
+				   const struct triga_value *limit, const struct triga_value *step)
+{
+	const struct triga_value *count, *steps;
+
+	start = emit_scalar(graph, start);
+	limit = emit_scalar(graph, limit);
+	step = emit_scalar(graph, step);
+	if (!triga_type_is_float(triga_value_type(start)))
+		return triga_graph_add_node(graph, TRIGA_OP_IOTA, NULL, 0,
+					    TRIGA_INPUTS(start, limit, step), NULL);
+	count = emit_binary(graph, TRIGA_DIV, emit_binary(graph, TRIGA_SUB, limit, start), step);
+	steps = emit_binary(graph, TRIGA_MUL, emit_positions(graph, count, 0), step);
+	return emit_binary(graph, TRIGA_ADD, steps, start);
+}
+
 static const struct triga_value *transpose_matrices(struct triga_graph *graph,
 						    const struct triga_value *x)
 {

@@ -71,12 +71,10 @@ static const struct triga_value *lower_fill_like(struct node *node)
 
 static const struct triga_value *lower_range(struct node *node)
 {
-	const struct triga_value *bounds[3];
+	const struct triga_value *start = node_input(node, 0);
+	const struct triga_value *limit = node_input(node, 1);
 
-	for (size_t i = 0; i < ARRAY_SIZE(bounds); i++)
-		bounds[i] = emit_scalar(node->graph, node_input(node, i));
-	return triga_graph_add_node(node->graph, TRIGA_OP_IOTA, NULL, 0, bounds, ARRAY_SIZE(bounds),
-				    NULL);
+	return tf_range(node->graph, start, limit, node_input(node, 2));
 }
 
 static const struct triga_value *lower_linspace(struct node *node)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Ops that work on each element alone. */
+#include "common/quantise.h"
 #include "tflite/node.h"
 
 /* Each has the fused activation as its first field. Add and Sub have a hint for int16 after it. */
@@ -203,16 +204,23 @@ static const struct triga_value *lower_densify(struct tflite_node *node)
 	return node_input(node, 0);
 }
 
-/* Reading the input and writing the output do the work. */
+/* Reading the input and writing the output do the work, but an int32 is quantised only here. */
 static const struct triga_value *lower_quantise(struct tflite_node *node)
 {
-	const struct triga_value *x = node_stored(node, 0);
+	struct flat_table output = node_output_declaration(node, 0);
+	const struct triga_value *x = node_input(node, 0);
+	struct quantisation wide;
 
-	/* An int32 counts as quantised only here. */
-	if (triga_value_type(x) != TRIGA_INT32)
-		return node_input(node, 0);
-	return tflite_dequantise(node->graph, x,
-				 tensor_quantisation(node->scope, node_input_declaration(node, 0)));
+	if (triga_value_type(x) == TRIGA_INT32)
+		x = tflite_dequantise(node->graph, x,
+				      tensor_quantisation(node->scope,
+							  node_input_declaration(node, 0)));
+	if (tensor_type(node->scope, output) != TRIGA_INT32)
+		return x;
+	wide = tensor_quantisation(node->scope, output);
+	if (!wide.scale || wide.block)
+		return node_invalid(node, "its output has no plain scale");
+	return emit_quantise(node->graph, x, wide.scale, wide.zero, TRIGA_INT32);
 }
 
 static const struct triga_value *lower_fake_quant(struct tflite_node *node)

@@ -55,11 +55,10 @@ static const struct triga_value *lower_fill(struct tflite_node *node)
 
 static const struct triga_value *lower_range(struct tflite_node *node)
 {
-	const struct triga_value *bounds[3];
+	const struct triga_value *start = node_input(node, 0);
+	const struct triga_value *limit = node_input(node, 1);
 
-	for (size_t i = 0; i < ARRAY_SIZE(bounds); i++)
-		bounds[i] = emit_scalar(node->graph, node_input(node, i));
-	return triga_graph_add_node(node->graph, TRIGA_OP_IOTA, NULL, 0, bounds, 3, NULL);
+	return tf_range(node->graph, start, limit, node_input(node, 2));
 }
 
 static const struct triga_value *lower_one_hot(struct tflite_node *node)
