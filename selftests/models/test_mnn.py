@@ -50,6 +50,12 @@ def test_batch_of_one_may_grow(dims, tmp_path):
     assert_close(compute(path, {"x": x}), [np.maximum(x, 0)])
 
 
+def test_range_of_floats_is_counted_in_float32(tmp_path):
+    case = Case("Range", "", {}, [np.float32([0])], list(np.float32([[0.3], [0.1]])))
+    got = compute(write_net(case.net(), tmp_path), case.arrays())
+    assert_close(got, [np.float32([0, 0.1, 0.2])])
+
+
 def erfinv(y):
     if abs(y) < 1e-6:
         return y * math.sqrt(math.pi) / 2

@@ -303,6 +303,7 @@ def indexing() -> list[Case]:
             constants=[indices(5), np.float32([0, 2])],
         ),
         Case("Range", [indices(1), indices(9), indices(3)], indices(1, 4, 7)),
+        Case("Range", list(np.float32([[0], [0.3], [0.1]])), np.float32([0, 0.1, 0.2])),
         Case("Scatter 1", [matrix, news], scattered, [True, places, False]),
         Case(
             "ScatterElements 1 1",

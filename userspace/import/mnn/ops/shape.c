@@ -238,11 +238,10 @@ static const struct triga_value *lower_eye_like(struct mnn_node *node)
 
 static const struct triga_value *lower_range(struct mnn_node *node)
 {
-	const struct triga_value *inputs[3];
+	const struct triga_value *start = node_input(node, 0);
+	const struct triga_value *limit = node_input(node, 1);
 
-	for (size_t i = 0; i < 3; i++)
-		inputs[i] = emit_scalar(node->graph, node_input(node, i));
-	return triga_graph_add_node(node->graph, TRIGA_OP_IOTA, NULL, 0, inputs, 3, NULL);
+	return tf_range(node->graph, start, limit, node_input(node, 2));
 }
 
 static const struct triga_value *lower_lin_space(struct mnn_node *node)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Layers that take or make indices, shapes and constants. TNN's integers have 32 bits. */
+#include "common/tf.h"
 #include "tnn/net.h"
 
 static const struct triga_value *narrow(struct tnn_layer *layer, const struct triga_value *x)
@@ -41,11 +42,10 @@ static const struct triga_value *lower_constant_of_shape(struct tnn_layer *layer
 
 static const struct triga_value *lower_range(struct tnn_layer *layer)
 {
-	const struct triga_value *inputs[3];
+	const struct triga_value *start = layer_input(layer, 0);
+	const struct triga_value *limit = layer_input(layer, 1);
 
-	for (size_t i = 0; i < 3; i++)
-		inputs[i] = emit_scalar(layer->graph, layer_input(layer, i));
-	return triga_graph_add_node(layer->graph, TRIGA_OP_IOTA, NULL, 0, inputs, 3, NULL);
+	return tf_range(layer->graph, start, limit, layer_input(layer, 2));
 }
 
 /* Two further inputs, the depth and the pair of values, overrule the parameters. */
