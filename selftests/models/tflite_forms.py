@@ -113,6 +113,8 @@ form("ADD_N", X, given(X * 2), X)
 form("SELECT", np.array([True, False]), given(X), -X)
 form("SELECT", TRUTH, given(X), -X)
 form("SELECT_V2", ROW > 0, given(X), f32(7))
+form("SELECT", np.array([False]), given(f32(2)), f32(7))
+form("SELECT_V2", np.array([True]), f32([2]), f32(7), out=result(float32, 1, 1), static=True)
 for dtype in (int32, int64, bool_):
     form("CAST", X, out=dtype)
 form("CAST", given(whole(uint8, 5), **scaled(0.5, 3)))
@@ -169,6 +171,9 @@ for op in ["MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_PROD"]:
     form(op, N, i32(1), out=int32, o=options("Reducer"))
 form("SUM", X, i32([]), o=options("Reducer"))
 form("SUM", X, given(i32([1])), o=options("Reducer"))
+for keep in (False, True):
+    form("SUM", X, given(i32([2, -1, 0, 2])), o=options("Reducer", keepDims=keep))
+form("SUM", f32(3), given(i32([0])), o=options("Reducer"))
 for op in ["REDUCE_ANY", "REDUCE_ALL"]:
     form(op, TRUTH, i32([0]), out=bool_, o=options("Reducer"))
 form("ARG_MAX", N // 5, i32(-1), out=int32, o=options("ArgMax", outputType=2))
@@ -226,6 +231,10 @@ for masks in [
     form("STRIDED_SLICE", X, *bounds, o=options("StridedSlice", **masks))
 bounds = [i32([1, 1, 1]), i32([1, 2, 2]), i32([1, 1, 1])]
 form("STRIDED_SLICE", X, *bounds, o=options("StridedSlice", offset=True))
+bounds[1] = i32([2, 2, 2])
+form("STRIDED_SLICE", X, *bounds, o=options("StridedSlice", shrinkAxisMask=6, beginMask=2))
+bounds = [i32([-1, 1, -3]), i32([1, 2, 2]), i32([1, 1, 1])]
+form("STRIDED_SLICE", X, *bounds, o=options("StridedSlice", offset=True, beginMask=2))
 form("CONCATENATION", X, floats(2, 1, 4), given(X), o=options("Concatenation", axis=-2))
 form("PACK", X, -X, o=options("Pack", valuesCount=2, axis=-1))
 form("UNPACK", X, out=[float32] * 3, o=options("Unpack", num=3, axis=1))

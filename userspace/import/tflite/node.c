@@ -71,6 +71,28 @@ int32_t node_constant(struct tflite_node *node, size_t index, const char *what)
 	return tf_constant_int(node->graph, node_stored(node, index), what);
 }
 
+/* The @list of axes of @x with each once, where that shows only later. */
+static const struct triga_value *distinct_axes(struct triga_graph *graph,
+					       const struct triga_value *list,
+					       const struct triga_value *x)
+{
+	const struct triga_value *rank = emit_shape(graph, emit_shape(graph, x));
+	const struct triga_value *from_end = emit_binary(graph, TRIGA_SUB, list, rank);
+	const struct triga_value *inside =
+		emit_binary(graph, TRIGA_AND, emit_with(graph, TRIGA_LESS, from_end, 0),
+			    emit_binary(graph, TRIGA_LESS_EQUAL, EMIT_INTS(graph, 0), list));
+
+	return emit_unique(graph, emit_select(graph, inside, from_end, list), 0, true).values;
+}
+
+/* Whether the output's rank shows that @count axes of @x go. Looking for repeats would hide it. */
+static bool drops_axes(struct tflite_node *node, const struct triga_value *x, int64_t count)
+{
+	int rank = tensor_shape(node->scope, node_output_declaration(node, 0), false).rank;
+
+	return rank && count > 0 && rank_of(x) == rank + count;
+}
+
 const struct triga_value *node_axes(struct tflite_node *node, size_t index,
 				    const struct triga_value *x)
 {
@@ -79,9 +101,16 @@ const struct triga_value *node_axes(struct tflite_node *node, size_t index,
 	int count = triga_value_ints(list, axes, MAX_AXES), kept = 0;
 	uint32_t seen = 0;
 
-	if (count < 0 || rank_of(x) == TRIGA_UNKNOWN)
-		return list;
-	for (int i = 0; i < count && rank_of(x); i++) {
+	if (!rank_of(x))
+		return emit_axes(node->graph, 0, 0);
+	if (count < 0 || rank_of(x) == TRIGA_UNKNOWN) {
+		int64_t length = elements_of(list);
+
+		if (!length || length == 1 || drops_axes(node, x, length))
+			return list;
+		return distinct_axes(node->graph, list, x);
+	}
+	for (int i = 0; i < count; i++) {
 		int axis = tf_axis(node->graph, axes[i], rank_of(x));
 
 		if (!(seen >> axis & 1))

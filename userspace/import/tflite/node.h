@@ -92,7 +92,7 @@ const struct triga_value *node_optional(struct tflite_node *node, size_t index);
 /* An input that is one constant integer. */
 int32_t node_constant(struct tflite_node *node, size_t index, const char *what);
 
-/* The constant list of axes at input @index, from the start, and each once. */
+/* The list of axes of @x at input @index, with each once. */
 const struct triga_value *node_axes(struct tflite_node *node, size_t index,
 				    const struct triga_value *x);
 

@@ -165,13 +165,23 @@ static const struct triga_value *lower_add_n(struct tflite_node *node)
 }
 
 /* The kind says whether the condition broadcasts, or else may be a vector along the first axis. */
+/* Where all have one element, as scalars or not, the result has its declared shape. */
 static const struct triga_value *lower_select(struct tflite_node *node)
 {
 	const struct triga_value *condition = node_input(node, 0);
 	const struct triga_value *yes = node_input(node, 1);
 	const struct triga_value *no = node_input(node, 2);
+	struct triga_shape declared =
+		tensor_shape(node->scope, node_output_declaration(node, 0), false);
+	const struct triga_value *y;
 
-	return (node->op->kind ? emit_select : tf_select)(node->graph, condition, yes, no);
+	if (!node->op->kind && !rank_of(yes) && !rank_of(no))
+		condition = emit_scalar(node->graph, condition);
+	y = (node->op->kind ? emit_select : tf_select)(node->graph, condition, yes, no);
+	if (elements_of(y) == 1 && triga_shape_elements(&declared) == 1 &&
+	    rank_of(y) != declared.rank)
+		return triga_graph_add_reshape(node->graph, y, &declared);
+	return y;
 }
 
 static const struct triga_value *lower_cast(struct tflite_node *node)

@@ -135,8 +135,41 @@ static const struct triga_value *lower_slice(struct tflite_node *node)
 	return tf_slice(node->graph, x, begin, node_input(node, 2));
 }
 
+/* @begin, with the first place in the direction of the stride where @mask has a bit. */
+static const struct triga_value *mask_starts(struct triga_graph *graph,
+					     const struct triga_value *begin,
+					     const struct triga_value *strides, uint32_t mask)
+{
+	const struct triga_value *zero = EMIT_INTS(graph, 0), *masked;
+	const struct triga_value *first = emit_select(
+		graph, emit_with(graph, TRIGA_LESS, strides, 0), EMIT_INTS(graph, -1), zero);
+	int64_t bits[32];
+
+	for (int i = 0; i < 32; i++)
+		bits[i] = mask >> i & 1;
+	masked = emit_slice(graph, triga_graph_add_ints(graph, bits, 32), 0, zero,
+			    emit_dim(graph, begin, 0));
+	return emit_select(graph, emit_cast(graph, masked, TRIGA_BOOL), first, begin);
+}
+
+/* A start that counts from the end must not come round to the axis' beginning by its offset. */
+static const struct triga_value *hold_offsets(struct triga_graph *graph,
+					      const struct triga_value *begin,
+					      const struct triga_value *offsets)
+{
+	const struct triga_value *inside =
+		emit_with(graph, TRIGA_LESS, emit_binary(graph, TRIGA_ADD, begin, offsets), 0);
+	const struct triga_value *wraps = emit_binary(graph, TRIGA_AND,
+						      emit_with(graph, TRIGA_LESS, begin, 0),
+						      emit_unary(graph, TRIGA_NOT, inside));
+
+	return emit_select(graph, wraps, EMIT_INTS(graph, UINT32_MAX), offsets);
+}
+
+/* Unlike TensorFlow's, its mask of starts also counts for an axis that shrinks. */
 static const struct triga_value *lower_strided_slice(struct tflite_node *node)
 {
+	struct triga_graph *graph = node->graph;
 	struct tf_slice_masks masks = {
 		.begin = flat_int(node->options, STRIDED_BEGIN, 0),
 		.end = flat_int(node->options, STRIDED_END, 0),
@@ -146,10 +179,16 @@ static const struct triga_value *lower_strided_slice(struct tflite_node *node)
 		.offset = flat_bool(node->options, STRIDED_OFFSET, false),
 	};
 	const struct triga_value *x = node_input(node, 0);
-	const struct triga_value *begin = node_input(node, 1);
-	const struct triga_value *end = node_input(node, 2);
+	const struct triga_value *begin = tf_list(graph, node_input(node, 1), "the list of starts");
+	const struct triga_value *end = tf_list(graph, node_input(node, 2), "the list of ends");
+	const struct triga_value *strides =
+		tf_list(graph, node_input(node, 3), "the list of strides");
 
-	return tf_strided_slice(node->graph, x, begin, end, node_input(node, 3), &masks);
+	if (masks.offset ? masks.begin : masks.begin & masks.shrink)
+		begin = mask_starts(graph, begin, strides, masks.begin);
+	if (masks.offset)
+		end = hold_offsets(graph, begin, end);
+	return tf_strided_slice(graph, x, begin, end, strides, &masks);
 }
 
 /* To free(); NULL on failure. */
