@@ -62,6 +62,8 @@ def attribute(value: object) -> bytes:
         return value.data
     if isinstance(value, list) and value and isinstance(value[0], float):
         return field(1, b"".join(field(4, each) for each in value))
+    if isinstance(value, list) and value and isinstance(value[0], str):
+        return field(1, b"".join(field(2, each) for each in value))
     if isinstance(value, list):
         return field(1, field(3, b"".join(map(varint, value))))
     assert isinstance(value, str | int | float)

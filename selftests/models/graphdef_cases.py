@@ -130,6 +130,7 @@ def movement() -> Iterator[Case]:
     yield case("Split", np.split(X, 2, -1), -1, X, num_split=2)
     yield case("SplitV", np.split(X, [1, 3], 2), X, [1, -1, 1], 2, num_split=3)
     yield case("ReverseV2", X[::-1, :, ::-1], X, [0, -1])
+    yield case("Reverse", X[::-1, :, ::-1], X, [True, False, True])
     yield case("Tile", np.tile(X, [2, 1, 3]), X, [2, 1, 3])
     yield case("BroadcastTo", np.broadcast_to(Y, X.shape), Y, X.shape)
     pads = [[0, 1], [2, 0], [1, 3]]
@@ -301,4 +302,48 @@ def recurrent() -> Iterator[Case]:
     yield case("BlockLSTMV2", np.stack([*states[:2], 0 * Y]), 2, steps, Y, -Y, weights, *Y, bias)
 
 
+def fused() -> Iterator[Case]:
+    weights, (scale, bias, mean) = floats(3, 3, 4, 4), Y
+    window = {"strides": [1] * 4, "padding": "SAME"}
+    y, ops = convolve(IMAGE, weights), {"fused_ops": ["BiasAdd", "Add", "Relu6"], "num_args": 2}
+    yield case(
+        "_FusedConv2D", (y + bias + IMAGE).clip(0, 6), IMAGE, weights, bias, IMAGE, **window, **ops
+    )
+    y = (y - mean) / np.sqrt(abs(scale) + 0.1) * scale + bias
+    ops = {"fused_ops": ["FusedBatchNorm", "LeakyRelu"], "epsilon": 0.1, "leakyrelu_alpha": 0.3}
+    given = (first(IMAGE), weights, scale, bias, mean, abs(scale))
+    yield case(
+        "_FusedConv2D", first(np.maximum(y, 0.3 * y)), *given, data_format="NCHW", **window, **ops
+    )
+    y = np.einsum("nhwcij,ijc->nhwc", windows(IMAGE, 3, 1), weights[..., 0]) + bias
+    given, ops = (IMAGE, weights[..., :1], bias), {"fused_ops": ["BiasAdd", "Relu"]}
+    yield case("_FusedDepthwiseConv2dNative", y.clip(0), *given, **window, **ops)
+    y = Y.T @ Y + bias
+    for name, expected in [
+        ("Elu", np.where(y < 0, np.expm1(y), y)),
+        ("Tanh", np.tanh(y)),
+        ("Sigmoid", 1 / (1 + np.exp(-y))),
+        ("GeluExact", y / 2 * (1 + np.vectorize(math.erf)(y / 2**0.5))),
+        ("GeluApproximate", y / 2 * (1 + np.tanh((2 / math.pi) ** 0.5 * (y + 0.044715 * y**3)))),
+    ]:
+        yield case(
+            "_FusedMatMul", expected, Y, Y, bias, transpose_a=True, fused_ops=["BiasAdd", name]
+        )
+
+
+def round_trips() -> Iterator[Case]:
+    """Three bits hold -4 to 3, or 0 to 7. In each case the steps are 1 or 0.5."""
+    x, name = as_array([-6, -1.5, 0.5, 1.25, 2.5, 9]), "QuantizeAndDequantize"
+    given = {"num_bits": 3, "range_given": True}
+    yield case(f"{name}V2", as_array([-4.0, -2, 0, 1, 2, 3]), x, -4.0, 1.0, **given)
+    up = as_array([-3.0, -1, 1, 1, 3, 3])
+    yield case(f"{name}V4", up, x, -1.0, 3.0, round_mode="HALF_UP", narrow_range=True, **given)
+    yield case(f"{name}V3", as_array([0, 0, 0.5, 1, 2.5, 3.5]), x, -1.0, 3.5, 3, signed_input=False)
+    x, y = as_array([[-4, 1.4], [0.7, 1.5], [0, 0]]), as_array([[-4, 1], [0.5, 1.5], [0, 0]])
+    yield case(f"{name}V2", np.rint(x), x, 0.0, 0.0, num_bits=3)
+    yield case(f"{name}V4", y, x, [0.0] * 3, [0.0] * 3, num_bits=3, axis=0, rank=True)
+    yield case(f"{name}V3", y, x, [-4.0, -1, 0], [1, 1.5, 0], 3, axis=0, rank=True)
+
+
 CASES = [*elementwise(), *movement(), *indexing(), *layers(), *counting(), *recurrent()]
+CASES += [*fused(), *round_trips()]

@@ -144,6 +144,55 @@ def test_unwritten_element_of_a_joined_list_is_zeros():
     assert_close(compute(graph, x=X), [np.concatenate([0 * X, X])])
 
 
+@pytest.mark.parametrize("reader", ["TensorListConcat", "TensorListStack"])
+def test_list_of_one_shape_fails_on_another(reader):
+    graph, callee = Graph(), Graph(True)
+    rows = graph.add("EmptyTensorList", -1, -1, element_dtype=dtype("float32"))
+    for name in "ab":
+        rows = graph.add("TensorListPushBack", rows, graph.input(name, None))
+    joined = reader == "TensorListConcat"
+    read = callee.add(reader, "rows").replace("output", "tensor")
+    graph.add("PartitionedCall", rows, f=graph.define("read", "rows", callee, read))
+    for x in [X[0], X[0, :0]]:
+        assert_close(compute(graph, a=x, b=-x), [(np.concatenate if joined else np.stack)([x, -x])])
+    for a, b in [(X[0, :0], X[0]), (X[0], X[0, :0]), (X[0].T, X[0])]:
+        with pytest.raises(TrigaError, match="TensorListPushBack"):
+            compute(graph, a=a, b=b)
+
+
+@pytest.mark.parametrize(("declared", "cuts"), [(None, [2, 0, 1]), ([1, 4], [1, 1, 1])])
+def test_array_takes_the_parts_of_a_split(declared, cuts):
+    graph, parts = Graph(), np.split(X[0], np.cumsum(cuts))
+    array = graph.add("TensorArrayV3", 3, dtype=dtype("float32"), element_shape=shape(declared))
+    given = graph.input("x", [3, 4]), graph.input("cuts", [3], "int64")
+    flow = graph.add("TensorArraySplitV3", array, *given, f"{array}:1")
+    for index in range(3):
+        graph.add("TensorArrayReadV3", array, index, flow)
+    graph.add("TensorArrayGatherV3", array, [2, 2], flow)
+    graph.add("TensorArrayConcatV3", array, flow)
+    expected = [*parts[:3], np.stack([parts[2]] * 2), X[0]]
+    assert_close(compute(graph, x=X[0], cuts=np.int64(cuts)), expected)
+    with pytest.raises(TrigaError):
+        compute(graph, x=X[0], cuts=np.int64([1, 1, 2]))
+
+
+def test_list_gives_up_its_last_element():
+    graph = Graph()
+    rows = graph.add("TensorListFromTensor", graph.input("x", None), -1)
+    popped = graph.add("TensorListPopBack", rows, -1)
+    graph.add("IdentityN", graph.add("TensorListStack", popped, -1), f"{popped}:1")
+    assert_close(compute(graph, x=X), [X[:-1], X[-1]])
+    with pytest.raises(TrigaError):
+        compute(graph, x=X[:0])
+
+
+def test_unknown_fused_op_is_refused():
+    graph = Graph()
+    graph.add("_FusedMatMul", graph.input("x", [3, 4]), X[0].T, fused_ops=["Mish"])
+    with pytest.raises(TrigaError, match='fused op "Mish" is not supported'):
+        compute(graph, x=X[0])
+
+
 def test_while_in_a_call():
     x = floats(3)
     assert_close(compute(flows.functional(), x=x), [np.stack([x, x**2, x**3])])

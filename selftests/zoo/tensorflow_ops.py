@@ -264,6 +264,20 @@ def quantised(x, stored):
     return results
 
 
+@program(X)
+def round_trips(x):
+    ends = {"input": x, "input_min": -0.7, "input_max": 1.3}
+    rows = {"input": x, "input_min": -np.abs(Y[:, 0]), "input_max": np.abs(Y[:, 1]), "axis": 1}
+    results = []
+    for given in (False, True):
+        for form in [{}, {"signed_input": False}, {"narrow_range": True}]:
+            rest = {"num_bits": 5, "range_given": given, **form}
+            results += [raw.QuantizeAndDequantizeV2(**ends, **rest)]
+            results += [raw.QuantizeAndDequantizeV3(**rows, **rest)]
+            results += [raw.QuantizeAndDequantizeV4(**rows, **rest, round_mode="HALF_UP")]
+    return results
+
+
 @program(floats(4000, 1), np.array(16000, np.int32))
 def audio(sound, rate):
     frames = partial(raw.AudioSpectrogram, input=sound, window_size=480, stride=160)
@@ -383,7 +397,9 @@ def rarer(x, image):
     for size in [2, 3]:
         resized = raw.TensorListResize(input_handle=rows, size=size)
         results += raw.TensorListConcat(input_handle=resized, element_shape=[3, 4], **kind)
-    return results
+    rows, last = raw.TensorListPopBack(input_handle=rows, element_shape=[3, 4], **kind)
+    results += [last, raw.TensorListStack(input_handle=rows, element_shape=[3, 4], **kind)]
+    return [*results, raw.Reverse(tensor=x, dims=[True, False, True])]
 
 
 @tf.function

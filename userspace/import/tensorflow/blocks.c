@@ -23,15 +23,15 @@ static const struct triga_value *carried_value(struct triga_graph *graph, struct
 
 static bool kinds_differ(struct item a, struct item b)
 {
-	return a.kind != b.kind || !a.lengths != !b.lengths;
+	return a.kind != b.kind || a.ragged != b.ragged;
 }
 
-/* A block takes and gives the values of all items, and then their lengths. */
+/* A block takes and gives the values of all items, and then their notes. */
 static void take_values(struct item *item, const struct triga_value *const *values, size_t index,
 			size_t count)
 {
 	item->value = values[index];
-	item->lengths = values[count + index];
+	item->notes = values[count + index];
 }
 
 /* items: those of the branches that were built, for their kinds. */
@@ -58,7 +58,7 @@ static void build_branch(void *user, bool truth, const struct triga_value **resu
 					 "the branches differ in the kind of result %zu", i);
 		choice->items[i] = items[i];
 		results[i] = carried_value(graph, items[i]);
-		results[choice->count + i] = items[i].lengths;
+		results[choice->count + i] = items[i].notes;
 	}
 	free(items);
 }
@@ -119,7 +119,7 @@ static void build_iteration(void *user, struct triga_iteration *iteration)
 		if (loop->fixed[i])
 			continue;
 		iteration->next[i] = turn->next[i].value;
-		iteration->next[loop->count + i] = turn->next[i].lengths;
+		iteration->next[loop->count + i] = turn->next[i].notes;
 	}
 	iteration->condition = loop->test(loop->user, turn->next);
 }
@@ -153,7 +153,7 @@ void loop_add(struct loop *loop)
 			if (loop->fixed[i])
 				continue;
 			values[i] = carried_value(graph, loop->items[i]);
-			values[count + i] = loop->items[i].lengths;
+			values[count + i] = loop->items[i].notes;
 		}
 		options.condition = loop->test(loop->user, loop->items);
 		triga_graph_add_loop(graph, &options, values + 2 * count);

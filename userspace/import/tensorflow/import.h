@@ -69,7 +69,7 @@ struct edge {
  * @ways: of a Switch: its outputs.
  * @block: of a convolution: the constant that dilates it; see dilation.c.
  * @nameless: its value is not the one that the file gives it.
- * @joined: it makes, or hands on, a list whose elements are concatenated later.
+ * @joined: it makes, or hands on, a list whose elements are split or concatenated later.
  * @frame: of an Enter, an Exit or a loop's Merge.
  * @sibling: the next of the same kind in that frame.
  * @result: what the innermost scope that has met it has made of it.

@@ -140,4 +140,11 @@ const struct triga_value *node_lower_any(struct node *node);
 const struct triga_value *node_mirror_pad(struct node *node, const struct triga_value *x,
 					  size_t paddings);
 
+/*
+ * @x after the "fused_ops", whose operands are the inputs from 2 on. @trailing axes follow its
+ * channels. In ops/fused.c.
+ */
+const struct triga_value *node_apply_fused(struct node *node, const struct triga_value *x,
+					   int trailing);
+
 #endif

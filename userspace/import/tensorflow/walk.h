@@ -17,14 +17,16 @@ enum item_kind {
 /**
  * struct item - What an edge carries.
  * @grows: a list that may be written past its end.
- * @lengths: of a list whose elements may differ in length; see ops/list.c.
+ * @ragged: a list whose elements may differ in length.
+ * @notes: what a list remembers of its writes; see ops/list.c.
  */
 struct item {
 	enum item_kind kind;
 	bool grows;
+	bool ragged;
 	const struct triga_value *value;
 	const struct triga_value *imaginary;
-	const struct triga_value *lengths;
+	const struct triga_value *notes;
 };
 
 /* Of several inputs, the one with the later state decides that of their reader. */

@@ -7,11 +7,11 @@
 
 /* These do to each part what they do to a real tensor. */
 static const char *const linear_ops[] = {
-	"Add",	      "AddN",	   "AddV2",	"BroadcastTo",	"ConcatV2", "EnsureShape",
-	"ExpandDims", "GatherNd",  "GatherV2",	"Mean",		"Neg",	    "Pack",
-	"Pad",	      "Reshape",   "ReverseV2", "Select",	"SelectV2", "Slice",
-	"Split",      "SplitV",	   "Squeeze",	"StridedSlice", "Sub",	    "Sum",
-	"Tile",	      "Transpose", "Unpack",	"ZerosLike",
+	"Add",	      "AddN",	  "AddV2",     "BroadcastTo", "ConcatV2",     "EnsureShape",
+	"ExpandDims", "GatherNd", "GatherV2",  "Mean",	      "Neg",	      "Pack",
+	"Pad",	      "Reshape",  "Reverse",   "ReverseV2",   "Select",	      "SelectV2",
+	"Slice",      "Split",	  "SplitV",    "Squeeze",     "StridedSlice", "Sub",
+	"Sum",	      "Tile",	  "Transpose", "Unpack",      "ZerosLike",
 };
 
 const struct triga_value *node_give_complex(struct node *node, const struct triga_value *real,
@@ -22,7 +22,8 @@ const struct triga_value *node_give_complex(struct node *node, const struct trig
 	if (!imaginary)
 		imaginary =
 			emit_broadcast(graph, emit_like(graph, real, 0), emit_shape(graph, real));
-	return node_give_item(node, (struct item){ ITEM_COMPLEX, false, real, imaginary });
+	return node_give_item(node,
+			      (struct item){ ITEM_COMPLEX, .value = real, .imaginary = imaginary });
 }
 
 struct item node_complex(struct node *node, size_t index)

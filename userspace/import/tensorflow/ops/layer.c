@@ -14,6 +14,11 @@ static const struct triga_value *lower_matmul(struct node *node)
 			 node_flag(node, "transpose_b", false));
 }
 
+static const struct triga_value *lower_fused_matmul(struct node *node)
+{
+	return node_apply_fused(node, lower_matmul(node), 0);
+}
+
 /* The kind says whether the result has a type of its own. */
 static const struct triga_value *lower_batch_matmul(struct node *node)
 {
@@ -175,5 +180,6 @@ const struct op layer_ops[] = {
 	{ "LogSoftmax", lower_softmax, true },
 	{ "MatMul", lower_matmul },
 	{ "Softmax", lower_softmax, false },
+	{ "_FusedMatMul", lower_fused_matmul },
 	{ 0 },
 };

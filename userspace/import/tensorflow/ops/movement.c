@@ -115,6 +115,24 @@ static const struct triga_value *lower_reverse(struct node *node)
 	return tf_reverse(node->graph, node_input(node, 0), node_input(node, 1));
 }
 
+/* Input 1 says of each axis whether it is reversed. */
+static const struct triga_value *lower_reverse_flagged(struct node *node)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *flags = tf_with_rank(graph, node_input(node, 1), 1);
+	const struct triga_value *back = EMIT_INTS(graph, -1), *x = node_input(node, 0);
+	const struct triga_value *starts = emit_select(graph, flags, back, EMIT_INTS(graph, 0));
+	const struct triga_value *ends =
+		emit_select(graph, flags, EMIT_INTS(graph, INT64_MIN), EMIT_INTS(graph, TO_END));
+	const struct triga_value *steps = emit_select(graph, flags, back, EMIT_INTS(graph, 1));
+
+	if (elements_of(flags) != TRIGA_UNKNOWN)
+		x = tf_with_rank(graph, x,
+				 tf_length(graph, flags, TRIGA_MAX_RANK, "the list of flags"));
+	return triga_graph_add_node(graph, TRIGA_OP_SLICE, NULL, 0,
+				    TRIGA_INPUTS(x, starts, ends, NULL, steps), NULL);
+}
+
 static const struct triga_value *lower_reverse_sequence(struct node *node)
 {
 	return tf_reverse_sequence(node->graph, node_input(node, 0), node_input(node, 1),
@@ -240,6 +258,7 @@ const struct op movement_ops[] = {
 	{ "Pad", lower_pad, false },
 	{ "PadV2", lower_pad, true },
 	{ "Reshape", lower_reshape, TRIGA_RESHAPE_TO },
+	{ "Reverse", lower_reverse_flagged },
 	{ "ReverseSequence", lower_reverse_sequence },
 	{ "ReverseV2", lower_reverse },
 	{ "Slice", lower_slice },

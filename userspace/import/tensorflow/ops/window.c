@@ -172,6 +172,17 @@ static const struct triga_value *lower_depthwise(struct node *node)
 	return leave(node, &geometry, x);
 }
 
+/* The kind says whether it is depthwise. */
+static const struct triga_value *lower_fused_conv(struct node *node)
+{
+	static const struct choice_row filter_formats[] = { { "HWIO" }, { 0 } };
+	const struct triga_value *y = node->kind ? lower_depthwise(node) :
+						   convolve(node, node_input(node, 0), 1, 2);
+
+	node_choice(node, "filter_format", filter_formats);
+	return node_apply_fused(node, y, node_channels_first(node) ? 2 : 0);
+}
+
 static const struct triga_value *lower_conv_transpose(struct node *node)
 {
 	struct triga_graph *graph = node->graph;
@@ -368,5 +379,7 @@ const struct op window_ops[] = {
 	{ "MaxPool3D", lower_max_pool, 3 },
 	{ "MaxPoolV2", lower_max_pool_of_operands },
 	{ "MaxPoolWithArgmax", lower_max_pool_with_indices, .outputs = "output argmax" },
+	{ "_FusedConv2D", lower_fused_conv, false },
+	{ "_FusedDepthwiseConv2dNative", lower_fused_conv, true },
 	{ 0 },
 };
