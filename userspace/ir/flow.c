@@ -142,7 +142,7 @@ static const struct triga_value *add_stack(struct attempt *attempt, const struct
 	const struct triga_value *stack;
 	uint32_t fixed_axes = 0;
 
-	for (int axis = 1; axis < shape->rank; axis++) {
+	for (int axis = 1; axis < min64(shape->rank, TRIGA_MAX_RANK); axis++) {
 		empty.dims[axis] = max64(shape->dims[axis], 0);
 		fixed_axes |= (uint32_t)(shape->dims[axis] >= 0) << axis;
 	}
