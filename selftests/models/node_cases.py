@@ -16,12 +16,12 @@ OPS = set(re.findall(r"`(\w+)`", MANUAL.split("\n## Ops\n")[1].split("\n## ")[0]
 NOT_NUMERIC = {TensorProto.UNDEFINED, TensorProto.STRING}
 # Their stored results come from the random numbers of NumPy.
 BY_CHANCE = re.compile("test_(bernoulli|training_dropout(?!_zero_ratio))")
-# ONNX 1.24 has other results for these, as have ONNX Runtime and PyTorch.
-DISPUTED = {
-    "test_maxunpool_export_with_output_shape": "output_shape must be the window's",
-    "test_resize_downsample_scales_cubic_align_corners": "must give whole lengths",
-    "test_resize_downsample_scales_linear_align_corners": "must give whole lengths",
-}
+# Their stored results are outdated: ONNX 1.24 has corrected them, and agrees with ONNX Runtime.
+DISPUTED = [
+    "test_maxunpool_export_with_output_shape",
+    "test_resize_downsample_scales_cubic_align_corners",
+    "test_resize_downsample_scales_linear_align_corners",
+]
 
 
 def sort_cases():

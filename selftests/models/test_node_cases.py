@@ -5,9 +5,10 @@ import re
 
 import onnx
 import pytest
+from onnx import numpy_helper
 
 from forms import FORMS
-from harness import DEVICES, refusal
+from harness import DEVICES, check, refusal
 from newest_forms import NEWEST
 from node_cases import DISPUTED, OPS, PASSING, REFUSED, ROOT, USED, check_case
 from programs import PROGRAMS
@@ -33,7 +34,10 @@ def test_is_refused(folder, words):
 
 
 @pytest.mark.parametrize("name", DISPUTED)
-def test_disputed_case_fails_its_run(name, tmp_path):
-    graph = onnx.load(ROOT / name / "model.onnx").graph
-    with pytest.raises(AssertionError, match=DISPUTED[name]):
-        check_case(ROOT / name, graph, tmp_path, "auto")
+def test_disputed_case_agrees_with_onnx_runtime(name, tmp_path):
+    model, data = onnx.load(ROOT / name / "model.onnx"), ROOT / name / "test_data_set_0"
+    inputs = {
+        value.name: numpy_helper.to_array(onnx.load_tensor(data / f"input_{i}.pb"))
+        for i, value in enumerate(model.graph.input)
+    }
+    check(model, inputs, tmp_path)

@@ -104,12 +104,6 @@ struct onnx_object node_object(struct onnx_node *node, size_t index);
 struct onnx_object node_optional_object(struct onnx_node *node, size_t index);
 bool node_wants(const struct onnx_node *node, size_t output);
 
-/* Whether the application gives @x, which is thus neither a constant nor computed. */
-static inline bool is_model_input(const struct triga_value *x)
-{
-	return x && !triga_value_is_constant(x) && !triga_value_producer(x);
-}
-
 /* Offer @value as an output after the first, whether or not the node has that. */
 void node_give(struct onnx_node *node, size_t output, const struct triga_value *value);
 

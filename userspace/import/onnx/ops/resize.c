@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "onnx/ops/filter.h"
-#include "onnx/sequence.h"
 
 static const struct onnx_choice modes[] = {
 	{ "nearest", TRIGA_RESIZE_NEAREST },
@@ -190,25 +189,6 @@ static bool may_give_fractions(const struct triga_value *scales)
 	return !numbers;
 }
 
-/*
- * Corners align to the whole lengths of the result @y. Up to ONNX 1.22, the tests with scales among
- * the model's inputs have them align to fractional ones, so a run in which the two differ fails.
- */
-static const struct triga_value *whole_sizes(struct onnx_node *node, const struct triga_value *x,
-					     const struct triga_value *y,
-					     const struct triga_value *scales)
-{
-	struct triga_graph *graph = node->graph;
-	const struct triga_value *sizes = emit_shape(graph, y), *whole;
-
-	if (!is_model_input(node_input(node, 2)))
-		return sizes;
-	whole = times(graph, emit_cast_like(graph, emit_shape(graph, x), scales), scales);
-	whole = emit_binary(graph, TRIGA_EQUAL, whole, emit_cast_like(graph, sizes, scales));
-	return node_check(node, emit_reduce(graph, TRIGA_REDUCE_MIN, whole, NULL, false), sizes,
-			  "with align_corners, scales that are an input must give whole lengths");
-}
-
 static const struct triga_value *lower_resize_11(struct onnx_node *node)
 {
 	struct triga_graph *graph = node->graph;
@@ -244,7 +224,8 @@ static const struct triga_value *lower_resize_11(struct onnx_node *node)
 	y = TRIGA_ADD_NODE(graph, TRIGA_OP_RESIZE, &attrs, x, sizes, scales);
 	if (attrs.grid != TRIGA_GRID_ALIGN_CORNERS || sizes || !may_give_fractions(scales))
 		return y;
-	return TRIGA_ADD_NODE(graph, TRIGA_OP_RESIZE, &attrs, x, whole_sizes(node, x, y, scales));
+	/* Corners align to the whole lengths of the result, not to what the scales give. */
+	return TRIGA_ADD_NODE(graph, TRIGA_OP_RESIZE, &attrs, x, emit_shape(graph, y));
 }
 
 static const struct triga_value *lower_resize(struct onnx_node *node)

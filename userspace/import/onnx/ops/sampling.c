@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Ops that read or write an image at computed places. */
 #include "onnx/ops/shared.h"
-#include "onnx/sequence.h"
 
 #define MAX_IMAGE_AXES (TRIGA_MAX_RANK - 2)
 
@@ -273,11 +272,7 @@ static const struct triga_value *lower_col2im(struct onnx_node *node)
 	return emit_move_axis(graph, emit_move_axis(graph, x, -1, 0), -1, 0);
 }
 
-/*
- * A MaxPool's indices count through its input, whose shape is the one given here. Up to ONNX 1.22,
- * the test has indices among the model's inputs count through the shape that the window implies,
- * so a run in which the two differ fails.
- */
+/* A MaxPool's indices count through its input, whose shape is the one given here. */
 static const struct triga_value *lower_max_unpool(struct onnx_node *node)
 {
 	struct triga_graph *graph = node->graph;
@@ -293,15 +288,8 @@ static const struct triga_value *lower_max_unpool(struct onnx_node *node)
 	shape = plus(graph, times(graph, shape, steps.strides),
 		     list_of(node, "kernel_shape", 1, spatial));
 	shape = EMIT_JOIN(graph, emit_dims(graph, x, 0, 2), minus(graph, shape, steps.padding));
-	if (wanted && is_model_input(node_input(node, 1))) {
-		const struct triga_value *same = emit_binary(graph, TRIGA_EQUAL, wanted, shape);
-
-		shape = node_check(
-			node, emit_reduce(graph, TRIGA_REDUCE_MIN, same, NULL, false), shape,
-			"with indices that are an input, output_shape must be the window's");
-	} else if (wanted) {
+	if (wanted)
 		shape = RESHAPED(graph, wanted, emit_shape(graph, shape));
-	}
 	x = scattered(graph, product_of(graph, shape), indices, flat(graph, x), TRIGA_BINARY_NONE);
 	return RESHAPED(graph, x, shape);
 }
