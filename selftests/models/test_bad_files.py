@@ -144,7 +144,6 @@ FAULTS = {
     "it has no opset": lambda m: m.ClearField("opset_import"),
     "no opset for ai.onnx": lambda m: setattr(m.opset_import[0], "domain", "ai.onnx.ml"),
     "opset 30 is not supported": lambda m: setattr(m.opset_import[0], "version", 30),
-    "both opset 17 and opset 11": lambda m: m.opset_import.add(domain="ai.onnx", version=11),
     'output "z": no node computes it': lambda m: m.graph.output.add(name="z"),
     '"conv" (Conv): its input "v" is not in': lambda m: m.graph.node[0].input.append("v"),
     "the graph has a cycle": lambda m: m.graph.node[0].input.append("r"),

@@ -43,6 +43,7 @@ struct onnx_attribute {
  * @call: of the function that it is, or is in; else NULL.
  * @opset: of the default domain.
  * @bindings: a place for each name that it defines, in order; made on first use.
+ * @initializers: those of a graph, in the order of their names.
  * @pool: lives as long as the frame.
  * @suspended: the frame of the node that has entered it, and that node's @scratch.
  */
@@ -54,6 +55,8 @@ struct onnx_frame {
 	int opset;
 	struct onnx_binding *bindings;
 	size_t binding_count;
+	struct onnx_initializer *initializers;
+	size_t initializer_count;
 	struct onnx_pool pool;
 	struct onnx_frame *suspended;
 	struct onnx_pool scratch;
@@ -86,6 +89,11 @@ size_t onnx_list_names(struct wire_span body, bool is_function, void *names, siz
 
 /* For qsort() and bsearch(), on items that start with their name. */
 int onnx_compare_names(const void *a, const void *b);
+
+/* In initializer.c. A TensorProto that does not count is left unread. */
+void onnx_list_initializers(struct onnx_frame *frame);
+bool onnx_has_initializer(const struct onnx_frame *frame, struct wire_span name);
+bool onnx_initializer_counts(const struct onnx_frame *frame, struct wire_span tensor);
 
 /* In graph.c: the nodes of the current frame. */
 void onnx_add_nodes(struct onnx_import *import);

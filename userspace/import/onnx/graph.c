@@ -55,8 +55,9 @@ static void name_dims(struct onnx_import *import, const struct triga_value *valu
 
 static void add_initializer(struct onnx_import *import, struct wire_span tensor, const char *name)
 {
-	onnx_bind(import, wire_bytes(tensor, TENSOR_NAME),
-		  (struct onnx_object){ onnx_tensor(import, tensor) });
+	if (onnx_initializer_counts(import->frame, tensor))
+		onnx_bind(import, wire_bytes(tensor, TENSOR_NAME),
+			  (struct onnx_object){ onnx_tensor(import, tensor) });
 }
 
 static void add_sparse_initializer(struct onnx_import *import, struct wire_span sparse,
@@ -78,7 +79,8 @@ static void add_input(struct onnx_import *import, struct wire_span info, const c
 	struct triga_shape shape;
 	enum triga_type type;
 
-	if (is_initializer(triga_graph_find(graph, name)))
+	if (is_initializer(triga_graph_find(graph, name)) ||
+	    onnx_has_initializer(import->frame, wire_bytes(info, INFO_NAME)))
 		return;
 	if (!tensor_type(info).data)
 		triga_graph_fail(
@@ -163,6 +165,7 @@ static void begin_graph(struct onnx_import *import, struct onnx_frame *frame)
 	onnx_enter(import, frame);
 	if (!wire_count(graph, GRAPH_OUTPUT))
 		triga_graph_fail(import->graph, -EINVAL, "the graph has no outputs");
+	onnx_list_initializers(frame);
 	add_list(import, graph, &initializers);
 	add_list(import, graph, &sparse_initializers);
 }
@@ -177,7 +180,9 @@ static void bind_inputs(struct onnx_import *import, struct wire_span graph,
 	while (wire_next(&graph, GRAPH_INPUT, &info)) {
 		struct wire_span name = wire_bytes(info.span, INFO_NAME);
 
-		if (!onnx_is_bound_here(import, name) && taken++ < count)
+		if (onnx_is_bound_here(import, name) || onnx_has_initializer(import->frame, name))
+			continue;
+		if (taken++ < count)
 			onnx_bind(import, name, objects[taken - 1]);
 	}
 	if (taken != count)

@@ -69,7 +69,7 @@ static inline bool onnx_is_default_domain(struct wire_span domain)
 	return !domain.bytes || wire_equals(domain, "ai.onnx");
 }
 
-/* The default domain's version among the opsets in field @number; 0 if there is none. */
+/* The default domain's last version among the opsets in field @number; 0 if there is none. */
 int onnx_read_opset(struct triga_graph *graph, struct wire_span message, uint32_t number);
 
 /* Triga's type for a TensorProto.DataType. */

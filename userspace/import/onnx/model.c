@@ -30,10 +30,6 @@ int onnx_read_opset(struct triga_graph *graph, struct wire_span message, uint32_
 			triga_graph_fail(graph, -EOPNOTSUPP,
 					 "opset %" PRId64 " is not supported; the newest is %d",
 					 version, NEWEST_OPSET);
-		else if (opset && opset != version)
-			triga_graph_fail(graph, -EINVAL,
-					 "the model names both opset %d and opset %" PRId64, opset,
-					 version);
 		else
 			opset = (int)version;
 	}

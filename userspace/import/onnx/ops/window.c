@@ -28,7 +28,9 @@ bool onnx_read_list(struct onnx_node *node, const char *name, int32_t least, int
 	return found;
 }
 
-static enum auto_pad read_window(struct onnx_node *node, int spatial, struct triga_window *window)
+/* With both "auto_pad" and "pads", ONNX Runtime ignores a pool's pads and refuses a convolution. */
+static enum auto_pad read_window(struct onnx_node *node, int spatial, bool is_pool,
+				 struct triga_window *window)
 {
 	enum auto_pad auto_pad = node_choice(node, "auto_pad", auto_pads);
 	int32_t pads[2 * TRIGA_MAX_SPATIAL] = { 0 };
@@ -37,10 +39,12 @@ static enum auto_pad read_window(struct onnx_node *node, int spatial, struct tri
 	onnx_read_list(node, "dilations", 1, window->dilations, spatial);
 	onnx_read_list(node, "pads", 0, pads, 2 * spatial);
 	for (int axis = 0; axis < spatial; axis++) {
-		window->before[axis] = pads[axis];
-		window->after[axis] = pads[spatial + axis];
-		if (auto_pad != NOT_SET && (window->before[axis] || window->after[axis]))
+		if (auto_pad == NOT_SET) {
+			window->before[axis] = pads[axis];
+			window->after[axis] = pads[spatial + axis];
+		} else if (!is_pool && (pads[axis] || pads[spatial + axis])) {
 			node_invalid(node, "it has both \"auto_pad\" and \"pads\"");
+		}
 	}
 	if (auto_pad == SAME_UPPER)
 		window->padding = TRIGA_PADDING_SAME_UPPER;
@@ -89,7 +93,7 @@ const struct triga_value *onnx_conv(struct onnx_node *node, const struct triga_v
 	struct triga_graph *graph = node->graph;
 	int spatial = onnx_spatial_axes(node, x, weights);
 
-	read_window(node, spatial, &attrs.window);
+	read_window(node, spatial, false, &attrs.window);
 	x = image_of(node, x, spatial);
 	weights = emit_layout(graph, TRIGA_NHWC, weights, spatial + 2);
 	x = TRIGA_ADD_NODE(graph, TRIGA_OP_CONV, &attrs, x, weights, bias);
@@ -133,7 +137,7 @@ static const struct triga_value *lower_conv_transpose(struct onnx_node *node)
 	const struct triga_value *weights = node_input(node, 1);
 	int spatial = onnx_spatial_axes(node, x, weights);
 
-	read_window(node, spatial, &attrs.window);
+	read_window(node, spatial, false, &attrs.window);
 	onnx_read_list(node, "output_padding", 0, attrs.extra, spatial);
 	read_output_shape(node, spatial, &attrs);
 	x = image_of(node, x, spatial);
@@ -151,7 +155,7 @@ static int read_pool(struct onnx_node *node, struct triga_pool_attrs *attrs)
 	if (!spatial)
 		node_invalid(node, "attribute \"kernel_shape\" is missing");
 	/* With "auto_pad", ONNX's formulas give one size for both roundings. */
-	attrs->ceil = read_window(node, spatial, &attrs->window) == NOT_SET && ceil;
+	attrs->ceil = read_window(node, spatial, true, &attrs->window) == NOT_SET && ceil;
 	return spatial;
 }
 
