@@ -49,6 +49,15 @@ def test_in_a_subfolder_at_an_odd_offset(tmp_path, monkeypatch):
     assert_close(run(Path(path.name), {"x": X}, tmp_path), EXPECTED)
 
 
+@pytest.mark.parametrize("offset", [(2 << 30) + 64, (4 << 30) + 64])
+def test_past_a_hole_of_gigabytes(offset, tmp_path):
+    with (tmp_path / "w").open("wb") as file:
+        file.seek(offset)
+        file.write(A.tobytes())
+    path = model_in(tmp_path, location="w", offset=offset, length=A.nbytes)
+    assert_close(run(path, {"x": X}, tmp_path), EXPECTED)
+
+
 def test_model_and_data_may_be_links_into_one_store(tmp_path):
     stored = model_in(tmp_path / "store", location="w")
     (tmp_path / "store/blob").write_bytes(A.tobytes())
