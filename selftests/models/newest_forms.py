@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Models of one node in opsets 28 and 29, each with what NumPy makes of ONNX's text."""
 
+import hashlib
+
 import numpy as np
 
 from forms import CUBE, IMAGE, MATRIX, WHOLE, Fed, Form, reals
@@ -50,6 +52,50 @@ def linear_attention() -> Answer:
     heads = {"q_num_heads": 2, "kv_num_heads": 2, "v_num_heads": 4}
     inputs = [x.reshape(1, 5, -1) for x in (q, k, v)]
     return Form("LinearAttention", 29, *inputs, update_rule="linear", scale=1.0, **heads), y
+
+
+# Elements and bytes of a block, and the CRC-32 of what ONNX 1.24's reference makes of blocks_of(),
+# after NumPy's nan_to_num() and with no negative zeros.
+BLOCK_FORMATS = {
+    "iq4_nl": (32, 18, 0xEA5A5A38),
+    "iq4_xs": (256, 136, 0xEBA5B724),
+    "mxfp4": (32, 17, 0xE7167155),
+    "nvfp4": (64, 36, 0x81513A8C),
+    "q1_0": (128, 18, 0x2C48F7E8),
+    "q2_0": (64, 18, 0xB84B9110),
+    "q2_k": (256, 84, 0xE81FDA3A),
+    "q3_k": (256, 110, 0xF2E64DBD),
+    "q4_0": (32, 18, 0x1A11B403),
+    "q4_1": (32, 20, 0x9B9B1CD9),
+    "q4_k": (256, 144, 0xBCD84310),
+    "q5_0": (32, 22, 0x36B2D8CC),
+    "q5_1": (32, 24, 0x7497C6A1),
+    "q5_k": (256, 176, 0x529DA174),
+    "q6_k": (256, 210, 0x74DADDA4),
+    "q8_0": (32, 34, 0x5E04FE0F),
+    "q8_1": (32, 36, 0xE5E636AB),
+    "q8_k": (256, 292, 0x4D0004FD),
+    "tq1_0": (256, 54, 0x42FCF8F6),
+    "tq2_0": (256, 66, 0x743E7EA0),
+}
+
+
+def blocks_of(name: str) -> Form:
+    elements, size, _ = BLOCK_FORMATS[name]
+    x = np.frombuffer(hashlib.shake_128(name.encode()).digest(6 * size), np.uint8)
+    return Form("DequantizePacked", 29, x, format=f"gguf:{name}", shape=[2, 3 * elements])
+
+
+def packed_bytes() -> list[Answer]:
+    codes = np.arange(-16, 16, dtype=np.int8)
+    x = np.frombuffer(np.float16(0.25).tobytes() + codes.tobytes(), np.uint8)
+    return [
+        (
+            Form("DequantizePacked", 29, x, format="gguf:q8_0", shape=[32], output_dtype=11),
+            codes / 4,
+        ),
+        (Form("DequantizePacked", 29, x[:0], format="gguf:q4_k", shape=[0, 256]), floats(0, 256)),
+    ]
 
 
 GATE = floats(3, 4, 5, seed=1)
@@ -102,6 +148,7 @@ NEWEST: list[Answer] = [
     *packing(256, 1, np.uint32, bits=8),
     *packing(3, 5, np.uint8),
     *packing(200, 8, np.uint32),
+    *packed_bytes(),
     causal_conv(),
     linear_attention(),
 ]

@@ -709,4 +709,29 @@ QUANTISED_LSTM = fused(
     outputs="y state memory",
 )
 
-RARE_FORMS = [*QUANTISED, *REQUANTISED, *BLOCKS, *ATTENTION, *FUSIONS, *OTHERS]
+
+def experts(x: np.ndarray, activation: str, biased: bool = True, **attributes: object) -> Form:
+    inner = 12 if activation == "swiglu" else 6
+    first, second = (floats(4, inner), floats(4, 5)) if biased else (None, None)
+    layers = [floats(4, inner, 5), first, floats(4, 5, 6), second]
+    return fused("MoE", x, fed(x.size // 5, 4), *layers, activation_type=activation, **attributes)
+
+
+EXPERTS = [
+    experts(CUBE[0], "relu", biased=False, k=1),
+    experts(CUBE, "gelu", k=2, normalize_routing_weights=1),
+    experts(CUBE, "silu", k=3),
+    experts(CUBE, "identity", k=4),
+    experts(CUBE, "swiglu", k=2, swiglu_fusion=1),
+    experts(
+        CUBE,
+        "swiglu",
+        k=2,
+        swiglu_fusion=1,
+        swiglu_limit=1.5,
+        activation_alpha=1.7,
+        activation_beta=1.0,
+    ),
+]
+
+RARE_FORMS = [*QUANTISED, *REQUANTISED, *BLOCKS, *ATTENTION, *FUSIONS, *EXPERTS, *OTHERS]

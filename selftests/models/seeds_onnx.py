@@ -6,8 +6,9 @@ from pathlib import Path
 
 from onnx import numpy_helper
 
+from diffusion_forms import DIFFUSION
 from forms import FORMS, MATRIX
-from newest_forms import NEWEST
+from newest_forms import BLOCK_FORMATS, NEWEST, blocks_of
 from programs import PROGRAMS
 from rare_forms import QUANTISED_LSTM, RARE_FORMS
 
@@ -16,7 +17,7 @@ def main() -> None:
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "tensor").write_bytes(numpy_helper.from_array(MATRIX).SerializeToString())
-    newest = [form for form, _ in NEWEST]
+    newest = [form for form, _ in [*NEWEST, *DIFFUSION]] + [*map(blocks_of, BLOCK_FORMATS)]
     for index, form in enumerate([*FORMS, *RARE_FORMS, QUANTISED_LSTM, *newest, *PROGRAMS]):
         for dynamic in (False, True):
             path = folder / f"{index}-{form.name}-{'dynamic' if dynamic else 'static'}"

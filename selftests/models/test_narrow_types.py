@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The types of a byte or less against ml_dtypes, on which ONNX builds; and very large files."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
@@ -11,10 +12,21 @@ from library import infer, session_of
 
 FLOATS = ["FLOAT8E4M3FN", "FLOAT8E4M3FNUZ", "FLOAT8E5M2", "FLOAT8E5M2FNUZ", "FLOAT4E2M1"]
 INTEGERS = ["INT4", "UINT4", "INT2", "UINT2"]
+# These are newer than the ONNX that the tests use.
+SIX_BITS = {
+    "FLOAT6E2M3": (27, ml_dtypes.float6_e2m3fn),
+    "FLOAT6E3M2": (28, ml_dtypes.float6_e3m2fn),
+}
+
+
+def number_of(name):
+    return SIX_BITS[name][0] if name in SIX_BITS else getattr(TensorProto, name)
 
 
 def dtype_of(name):
-    return helper.tensor_dtype_to_np_dtype(getattr(TensorProto, name))
+    return (
+        SIX_BITS[name][1] if name in SIX_BITS else helper.tensor_dtype_to_np_dtype(number_of(name))
+    )
 
 
 def every_value(name):
@@ -37,7 +49,29 @@ def test_every_stored_value_is_read(name):
     np.testing.assert_array_equal(got, values.astype(np.float32))
 
 
-@pytest.mark.parametrize("name", FLOATS)
+@pytest.mark.parametrize("name", SIX_BITS)
+@pytest.mark.parametrize("raw", [False, True])
+def test_six_bits_are_packed_only_when_raw(name, raw, tmp_path):
+    values = np.resize(every_value(name), (5, 13))
+    codes = values.view(np.uint8).ravel().tolist()
+    model = make_model([node("DequantizeLinear", "w s")], {}, {"s": np.float32(2)}, opset=28)
+    tensor = model.graph.initializer.add(name="w", dims=values.shape, data_type=number_of(name))
+    if raw:
+        tensor.raw_data = sum(code << 6 * i for i, code in enumerate(codes)).to_bytes(49, "little")
+    else:
+        tensor.int32_data.extend(codes)
+    assert_close(run(save(model, tmp_path), {}, tmp_path), [values.astype(np.float32) * 2], 0)
+
+
+@pytest.mark.parametrize("name", SIX_BITS)
+def test_quantising_to_six_bits_saturates(name):
+    x = floats(99) * 30
+    quantise = node("QuantizeLinear", "x s", "narrow", output_dtype=number_of(name))
+    expected = (x / 2).astype(dtype_of(name)).astype(np.float32)
+    np.testing.assert_array_equal(widened([quantise], {"x": x}, {"s": np.float32(2)}), expected)
+
+
+@pytest.mark.parametrize("name", [*FLOATS, *SIX_BITS])
 def test_rounding_at_every_tie(name):
     values = every_value(name).astype(np.float32)
     values = np.unique(values[np.isfinite(values)])
@@ -45,7 +79,7 @@ def test_rounding_at_every_tie(name):
     values = np.concatenate([[-beyond], values, [beyond]])
     ties = (values[1:] + values[:-1]) / 2
     x = np.concatenate([values, ties, np.nextafter(ties, beyond), np.nextafter(ties, -beyond)])
-    cast = node("Cast", "x", "narrow", to=getattr(TensorProto, name), saturate=0)
+    cast = node("Cast", "x", "narrow", to=number_of(name), saturate=0)
     expected = x.astype(dtype_of(name)).astype(np.float32)
     np.testing.assert_array_equal(widened([cast], {"x": x}), expected)
 

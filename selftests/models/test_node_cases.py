@@ -7,6 +7,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
+from diffusion_forms import DIFFUSION
 from forms import FORMS
 from harness import DEVICES, check, refusal
 from newest_forms import NEWEST
@@ -16,7 +17,12 @@ from rare_forms import CHANCES, QUANTISED_LSTM, RARE_FORMS
 
 
 def test_every_listed_op_has_a_case():
-    forms = [*FORMS, *RARE_FORMS, QUANTISED_LSTM, *(case[0] for case in [*CHANCES, *NEWEST])]
+    forms = [
+        *FORMS,
+        *RARE_FORMS,
+        QUANTISED_LSTM,
+        *(case[0] for case in [*CHANCES, *NEWEST, *DIFFUSION]),
+    ]
     called = {op for op in OPS if any(re.search(rf"= {op}\b", p.body) for p in PROGRAMS)}
     assert OPS - USED - called - {form.node.op_type for form in forms} == set()
 

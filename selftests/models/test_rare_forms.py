@@ -1,14 +1,17 @@
 # SPDX-License-Identifier: MIT
 """The rarer ops against ONNX Runtime or NumPy, all in this process."""
 
+import zlib
+
 import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
+from diffusion_forms import DIFFUSION
 from forms import CUBE, IMAGE, MATRIX, WHOLE, Fed, Form, reals
 from harness import assert_close, floats, ints, make_model, node, peer
 from library import TrigaError, infer, model_of, session_of
-from newest_forms import NEWEST
+from newest_forms import BLOCK_FORMATS, NEWEST, blocks_of
 from rare_forms import (
     CHANCES,
     HEADS,
@@ -49,10 +52,46 @@ def test_agrees_with_onnx_runtime(form):
             assert_close(got, expected, 0 if form in QUANTISED else 2e-5)
 
 
-@pytest.mark.parametrize(("form", "expected"), NEWEST, ids=[form.name for form, _ in NEWEST])
-def test_newest_opsets_agree_with_numpy(form, expected):
+ANSWERS = [*NEWEST, *DIFFUSION]
+
+
+@pytest.mark.parametrize(("form", "expected"), ANSWERS, ids=[form.name for form, _ in ANSWERS])
+def test_agrees_with_numpy(form, expected):
     for dynamic in (False, True):
         assert_close(results(form.model(dynamic), form.inputs), [expected])
+
+
+@pytest.mark.parametrize("name", BLOCK_FORMATS)
+def test_blocks_decode_as_in_onnx(name):
+    form = blocks_of(name)
+    for model, inputs in [
+        (form.model(), form.inputs),
+        (make_model([form.node], {}, form.inputs, opset=29), {}),
+    ]:
+        [y] = results(model, inputs)
+        assert zlib.crc32(np.nan_to_num(y) + np.float32(0)) == BLOCK_FORMATS[name][2]
+
+
+@pytest.mark.parametrize("length", [0, 3])
+def test_linear_attention_gives_all_states(length):
+    q, k, v = (floats(2, length, 2, depth, seed=seed) for seed, depth in enumerate([3, 3, 4]))
+    past = floats(2, 2, 3, 4)
+    changes = np.einsum("bthk,bthv->bthkv", k, v)
+    states = past[:, None] + changes.cumsum(1)
+    y = np.einsum("bthk,bthkv->bthv", q, states).reshape(2, length, 8)
+    inputs = [Fed(x.reshape(2, length, 2 * x.shape[3])) for x in (q, k, v)]
+    options = {"q_num_heads": 2, "kv_num_heads": 2, "update_rule": "linear", "scale": 1.0}
+    form = Form("LinearAttention", 29, *inputs, past, outputs="y last states", **options)
+    for dynamic in (False, True):
+        assert_close(results(form.model(dynamic), form.inputs), [y, past + changes.sum(1), states])
+
+
+@pytest.mark.parametrize("taps", [1, 3])
+def test_causal_convolution_of_no_steps_keeps_its_state(taps):
+    x, past = floats(2, 4, 0), floats(2, 4, taps - 1)
+    form = Form("CausalConvWithState", 29, x, floats(4, 1, taps), None, past, outputs="y state")
+    for dynamic in (False, True):
+        assert_close(results(form.model(dynamic), form.inputs), [x, past])
 
 
 @pytest.mark.parametrize(("left", "right"), [(2, 1), (0, -1), (-1, 0)])
@@ -194,7 +233,14 @@ REFUSED = [
     (Form("MatMulInteger", 10, steps(2, 2), steps(2, 2), np.int8(1)), "zero point of int8"),
     (Form("BitCast", 26, CUBE, to=TensorProto.INT16), "differ in width"),
     (Form("DFT", 20, CUBE), "DFT"),
-    (Form("Cast", 28, CUBE, to=27), "float6e2m3 is not supported"),
+    (Form("Cast", 28, CUBE, to=14), "complex64 is not supported"),
+    (Form("DequantizePacked", 29, steps(50), format="gguf:iq1_s", shape=[256]), "iq1_s"),
+    (Form("DequantizePacked", 29, steps(18), format="gguf:q4_0", shape=[2, 16]), "multiple of 32"),
+    (Form("DequantizePacked", 29, steps(19), format="gguf:q4_0", shape=[32]), "DequantizePacked"),
+    (
+        Form("DequantizePacked", 29, steps(0), format="gguf:q4_k", shape=[2**30] * 8),
+        "DequantizePacked",
+    ),
     (Form("Pack", 29, steps(3), radix=256, group_size=8), "at most 63"),
     (Form("Unpack", 29, steps(3), np.int64(9), bits=4), "Unpack"),
     (Form("DFT", 17, floats(3, 4, 2), axis=-1), "out of range"),

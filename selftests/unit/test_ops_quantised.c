@@ -43,7 +43,9 @@ static void bitcast_puts_low_bits_first(void **state)
 	assert_gives(BITCAST(TRIGA_INT4), "int4[2,2] = 1 2 -1 -8", "uint8[2] = 33 143");
 	assert_gives(BITCAST(TRIGA_UINT2), "uint2[8] = 3 2 1 0 1 0 0 0", "int16[] = 283");
 	assert_gives(BITCAST(TRIGA_UINT16), "uint16[1] = 36641", "int4[1,4] = 1 2 -1 -8");
+	assert_gives(BITCAST(TRIGA_FLOAT6_E2M3), "float6_e2m3fn[] = -1.125", "uint2[3] = 1 2 2");
 	assert_fails(BITCAST(TRIGA_UINT16), "needs [2]", "uint8[3]");
+	assert_fails(BITCAST(TRIGA_FLOAT6_E2M3), "divides the other", "uint8[3]");
 }
 
 static void casts_to_narrow_types(void **state)

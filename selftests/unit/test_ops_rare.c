@@ -104,6 +104,10 @@ static void delta_rule_decays_then_adds(void **state)
 	assert_gives(HOST("delta_rule", { 0 }), "float32[1,2,1,1,1] = 8 30; float32[1,1,1,1] = 10",
 		     "float32[1,2,1,1,1] = 2 3", "float32[1,2,1,1] = 1 2", "float32[1,2,1,1] = 3 4",
 		     "float32[1,1,1,1] = 2", "float32[1,2,1,1] = 0.5 ~");
+	assert_gives(HOST("delta_rule", { 1 }),
+		     "float32[1,2,1,1,1] = 10 39; float32[1,3,1,1,1] = 2 5 13",
+		     "float32[1,2,1,1,1] = 2 3", "float32[1,2,1,1] = 1 2", "float32[1,2,1,1] = 3 4",
+		     "float32[1,1,1,1] = 2");
 }
 
 int main(void)

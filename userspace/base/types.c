@@ -39,6 +39,8 @@ static const struct type_facts {
 	[TRIGA_UINT4] = { "uint4", 8, false, false, 4 },
 	[TRIGA_INT2] = { "int2", 8, false, true, 6 },
 	[TRIGA_UINT2] = { "uint2", 8, false, false, 6 },
+	[TRIGA_FLOAT6_E2M3] = { "float6_e2m3fn", 8, true, true, 2 },
+	[TRIGA_FLOAT6_E3M2] = { "float6_e3m2fn", 8, true, true, 2 },
 };
 
 static const struct type_facts *facts_of(enum triga_type type)

@@ -155,7 +155,7 @@ void elements_load(enum triga_type type, const void *data, int64_t first, int64_
 {
 	switch (type) {
 		ELEMENT_TYPES(LOAD_CASE)
-	case TRIGA_FLOAT8_E4M3FN ... TRIGA_UINT2:
+	case TRIGA_FLOAT8_E4M3FN ... TRIGA_FLOAT6_E3M2:
 		load_bytes(type, data, first, step, count, wide);
 		break;
 	default:
@@ -168,7 +168,7 @@ void elements_store(enum triga_type type, void *data, int64_t first, int64_t ste
 {
 	switch (type) {
 		ELEMENT_TYPES(STORE_CASE)
-	case TRIGA_FLOAT8_E4M3FN ... TRIGA_UINT2:
+	case TRIGA_FLOAT8_E4M3FN ... TRIGA_FLOAT6_E3M2:
 		store_bytes(type, data, first, step, count, wide);
 		break;
 	default:

@@ -27,6 +27,8 @@ static const struct format {
 	[TRIGA_FLOAT8_E5M2FNUZ] = { 2, 16, 0x80, 0x7f, 0x80, 0x80 },
 	[TRIGA_FLOAT8_E8M0] = { .largest = E8M0_NAN - 1 },
 	[TRIGA_FLOAT4_E2M1] = { 1, 1, 0x08, 0x07, 0x07, 0x00 },
+	[TRIGA_FLOAT6_E2M3] = { 3, 1, 0x20, 0x1f, 0x1f, 0x00 },
+	[TRIGA_FLOAT6_E3M2] = { 2, 3, 0x20, 0x1f, 0x1f, 0x00 },
 };
 
 double minifloat_decode(enum triga_type type, uint8_t code)

@@ -7,7 +7,7 @@
 
 static inline bool is_minifloat(enum triga_type type)
 {
-	return type >= TRIGA_FLOAT8_E4M3FN && type <= TRIGA_FLOAT4_E2M1;
+	return type >= TRIGA_FLOAT8_E4M3FN && triga_type_is_float(type);
 }
 
 double minifloat_decode(enum triga_type type, uint8_t code);

@@ -58,10 +58,13 @@ struct onnx_op {
 extern const struct onnx_op onnx_activation_ops[];
 extern const struct onnx_op onnx_arithmetic_ops[];
 extern const struct onnx_op onnx_attention_ops[];
+extern const struct onnx_op onnx_block_ops[];
 extern const struct onnx_op onnx_cast_ops[];
 extern const struct onnx_op onnx_detection_ops[];
 extern const struct onnx_op onnx_flow_ops[];
 extern const struct onnx_op onnx_fused_attention_ops[];
+extern const struct onnx_op onnx_fused_diffusion_ops[];
+extern const struct onnx_op onnx_fused_expert_ops[];
 extern const struct onnx_op onnx_fused_ops[];
 extern const struct onnx_op onnx_fused_quantised_ops[];
 extern const struct onnx_op onnx_generator_ops[];

@@ -41,8 +41,8 @@ static const struct data_type {
 	{ "float8e8m0", TRIGA_FLOAT8_E8M0, TENSOR_INT32_DATA },
 	{ "uint2", TRIGA_UINT2, TENSOR_INT32_DATA },
 	{ "int2", TRIGA_INT2, TENSOR_INT32_DATA },
-	{ "float6e2m3" },
-	{ "float6e3m2" },
+	{ "float6e2m3", TRIGA_FLOAT6_E2M3, TENSOR_INT32_DATA },
+	{ "float6e3m2", TRIGA_FLOAT6_E3M2, TENSOR_INT32_DATA },
 };
 
 static const struct data_type *find_type(struct triga_graph *graph, int64_t number)
@@ -156,16 +156,28 @@ static const struct triga_value *read_data(struct onnx_import *import, struct wi
 					TRIGA_CONSTANT_BORROW);
 }
 
-/* Elements of less than a byte are packed into bytes, also in a list of numbers. */
+/* Elements of 2 and 4 bits are packed into bytes even in a list of numbers; those of 6 are not. */
+static bool is_packed(struct wire_span tensor, enum triga_type type)
+{
+	unsigned int bits = triga_type_packed_bits(type);
+
+	return bits == 6 ? !wire_count(tensor, TENSOR_INT32_DATA) : bits < 8;
+}
+
 static const struct triga_value *read_packed(struct onnx_import *import, struct wire_span tensor,
 					     enum triga_type type, const struct triga_shape *shape)
 {
 	static const struct data_type bytes = { "uint8", TRIGA_UINT8, TENSOR_INT32_DATA };
-	int64_t bits = triga_shape_elements(shape) * triga_type_packed_bits(type);
+	struct triga_graph *graph = import->graph;
+	int64_t count = triga_shape_elements(shape), bits = triga_type_packed_bits(type);
+	const struct triga_value *x =
+		read_data(import, tensor, &bytes, TRIGA_SHAPE((count * bits + 7) / 8));
 
-	return emit_unpack(import->graph,
-			   read_data(import, tensor, &bytes, TRIGA_SHAPE((bits + 7) / 8)), type,
-			   shape);
+	if (bits != 6)
+		return emit_unpack(graph, x, type, shape);
+	/* These straddle bytes, and so are put together from pairs of bits. */
+	x = emit_unpack(graph, x, TRIGA_UINT2, TRIGA_SHAPE(count, 3));
+	return triga_graph_add_reshape(graph, emit_bitcast(graph, x, type), shape);
 }
 
 const struct triga_value *onnx_tensor(struct onnx_import *import, struct wire_span tensor)
@@ -187,7 +199,7 @@ const struct triga_value *onnx_tensor(struct onnx_import *import, struct wire_sp
 		triga_graph_fail(graph, -EOPNOTSUPP, "tensors in segments are not supported");
 	if (triga_graph_status(graph))
 		return NULL;
-	if (triga_type_packed_bits(type->type) < 8)
+	if (is_packed(tensor, type->type))
 		return read_packed(import, tensor, type->type, &shape);
 	return read_data(import, tensor, type, &shape);
 }

@@ -240,7 +240,7 @@ struct triga_binary_attrs {
  *
  * TRIGA_OP_BITCAST reads the same bits as another type, at the widths that
  * triga_type_packed_bits() gives. A narrower type adds a last axis, with the low bits
- * first, and a wider one takes such an axis away.
+ * first, and a wider one takes such an axis away. One width must divide the other.
  */
 struct triga_cast_attrs {
 	uint32_t type;
@@ -437,7 +437,8 @@ struct triga_grid_sample_attrs {
  * "delta_rule": linear attention in float32, over T steps with H heads. q [B, T, H, G, K],
  *	k [B, T, H, K], v [B, T, H, V], state [B, H, K, V], [decay like k], [rate [B, T, H]]
  *	-> [B, T, H, G, V], the last state. A step scales the state's rows by the decay, adds
- *	k' * v or k' * rate * (v - k * state), and gives q * state.
+ *	k' * v or k' * rate * (v - k * state), and gives q * state. ints[0]: give all
+ *	states as [B, 1 + T, H, K, V], from the given one to the last.
  */
 struct triga_host_attrs {
 	char function[48];

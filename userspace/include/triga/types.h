@@ -38,6 +38,8 @@ enum triga_type {
 	TRIGA_UINT4,
 	TRIGA_INT2,
 	TRIGA_UINT2,
+	TRIGA_FLOAT6_E2M3,
+	TRIGA_FLOAT6_E3M2,
 };
 
 /**
@@ -75,7 +77,7 @@ TRIGA_API const char *triga_type_name(enum triga_type type);
 /** triga_type_bits() - The width of one element in memory; 0 if @type is not a type. */
 TRIGA_API unsigned int triga_type_bits(enum triga_type type);
 
-/** triga_type_packed_bits() - The same, but 4 or 2 for the types that do not fill their byte. */
+/** triga_type_packed_bits() - The same, but 6, 4 or 2 for the types that do not fill their byte. */
 TRIGA_API unsigned int triga_type_packed_bits(enum triga_type type);
 
 TRIGA_API bool triga_type_is_float(enum triga_type type);

@@ -15,7 +15,12 @@ static int bitcast_infer(struct triga_node *node)
 
 	/* The builder checks the output's type. */
 	output->type = node->attrs.cast.type;
-	if (!to || to == from || shape->rank < 0)
+	if (!to || to == from)
+		return 0;
+	if (from % to && to % from)
+		return triga_fail(-EINVAL, "neither of the widths %u and %u divides the other",
+				  from, to);
+	if (shape->rank < 0)
 		return 0;
 	if (to < from) {
 		err = check_rank(x, 0, TRIGA_MAX_RANK - 1, "the input");

@@ -33,6 +33,11 @@ static struct sizes sizes_of(const struct triga_node *node)
 	};
 }
 
+static bool keeps_all_states(const struct triga_node *node)
+{
+	return node->attrs.host.ints[0];
+}
+
 static int delta_rule_infer(struct triga_node *node)
 {
 	static const char *const names[RULE_INPUTS] = { "the query tensor", "the key tensor",
@@ -56,6 +61,10 @@ static int delta_rule_infer(struct triga_node *node)
 	output_like_input(node)->shape = *TRIGA_SHAPE(n.batch, n.steps, n.heads, n.group, n.width);
 	node->outputs[1]->type = TRIGA_FLOAT32;
 	node->outputs[1]->shape = *shapes[STATE];
+	if (keeps_all_states(node))
+		node->outputs[1]->shape = *TRIGA_SHAPE(
+			n.batch, n.steps < 0 ? TRIGA_UNKNOWN : (int64_t)(n.steps + UINT64_C(1)),
+			n.heads, n.depth, n.width);
 	return err;
 }
 
@@ -100,24 +109,43 @@ static size_t delta_rule_scratch_bytes(const struct triga_node *node)
 	return sizes_of(node).width * sizeof(union wide);
 }
 
+/* One @step, counted through the whole batch, on the @states of all heads. */
+static void take_step(const struct sizes *n, const float *const *inputs, int64_t step,
+		      float *states, void *output, union wide *scratch)
+{
+	for (int64_t head = 0; head < n->heads; head++) {
+		float *state = states + head * n->depth * n->width;
+		int64_t at = step * n->heads + head;
+
+		update(n, inputs, at, state, scratch);
+		for (int64_t query = at * n->group; query < (at + 1) * n->group; query++) {
+			look_up(n, inputs[QUERIES] + query * n->depth, state, scratch);
+			elements_store(TRIGA_FLOAT32, output, query * n->width, 1, n->width,
+				       scratch);
+		}
+	}
+}
+
 static int delta_rule_evaluate(const struct triga_node *node, const void *const *inputs,
 			       void *const *outputs, void *scratch)
 {
 	const float *given[RULE_INPUTS] = { inputs[QUERIES], inputs[KEYS], inputs[VALUES] };
 	struct sizes n = sizes_of(node);
+	int64_t size = triga_shape_elements(TRIGA_SHAPE(n.heads, n.depth, n.width));
+	float *states = outputs[1];
 
+	if (!n.heads || (!size && !n.steps))
+		return 0;
 	for (size_t i = VALUES + 1; i < node->input_count; i++)
 		given[i] = node->inputs[i] ? inputs[i] : NULL;
-	elements_copy(1, outputs[1], 0, inputs[STATE], 0, triga_value_bytes(node->outputs[1]));
-	for (int64_t at = 0; at < n.batch * n.steps * n.heads; at++) {
-		int64_t head = at / (n.steps * n.heads) * n.heads + at % n.heads;
-		float *state = (float *)outputs[1] + head * n.depth * n.width;
-
-		update(&n, given, at, state, scratch);
-		for (int64_t query = at * n.group; query < (at + 1) * n.group; query++) {
-			look_up(&n, given[QUERIES] + query * n.depth, state, scratch);
-			elements_store(TRIGA_FLOAT32, outputs[0], query * n.width, 1, n.width,
-				       scratch);
+	for (int64_t item = 0; item < n.batch; item++, states += size) {
+		elements_copy(sizeof(float), states, 0, inputs[STATE], item * size, size);
+		for (int64_t step = item * n.steps; step < (item + 1) * n.steps; step++) {
+			if (keeps_all_states(node)) {
+				elements_copy(sizeof(float), states, size, states, 0, size);
+				states += size;
+			}
+			take_step(&n, given, step, states, outputs[0], scratch);
 		}
 	}
 	return 0;

@@ -170,8 +170,11 @@ static const struct triga_value *lower_causal_conv(struct onnx_node *node)
 			  emit_with(graph, TRIGA_SUB, emit_dim(graph, weights, 2), 1), dilation);
 	const struct triga_value *state = EMIT_JOIN(graph, emit_dims(graph, x, 0, 2), reach);
 	const struct triga_value *steps = emit_dim(graph, x, 2);
+	/* A convolution must have a step, so where there may be none it gets a spare one. */
+	bool spare = dim_of(x, 2) < 1;
 	struct triga_conv_attrs attrs = { .groups = (int32_t)dim_of(weights, 0),
-					  .window.dilations = { dilation } };
+					  .window.dilations = { dilation },
+					  .window.after = { spare } };
 
 	if (dim_of(weights, 0) == TRIGA_UNKNOWN)
 		return node_refuse(
@@ -185,6 +188,8 @@ static const struct triga_value *lower_causal_conv(struct onnx_node *node)
 	x = emit_layout(graph, TRIGA_NHWC, x, 3);
 	weights = emit_layout(graph, TRIGA_NHWC, weights, 3);
 	x = TRIGA_ADD_NODE(graph, TRIGA_OP_CONV, &attrs, x, weights, node_optional(node, 2));
+	if (spare)
+		x = part_of(graph, x, 1, 0, -1);
 	return emit_layout(graph, TRIGA_NCHW, x, 3);
 }
 
@@ -260,6 +265,19 @@ static void read_recurrence(struct onnx_node *node, struct head_counts heads,
 	inputs[3] = emit_cast(graph, state, TRIGA_FLOAT32);
 }
 
+/* Give the last of the @states, which may be all from the first one on. */
+static void give_states(struct onnx_node *node, const struct triga_value *states, bool all)
+{
+	struct triga_graph *graph = node->graph;
+
+	states = emit_cast_like(graph, states, node_optional(node, 3) ?: node_input(node, 0));
+	if (all) {
+		node_give(node, 2, part_of(graph, states, 1, 1, TO_END));
+		states = without_axis(graph, part_of(graph, states, 1, -1, TO_END), 1);
+	}
+	node_give(node, 1, states);
+}
+
 static const struct triga_value *lower_linear_attention(struct onnx_node *node)
 {
 	static const struct onnx_choice rules[] = {
@@ -269,7 +287,8 @@ static const struct triga_value *lower_linear_attention(struct onnx_node *node)
 		{ "linear", 0 },
 		{ 0 },
 	};
-	struct triga_host_attrs attrs = { .function = "delta_rule" };
+	bool all_states = node->op->kind != RUNTIME && node_wants(node, 2);
+	struct triga_host_attrs attrs = { .function = "delta_rule", .ints = { all_states } };
 	struct triga_graph *graph = node->graph;
 	struct head_counts counts = read_head_counts(node);
 	int rule = node_choice(node, "update_rule", rules);
@@ -291,8 +310,7 @@ static const struct triga_value *lower_linear_attention(struct onnx_node *node)
 					   emit_dims(graph, inputs[1], 0, 3));
 	y = triga_graph_add_node(graph, TRIGA_OP_HOST, &attrs, sizeof(attrs), inputs,
 				 ARRAY_SIZE(inputs), outputs);
-	node_give(node, 1,
-		  emit_cast_like(graph, outputs[1], node_optional(node, 3) ?: node_input(node, 0)));
+	give_states(node, outputs[1], all_states);
 	scale = emit_with(graph, TRIGA_POW, emit_cast_like(graph, emit_dim(graph, inputs[1], 3), y),
 			  -0.5);
 	y = times(graph, y, factor ? emit_like(graph, y, factor) : scale);
