@@ -31,25 +31,40 @@ SIMD_INLINE float write_scores(const float *in, float *out, size_t length, float
 	return vec_reduce(TRIGA_REDUCE_MAX, top);
 }
 
-/* The sum of e^(score - top). The scores become those terms, or with @log their exponents. */
+/* Move the largest terms, which are 1, to @peaks: small ones would be lost in a sum with them. */
+SIMD_INLINE vec without_peaks(vec term, vec exponent, vec *peaks)
+{
+	vec peak = vec_select(exponent == 0, term, vec_splat(0));
+
+	*peaks += peak;
+	return term - peak;
+}
+
+/*
+ * The sum of e^(score - top). The scores become those terms.
+ * With @log they become the exponents, and the sum is less 1.
+ */
 SIMD_INLINE double exponentiate(float *scores, size_t length, float top, bool log)
 {
-	double total = 0;
+	double total = 0, ones = 0;
 
 	for (size_t start = 0; start < length; start += BATCH) {
 		size_t end = batch_end(start, length);
-		vec sum = vec_splat(0);
+		vec sum = vec_splat(0), peaks = vec_splat(0);
 
 		for (size_t at = start; at < end; at += LANES) {
 			vec exponent = vec_load_some(scores + at, end - at) - top;
 			vec term = vec_exp_negative(exponent);
 
 			vec_store_some(scores + at, log ? exponent : term, end - at);
-			sum += vec_keep_first(term, end - at, 0);
+			term = vec_keep_first(term, end - at, 0);
+			sum += log ? without_peaks(term, exponent, &peaks) : term;
 		}
 		total += vec_reduce(TRIGA_REDUCE_SUM, sum);
+		if (log)
+			ones += vec_reduce(TRIGA_REDUCE_SUM, peaks);
 	}
-	return total;
+	return log ? total + (ones - 1) : total;
 }
 
 SIMD_INLINE void rescale(float *row, size_t length, float factor, float offset)
@@ -62,11 +77,11 @@ SIMD_INLINE void rescale(float *row, size_t length, float factor, float offset)
 	}
 }
 
-/* Down LANES columns from @at on. With @log, the logarithms of @totals remain to be subtracted. */
+/* Down LANES columns from @at on. With @log, log1p() of @totals remains to be subtracted. */
 SIMD_INLINE void softmax_down(float scores[][SHORT_ROWS], float *totals, size_t length, size_t at,
 			      bool log)
 {
-	vec top = vec_splat(-INFINITY), sum = vec_splat(0), factor;
+	vec top = vec_splat(-INFINITY), sum = vec_splat(0), peaks = vec_splat(-1), factor;
 
 	for (size_t i = 0; i < length; i++)
 		top = vec_at_least(vec_load(scores[i] + at), top);
@@ -75,9 +90,9 @@ SIMD_INLINE void softmax_down(float scores[][SHORT_ROWS], float *totals, size_t 
 		vec term = vec_exp_negative(exponent);
 
 		vec_store(scores[i] + at, log ? exponent : term);
-		sum += term;
+		sum += log ? without_peaks(term, exponent, &peaks) : term;
 	}
-	vec_store(totals + at, sum);
+	vec_store(totals + at, sum + peaks);
 	factor = 1 / sum;
 	for (size_t i = 0; !log && i < length; i++)
 		vec_store(scores[i] + at, vec_load(scores[i] + at) * factor);
@@ -102,7 +117,7 @@ static void softmax_short(const struct rows_args *args, float scale, bool log)
 		for (size_t at = 0; at < count; at += LANES)
 			softmax_down(scores, totals, length, at, log);
 		for (size_t row = 0; log && row < count; row++) {
-			float offset = logf(totals[row]);
+			float offset = log1pf(totals[row]);
 
 			for (size_t i = 0; i < length; i++)
 				scores[i][row] -= offset;
@@ -129,7 +144,8 @@ void KERNEL(softmax)(const struct rows_args *args, float scale, const struct row
 		float top = write_scores(in, out, length, scale, mask, row);
 
 		if (log)
-			rescale(out, length, 1, -logf((float)exponentiate(out, length, top, true)));
+			rescale(out, length, 1,
+				-log1pf((float)exponentiate(out, length, top, true)));
 		else
 			rescale(out, length, 1 / (float)exponentiate(out, length, top, false), 0);
 	}

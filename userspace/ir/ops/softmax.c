@@ -31,6 +31,7 @@ static size_t softmax_scratch_bytes(const struct triga_node *node)
 void softmax_in_place(union wide *row, int64_t count, bool logarithm)
 {
 	double highest = -INFINITY, sum = 0, log_sum;
+	int64_t peaks = 0;
 
 	for (int64_t i = 0; i < count; i++)
 		highest = row[i].real > highest ? row[i].real : highest;
@@ -38,10 +39,14 @@ void softmax_in_place(union wide *row, int64_t count, bool logarithm)
 		double shifted = row[i].real - highest;
 		double power = exp(shifted);
 
-		sum += power;
+		if (logarithm && shifted == 0)
+			peaks++;
+		else
+			sum += power;
 		row[i].real = logarithm ? shifted : power;
 	}
-	log_sum = log(sum);
+	/* The largest term is 1, beside which small ones would be lost. */
+	log_sum = logarithm ? log1p(sum + (double)(peaks - 1)) : 0;
 	for (int64_t i = 0; i < count; i++)
 		row[i].real = logarithm ? row[i].real - log_sum : row[i].real / sum;
 }
