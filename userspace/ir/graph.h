@@ -115,6 +115,9 @@ struct triga_graph {
 	/* While a file is read, what is costly to fold is left to planning. Else 0. */
 	uint64_t fold_allowance;
 	uint64_t fold_work;
+
+	/* While a file is read, the most nodes that one of its size may become. Else 0. */
+	size_t node_allowance;
 };
 
 #define for_each_node(node, graph) \
