@@ -13,8 +13,8 @@ def numbered(text: str) -> dict[str, int]:
 
 OPS = """
     ArgMax=2 InstanceNorm=4 BatchToSpaceND BinaryOp=7 Cast=9 Concat Const Convolution
-    ConvolutionDepthwise Crop CropAndResize Deconvolution=17 DeconvolutionDepthwise
-    DetectionOutput=20 Eltwise=22 ELU Unique ExpandDims=26 Fill Flatten Im2Col Gather GatherV2
+    ConvolutionDepthwise Crop CropAndResize Deconvolution=17 DeconvolutionDepthwise Dequantize
+    DetectionOutput Eltwise=22 ELU Unique ExpandDims=26 Fill Flatten Im2Col Gather GatherV2
     InnerProduct=33 Input Interp LRN=37 LSTM MatMul NonMaxSuppressionV2=42 Normalize Pack Padding
     Permute Pooling PReLU=49 PriorBox Range=65 Rank Reduction=68 ReLU ReLU6 Reshape=73 Resize RNN
     ROIPooling Scale Selu Shape=80 Sigmoid Size Slice SliceTf Softmax SpaceToBatchND SpatialProduct
@@ -22,22 +22,21 @@ OPS = """
     Unpack Where Moments RNNSequenceGRU BatchMatMul Unsqueeze CosineSimilarity DepthToSpace
     SpaceToDepth ReverseSequence Pooling3D Convolution3D MatrixBandPart GatherND
     DetectionPostProcess UnravelIndex ScatterNd OneHot BroadcastTo Dilation2D Interp3D
-    ConvertTensor=129 ArgMin LinSpace Reverse=142 ROIAlign EyeLike=147 CumSum Det
-    ScatterElements=151 GatherElements Svd Histogram Stft=156
-    Select=257 ZerosLike SetDiff1D=260 Identity=262 ConvTranspose3D=268
-    ConvInt8=513 Int8ToFloat DepthwiseConvInt8 FloatToInt8=517 EltwiseInt8 While=600 If
-    LayerNorm=603 GridSample
+    ConvertTensor=129 ArgMin LinSpace RandomUniform Reverse=142 ROIAlign RandomNormal EyeLike=147
+    CumSum Det ScatterElements=151 GatherElements Svd Histogram Stft=156 Select=257 ZerosLike
+    SetDiff1D=260 Identity=262 ConvTranspose3D=268 ConvInt8=513 Int8ToFloat DepthwiseConvInt8
+    FloatToInt8=517 EltwiseInt8 While=600 If LayerNorm=603 GridSample
 """
 
 PARAMETERS = """
-    ArgMax=2 Axis=4 BatchNorm BinaryOp Blob CastParam Convolution2D Crop CropAndResize
+    ArgMax=2 Axis=4 BatchNorm BinaryOp Blob CastParam Convolution2D Crop CropAndResize Dequantize
     DetectionOutput=13 Eltwise ExpandDims Flatten=17 InnerProduct=20 Input Interp LRN LSTM MatMul
     Normalize=27 PackParam Permute Pool=31 PRelu PriorBox ReductionParam=50 Relu Relu6 Reshape=55
     Resize RoiParameters Scale Selu Slice=61 SpaceBatch=63 SqueezeParam StridedSliceParam
     TensorConvertInfo TopKV2=68 Transpose UnaryOp MomentsParam RNNParam BatchMatMulParam
     QuantizedFloatParam DepthSpaceParam EltwiseInt8 ReverseSequenceParam Extra Pool3D Convolution3D
-    ELU DetectionPostProcessParam OneHotParam PadParam WhileParam IfParam LayerNorm=88
-    GridSample=91 CumSum=94 StftParam=99 ShapeParam=101
+    ELU DetectionPostProcessParam OneHotParam PadParam WhileParam IfParam RandomUniform
+    LayerNorm GridSample=91 CumSum=94 StftParam=99 ShapeParam=101
 """
 
 UNARY = """
@@ -58,7 +57,7 @@ ENUMS = {
     "parameters": ("B", PARAMETERS),
     "unary": ("i", UNARY),
     "binary": ("i", BINARY),
-    "type": ("i", "DT_FLOAT=1 DT_INT32=3 DT_UINT8 DT_INT64=9 DT_BOOL"),
+    "type": ("i", "DT_FLOAT=1 DT_INT32=3 DT_UINT8 DT_INT64=9 DT_BOOL DT_QUINT8=12"),
     "format": ("b", "NCHW NHWC NC4HW4"),
     "source": ("b", "CAFFE TENSORFLOW TFLITE ONNX TORCH"),
     "usage": ("b", "INFERENCE TRAIN INFERENCE_STATIC"),
@@ -68,7 +67,10 @@ ENUMS = {
     "count": ("b", "DEFAULT INCLUDE_PADDING EXCLUDE_PADDING"),
     "eltwise": ("b", "PROD SUM MAXIMUM SUB"),
     "reduction": ("b", "SUM ASUM SUMSQ MEAN MAXIMUM MINIMUM PROD ANY ALL"),
-    "grid": ("b", "NotSet AlignCorners HalfPixels PytorchHalfPixels Asymmetric"),
+    "grid": (
+        "b",
+        "NotSet AlignCorners HalfPixels PytorchHalfPixels Asymmetric TensorflowHalfPixels",
+    ),
     "sample": ("b", "BILINEAR NEAREST"),
     "border": ("b", "ZEROS CLAMP"),
     "blocks": ("b", "DCR CRD"),
@@ -108,6 +110,7 @@ TABLES = {
         iouThreshold:f numClasses _ centerSizeEncoding:*f""",
     "ELU": "alpha:f",
     "Eltwise": "type:eltwise coeff:*f",
+    "Dequantize": "inputQuantizedParam:QuantizedParam _ modelFormat type:type",
     "EltwiseInt8": """_ inputQuan0:QuantizedFloatParam inputQuan1:QuantizedFloatParam
         outputQuan:QuantizedFloatParam""",
     "ExpandDims": "_ _ axis",
@@ -138,6 +141,8 @@ TABLES = {
     "PriorBox": """minSizes:*f maxSizes:*f aspectRatios:*f variances:*f flip:? clip:? imageWidth _
         _ stepHeight offset:f""",
     "QuantizedFloatParam": "weight:*b bias:*i scale:*f tensorScale:*f",
+    "QuantizedParam": "zeroPoint scale:f",
+    "RandomUniform": "seed seed2 type:type low:f high:f",
     "RNNParam": "numUnits isBidirectionalRNN:? linearBeforeReset:? keepAllOutputs:?",
     "ReductionParam": "operation:reduction dim:*i _ keepDims:?",
     "Relu": "slope:f",

@@ -56,6 +56,24 @@ def test_range_of_floats_is_counted_in_float32(tmp_path):
     assert_close(got, [np.float32([0, 0.1, 0.2])])
 
 
+@pytest.mark.parametrize(
+    ("kind", "mean", "deviation"), [("RandomUniform", 3.5, 3 / 12**0.5), ("RandomNormal", 2, 5)]
+)
+def test_random_numbers_have_their_distribution(kind, mean, deviation, tmp_path):
+    case = Case(kind, "RandomUniform", {"seed": 7, "low": 2.0, "high": 5.0}, [np.int32([100, 200])])
+    path = write_net(case.net(), tmp_path)
+    (y,), (again,) = (compute(path, case.arrays()) for _ in range(2))
+    assert y.shape == (100, 200) and np.array_equal(y, again)
+    np.testing.assert_allclose([y.mean(), y.std()], [mean, deviation], 0, deviation / 25)
+
+
+def test_dequantise_as_tflite_does(tmp_path):
+    numbers, x = {"zeroPoint": 100, "scale": 0.25}, np.uint8([0, 99, 100, 255])
+    fields = {"inputQuantizedParam": numbers, "modelFormat": 1, "type": "DT_QUINT8"}
+    path = write_net(Case("Dequantize", "Dequantize", fields, [x]).net(), tmp_path)
+    assert_close(compute(path, {"x0": x}), [np.float32([-25, -0.25, 0, 38.75])])
+
+
 def erfinv(y):
     if abs(y) < 1e-6:
         return y * math.sqrt(math.pi) / 2

@@ -119,7 +119,28 @@ static const struct triga_value *lower_eltwise_int8(struct mnn_node *node)
 			 TRIGA_INT8);
 }
 
+static const struct triga_value *lower_dequantise(struct mnn_node *node)
+{
+	enum {
+		NUMBERS,
+		MODE,
+		IS_FROM_TFLITE
+	};
+	struct triga_graph *graph = node->graph;
+	struct flat_table numbers = flat_table(node->params, NUMBERS);
+	const struct triga_value *x = node_input(node, 0);
+
+	if (!flat_bool(node->params, IS_FROM_TFLITE, false))
+		return node_refuse(node, "TensorFlow's form, with a range, is not supported");
+	if (triga_type_is_float(triga_value_type(x)))
+		return node_invalid(node, "its input must hold integers");
+	x = emit_with(graph, TRIGA_SUB, emit_cast(graph, x, TRIGA_FLOAT32),
+		      flat_int(numbers, 0, 0));
+	return emit_with(graph, TRIGA_MUL, x, flat_float(numbers, 1, 0));
+}
+
 const struct mnn_op mnn_int8_ops[] = {
+	{ "Dequantize", lower_dequantise, PARAMS_DEQUANTISE },
 	{ "EltwiseInt8", lower_eltwise_int8, PARAMS_ELTWISE_INT8 },
 	{ "FloatToInt8", lower_float_to_int8, PARAMS_QUANTISATION },
 	{ "Int8ToFloat", lower_int8_to_float, PARAMS_QUANTISATION },

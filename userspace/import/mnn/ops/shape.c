@@ -263,6 +263,31 @@ static const struct triga_value *lower_lin_space(struct mnn_node *node)
 			    emit_cast_like(graph, emit_positions(graph, count, 0), start), step));
 }
 
+/* The normal distribution has its mean and its deviation in the places of the bounds. */
+static const struct triga_value *lower_random(struct mnn_node *node)
+{
+	enum {
+		SEED,
+		SECOND_SEED,
+		TYPE,
+		LOW,
+		HIGH
+	};
+	struct triga_graph *graph = node->graph;
+	struct triga_random_attrs attrs = { TRIGA_FLOAT32, node->op->kind };
+	double low = flat_float(node->params, LOW, 0), high = flat_float(node->params, HIGH, 1);
+	const struct triga_value *y;
+
+	if (!attrs.normal && !(low < high))
+		return node_invalid(node, "its range from %g to %g is empty", low, high);
+	attrs.seed = flat_int(node->params, SEED, 0) ?: flat_int(node->params, SECOND_SEED, 0);
+	attrs.seeded = attrs.seed != 0;
+	y = TRIGA_ADD_NODE(graph, TRIGA_OP_RANDOM, &attrs, node_list(node, 0));
+	y = emit_with(graph, TRIGA_MUL, y, attrs.normal ? high : high - low);
+	return emit_cast(graph, emit_with(graph, TRIGA_ADD, y, low),
+			 node_type(node, flat_int(node->params, TYPE, MNN_TYPE_FLOAT)));
+}
+
 const struct mnn_op mnn_shape_ops[] = {
 	{ "Const", lower_const, PARAMS_BLOB },
 	{ "ConvertTensor", lower_convert_tensor, PARAMS_CONVERT },
@@ -273,6 +298,8 @@ const struct mnn_op mnn_shape_ops[] = {
 	{ "Identity", lower_identity },
 	{ "Input", lower_input, PARAMS_INPUT },
 	{ "LinSpace", lower_lin_space },
+	{ "RandomNormal", lower_random, PARAMS_RANDOM, true },
+	{ "RandomUniform", lower_random, PARAMS_RANDOM },
 	{ "Range", lower_range },
 	{ "Rank", lower_size, PARAMS_NONE, true },
 	{ "Reshape", lower_reshape, PARAMS_RESHAPE },
