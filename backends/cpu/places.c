@@ -140,9 +140,10 @@ static bool has_work(const struct triga_node *node)
 		if (triga_value_bytes(triga_node_output(node, i)))
 			return true;
 	}
-	/* Updates to an empty tensor are out of range, which fails the run. */
-	return triga_node_op(node) == TRIGA_OP_SCATTER &&
-	       triga_value_bytes(triga_node_input(node, 2));
+	/* Indices are checked even if they move nothing. */
+	return (triga_node_op(node) == TRIGA_OP_GATHER ||
+		triga_node_op(node) == TRIGA_OP_SCATTER) &&
+	       triga_value_bytes(triga_node_input(node, 1));
 }
 
 static void start_apart(struct places *places)

@@ -113,17 +113,20 @@ static void deliver(struct gpu_planner *planner, const struct triga_value *value
 static void lower(struct gpu_planner *planner, const struct triga_node *node)
 {
 	const struct triga_value *output = triga_node_output(node, 0);
+	const struct gpu_op *op = gpu_op_find(triga_node_op(node));
 	struct gpu_plan *plan = planner->plan;
 	size_t first = plan->task_count;
 	struct gpu_step *step;
 
 	planner->node = node;
-	if (!triga_value_bytes(output)) {
+	if (triga_value_bytes(output)) {
+		op->lower(planner, node);
+		deliver(planner, output);
+	} else {
 		gpu_output(planner, output);
-		return;
+		if (op->lower_empty)
+			op->lower_empty(planner, node);
 	}
-	gpu_op_find(triga_node_op(node))->lower(planner, node);
-	deliver(planner, output);
 	step = plan->task_count > first ? GPU_APPEND(planner, plan->steps, plan->step_count) : NULL;
 	if (step)
 		*step = (struct gpu_step){ node, first, plan->task_count - first };

@@ -38,12 +38,14 @@ struct gpu_planner {
  *	size, and unless @any_type that the first input and the output are real (see gpu_is_real()).
  * @lower: emit the node's tasks, and see that its output gets gpu_output() or gpu_define(). It is
  *	not called if the output is empty, but inputs may be.
+ * @lower_empty: emit the checks that a node with an empty output still makes; may be NULL.
  */
 struct gpu_op {
 	int (*check)(const struct gpu_traits *traits, const struct triga_node *node);
 	void (*lower)(struct gpu_planner *planner, const struct triga_node *node);
 	size_t attrs_bytes;
 	bool any_type;
+	void (*lower_empty)(struct gpu_planner *planner, const struct triga_node *node);
 };
 
 const struct gpu_op *gpu_op_find(enum triga_op op);

@@ -15,7 +15,7 @@ int gather_check_indices(const struct triga_node *node, const void *indices, int
 		int64_t index = narrow ? ((const int32_t *)indices)[i] :
 					 ((const int64_t *)indices)[i];
 
-		if (index < -length || index >= length)
+		if (index < (attrs->no_negatives ? 0 : -length) || index >= length)
 			return triga_fail(code,
 					  "index %" PRId64
 					  " is out of range for axis %d, which has %" PRId64,

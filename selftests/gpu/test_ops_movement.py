@@ -47,6 +47,13 @@ def test_a_bad_constant_index_fails_the_run(device):
     assert "index 4 is out of range" in done.stderr
 
 
+def test_a_bad_index_fails_a_run_that_gathers_nothing(device):
+    arguments = write("y = Gather (x, at)", "y", {"x": floats(4, 0), "at": np.int64([3, 4])}, {})
+    done = call("run", *arguments, "--devices", device, "--strict")
+    assert done.returncode == 1
+    assert "index 4 is out of range" in done.stderr
+
+
 def test_gather_by_coordinates_within_batches_of_a_view(device):
     at = np.random.default_rng(0).integers(-4, 4, (2, 3, 5, 2))
     body = "view = Transpose <perm = [1, 0, 3, 2, 4]> (x) y = GatherND <batch_dims = 2> (view, at)"

@@ -144,6 +144,11 @@ def add_images() -> None:
     for more in [{"alignCorners": True}, {"halfPixelCenters": True}, {}]:
         for kind in [1, 2]:
             packed("Interp:Interp", IMAGE, resizeType=kind, widthScale=2.0, heightScale=1.5, **more)
+    # At these lengths, float32 picks other pixels than exact arithmetic does.
+    for kind, grid in itertools.product([1, 4], [*grids, "TensorflowHalfPixels"]):
+        fields, x = {"resizeType": kind, "ctm": grid}, floats(1, 1, 26, 14)
+        packed("Interp:Interp", x, outputHeight=44, outputWidth=46, **fields)
+        packed("Interp:Interp", x, c=[np.float32([1, 1, 1.7, 3.3])], **fields)
     packed("Interp:Interp", IMAGE, resizeType=3, ctm=grids[0], widthScale=2.0, heightScale=2.0)
     packed("Interp:Interp", IMAGE, c=[i32(14, 4)], resizeType=2)
     last("Interp:Interp", LAST, c=[i32(12, 4)], resizeType=2)

@@ -124,6 +124,9 @@ def add_images() -> None:
         [1, 2, 3], ["1=2.0 2=2.0", "1=1.5 2=0.5 6=1", "1=1.5 2=0.5", "3=10 4=13", "3=10 4=13 6=1"]
     ):
         add(f"Interp 0={kind} {params}", IMAGE)
+    # At these lengths, float32 picks other pixels than exact arithmetic does.
+    for params in ["3=44 4=46", "3=22 4=82", "1=1.7 2=3.3", "1=1.1 2=0.6"]:
+        add(f"Interp 0=1 {params}", (1, 26, 14))
     add("Interp 0=2 5=1", IMAGE, (2, 14, 11))
     add('Interp 0=1 9="*(1w,2),+(0h,7)"', IMAGE, (2, 14, 9))
     add("Interp 0=1 3=3 4=4", VECTOR)
@@ -199,7 +202,7 @@ def add_products() -> None:
     add("MatMul 0=1", (6, 2, 3, 4), (2, 5, 4))
     for equation, inputs in [("ikl,jl->ijk", [(2, 3, 4), (5, 4)]), ("ii", [(4, 4)])]:
         add(f"Einsum 0={','.join(str(ord(letter)) for letter in equation)}", *inputs)
-    words = np.array([3, 0, 9, -1, 12], np.int32)
+    words = np.array([3, 0, 9, 0, 9], np.int32)
     add("Embed 0=4 1=10 2=1 3=40", words, weights=[tagged(40), plain(4)])
     add("Embed 0=4 1=10 3=40 18=2", words, weights=[tagged(40, "bytes"), scales(50)])
 

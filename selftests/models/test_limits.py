@@ -7,7 +7,7 @@ import zipfile
 import numpy as np
 import onnx
 import pytest
-from onnx import numpy_helper
+from onnx import helper, numpy_helper
 
 from harness import DEVICES, attempt, floats, ints, make_model, node, refusal, run, save, triga
 
@@ -111,6 +111,24 @@ def test_too_many_nodes_are_refused_before_any_is_read(tmp_path):
         assert "past the limit of 4194304 nodes" in refusal(tmp_path / name)
 
 
+def test_small_file_may_not_expand_to_millions_of_primitives(tmp_path):
+    inputs = {"x": floats(1, 1, 4, 4), "s": ints(1, 1, 4, 4)}
+    model = make_model([node("f5", "x s", domain="own")], inputs, opset=19, dynamic=True)
+    model.opset_import.append(helper.make_opsetid("own", 1))
+    body = [node("Resize", "x _ _ s", mode="cubic", antialias=1)]
+    for name in (f"f{depth}" for depth in range(6)):
+        model.functions.append(
+            helper.make_function("own", name, "xs", "y", body, model.opset_import)
+        )
+        body = [
+            node(name, f"{a} s", b, domain="own")
+            for a, b in zip("xabcdefg", "abcdefgy", strict=True)
+        ]
+    assert "primitives, which is past the limit for a file of this size" in refusal(
+        save(model, tmp_path)
+    )
+
+
 @pytest.mark.parametrize("op", ["ScatterND", "ScatterElements"])
 def test_no_index_is_in_range_of_an_empty_tensor(op, tmp_path):
     inputs = {"x": floats(0, 1), "i": ints(0).reshape(1, 1), "u": floats(1, 1)}
@@ -118,3 +136,13 @@ def test_no_index_is_in_range_of_an_empty_tensor(op, tmp_path):
     for device in DEVICES:
         done = attempt(path, inputs, tmp_path, "--devices", device)
         assert done.returncode == 1 and "index 0 is out of range" in done.stderr
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((3, 0), 0), ((0, 3), 1), ((0, 3, 0), 1)])
+def test_indices_that_pick_nothing_are_checked(shape, axis, tmp_path):
+    inputs = {"x": floats(*shape), "i": ints(2, -3)}
+    path = save(make_model([node("Gather", "x i", axis=axis)], inputs), tmp_path)
+    for device in DEVICES:
+        assert not run(path, inputs, tmp_path, "--devices", device)[0].size
+        done = attempt(path, {**inputs, "i": ints(2, 3)}, tmp_path, "--devices", device)
+        assert done.returncode == 1 and "index 3 is out of range" in done.stderr

@@ -8,8 +8,9 @@ import pytest
 
 from answers import assert_answer, check_stored, compute, recorded, refusal_of, stored_models
 from harness import assert_close, floats, run, triga
+from library import TrigaError
 from ncnn_cases import CASES, CONVOLUTION
-from ncnn_files import Case, text_of
+from ncnn_files import Case, tagged, text_of
 
 
 @pytest.fixture(scope="module")
@@ -20,6 +21,20 @@ def folder(tmp_path_factory):
 @pytest.mark.parametrize(("case", "answer"), recorded("ncnn", CASES))
 def test_layer_gives_ncnns_answer(case, answer, folder):
     assert_answer(compute(case.write(folder), case.arrays()), answer, case.tolerance)
+
+
+@pytest.mark.parametrize("index", [-1, 10])
+def test_word_out_of_range_fails_the_run(index, tmp_path):
+    case = Case("Embed 0=4 1=10 3=40", [np.int32([3, index])], [tagged(40)])
+    with pytest.raises(TrigaError, match=f"index {index} is out of range"):
+        compute(case.write(tmp_path), case.arrays())
+
+
+def test_lines_past_the_stated_layers_are_not_read(tmp_path):
+    case = Case("AbsVal", [(4,)])
+    path = case.write(tmp_path)
+    path.write_text(path.read_text() + "Exp more 1 1 y0 z\n")
+    assert_close(compute(path, case.arrays()), [np.abs(case.arrays()["x0"])])
 
 
 def convolved(x):
@@ -126,7 +141,6 @@ def test_inner_blob_and_weights_under_another_name(tmp_path):
     ("old", "new", "words"),
     [
         ("4 4\n", "5 5\n", "truncated: it has 4 of its 5 layers"),
-        ("4 4\n", "3 3\n", "line 6: there are more layers"),
         ("4 4\n", "99999999999 4\n", "the number of layers"),
         ("1 1 x0", "1 1 t1", 'no earlier layer makes its input "t1"'),
         ("t1 y0", "t1 t0", 'two blobs are called "t0"'),

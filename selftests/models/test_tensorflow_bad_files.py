@@ -150,7 +150,8 @@ def test_long_chain_needs_no_deep_stack():
 def test_index_out_of_range_fails_the_run(index):
     graph = Graph()
     graph.add("GatherV2", X, graph.input("i", [1], "int32"), 0)
-    with session_of(graph.encode()) as session, pytest.raises(TrigaError, match="out of range"):
+    words = f"index {index} is out of range"
+    with session_of(graph.encode()) as session, pytest.raises(TrigaError, match=words):
         infer(session, {"i": ints([index])})
 
 

@@ -470,6 +470,14 @@ def convolutions() -> list[Case]:
     ]
 
 
+WIDE = floats(1, 1, 26, 14)
+
+
+def nearest(length: int, count: int) -> np.ndarray:
+    """TNN finds the pixels in float32, which at some lengths is not exact."""
+    return (np.arange(count, dtype=np.float32) * (np.float32(length) / count)).astype(int)
+
+
 def resized(height: int, width: int, mode: str, grid: str) -> np.ndarray:
     attributes = {"mode": mode, "coordinate_transformation_mode": grid, "nearest_mode": "floor"}
     return onnx_op("Resize", X, None, None, ints(2, 4, height, width), **attributes)
@@ -511,6 +519,7 @@ def pools_and_sampling() -> list[Case]:
         ),
         Case("Upsample 1 2 3 0", [X], X.repeat(2, 2).repeat(3, 3)),
         Case("Upsample 1 0 0 0 10 4", [X], resized(10, 4, "nearest", "asymmetric")),
+        Case("Upsample 1 0 0 0 44 46", [WIDE], WIDE[:, :, nearest(26, 44)][..., nearest(14, 46)]),
         Case("Upsample 2 1.5 0.5 0", [X], resized(11, 3, "linear", "half_pixel")),
         Case("Upsample 2 0.6 2 -1", [X], resized(4, 12, "linear", "align_corners")),
         Case("Upsample 3 -1 -1 0 9 8", [X], resized(9, 8, "cubic", "half_pixel")),

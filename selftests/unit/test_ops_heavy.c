@@ -149,8 +149,8 @@ static void resize_by_interpolation(void **state)
 	assert_gives(RESIZE(LINEAR, ALIGN_CORNERS), "float32[1] = 1", POWERS, "int64[1] = 1");
 	assert_gives(RESIZE(LINEAR, ALIGN_CORNERS), "uint8[4] = 0 3 7 10", "uint8[2] = 0 10",
 		     "int64[1] = 4");
-	assert_gives(RESIZE(LINEAR, ALIGN_CORNERS), "float32[2] = 1 3.142857", "float32[4] = 1 ..",
-		     NULL, "float32[1] = 0.6");
+	assert_gives(RESIZE(LINEAR, ALIGN_CORNERS), "float32[2] = 1 4", "float32[4] = 1 ..", NULL,
+		     "float32[1] = 0.6");
 	assert_gives(RESIZE(LINEAR, HALF_PIXEL_SYMMETRIC), "float32[2] = 1.666667 5.333333", POWERS,
 		     NULL, "float32[1] = 0.6");
 	assert_gives(RESIZE(CUBIC, HALF_PIXEL, 0, 0, -0.75f),

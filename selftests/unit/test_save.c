@@ -89,8 +89,8 @@ static void numbers_stay_as_they_are(void **state)
 static void attributes_stay_where_they_are(void **state)
 {
 	ENDS_AT(triga_transpose_attrs, perm, 4);
-	ENDS_AT(triga_gather_attrs, batch_axes, 8);
-	ENDS_AT(triga_scatter_attrs, combine, 8);
+	ENDS_AT(triga_gather_attrs, no_negatives, 12);
+	ENDS_AT(triga_scatter_attrs, no_negatives, 12);
 	ENDS_AT(triga_unary_attrs, beta, 8);
 	ENDS_AT(triga_quantise_attrs, overflow, 4);
 	ENDS_AT(triga_random_attrs, seed, 12);
@@ -101,7 +101,7 @@ static void attributes_stay_where_they_are(void **state)
 	ENDS_AT(triga_matmul_attrs, activation.beta, 12);
 	ENDS_AT(triga_conv_attrs, activation.beta, 64);
 	ENDS_AT(triga_deconv_attrs, size, 68);
-	ENDS_AT(triga_resize_attrs, cubic_a, 16);
+	ENDS_AT(triga_resize_attrs, arithmetic, 20);
 	ENDS_AT(triga_grid_sample_attrs, coordinates, 8);
 	ENDS_AT(triga_host_attrs, floats, 80);
 	ENDS_AT(triga_softmax_attrs, log, 4);

@@ -24,8 +24,9 @@ static bool has_work(const struct triga_node *node)
 		if (value_elements(node->outputs[i]))
 			return true;
 	}
-	/* No index of an update to an empty tensor is in range, and the kernel says so. */
-	return node->op == TRIGA_OP_SCATTER && value_elements(node->inputs[2]);
+	/* Indices are checked even if they move nothing. */
+	return (node->op == TRIGA_OP_GATHER || node->op == TRIGA_OP_SCATTER) &&
+	       value_elements(node->inputs[1]);
 }
 
 static int check_static(const struct triga_node *node)

@@ -23,7 +23,7 @@
  * @type: the name of the node's kind; optional.
  * @flops: optional, as is @scratch_bytes; called on static nodes only.
  * @evaluate: the reference kernel. It is not called if all outputs are empty, but for a
- *	scatter that has updates.
+ *	gather or a scatter that has indices.
  * @view: ops that only move elements: what triga_node_view() does. @output is not @input.
  * @expand: composites only: build the same in @graph from simpler ops, on @inputs.
  *

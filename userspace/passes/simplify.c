@@ -70,7 +70,8 @@ static const struct triga_value *gather_to_slice(struct rewrite *rewrite,
 	    triga_value_ints(node->inputs[1], &start, 1) != 1)
 		return NULL;
 	length = node->inputs[0]->shape.dims[axis];
-	if (start < 0 && triga_type_is_signed(node->inputs[1]->type))
+	if (start < 0 && triga_type_is_signed(node->inputs[1]->type) &&
+	    !node->attrs.gather.no_negatives)
 		start += length;
 	if (start < 0 || start >= length)
 		return NULL;

@@ -230,7 +230,7 @@ static bool pad_rule(struct piece *piece)
 	return !before[piece->span.axis] && !after[piece->span.axis];
 }
 
-/* Only along an axis whose elements are each repeated. Two of them show both edges' rounding. */
+/* Only along an axis whose elements are each repeated, which a rounding error may spoil. */
 static bool resize_rule(struct piece *piece)
 {
 	const float *scales = triga_value_peek(node_input(piece->node, RESIZE_SCALES));
@@ -244,7 +244,7 @@ static bool resize_rule(struct piece *piece)
 	    (scales && scales[axis] != (float)repeats) ||
 	    (repeats > 1 && piece->attrs.resize.grid == TRIGA_GRID_ALIGN_CORNERS))
 		return false;
-	for (int64_t i = 0; i < 2 * repeats; i++) {
+	for (int64_t i = 0; i < size * repeats; i++) {
 		if (triga_node_resize_taps(piece->node, axis, i, taps, weights) != 1 ||
 		    taps[0] != i / repeats)
 			return false;

@@ -29,6 +29,7 @@ struct picks {
 	size_t bytes_each;
 	bool scatters;
 	bool adds;
+	bool wraps;
 };
 
 struct picking {
@@ -95,6 +96,7 @@ static int prepare(struct compiler *compiler, struct step *step)
 		return -ENOMEM;
 	picks->scatters = triga_node_op(step->node) == TRIGA_OP_SCATTER;
 	picks->adds = picks->scatters && scatter->combine;
+	picks->wraps = !(picks->scatters ? scatter->no_negatives : gather->no_negatives);
 	picks->index_bytes = element_bytes(step->inputs[INDICES].value);
 	picks->bytes_each = element_bytes(step->inputs[DATA].value);
 	if (picks->scatters)
@@ -140,7 +142,7 @@ static bool pick_row(const struct picks *picks, const struct picking *picking, c
 			int64_t index = index_at(indices, picks->index_bytes,
 						 first[INDICES] + at * steps[INDICES] + i);
 
-			index += index < 0 ? picks->lengths[i] : 0;
+			index += index < 0 && picks->wraps ? picks->lengths[i] : 0;
 			if (index < 0 || index >= picks->lengths[i])
 				return false;
 			offset += index * picks->strides[i];

@@ -18,6 +18,7 @@ struct gather_args {
 	int depth; /* indices in a tuple */
 	int depth_stride;
 	int index_words;
+	int wraps; /* whether a negative index counts from the end */
 	int searchers; /* threads of bounds.cl */
 	int reports; /* how many of them have searched before; else 0 */
 };

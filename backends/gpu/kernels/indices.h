@@ -18,5 +18,5 @@ FUNCTION(int, picked_position, int tuple_at, int place)
 
 	if (index.y != index.x >> 31 || index.x >= count)
 		return -1;
-	return index.x < 0 ? index.x + count : index.x;
+	return index.x < 0 && args.wraps != 0 ? index.x + count : index.x;
 }

@@ -51,6 +51,7 @@ static void describe(struct picking *picking, const struct triga_gather_attrs *a
 		args->depth = indices->shape.dims[picking->tuples.rank];
 		args->depth_stride = indices->view.strides[picking->tuples.rank];
 	}
+	args->wraps = !attrs->no_negatives;
 	args->index_words = triga_type_bits(indices->type) / 32;
 	for (int axis = 0; axis < picking->tuples.rank; axis++)
 		picking->views[INDICES].strides[tuples_from + axis] = indices->view.strides[axis];
@@ -76,7 +77,7 @@ static bool known_in_range(const struct triga_value *indices, const struct gathe
 	for (int i = 0; i < count; i++) {
 		int length = args->indexed[i % args->depth][0];
 
-		if (known[i] < -length || known[i] >= length)
+		if (known[i] < (args->wraps ? -length : 0) || known[i] >= length)
 			return false;
 	}
 	return count >= 0;
@@ -136,21 +137,36 @@ static void emit_gather(struct gpu_planner *planner, const struct picking *picki
 	gpu_emit_items(planner, &launch, gpu_axes_elements(&axes));
 }
 
-static void lower_gather(struct gpu_planner *planner, const struct triga_node *node)
+static void start_picking(struct gpu_planner *planner, const struct triga_node *node,
+			  struct picking *picking, const struct triga_view *result)
 {
 	const struct triga_value *indices = triga_node_input(node, 1);
+
+	picking->indices = gpu_raw_value(planner, indices);
+	picking->views[RESULT] = *result;
+	SET4(picking->args.offsets, result->offset, picking->source.view.offset,
+	     picking->indices.view.offset);
+	describe(picking, triga_node_attrs(node));
+	if (picking->args.depth && !known_in_range(indices, &picking->args))
+		search_bad_index(planner, picking);
+}
+
+static void lower_gather(struct gpu_planner *planner, const struct triga_node *node)
+{
 	struct picking picking = { gpu_value(planner, triga_node_input(node, 0)) };
 	struct gpu_tensor result = gpu_output(planner, triga_node_output(node, 0));
 
-	picking.indices = gpu_raw_value(planner, indices);
-	picking.views[RESULT] = result.view;
-	SET4(picking.args.offsets, result.view.offset, picking.source.view.offset,
-	     picking.indices.view.offset);
-	describe(&picking, triga_node_attrs(node));
-	if (picking.args.depth && !known_in_range(indices, &picking.args))
-		search_bad_index(planner, &picking);
+	start_picking(planner, node, &picking, &result.view);
 	emit_gather(planner, &picking, &result);
 }
 
-const struct gpu_op gpu_op_gather = { check_gather, lower_gather,
-				      sizeof(struct triga_gather_attrs) };
+static void lower_empty_gather(struct gpu_planner *planner, const struct triga_node *node)
+{
+	struct picking picking = { .source.shape = *triga_value_shape(triga_node_input(node, 0)) };
+
+	if (triga_value_bytes(triga_node_input(node, 1)))
+		start_picking(planner, node, &picking, &(struct triga_view){ 0 });
+}
+
+const struct gpu_op gpu_op_gather = { check_gather, lower_gather, sizeof(struct triga_gather_attrs),
+				      .lower_empty = lower_empty_gather };

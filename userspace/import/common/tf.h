@@ -191,6 +191,10 @@ const struct triga_value *tf_resize(struct triga_graph *graph, const struct trig
 				    const struct triga_value *size, enum triga_resize_mode mode,
 				    bool align_corners, bool half_pixel_centers);
 
+/* Nearest with neither flag, as TFLite does it for 8-bit types: in fixed point. */
+const struct triga_value *tf_resize_bytes(struct triga_graph *graph, const struct triga_value *x,
+					  const struct triga_value *size);
+
 /* CropAndResize, nearest or linear. It gives float32. */
 const struct triga_value *tf_crop_and_resize(struct triga_graph *graph, const struct triga_value *x,
 					     const struct triga_value *boxes,

@@ -6,9 +6,6 @@
 
 #include "common/tf.h"
 
-/* Bounds the work of looking for a rounding error. */
-#define LONGEST_CHECKED_AXIS 8192
-
 /* The height and the width, each as a vector of one. */
 static void read_size(struct triga_graph *graph, const struct triga_value *size,
 		      const struct triga_value *lengths[2])
@@ -18,37 +15,19 @@ static void read_size(struct triga_graph *graph, const struct triga_value *size,
 	lengths[1] = emit_element(graph, size, 1);
 }
 
-/*
- * TensorFlow finds the nearest pixel in float32. For a few sizes that is the
- * neighbour of the exact one: then return its choices; else NULL.
- */
-static const struct triga_value *rounded_pixels(struct triga_graph *graph, int64_t from, int64_t to,
-						uint32_t grid)
+static const struct triga_value *resize_image(struct triga_graph *graph,
+					      const struct triga_resize_attrs *attrs,
+					      const struct triga_value *x,
+					      const struct triga_value *size)
 {
-	int64_t corners = grid == TRIGA_GRID_ALIGN_CORNERS && to > 1;
-	int64_t centres = grid == TRIGA_GRID_TF_HALF_PIXEL;
-	const struct triga_value *places;
-	bool exact = true;
-	float scale;
+	const struct triga_value *lengths[2], *batch, *channels;
 
-	if (from < 1 || to < 1 || to > LONGEST_CHECKED_AXIS)
-		return NULL;
-	scale = (float)(from - corners) / (float)(to - corners);
-	for (int64_t i = 0; i < to && exact; i++) {
-		float place = ((float)i + (centres ? 0.5f : 0)) * scale;
-		int64_t doubled = (2 * i + centres) * (from - corners) + corners * (to - 1);
-
-		exact = (int64_t)(corners ? roundf(place) : place) ==
-			doubled / (2 * (to - corners));
-	}
-	if (exact)
-		return NULL;
-	places = emit_positions(graph, triga_graph_add_scalar(graph, TRIGA_FLOAT32, (double)to), 0);
-	places = emit_with(graph, TRIGA_ADD, places, centres ? 0.5 : 0);
-	places = emit_cast(graph, emit_with(graph, TRIGA_MUL, places, scale), TRIGA_FLOAT64);
-	places = emit_cast(graph, emit_with(graph, TRIGA_ADD, places, corners ? 0.5 : 0),
-			   TRIGA_INT64);
-	return emit_with(graph, TRIGA_MIN, places, (double)from - 1);
+	x = tf_with_rank(graph, x, 4);
+	read_size(graph, size, lengths);
+	batch = emit_dim(graph, x, 0);
+	channels = emit_dim(graph, x, 3);
+	return TRIGA_ADD_NODE(graph, TRIGA_OP_RESIZE, attrs, x,
+			      EMIT_JOIN(graph, batch, lengths[0], lengths[1], channels));
 }
 
 const struct triga_value *tf_resize(struct triga_graph *graph, const struct triga_value *x,
@@ -59,9 +38,9 @@ const struct triga_value *tf_resize(struct triga_graph *graph, const struct trig
 		.mode = mode,
 		.grid = align_corners ? TRIGA_GRID_ALIGN_CORNERS : TRIGA_GRID_ASYMMETRIC,
 		.rounding = align_corners ? TRIGA_ROUND_HALF_UP : TRIGA_ROUND_DOWN,
+		.arithmetic = TRIGA_ARITHMETIC_MULTIPLY,
 	};
 	bool nearest = mode == TRIGA_RESIZE_NEAREST;
-	const struct triga_value *lengths[2], *batch, *channels;
 
 	if (!nearest && mode != TRIGA_RESIZE_LINEAR)
 		triga_graph_fail(graph, -EOPNOTSUPP, "this mode of resizing is not supported");
@@ -70,21 +49,17 @@ const struct triga_value *tf_resize(struct triga_graph *graph, const struct trig
 				 "it has both align_corners and half_pixel_centers");
 	if (half_pixel_centers)
 		attrs.grid = nearest ? TRIGA_GRID_TF_HALF_PIXEL : TRIGA_GRID_HALF_PIXEL;
-	x = tf_with_rank(graph, x, 4);
-	read_size(graph, size, lengths);
-	for (int axis = 1; axis <= 2 && nearest; axis++) {
-		const struct triga_value *pixels = NULL;
-		int64_t length;
+	return resize_image(graph, &attrs, x, size);
+}
 
-		if (triga_value_ints(lengths[axis - 1], &length, 1) == 1)
-			pixels = rounded_pixels(graph, dim_of(x, axis), length, attrs.grid);
-		if (pixels)
-			x = emit_gather(graph, x, axis, pixels);
-	}
-	batch = emit_dim(graph, x, 0);
-	channels = emit_dim(graph, x, 3);
-	return TRIGA_ADD_NODE(graph, TRIGA_OP_RESIZE, &attrs, x,
-			      EMIT_JOIN(graph, batch, lengths[0], lengths[1], channels));
+const struct triga_value *tf_resize_bytes(struct triga_graph *graph, const struct triga_value *x,
+					  const struct triga_value *size)
+{
+	struct triga_resize_attrs attrs = { TRIGA_RESIZE_NEAREST, TRIGA_GRID_ASYMMETRIC,
+					    TRIGA_ROUND_DOWN,
+					    .arithmetic = TRIGA_ARITHMETIC_FIXED };
+
+	return resize_image(graph, &attrs, x, size);
 }
 
 /* Where the crops sample one axis. All are [boxes, rows, 1] or [boxes, 1, columns]. */

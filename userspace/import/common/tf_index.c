@@ -5,19 +5,13 @@
 
 #include "common/tf.h"
 
-/* Triga would count a negative index from the end, so it becomes one that no axis has. */
+/* A negative index is out of range. A constant one is refused at once. */
 static const struct triga_value *read_indices(struct triga_graph *graph,
 					      const struct triga_value *indices)
 {
-	const struct triga_value *negative;
-
 	if (!triga_type_is_signed(triga_value_type(indices)))
 		return indices;
-	indices = tf_not_negative(graph, tf_integers(graph, indices, "the index"), "the index");
-	if (triga_value_peek(indices))
-		return indices;
-	negative = emit_with(graph, TRIGA_LESS, indices, 0);
-	return emit_select(graph, negative, emit_like(graph, indices, (double)INT64_MIN), indices);
+	return tf_not_negative(graph, tf_integers(graph, indices, "the index"), "the index");
 }
 
 static const struct triga_value *add_last_axis(struct triga_graph *graph,
@@ -47,11 +41,12 @@ static const struct triga_value *rotate_axes(struct triga_graph *graph, const st
 const struct triga_value *tf_gather(struct triga_graph *graph, const struct triga_value *x,
 				    const struct triga_value *indices, int axis, int batch_dims)
 {
-	struct triga_gather_attrs attrs = { .mode = TRIGA_INDEX_ND };
+	struct triga_gather_attrs attrs = { TRIGA_INDEX_AXIS, axis, .no_negatives = true };
 	int picked;
 
 	if (!batch_dims)
-		return emit_gather(graph, x, axis, read_indices(graph, indices));
+		return TRIGA_ADD_NODE(graph, TRIGA_OP_GATHER, &attrs, x,
+				      read_indices(graph, indices));
 	picked = tf_rank(graph, indices, 0);
 	axis = tf_axis(graph, axis, tf_rank(graph, x, 1));
 	if (batch_dims < 0)
@@ -62,7 +57,8 @@ const struct triga_value *tf_gather(struct triga_graph *graph, const struct trig
 				 batch_dims, axis, picked);
 		return NULL;
 	}
-	attrs.batch_axes = batch_dims;
+	attrs = (struct triga_gather_attrs){ TRIGA_INDEX_ND, .batch_axes = batch_dims,
+					     .no_negatives = true };
 	x = rotate_axes(graph, x, batch_dims, axis, axis + 1);
 	indices = add_last_axis(graph, read_indices(graph, indices));
 	x = TRIGA_ADD_NODE(graph, TRIGA_OP_GATHER, &attrs, x, indices);
@@ -72,7 +68,7 @@ const struct triga_value *tf_gather(struct triga_graph *graph, const struct trig
 const struct triga_value *tf_gather_nd(struct triga_graph *graph, const struct triga_value *x,
 				       const struct triga_value *indices)
 {
-	struct triga_gather_attrs attrs = { .mode = TRIGA_INDEX_ND };
+	struct triga_gather_attrs attrs = { .mode = TRIGA_INDEX_ND, .no_negatives = true };
 
 	return TRIGA_ADD_NODE(graph, TRIGA_OP_GATHER, &attrs, x, read_indices(graph, indices));
 }
@@ -82,7 +78,9 @@ const struct triga_value *tf_scatter_into(struct triga_graph *graph, const struc
 					  const struct triga_value *updates,
 					  enum triga_binary combine)
 {
-	struct triga_scatter_attrs attrs = { .mode = TRIGA_INDEX_ND, .combine = combine };
+	struct triga_scatter_attrs attrs = { .mode = TRIGA_INDEX_ND,
+					     .combine = combine,
+					     .no_negatives = true };
 
 	return TRIGA_ADD_NODE(graph, TRIGA_OP_SCATTER, &attrs, x, read_indices(graph, indices),
 			      updates);

@@ -232,11 +232,8 @@ static bool read_lines(struct parser *parser)
 	if (!read_count(parser, &rest, &layers, "the number of layers") ||
 	    !read_count(parser, &rest, &blobs, "the number of blobs"))
 		return false;
-	while (text_next_line(&parser->scanner, &rest)) {
-		if (parser->net->line_count == layers)
-			return fail(parser,
-				    "there are more layers than the %zu that the file states",
-				    layers);
+	/* ncnn does not read past the stated layers, and some published nets have more. */
+	while (parser->net->line_count < layers && text_next_line(&parser->scanner, &rest)) {
 		if (!read_layer(parser, rest))
 			return false;
 	}

@@ -142,7 +142,10 @@ struct triga_pad_attrs {
 	uint32_t mode;
 };
 
-/* A negative index counts from the end. One out of range fails the run. */
+/*
+ * A negative index counts from the end, or with no_negatives is out of range.
+ * One out of range fails the run, even if what it would pick is empty.
+ */
 enum triga_index_mode {
 	TRIGA_INDEX_AXIS, /* each index picks a slice along the axis; gather only */
 	TRIGA_INDEX_ELEMENTS, /* each index replaces its own coordinate along the axis */
@@ -154,6 +157,7 @@ struct triga_gather_attrs {
 	uint32_t mode;
 	int32_t axis;
 	int32_t batch_axes;
+	uint32_t no_negatives;
 };
 
 /* combine: the enum triga_binary that joins an update to what is there; 0 replaces it. */
@@ -161,6 +165,7 @@ struct triga_scatter_attrs {
 	uint32_t mode;
 	int32_t axis;
 	uint32_t combine;
+	uint32_t no_negatives;
 };
 
 enum triga_unary {
@@ -386,13 +391,28 @@ enum triga_resize_rounding {
 	TRIGA_ROUND_UP,
 };
 
-/* With scales, each output dimension is floor(in * scale). */
+/*
+ * How nearest finds the input's coordinate. Where that lies on the edge of two pixels, the errors
+ * of a runtime's own arithmetic pick one. All but EXACT and FIXED round each operation to float32.
+ * The scale is the given one or else out / in. The step is 1 / the given scale or else in / out;
+ * with aligned corners it is (in - 1) / (out - 1). The formulas are those of half pixels.
+ */
+enum triga_resize_arithmetic {
+	TRIGA_ARITHMETIC_EXACT,
+	TRIGA_ARITHMETIC_DIVIDE, /* (x + 0.5) / scale - 0.5; within 1e-6 of a half is a half */
+	TRIGA_ARITHMETIC_MULTIPLY, /* (x + 0.5) * step - 0.5 */
+	TRIGA_ARITHMETIC_OFFSET, /* x * step + (0.5 * step - 0.5); HALF_DOWN floors that + 0.499 */
+	TRIGA_ARITHMETIC_FIXED, /* x * (floor(in * 65536 / out) + 1) / 65536, on any grid */
+};
+
+/* With scales, each output dimension is floor(in * scale), and corners align to that length. */
 struct triga_resize_attrs {
 	uint32_t mode;
 	uint32_t grid;
 	uint32_t rounding;
 	uint32_t exclude_outside;
 	float cubic_a;
+	uint32_t arithmetic;
 };
 
 enum triga_outside {

@@ -160,7 +160,11 @@ static void picks_start(struct picks *picks, const struct triga_node *node, uint
 	end = picks->axis + picks->depth;
 	picks->slice = dims_product(x->dims + end, x->rank - end);
 	if (mode == TRIGA_INDEX_AXIS) {
-		shape = *TRIGA_SHAPE(dims_product(x->dims, axis), triga_shape_elements(&shape));
+		/* Of an empty tensor nothing is copied, but each index is checked, once. */
+		if (!triga_shape_elements(x))
+			picks->slice = 0;
+		shape = *TRIGA_SHAPE(picks->slice ? dims_product(x->dims, axis) : 1,
+				     triga_shape_elements(&shape));
 		views[IN_X].strides[0] = x->dims[axis] * picks->slice;
 		views[IN_INDICES] = (struct triga_view){ .strides = { 0, 1 } };
 	} else if (mode == TRIGA_INDEX_ELEMENTS) {
@@ -174,28 +178,39 @@ static void picks_start(struct picks *picks, const struct triga_node *node, uint
 	walk_start(&picks->walk, &shape, views, ARRAY_SIZE(views), 1);
 }
 
+/* The place along @axis that element @at of the @indices picks; else a negative errno. */
+static int64_t read_index(const struct triga_node *node, const void *indices, int64_t at, int axis)
+{
+	enum triga_type type = node->inputs[1]->type;
+	int64_t index = element_load_int(type, indices, at);
+	int64_t length = node->inputs[0]->shape.dims[axis];
+	bool negative = index < 0 && type != TRIGA_UINT64;
+	bool wraps = !(node->op == TRIGA_OP_GATHER ? node->attrs.gather.no_negatives :
+						     node->attrs.scatter.no_negatives);
+
+	if (index >= 0 && index < length)
+		return index;
+	if (negative && wraps && index >= -length)
+		return index + length;
+	return triga_fail(-EINVAL,
+			  "index %s%" PRIu64 " is out of range: axis %d of %s has length %" PRId64,
+			  negative ? "-" : "", negative ? -(uint64_t)index : (uint64_t)index, axis,
+			  input_phrase(node->inputs[0]).text, length);
+}
+
 /* Where the current slice starts in x; else a negative errno. */
 static int64_t picks_locate(const struct picks *picks, const struct triga_node *node,
 			    const void *indices)
 {
-	enum triga_type type = node->inputs[1]->type;
 	int64_t offset = picks->walk.offsets[IN_X];
 
 	for (int i = 0; i < picks->depth; i++) {
-		int64_t at = picks->walk.offsets[IN_INDICES] + i;
-		int64_t index = element_load_int(type, indices, at);
-		int64_t length = node->inputs[0]->shape.dims[picks->axis + i];
+		int64_t place = read_index(node, indices, picks->walk.offsets[IN_INDICES] + i,
+					   picks->axis + i);
 
-		if (type == TRIGA_UINT64 && index < 0)
-			index = INT64_MAX;
-		if (index < -length || index >= length)
-			return triga_fail(-EINVAL,
-					  "index %" PRId64
-					  " is out of range: axis %d of %s has length %" PRId64,
-					  index, picks->axis + i,
-					  input_phrase(node->inputs[0]).text, length);
-		offset += (index < 0 ? index + length : index) *
-			  picks->dense.strides[picks->axis + i];
+		if (place < 0)
+			return place;
+		offset += place * picks->dense.strides[picks->axis + i];
 	}
 	return offset;
 }

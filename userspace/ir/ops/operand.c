@@ -38,7 +38,7 @@ static bool back_through_gather(const struct triga_node *node, struct place *pla
 		return false;
 	place->value = node->inputs[0];
 	place->index = element_load_int(indices->type, triga_value_peek(indices), place->index);
-	if (place->index < 0)
+	if (place->index < 0 && !node->attrs.gather.no_negatives)
 		place->index += length;
 	return place->index >= 0 && place->index < length;
 }

@@ -68,6 +68,8 @@ static int check_attrs(const struct triga_resize_attrs *attrs)
 	err = check_range(attrs->mode, 0, TRIGA_RESIZE_CUBIC, "the mode");
 	if (!err)
 		err = check_range(attrs->grid, 0, TRIGA_GRID_TF_HALF_PIXEL, "the grid");
+	if (!err)
+		err = check_range(attrs->arithmetic, 0, TRIGA_ARITHMETIC_FIXED, "the arithmetic");
 	return err ?: check_range(attrs->rounding, 0, TRIGA_ROUND_UP, "the rounding");
 }
 
@@ -129,12 +131,6 @@ static double unscale(struct stretch stretch, double distance)
 	return distance * stretch.input / stretch.output;
 }
 
-/* ONNX aligns corners by the length before it is cut to a whole number. */
-static double target_length(struct stretch stretch)
-{
-	return stretch.scale ? snap(stretch.input * stretch.scale) : stretch.output;
-}
-
 static double source_coordinate(uint32_t grid, struct stretch stretch, double position)
 {
 	switch (grid) {
@@ -144,7 +140,7 @@ static double source_coordinate(uint32_t grid, struct stretch stretch, double po
 	case TRIGA_GRID_PYTORCH_HALF_PIXEL:
 		return stretch.output > 1 ? unscale(stretch, position + 0.5) - 0.5 : 0;
 	case TRIGA_GRID_ALIGN_CORNERS:
-		return position ? position * (stretch.input - 1) / (target_length(stretch) - 1) : 0;
+		return position ? position * (stretch.input - 1) / (stretch.output - 1) : 0;
 	case TRIGA_GRID_ASYMMETRIC:
 		return unscale(stretch, position);
 	case TRIGA_GRID_TF_HALF_PIXEL:
@@ -161,6 +157,73 @@ static double round_coordinate(uint32_t rounding, double coordinate)
 	if (rounding == TRIGA_ROUND_HALF_UP)
 		return floor(coordinate + 0.5);
 	return rounding == TRIGA_ROUND_DOWN ? floor(coordinate) : ceil(coordinate);
+}
+
+static float divided_coordinate(uint32_t grid, struct stretch stretch, float position)
+{
+	float input = (float)stretch.input, output = (float)stretch.output;
+	float scale = stretch.scale ? (float)stretch.scale : output / input;
+	float margin = input / 2 * (1 - output / (scale * input));
+
+	switch (grid) {
+	case TRIGA_GRID_HALF_PIXEL_SYMMETRIC:
+		return (float)((double)margin + ((double)position + 0.5) / (double)scale - 0.5);
+	case TRIGA_GRID_ALIGN_CORNERS:
+		return position * (input - 1) / (output - 1);
+	case TRIGA_GRID_ASYMMETRIC:
+		return position / scale;
+	case TRIGA_GRID_TF_HALF_PIXEL:
+		return (position + 0.5f) / scale;
+	default:
+		return (position + 0.5f) / scale - 0.5f;
+	}
+}
+
+static float stepped_coordinate(const struct triga_resize_attrs *attrs, struct stretch stretch,
+				float position)
+{
+	float input = (float)stretch.input, output = (float)stretch.output;
+	float step = stretch.scale ? 1 / (float)stretch.scale : input / output;
+	float back = attrs->grid == TRIGA_GRID_TF_HALF_PIXEL ? 0 : 0.5f;
+
+	if (attrs->grid == TRIGA_GRID_ALIGN_CORNERS)
+		return position * ((input - 1) / (output - 1));
+	if (attrs->grid == TRIGA_GRID_ASYMMETRIC)
+		return position * step;
+	if (attrs->grid == TRIGA_GRID_HALF_PIXEL_SYMMETRIC && stretch.scale)
+		back -= (input - output * step) / 2;
+	if (attrs->arithmetic == TRIGA_ARITHMETIC_OFFSET)
+		return position * step + (0.5f * step - back);
+	return (position + 0.5f) * step - back;
+}
+
+/* The result is whole, but may lie outside the input. */
+static double nearest_pixel(const struct triga_resize_attrs *attrs, struct stretch stretch,
+			    double position)
+{
+	uint32_t rounding = attrs->rounding;
+	float at;
+
+	if (attrs->arithmetic == TRIGA_ARITHMETIC_EXACT)
+		return round_coordinate(rounding,
+					source_coordinate(attrs->grid, stretch, position));
+	if (attrs->arithmetic == TRIGA_ARITHMETIC_FIXED)
+		return round_coordinate(
+			rounding,
+			position * (floor(stretch.input * 0x1p16 / stretch.output) + 1) / 0x1p16);
+	if (stretch.output == 1 && (attrs->grid == TRIGA_GRID_ALIGN_CORNERS ||
+				    attrs->grid == TRIGA_GRID_PYTORCH_HALF_PIXEL))
+		return 0;
+	if (attrs->arithmetic == TRIGA_ARITHMETIC_DIVIDE) {
+		at = divided_coordinate(attrs->grid, stretch, (float)position);
+		if (fabsf(at - floorf(at) - 0.5f) <= 1e-6f)
+			at = floorf(at) + 0.5f;
+		return round_coordinate(rounding, at);
+	}
+	at = stepped_coordinate(attrs, stretch, (float)position);
+	if (attrs->arithmetic == TRIGA_ARITHMETIC_OFFSET && rounding == TRIGA_ROUND_HALF_DOWN)
+		return floorf(at + 0.499f);
+	return round_coordinate(rounding, at);
 }
 
 /* The triangle, or the cubic convolution kernel with the coefficient a. */
@@ -188,9 +251,9 @@ unsigned int triga_node_resize_taps(const struct triga_node *node, int axis, int
 	int64_t below;
 
 	if (!is_unchanged(stretch))
-		at = source_coordinate(attrs->grid, stretch, at);
-	if (attrs->mode == TRIGA_RESIZE_NEAREST)
-		at = round_coordinate(attrs->rounding, at);
+		at = attrs->mode == TRIGA_RESIZE_NEAREST ?
+			     nearest_pixel(attrs, stretch, at) :
+			     source_coordinate(attrs->grid, stretch, at);
 	below = (int64_t)floor(at);
 	indices[0] = min64(max64(below, 0), last);
 	weights[0] = 1;

@@ -253,6 +253,7 @@ static struct triga_resize_attrs read_resize(struct mnn_node *node)
 		.grid = grids[grid],
 		.rounding = type == NEAREST ? TRIGA_ROUND_HALF_DOWN : TRIGA_ROUND_DOWN,
 		.cubic_a = -0.75f,
+		.arithmetic = TRIGA_ARITHMETIC_OFFSET,
 	};
 
 	if (!type)
@@ -328,9 +329,6 @@ static const struct triga_value *lower_interp(struct mnn_node *node)
 		return resize_to(node, &attrs, emit_cast(graph, given, TRIGA_INT64));
 	if (triga_value_type(given) != TRIGA_FLOAT32)
 		return TRIGA_ADD_NODE(graph, TRIGA_OP_RESIZE, &attrs, x, node_list(node, 1));
-	if (attrs.grid == TRIGA_GRID_ALIGN_CORNERS)
-		return TRIGA_ADD_NODE(graph, TRIGA_OP_RESIZE, &attrs, x,
-				      scale_lengths(graph, emit_shape(graph, x), given));
 	return TRIGA_ADD_NODE(graph, TRIGA_OP_RESIZE, &attrs, x, NULL, given);
 }
 

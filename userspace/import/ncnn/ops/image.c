@@ -176,11 +176,12 @@ static const struct triga_value *lower_interp(struct ncnn_layer *layer)
 		.grid = layer_int(layer, 6, 0) ? TRIGA_GRID_ALIGN_CORNERS : TRIGA_GRID_HALF_PIXEL,
 		.rounding = TRIGA_ROUND_DOWN,
 		.cubic_a = -0.75f,
+		.arithmetic = TRIGA_ARITHMETIC_MULTIPLY,
 	};
 	float scales[4] = { 1, 1, layer_float(layer, 1, 1), layer_float(layer, 2, 1) };
 	const struct triga_value *x = layer_input(layer, 0), *size[2], *sizes;
 	int rank = layer_rank(layer, x);
-	bool sized, by_scales;
+	bool sized;
 
 	if (rank > 4)
 		return layer_refuse(layer, "blobs of four dimensions are not supported");
@@ -189,12 +190,11 @@ static const struct triga_value *lower_interp(struct ncnn_layer *layer)
 	sized = read_size(layer, x, size);
 	if (attrs.mode == TRIGA_RESIZE_NEAREST)
 		attrs.grid = TRIGA_GRID_ASYMMETRIC;
-	by_scales = !sized && attrs.grid != TRIGA_GRID_ALIGN_CORNERS;
-	if (by_scales && rank == 4)
+	if (!sized && rank == 4)
 		return TRIGA_ADD_NODE(graph, TRIGA_OP_RESIZE, &attrs, x, NULL,
 				      triga_graph_add_constant(graph, TRIGA_FLOAT32, TRIGA_SHAPE(4),
 							       scales, 0));
-	if (by_scales && rank == 3)
+	if (!sized && rank == 3)
 		return TRIGA_ADD_NODE(graph, TRIGA_OP_RESIZE, &attrs, x, NULL,
 				      triga_graph_add_constant(graph, TRIGA_FLOAT32, TRIGA_SHAPE(3),
 							       (const float[]){ 1, 1, scales[3] },

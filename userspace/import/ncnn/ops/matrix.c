@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Products of matrices, and look-ups. */
+#include "common/tf.h"
 #include "ncnn/layer.h"
 
 #define MAX_EQUATION 64
@@ -222,8 +223,7 @@ static const struct triga_value *lower_embed(struct ncnn_layer *layer)
 	table = int8 ? layer_weights_or_bytes(layer, shape) : layer_weights(layer, shape);
 	if (layer_int(layer, 2, 0))
 		bias = layer_floats(layer, TRIGA_SHAPE(width));
-	x = emit_gather(graph, table, 0,
-			emit_with(graph, TRIGA_MIN, emit_with(graph, TRIGA_MAX, x, 0), words - 1));
+	x = tf_gather(graph, table, x, 0, 0);
 	if (int8)
 		x = emit_binary(graph, TRIGA_DIV, emit_cast(graph, x, TRIGA_FLOAT32),
 				layer_floats(layer, TRIGA_SHAPE(1)));

@@ -48,6 +48,7 @@ static const struct triga_value *scale_up(struct onnx_node *node, const struct t
 	attrs->mode = node_choice(node, "mode", modes);
 	attrs->grid = TRIGA_GRID_ASYMMETRIC;
 	attrs->rounding = TRIGA_ROUND_DOWN;
+	attrs->arithmetic = TRIGA_ARITHMETIC_DIVIDE;
 	if (attrs->mode == TRIGA_RESIZE_CUBIC)
 		return node_invalid(node, "mode \"cubic\" needs Resize in opset 11 or later");
 	return TRIGA_ADD_NODE(node->graph, TRIGA_OP_RESIZE, attrs, x, NULL, scales);
@@ -176,19 +177,6 @@ static const struct triga_value *filter_axes(struct onnx_node *node, struct filt
 	return emit_cast_like(graph, y, x);
 }
 
-/* Whole scales give whole lengths. */
-static bool may_give_fractions(const struct triga_value *scales)
-{
-	const float *numbers =
-		triga_value_type(scales) == TRIGA_FLOAT32 ? triga_value_peek(scales) : NULL;
-
-	for (int64_t i = 0; numbers && i < elements_of(scales); i++) {
-		if (numbers[i] != truncf(numbers[i]))
-			return true;
-	}
-	return !numbers;
-}
-
 static const struct triga_value *lower_resize_11(struct onnx_node *node)
 {
 	struct triga_graph *graph = node->graph;
@@ -198,6 +186,7 @@ static const struct triga_value *lower_resize_11(struct onnx_node *node)
 		.rounding = node_choice(node, "nearest_mode", roundings),
 		.exclude_outside = node_flag(node, "exclude_outside", false),
 		.cubic_a = node_float(node, "cubic_coeff_a", -0.75f),
+		.arithmetic = TRIGA_ARITHMETIC_DIVIDE,
 	};
 	const struct triga_value *x = node_input(node, 0);
 	const struct triga_value *scales = unless_empty(node_optional(node, 2));
@@ -206,7 +195,6 @@ static const struct triga_value *lower_resize_11(struct onnx_node *node)
 	struct filter filter = { graph, attrs, node_flag(node, "antialias", false),
 				 node_float(node, "extrapolation_value", 0) };
 	int policy = node_choice(node, "keep_aspect_ratio_policy", aspect_policies);
-	const struct triga_value *y;
 
 	if (!scales == !sizes)
 		return node_invalid(node, "it needs either \"scales\" or \"sizes\"");
@@ -221,11 +209,7 @@ static const struct triga_value *lower_resize_11(struct onnx_node *node)
 		scales = spread(graph, emit_broadcast(graph, emit_like(graph, scales, 1), rank),
 				axes, scales);
 	}
-	y = TRIGA_ADD_NODE(graph, TRIGA_OP_RESIZE, &attrs, x, sizes, scales);
-	if (attrs.grid != TRIGA_GRID_ALIGN_CORNERS || sizes || !may_give_fractions(scales))
-		return y;
-	/* Corners align to the whole lengths of the result, not to what the scales give. */
-	return TRIGA_ADD_NODE(graph, TRIGA_OP_RESIZE, &attrs, x, emit_shape(graph, y));
+	return TRIGA_ADD_NODE(graph, TRIGA_OP_RESIZE, &attrs, x, sizes, scales);
 }
 
 static const struct triga_value *lower_resize(struct onnx_node *node)

@@ -203,10 +203,13 @@ static const struct triga_value *lower_l2_pool(struct tflite_node *node)
 static const struct triga_value *lower_resize(struct tflite_node *node)
 {
 	const struct triga_value *x = node_input(node, 0);
+	bool corners = flat_bool(node->options, node->op->fields - 2, false);
+	bool centres = flat_bool(node->options, node->op->fields - 1, false);
 
-	return tf_resize(node->graph, x, node_input(node, 1), node->op->kind,
-			 flat_bool(node->options, node->op->fields - 2, false),
-			 flat_bool(node->options, node->op->fields - 1, false));
+	if (node->op->kind == TRIGA_RESIZE_NEAREST && !corners && !centres &&
+	    triga_type_bits(triga_value_type(x)) == 8)
+		return tf_resize_bytes(node->graph, x, node_input(node, 1));
+	return tf_resize(node->graph, x, node_input(node, 1), node->op->kind, corners, centres);
 }
 
 const struct tflite_op tflite_window_ops[] = {

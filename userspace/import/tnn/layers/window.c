@@ -311,7 +311,9 @@ static const struct triga_value *target_size(struct tnn_layer *layer, const stru
 static const struct triga_value *lower_upsample(struct tnn_layer *layer)
 {
 	const struct triga_value *x = layer_input(layer, 0);
-	struct triga_resize_attrs attrs = { .rounding = TRIGA_ROUND_DOWN, .cubic_a = -0.75f };
+	struct triga_resize_attrs attrs = { .rounding = TRIGA_ROUND_DOWN,
+					    .cubic_a = -0.75f,
+					    .arithmetic = TRIGA_ARITHMETIC_MULTIPLY };
 	float scales[2];
 	int align;
 
