@@ -41,13 +41,16 @@ DRM_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libdrm 2>/de
 # A part sets PART_CFLAGS on its own objects. Each object's flags are recorded beside it,
 # those of the linker too, and it is made again when they change.
 compiler = $(CC_WRAPPER) $(CC) $(BASE_CPPFLAGS) $(CPPFLAGS) $(BASE_CFLAGS) $(CFLAGS) $(PART_CFLAGS)
-flags = $(strip $(compiler) $(BASE_LDFLAGS) $(LDFLAGS))
+flags = $(filter-out $(CC_WRAPPER) -Werror,$(compiler) $(BASE_LDFLAGS) $(LDFLAGS))
 flags_changed = $(and $(wildcard $@.flags),$(call differ,$(flags),$(strip $(file <$@.flags))))
+# Lint and -Werror change no object, so other builds can use theirs. A stamp says that it has passed.
+checks = $(if $(WERROR),$@.werror) $(if $(CC_WRAPPER),$@.linted)
+unchecked = $(filter-out $(wildcard $(checks)),$(checks))
 
 define compile
-@mkdir -p $(@D)
+@mkdir -p $(@D) && rm -f $@.werror $@.linted
 $(call say,CC,$<) $(compiler) -MMD -MP -c $< -o $@
-@printf '%s\n' $(call quote,$(flags)) >$@.flags
+@printf '%s\n' $(call quote,$(flags)) >$@.flags $(checks:%=&& touch %)
 endef
 
 .DEFAULT_GOAL := all
@@ -80,6 +83,9 @@ help:
 ## V=1: show whole commands
 
 .SECONDEXPANSION:
-$(OBJECTS): $(OBJECT_PREREQUISITES) $$(if $$(flags_changed),FORCE)
+$(OBJECTS): $(OBJECT_PREREQUISITES) $$(if $$(flags_changed)$$(unchecked),FORCE)
+
+.PHONY: objects
+objects: $(OBJECTS)
 
 -include $(OBJECTS:.o=.d)

@@ -5,12 +5,11 @@
 #include "harness.h"
 
 #define PROCESSES 8
-#define JOBS 100000
 #define BATCH 16
 #define INJECTIONS (REFNPU_INJECT_FIRMWARE_CRASH + 1)
 
 static const struct {
-	uint32_t per_million;
+	uint32_t weight; /* among DRAWS */
 	int error;
 } faults[INJECTIONS] = {
 	[REFNPU_INJECT_HANG] = { 60, ETIMEDOUT },
@@ -18,6 +17,11 @@ static const struct {
 	[REFNPU_INJECT_LOST_INTERRUPT] = { 60, ETIMEDOUT },
 	[REFNPU_INJECT_FIRMWARE_CRASH] = { 400, EIO },
 };
+
+/* `make check-kernel` asks for the long run. The short one has its faults more often. */
+#define IS_LONG getenv("TRIGA_TEST_FULL")
+#define JOBS (IS_LONG ? 100000 : 10000)
+#define DRAWS (IS_LONG ? 1000000 : 250000)
 
 struct tally {
 	uint64_t ran[INJECTIONS], cancelled;
@@ -35,12 +39,12 @@ struct worker {
 
 static enum refnpu_injection draw_fault(struct worker *worker)
 {
-	uint32_t draw = npu_random(&worker->seed, 1000000);
+	uint32_t draw = npu_random(&worker->seed, DRAWS);
 
 	for (int injection = 0; injection < INJECTIONS; injection++) {
-		if (draw < faults[injection].per_million)
+		if (draw < faults[injection].weight)
 			return injection;
-		draw -= faults[injection].per_million;
+		draw -= faults[injection].weight;
 	}
 	return REFNPU_INJECT_NOTHING;
 }

@@ -47,7 +47,7 @@ guest-shell: guest-ready
 ## check-kernel: run the modules' tests in the guest; also try KERNEL=debug and KERNEL=newest
 check-kernel: guest-ready
 	@$(call provide,nodejs,pytest $(PERFETTO_MODULE))
-	@$(CHECK) kernel
+	@TRIGA_TEST_FULL=1 $(CHECK) kernel
 
 ## bench-kernel: time jobs beside bare doorbell round trips, in the guest
 bench-kernel: guest-ready

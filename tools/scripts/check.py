@@ -135,9 +135,10 @@ def kernel(build: Path) -> Group:
     alone = [str(build / f"tests/kmod/test_{name}") for name in ["stress", "suspend", "bounce"]]
     others = [test for test in tests if test not in alone]
     stress, suspend, bounce = alone
+    stress_run = ["env", "TRIGA_TEST_FULL=1", stress] if os.environ.get("TRIGA_TEST_FULL") else [stress]
     commands = {
         # Recording where each allocation came from would make a debug kernel take an hour.
-        stress: ["--append", "kmemleak=off kasan.stacktrace=off", "--", stress],
+        stress: ["--append", "kmemleak=off kasan.stacktrace=off", "--", *stress_run],
         # A guest with 3 GiB has a third of it above 4 GiB, and uses that first.
         "selftests/kmod": ["--memory-mib", "3072", "--", "selftests/kmod/run.sh", *others],
         suspend: ["--standalone", "--", suspend],

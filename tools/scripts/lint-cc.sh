@@ -1,8 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Usage: lint-cc.sh COMPILER ARGUMENT...
-# Stands in for the compiler, so that sparse and clang-tidy see each file with its real flags,
-# and its object is the stamp that says it is clean.
+# Stands in for the compiler, so that sparse and clang-tidy see each file with its real flags.
 set -eu
 
 "$@"

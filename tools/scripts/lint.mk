@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# `make lint`. Each check of a C file leaves a stamp in $(O)/lint, so only changes cost time.
+# `make lint`. Each check of a C file leaves a stamp, so only changes cost time.
 
 LINT_PACKAGES = clang-format clang-tidy g++ libcmocka-dev perl shellcheck sparse $(GUEST_PACKAGES) \
 	$(GPU_PACKAGES) ocl-icd-opencl-dev
@@ -73,6 +73,6 @@ lint-modules: guest-kernel
 		CONFIG_DEBUG_INFO_BTF_MODULES= modules)
 
 lint-code:
-	@$(MAKE) O=$(LINT) WERROR=1 CFLAGS=-O2 CC_WRAPPER=tools/scripts/lint-cc.sh \
-		OBJECT_PREREQUISITES="$(LINT_CODE_SETTINGS)" all tests
+	@$(MAKE) WERROR=1 CC_WRAPPER=tools/scripts/lint-cc.sh \
+		OBJECT_PREREQUISITES="$(LINT_CODE_SETTINGS)" objects
 LINT_CODE_SETTINGS := .clang-tidy tools/scripts/analyser.h tools/scripts/lint-cc.sh
