@@ -68,17 +68,23 @@ class Trial:
     def choices(self, sets: list[str]) -> list[float]:
         """Prints and returns each set's fastest run over that of its best device.
 
-        Noise only slows a run. The devices have more turns than the sets, so it favours them.
+        A set that gives every node to one device has that device's plan, and so its time. The
+        widest set is timed even then, to show what idle devices cost. Noise only slows a run.
+        The devices have more turns than the sets, so it favours them.
         """
         names = dict.fromkeys(name for devices in sets for name in devices.split(","))
         turns = {name: [self.call("bench", name, "--runs", 1)["min_ms"]] for name in names}
         shares = {devices: self.shares(devices) for devices in sets}
+        alone = {f"{name} 100%": name for name in names}
+        timed_as = {devices: alone.get(shares[devices], devices) for devices in sets}
+        widest = max(sets, key=len)
+        timed_as[widest] = widest
 
         def best_of(devices: str) -> str:
             return min(devices.split(","), key=lambda name: min(turns[name]))
 
         def ratio_of(devices: str) -> float:
-            return float(min(turns[devices]) / min(turns[best_of(devices)]))
+            return float(min(turns[timed_as[devices]]) / min(turns[best_of(devices)]))
 
         def give_turns(lists: list[str]) -> None:
             for devices in dict.fromkeys(lists):
@@ -93,16 +99,16 @@ class Trial:
         ]
         for _ in range(self.options.rounds):
             give_turns(rivals)
-        give_turns(sets)
+        give_turns([it for it in sets if timed_as[it] == it])
         while doubtful := [
-            it for it in sets if ratio_of(it) > DOUBTFUL and len(turns[it]) < MOST_TURNS
+            it for it in sets if ratio_of(it) > DOUBTFUL and len(turns[timed_as[it]]) < MOST_TURNS
         ]:
-            give_turns([*map(best_of, doubtful), *doubtful])
+            give_turns([*map(best_of, doubtful), *map(timed_as.__getitem__, doubtful)])
         for devices in sets:
-            best = best_of(devices)
+            best, chosen = best_of(devices), turns[timed_as[devices]]
             print(f"{self.net:14}{devices:{SET_WIDTH}}{best:9}{min(turns[best]):8.1f}", end="")
-            print(f"{min(turns[devices]):8.1f}{ratio_of(devices):7.2f}", end="")
-            print(f"{len(turns[devices]):7}  {shares[devices]}", flush=True)
+            print(f"{min(chosen):8.1f}{ratio_of(devices):7.2f}", end="")
+            print(f"{len(chosen):7}  {shares[devices]}", flush=True)
         return list(map(ratio_of, sets))
 
 
