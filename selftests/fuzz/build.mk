@@ -7,7 +7,7 @@ FUZZ_PROGRAM := $(O)/fuzz/tests/fuzz/model
 FUZZ_SECONDS ?= 600
 
 # As under any cap on memory, a huge allocation fails. Where a parser asks for one, that is a find.
-FUZZ_ENVIRONMENT := ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=512
+FUZZ_ENVIRONMENT := ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=64
 FUZZ_LIMITS := -rss_limit_mb=2048 -malloc_limit_mb=1000000 -timeout=20 -max_len=65536
 
 $(O)/tests/fuzz/model: $(call objects,selftests/fuzz/model.c) $(LIBRARY) | $(IMPORT_PLUGINS)
