@@ -274,7 +274,8 @@ def round_trips(x):
             rest = {"num_bits": 5, "range_given": given, **form}
             results += [raw.QuantizeAndDequantizeV2(**ends, **rest)]
             results += [raw.QuantizeAndDequantizeV3(**rows, **rest)]
-            results += [raw.QuantizeAndDequantizeV4(**rows, **rest, round_mode="HALF_UP")]
+            bounds = ends if given else rows  # TensorFlow refuses given ranges along an axis
+            results += [raw.QuantizeAndDequantizeV4(**bounds, **rest, round_mode="HALF_UP")]
     return results
 
 
