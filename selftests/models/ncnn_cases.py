@@ -144,7 +144,8 @@ def add_images() -> None:
     add("GridSample", VOLUME, (2, 4, 5, 3))
     region = np.array([1, 2, 12, 9], np.float32)
     add("ROIAlign 0=3 1=2 2=0.5 3=2 4=1 5=1", IMAGE, region)
-    add("ROIPooling 0=3 1=2 2=0.5", IMAGE, region)
+    # Where bins end exactly on a pixel, the answer of ncnn depends on the CPU.
+    add("ROIPooling 0=5 1=2 2=0.5", IMAGE, region)
     add("ROIPooling 0=4 1=4 2=2.0", IMAGE, region)
     add("PSROIPooling 0=3 1=2 2=0.5 3=2", (12, 7, 9), region)
 
