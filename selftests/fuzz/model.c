@@ -49,7 +49,8 @@ static bool is_small(const struct triga_graph *graph)
 	return true;
 }
 
-static void choose_shape(struct triga_tensor *input)
+/* Returns whether the input is small. An open dimension may start at what the file says. */
+static bool choose_shape(struct triga_tensor *input)
 {
 	struct triga_shape shape = *triga_tensor_shape(input);
 
@@ -60,6 +61,7 @@ static void choose_shape(struct triga_tensor *input)
 			shape.dims[axis] = SMALL_DIM;
 	}
 	triga_tensor_resize(input, &shape);
+	return triga_shape_elements(&shape) <= MAX_PLANNED_BYTES / 16;
 }
 
 static void plan(struct triga_model *model)
@@ -68,12 +70,14 @@ static void plan(struct triga_model *model)
 		triga_session_options, .no_cache = true,
 		.runtime_options = TRIGA_OPTIONS(triga_runtime_options, .threads = 1));
 	struct triga_session *session;
+	bool small = true;
 
 	if (triga_session_create(model, options, &session))
 		return;
 	for (size_t i = 0; i < triga_session_input_count(session); i++)
-		choose_shape(triga_session_input_at(session, i));
-	triga_session_prepare(session);
+		small &= choose_shape(triga_session_input_at(session, i));
+	if (small)
+		triga_session_prepare(session);
 	triga_session_destroy(session);
 }
 
