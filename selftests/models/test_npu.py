@@ -136,6 +136,16 @@ def test_cached_partitions_of_different_models_keep_their_own_weights(tmp_path):
         run_jobs(make_model(nodes, inputs, constants), inputs, tmp_path)
 
 
+def test_a_spectrum_keeps_its_quiet_bands(tmp_path):
+    time = np.arange(256)
+    bank = np.hanning(256) * np.cos(np.outer(np.arange(60, 68), time) * np.pi / 128)
+    sound = np.sin(time * np.pi / 16) + 1e-3 * np.cos(time * np.pi / 2)
+    inputs = {"x": np.float32(sound).reshape(1, 1, -1)}
+    model = make_model([node("Conv", "x w")], inputs, {"w": np.float32(bank[:, None])})
+    (y,) = run(save(model, tmp_path), inputs, tmp_path, *NPU)
+    assert_close([y.ravel()], [np.float32(bank @ sound)], 1e-3)
+
+
 def test_the_cpu_runs_what_the_npu_declines_and_the_plan_says_why(tmp_path):
     nodes = [node("Conv", "x w", "a"), node("Sin", "a", "b", name="wave"), node("Conv", "b w")]
     inputs = {"x": floats(1, 8, 9, 9)}

@@ -2,6 +2,9 @@
 /* Convolution and matmul, on the MAC array. */
 #include "spatial.h"
 
+/* From so many taps on, a convolution of one signal is taken for a spectrum. */
+#define FILTER_BANK_TAPS 64
+
 enum {
 	X,
 	W,
@@ -28,6 +31,10 @@ static int check_conv(const struct triga_node *node)
 	const struct triga_shape *weights = input_shape(node, W);
 	int err = unary_check(&attrs->activation);
 
+	/* Rounding the loud parts of a sound to 11 bits would drown its quiet bands. */
+	if (weights->rank == 3 && input_shape(node, X)->dims[2] == 1 &&
+	    weights->dims[1] >= FILTER_BANK_TAPS)
+		return DECLINE("a bank of long filters over one signal needs more than fp16");
 	return err ? err :
 		     spatial_check(node, &attrs->window, weights->dims + 1,
 				   weights->dims[weights->rank - 1]);
