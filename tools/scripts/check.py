@@ -135,7 +135,9 @@ def kernel(build: Path) -> Group:
     alone = [str(build / f"tests/kmod/test_{name}") for name in ["stress", "suspend", "bounce"]]
     others = [test for test in tests if test not in alone]
     stress, suspend, bounce = alone
-    stress_run = ["env", "TRIGA_TEST_FULL=1", stress] if os.environ.get("TRIGA_TEST_FULL") else [stress]
+    stress_run = (
+        ["env", "TRIGA_TEST_FULL=1", stress] if os.environ.get("TRIGA_TEST_FULL") else [stress]
+    )
     commands = {
         # Recording where each allocation came from would make a debug kernel take an hour.
         stress: ["--append", "kmemleak=off kasan.stacktrace=off", "--", *stress_run],
@@ -177,7 +179,7 @@ def timed(suite: Callable[[], Result]) -> tuple[Result, float]:
 
 
 def run_suites(suites: Suites, total: Result, failures: list[str]) -> None:
-    pool = ThreadPoolExecutor(JOBS)
+    pool = ThreadPoolExecutor(JOBS + 1)  # the guest spends much of its time waiting
     try:
         names = {pool.submit(timed, suite): name for name, suite in suites.items()}
         for future in as_completed(names):
