@@ -3,6 +3,8 @@
 
 import math
 import struct
+from dataclasses import replace
+from pathlib import Path
 from statistics import NormalDist
 
 import numpy as np
@@ -48,6 +50,20 @@ def test_batch_of_one_may_grow(dims, tmp_path):
     path = write_net({"oplists": ops, "tensorName": ["x", "y"]}, tmp_path)
     x = floats(3, *[length if length > 0 else 2 for length in dims[1:]])
     assert_close(compute(path, {"x": x}), [np.maximum(x, 0)])
+
+
+def peak_kib():
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+
+
+def test_opening_computes_no_large_constants(tmp_path):
+    (small,) = (case for case in CASES if case.kind == "CropAndResize")
+    large = replace(small, constants=[*small.constants[:2], np.int32([2**24, 1])])
+    path = write_net(large.net(), tmp_path)
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak
+    before = peak_kib()
+    with model_of(path):
+        assert peak_kib() - before < 64 * 1024
 
 
 def test_range_of_floats_is_counted_in_float32(tmp_path):

@@ -16,6 +16,17 @@ int triga_graph_create(struct triga_graph **graph)
 	return 0;
 }
 
+int triga_graph_create_trial(const struct triga_graph *real, struct triga_graph **graph)
+{
+	int err = triga_graph_create(graph);
+
+	if (err)
+		return err;
+	(*graph)->fold_allowance = real->fold_allowance;
+	(*graph)->node_allowance = real->node_allowance;
+	return 0;
+}
+
 void triga_graph_destroy(struct triga_graph *graph)
 {
 	if (!graph)

@@ -113,9 +113,9 @@ static int add_model(struct mnn_import *import)
 	return triga_graph_status(graph);
 }
 
-static bool try_model(struct mnn_import *trial)
+static bool try_model(struct mnn_import *trial, const struct triga_graph *real)
 {
-	int err = triga_graph_create(&trial->graph);
+	int err = triga_graph_create_trial(real, &trial->graph);
 
 	if (err)
 		return false;
@@ -131,8 +131,8 @@ static int import_source(const struct triga_source *source, struct triga_graph *
 	struct mnn_import open = { .source = source, .is_trial = true, .resizable = true };
 	struct mnn_import import = { .source = source, .graph = graph };
 
-	import.resizable = try_model(&fixed) && fixed.can_open && !fixed.needs_lengths &&
-			   try_model(&open);
+	import.resizable = try_model(&fixed, graph) && fixed.can_open && !fixed.needs_lengths &&
+			   try_model(&open, graph);
 	return add_model(&import);
 }
 

@@ -15,6 +15,12 @@
 TRIGA_API int triga_graph_create(struct triga_graph **graph);
 TRIGA_API void triga_graph_destroy(struct triga_graph *graph);
 
+/**
+ * triga_graph_create_trial() - Make an empty graph with the limits of @real, for an importer to try
+ * things in. The graph that an importer is given limits what a small file can make it compute.
+ */
+TRIGA_API int triga_graph_create_trial(const struct triga_graph *real, struct triga_graph **graph);
+
 /** triga_graph_status() - 0, or the first failure. */
 TRIGA_API int triga_graph_status(const struct triga_graph *graph);
 
