@@ -20,8 +20,8 @@ static const struct {
 
 /* `make check-kernel` asks for the long run. The short one has its faults more often. */
 #define IS_LONG getenv("TRIGA_TEST_FULL")
-#define JOBS (IS_LONG ? 100000 : 10000)
-#define DRAWS (IS_LONG ? 1000000 : 250000)
+#define JOBS (IS_LONG ? 100000 : 20000)
+#define DRAWS (IS_LONG ? 1000000 : 200000)
 
 struct tally {
 	uint64_t ran[INJECTIONS], cancelled;
