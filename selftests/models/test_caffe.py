@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from answers import check_stored, stored_models
 from caffe_files import (
     CASES,
     FOUR,
@@ -22,7 +23,7 @@ from caffe_files import (
     save,
     wire,
 )
-from harness import SHARED, assert_close, attempt, floats, run, triga
+from harness import assert_close, attempt, floats, run, triga
 from library import TrigaError, infer, lib, model_of, session_of
 from nchw_reference import onnx_op, refused
 
@@ -283,12 +284,8 @@ def test_a_long_net(tmp_path):
 
 
 # Without models to give it, pytest would count the test as skipped.
-if SHARED and (STORED := sorted(SHARED.glob("models/caffe/*.prototxt"))):
+if STORED := stored_models("caffe/*.prototxt"):
 
     @pytest.mark.parametrize("model", STORED, ids=lambda path: path.stem)
     def test_agrees_with_its_stored_outputs(model, tmp_path):
-        with np.load(model.with_suffix(".npz")) as stored:
-            inputs = {key[3:]: stored[key] for key in stored if key.startswith("in:")}
-            outputs = {key[4:]: stored[key] for key in stored if key.startswith("out:")}
-        wanted = [word for name in outputs for word in ("--output", name)]
-        assert_close(run(model, inputs, tmp_path, *wanted), outputs.values(), 3e-4)
+        check_stored(model, tmp_path)

@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 
 import graphdef_flows as flows
+from answers import check_stored, stored_models
 from graphdef import Graph, Raw, dims, dtype, field, shape, tensor, varint
 from graphdef_cases import CASES, IMAGE, SHAPES, X, convolve, first, floats, ints
-from harness import SHARED, assert_close, run, triga
+from harness import assert_close, run, triga
 from library import NCHW, NHWC, TrigaError, infer, lib, model_of, session_of
-
-STORED = sorted(SHARED.glob("models/tensorflow/*.pb")) if SHARED else []
 
 
 def compute(graph, **inputs):
@@ -338,12 +337,8 @@ def test_layout_of_inputs_and_outputs(order, layout):
 
 
 # Without models to give it, pytest would count the test as skipped.
-if STORED:
+if STORED := stored_models("tensorflow/*.pb"):
 
     @pytest.mark.parametrize("model", STORED, ids=lambda path: path.stem)
     def test_agrees_with_its_stored_outputs(model, tmp_path):
-        with np.load(model.with_suffix(".npz")) as stored:
-            inputs = {key[3:]: stored[key] for key in stored if key.startswith("in:")}
-            outputs = {key[4:]: stored[key] for key in stored if key.startswith("out:")}
-        wanted = [word for name in outputs for word in ("--output", name)]
-        assert_close(run(model, inputs, tmp_path, *wanted), outputs.values(), 3e-4)
+        check_stored(model, tmp_path)
