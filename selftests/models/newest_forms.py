@@ -57,6 +57,13 @@ def linear_attention() -> Answer:
 # Elements and bytes of a block, and the CRC-32 of what ONNX 1.24's reference makes of blocks_of(),
 # after NumPy's nan_to_num() and with no negative zeros.
 BLOCK_FORMATS = {
+    "iq1_m": (256, 56, 0x999019ED),
+    "iq1_s": (256, 50, 0x971C5F85),
+    "iq2_s": (256, 82, 0xF446B731),
+    "iq2_xs": (256, 74, 0xD5CF3123),
+    "iq2_xxs": (256, 66, 0x7EA1D3F7),
+    "iq3_s": (256, 110, 0x956758F8),
+    "iq3_xxs": (256, 98, 0xF2642CAB),
     "iq4_nl": (32, 18, 0xEA5A5A38),
     "iq4_xs": (256, 136, 0xEBA5B724),
     "mxfp4": (32, 17, 0xE7167155),
@@ -94,7 +101,10 @@ def packed_bytes() -> list[Answer]:
             Form("DequantizePacked", 29, x, format="gguf:q8_0", shape=[32], output_dtype=11),
             codes / 4,
         ),
-        (Form("DequantizePacked", 29, x[:0], format="gguf:q4_k", shape=[0, 256]), floats(0, 256)),
+        *(
+            (Form("DequantizePacked", 29, x[:0], format=f"gguf:{n}", shape=[0, 256]), floats(0, 256))
+            for n in BLOCK_FORMATS
+        ),
     ]
 
 

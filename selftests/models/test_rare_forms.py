@@ -234,7 +234,7 @@ REFUSED = [
     (Form("BitCast", 26, CUBE, to=TensorProto.INT16), "differ in width"),
     (Form("DFT", 20, CUBE), "DFT"),
     (Form("Cast", 28, CUBE, to=14), "complex64 is not supported"),
-    (Form("DequantizePacked", 29, steps(50), format="gguf:iq1_s", shape=[256]), "iq1_s"),
+    (Form("DequantizePacked", 29, steps(50), format="gguf:iq9_s", shape=[256]), "iq9_s"),
     (Form("DequantizePacked", 29, steps(18), format="gguf:q4_0", shape=[2, 16]), "multiple of 32"),
     (Form("DequantizePacked", 29, steps(19), format="gguf:q4_0", shape=[32]), "DequantizePacked"),
     (
