@@ -108,15 +108,23 @@ def test_too_many_nodes_are_refused_before_any_is_read(tmp_path):
     (tmp_path / "net.onnx").write_bytes(b"\x08\x08\x3a\x82\x80\x80\x04" + nodes)
     (tmp_path / "net.pb").write_bytes(b"\x0a\x06\x0a\x01n\x12\x01T" + nodes)
     for name in ("net.onnx", "net.pb"):
-        assert "past the limit of 4194304 nodes" in refusal(tmp_path / name)
+        assert "past the limit of 250000 nodes" in refusal(tmp_path / name)
 
 
-def test_small_file_may_not_expand_to_millions_of_primitives(tmp_path):
+@pytest.mark.parametrize(
+    ("last", "limit"),
+    [
+        (node("Resize", "x _ _ s", mode="cubic", antialias=1), "750000 tensors"),
+        (node("Tanh", "x"), "250000 nodes"),
+    ],
+)
+def test_a_large_file_may_expand_no_further_than_a_small_one(last, limit, tmp_path):
     inputs = {"x": floats(1, 1, 4, 4), "s": ints(1, 1, 4, 4)}
-    model = make_model([node("f5", "x s", domain="own")], inputs, opset=19, dynamic=True)
+    model = make_model([node("f6", "x s", domain="own")], inputs, opset=19, dynamic=True)
     model.opset_import.append(helper.make_opsetid("own", 1))
-    body = [node("Resize", "x _ _ s", mode="cubic", antialias=1)]
-    for name in (f"f{depth}" for depth in range(6)):
+    model.doc_string = " " * (8 << 20)
+    body = [last]
+    for name in (f"f{depth}" for depth in range(7)):
         model.functions.append(
             helper.make_function("own", name, "xs", "y", body, model.opset_import)
         )
@@ -124,9 +132,7 @@ def test_small_file_may_not_expand_to_millions_of_primitives(tmp_path):
             node(name, f"{a} s", b, domain="own")
             for a, b in zip("xabcdefg", "abcdefgy", strict=True)
         ]
-    assert "primitives, which is past the limit for a file of this size" in refusal(
-        save(model, tmp_path)
-    )
+    assert f"expands past the limit of {limit}" in refusal(save(model, tmp_path))
 
 
 @pytest.mark.parametrize("op", ["ScatterND", "ScatterElements"])

@@ -144,7 +144,7 @@ def test_inner_blob_and_weights_under_another_name(tmp_path):
         ("4 4\n", "99999999999 4\n", "the number of layers"),
         ("1 1 x0", "1 1 t1", 'no earlier layer makes its input "t1"'),
         ("t1 y0", "t1 t0", 'two blobs are called "t0"'),
-        ("1 1 t1", "4000000 1 t1", "line 6: a blob's name is missing"),
+        ("1 1 t1", "700000 1 t1", "line 6: a blob's name is missing"),
         ("5=1", "5", 'line 4: "5" is not a parameter'),
         ("5=1", "5=1 32=1", "there is no parameter 32"),
         ("5=1", "5=1 27=1", 'node "layer0" (Convolution): parameter 27 is not supported'),

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from chains import CHAINS
 from compare import Engine, positive
+from expanding import EXPANDING
 
 FORMATS = [*CHAINS, "triga"]
 COLUMNS = ["inspect, CPU ms", "first result, CPU ms", "peak memory, MiB"]
@@ -19,7 +20,7 @@ LEGEND = """\
 Each cell has the figure for the fewer nodes, that for the more, and the growth of the figure over
 that of the nodes: 1 is linear. Caches make a large graph somewhat slower for each node. The last
 column has the CPU time in which a file with one node more than the limit is refused."""
-MAX_NODES = 1 << 22
+MAX_NODES = 250_000
 MOST_GROWTH = 2.5
 
 
@@ -49,9 +50,9 @@ def figures(triga: Engine, name: str, count: int, rounds: int) -> list[float]:
         ]
 
 
-def refusal_ms(triga: str, name: str) -> float:
+def refusal_ms(triga: str, name: str, content: bytes) -> float:
     with tempfile.NamedTemporaryFile() as model:
-        Path(model.name).write_bytes(CHAINS[name](1, MAX_NODES))
+        Path(model.name).write_bytes(content)
         start = cpu_ms()
         done = subprocess.run([triga, "inspect", model.name], capture_output=True, text=True)
     if "limit" not in done.stderr and str(MAX_NODES) not in done.stderr:
@@ -77,9 +78,13 @@ def main() -> None:
         small, large = (figures(triga, name, count, options.rounds) for count in (few, many))
         cells = [(a, b, b / a * few / many) for a, b in zip(small, large, strict=True)]
         row = "".join(f"{a:10.1f}{b:8.1f}{up:6.2f}" for a, b, up in cells)
-        refusal = f"{refusal_ms(options.triga, name):13.0f}" if name in CHAINS else ""
-        print(f"{name:12}{row}{refusal}", flush=True)
+        if name in CHAINS:
+            row += f"{refusal_ms(options.triga, name, CHAINS[name](1, MAX_NODES)):13.0f}"
+        print(f"{name:12}{row}", flush=True)
         worst = max(worst, *(up for _, _, up in cells))
+    print("\nCPU ms in which a file of 32 MiB that expands past a limit is refused:")
+    for name, write in EXPANDING.items():
+        print(f"{name:28}{refusal_ms(options.triga, name, write()):6.0f}", flush=True)
     if worst > MOST_GROWTH:
         sys.exit(f"a figure grows {worst:.1f} times as fast as the nodes")
 

@@ -230,11 +230,6 @@ static const struct triga_value *add(struct triga_graph *graph, struct triga_nod
 	if (graph->node_count >= TRIGA_MAX_NODES)
 		triga_graph_fail(graph, -E2BIG, "the graph is past the limit of %d nodes",
 				 TRIGA_MAX_NODES);
-	else if (graph->node_allowance && graph->node_count >= graph->node_allowance)
-		triga_graph_fail(
-			graph, -E2BIG,
-			"the graph expands to over %zu primitives, which is past the limit for a file of this size",
-			graph->node_allowance);
 	while (draft->input_count > op->min_inputs && op->max_inputs != ANY_INPUT_COUNT &&
 	       !draft->inputs[draft->input_count - 1])
 		draft->input_count--;

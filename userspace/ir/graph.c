@@ -23,7 +23,7 @@ int triga_graph_create_trial(const struct triga_graph *real, struct triga_graph 
 	if (err)
 		return err;
 	(*graph)->fold_allowance = real->fold_allowance;
-	(*graph)->node_allowance = real->node_allowance;
+	(*graph)->importing = real->importing;
 	return 0;
 }
 

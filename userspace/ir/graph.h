@@ -116,8 +116,7 @@ struct triga_graph {
 	uint64_t fold_allowance;
 	uint64_t fold_work;
 
-	/* While a file is read, the most nodes that one of its size may become. Else 0. */
-	size_t node_allowance;
+	bool importing; /* so that TRIGA_MAX_FILE_NODES and TRIGA_MAX_FILE_TENSORS hold */
 };
 
 #define for_each_node(node, graph) \

@@ -162,6 +162,9 @@ void triga_graph_set_origin(struct triga_graph *graph, const char *name, const c
 {
 	struct origin origin = { 0 };
 
+	if (name && graph->importing && graph->origin_count >= TRIGA_MAX_FILE_NODES)
+		triga_graph_fail(graph, -E2BIG, "the graph expands past the limit of %d nodes",
+				 TRIGA_MAX_FILE_NODES);
 	if (graph->status)
 		return;
 	if (name) {

@@ -46,6 +46,9 @@ struct triga_value *graph_new_value(struct triga_graph *graph, enum triga_type t
 	struct triga_value **values;
 	struct triga_value *value;
 
+	if (graph->importing && graph->value_count >= TRIGA_MAX_FILE_TENSORS)
+		triga_graph_fail(graph, -E2BIG, "the graph expands past the limit of %d tensors",
+				 TRIGA_MAX_FILE_TENSORS);
 	if (graph->status)
 		return NULL;
 	values = arena_grow(&graph->arena, graph->values, graph->value_count, sizeof(void *));

@@ -12,10 +12,6 @@
 /* A fraction of a second of the reference kernels. */
 #define FOLD_ALLOWANCE (32 << 20)
 
-/* A primitive takes about a microsecond to build, so a small file that expands is soon refused. */
-#define BASE_NODES 300000
-#define BYTES_PER_NODE 4
-
 /* Completes @options. A @path comes before the name in them. */
 static int create(const char *path, const struct triga_model_options *theirs,
 		  struct triga_model_options *options, struct triga_model **result)
@@ -69,12 +65,12 @@ static int import(struct triga_model *model, const struct triga_source *source, 
 				  importer->name);
 	model->format = importer->name;
 	graph->fold_allowance = FOLD_ALLOWANCE;
-	graph->node_allowance = BASE_NODES + source->bytes / BYTES_PER_NODE;
+	graph->importing = importer != &native;
 	if (importer == &native)
 		err = native_read(source->data, source->bytes, verify, graph);
 	else
 		err = importer->import(source, graph);
-	graph->node_allowance = 0;
+	graph->importing = false;
 	if (!err)
 		err = triga_graph_status(graph);
 	return err ? err : footprint_check_limit(graph);

@@ -167,6 +167,8 @@ void caffe_add_net(struct caffe_net *net)
 	net->list = message_count(root, "layers") ? "layers" : "layer";
 	if (message_count(root, "layers") && message_count(root, "layer"))
 		triga_graph_fail(net->graph, -EINVAL, "the net has both \"layer\" and \"layers\"");
+	if (unsupported_size(net->graph, message_count(root, net->list)))
+		return;
 	if (name[0])
 		triga_graph_add_metadata(net->graph, "name", name);
 	message_for_each(stage, state, "stage")

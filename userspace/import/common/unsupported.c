@@ -67,8 +67,8 @@ int unsupported_report(const struct unsupported *list, struct triga_graph *graph
 
 int unsupported_size(struct triga_graph *graph, uint64_t nodes)
 {
-	if (nodes > TRIGA_MAX_NODES)
+	if (nodes > TRIGA_MAX_FILE_NODES)
 		triga_graph_fail(graph, -E2BIG, "the graph is past the limit of %d nodes",
-				 TRIGA_MAX_NODES);
+				 TRIGA_MAX_FILE_NODES);
 	return triga_graph_status(graph);
 }

@@ -81,13 +81,20 @@ enum wire_status wire_read(struct wire_span *rest, struct wire_field *field)
 	return field->span.bytes == field->value ? WIRE_OK : WIRE_CUT;
 }
 
-bool wire_next(struct wire_span *rest, uint32_t number, struct wire_field *field)
+/* Loading spends much of its time here. Inlined, the reader keeps both copies in registers. */
+__attribute__((flatten)) bool wire_next(struct wire_span *rest, uint32_t number,
+					struct wire_field *field)
 {
-	while (wire_read(rest, field) == WIRE_OK) {
-		if (field->number == number)
-			return true;
-	}
-	return false;
+	struct wire_span left = *rest;
+	struct wire_field next;
+	enum wire_status status;
+
+	do
+		status = wire_read(&left, &next);
+	while (status == WIRE_OK && next.number != number);
+	*rest = left;
+	*field = next;
+	return status == WIRE_OK;
 }
 
 size_t wire_count(struct wire_span message, uint32_t number)
@@ -267,9 +274,9 @@ static int check_message(struct wire_span file, struct wire_span rest,
 					  name, fault);
 		if (rule && (rule->flags & WIRE_NODES) && !counted) {
 			counted = true;
-			if (wire_count(rest, field.number) >= TRIGA_MAX_NODES)
+			if (wire_count(rest, field.number) >= TRIGA_MAX_FILE_NODES)
 				return triga_fail(-E2BIG, "the graph is past the limit of %d nodes",
-						  TRIGA_MAX_NODES);
+						  TRIGA_MAX_FILE_NODES);
 		}
 		if (rule && rule->message)
 			err = check_message(file, field.span, rule->message, depth + 1);

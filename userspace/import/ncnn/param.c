@@ -78,7 +78,7 @@ static bool read_name(struct parser *parser, struct wire_span *rest, struct wire
 	return true;
 }
 
-static bool read_count(struct parser *parser, struct wire_span *rest, size_t *count,
+static bool read_count(struct parser *parser, struct wire_span *rest, size_t *count, int most,
 		       const char *what)
 {
 	struct wire_span word;
@@ -86,9 +86,9 @@ static bool read_count(struct parser *parser, struct wire_span *rest, size_t *co
 
 	if (!read_name(parser, rest, &word, what))
 		return false;
-	if (!text_int(word, &number) || number < 0 || number > TRIGA_MAX_NODES)
+	if (!text_int(word, &number) || number < 0 || number > most)
 		return fail(parser, "%s is \"%.*s\", but must be from 0 to %d", what,
-			    TEXT_ARGS(word, 40), TRIGA_MAX_NODES);
+			    TEXT_ARGS(word, 40), most);
 	*count = number;
 	return true;
 }
@@ -196,8 +196,10 @@ static bool read_layer(struct parser *parser, struct wire_span rest)
 
 	if (!line || !read_name(parser, &rest, &line->type, "the layer's type") ||
 	    !read_name(parser, &rest, &line->name, "the layer's name") ||
-	    !read_count(parser, &rest, &line->input_count, "the number of inputs") ||
-	    !read_count(parser, &rest, &line->output_count, "the number of outputs"))
+	    !read_count(parser, &rest, &line->input_count, TRIGA_MAX_FILE_TENSORS,
+			"the number of inputs") ||
+	    !read_count(parser, &rest, &line->output_count, TRIGA_MAX_FILE_TENSORS,
+			"the number of outputs"))
 		return false;
 	if (wire_equals(line->type, "pnnx.Input"))
 		return fail(parser, "this is pnnx's own graph; give the .ncnn.param beside it");
@@ -229,8 +231,8 @@ static bool read_lines(struct parser *parser)
 		return fail(parser, "it does not start with " MAGIC);
 	if (!rest.bytes && !text_next_line(&parser->scanner, &rest))
 		return fail(parser, "the file is truncated");
-	if (!read_count(parser, &rest, &layers, "the number of layers") ||
-	    !read_count(parser, &rest, &blobs, "the number of blobs"))
+	if (!read_count(parser, &rest, &layers, TRIGA_MAX_FILE_NODES, "the number of layers") ||
+	    !read_count(parser, &rest, &blobs, TRIGA_MAX_FILE_TENSORS, "the number of blobs"))
 		return false;
 	/* ncnn does not read past the stated layers, and some published nets have more. */
 	while (parser->net->line_count < layers && text_next_line(&parser->scanner, &rest)) {

@@ -12,7 +12,7 @@
  */
 #define NEWEST_OPSET 29
 
-/* What onnx_spend() allows: a quarter of a million small nodes, and more to a larger file. */
+/* What onnx_spend() allows: about TRIGA_MAX_FILE_NODES small nodes, and more to a larger file. */
 #define BASE_ALLOWANCE (UINT64_C(40) << 20)
 #define ALLOWANCE_PER_BYTE 64
 

@@ -319,9 +319,9 @@ static void read_vertices(struct reader *reader)
 		signature = wire_bytes(body->message, FUNCTION_SIGNATURE);
 	body->argument_count = wire_count(signature, SIGNATURE_INPUT);
 	body->vertex_count = body->argument_count + wire_count(body->message, node_field);
-	if (body->vertex_count > TRIGA_MAX_NODES)
+	if (body->vertex_count > TRIGA_MAX_FILE_NODES)
 		triga_graph_fail(reader->import->graph, -E2BIG,
-				 "the graph is past the limit of %d nodes", TRIGA_MAX_NODES);
+				 "the graph is past the limit of %d nodes", TRIGA_MAX_FILE_NODES);
 	body->vertices = import_alloc(reader->import, body->vertex_count, sizeof(*body->vertices));
 	if (!body->vertices)
 		return;

@@ -11,6 +11,13 @@
 
 #define TRIGA_MAX_NODES (1 << 22)
 
+/*
+ * What an importer may make of a file: its nodes, each as often as it is called, and the tensors of
+ * their primitives. Reaching either takes under a second, so that a refusal is quick.
+ */
+#define TRIGA_MAX_FILE_NODES 250000
+#define TRIGA_MAX_FILE_TENSORS 750000
+
 /* Of the constants that a model uses, its inputs and its outputs together. */
 #define TRIGA_MAX_MODEL_BYTES (INT64_C(1) << 38)
 
