@@ -102,7 +102,10 @@ def packed_bytes() -> list[Answer]:
             codes / 4,
         ),
         *(
-            (Form("DequantizePacked", 29, x[:0], format=f"gguf:{n}", shape=[0, 256]), floats(0, 256))
+            (
+                Form("DequantizePacked", 29, x[:0], format=f"gguf:{n}", shape=[0, 256]),
+                floats(0, 256),
+            )
             for n in BLOCK_FORMATS
         ),
     ]
