@@ -64,7 +64,7 @@ bench-devices:
 bench-mix:
 	@$(call provide,libcmocka-dev $(REFNPU_PACKAGES) $(GPU_PACKAGES) $(GPU_DRIVER_PACKAGES), \
 		$(BENCH_MODULES))
-	@$(MAKE) $(JOBS) --silent all $(O)/tests/mix/bench_plans
+	@$(MAKE) $(JOBS) --silent all $(O)/tests/mix/bench_plans $(O)/tests/mix/bench_pair
 	@$(PYTHON) tools/bench/mix.py --build $(O) $(BENCH_MIX_FLAGS)
 
 .PHONY: bench-trace

@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: MIT
-"""Measures sets of devices beside their single devices: in turns, by the best run of a turn."""
+"""Measures sets of devices beside their single devices, in turns."""
 
 import argparse
 import itertools
 import json
 import os
+import sys
 import tempfile
 from functools import cached_property
 from pathlib import Path
+from statistics import median
+from subprocess import PIPE, Popen
 from typing import Any
 
 from compare import Engine, cpu_name, positive, write_net
@@ -16,9 +19,9 @@ from nets import NETS
 OVERLAP_NETS = ["resnet50", "googlenet"]
 IN_FLIGHT = 4
 SET_WIDTH = 41
-HOPELESS = 3  # times the best single device of a set: such a device is timed only once
-DOUBTFUL = 1.05  # a set with a higher ratio gets further turns, beside its best device
-MOST_TURNS = 60
+HOPELESS = 1.6  # times the fastest device of a set: such a device is no rival of the set
+BOUND = 1.05
+MOST_ROUNDS = 100
 
 
 class Trial:
@@ -65,51 +68,48 @@ class Trial:
         *alone, both = map(min, figures.values())
         print(f"{self.net:14}{min(alone):9.1f}{both:9.1f}{min(alone) / both:11.2f}x  {shares}")
 
+    def rounds(self, first: str, second: str) -> list[list[float]]:
+        """Pairs of times, until it is clear on which side of the bound their ratio lies."""
+        command = [f"{self.options.build}/tests/mix/bench_pair", str(self.case[0]), first, second]
+        pairs: list[list[float]] = []
+        with Popen(command, stdin=PIPE, stdout=PIPE, text=True) as pair:
+            assert pair.stdin and pair.stdout
+            while len(pairs) < MOST_ROUNDS and not is_settled(pairs):
+                print(file=pair.stdin, flush=True)
+                pairs.append([float(ms) for ms in pair.stdout.readline().split()])
+                if not pairs[-1]:
+                    sys.exit(f"{self.net} failed on {first} or {second}")
+        return pairs
+
+    def choice(self, devices: str, rivals: list[str]) -> float:
+        """Prints and returns the set's time over that of the rival that makes it look worst."""
+        shares = self.shares(devices)
+        races = {rival: self.rounds(rival, devices) for rival in rivals}
+        best = max(races, key=lambda rival: ratio_of(races[rival]))
+        alone, chosen = map(median, zip(*races[best], strict=True))
+        print(f"{self.net:14}{devices:{SET_WIDTH}}{best:9}{alone:8.1f}{chosen:8.1f}", end="")
+        print(f"{ratio_of(races[best]):7.2f}{len(races[best]):7}  {shares}", flush=True)
+        return ratio_of(races[best])
+
     def choices(self, sets: list[str]) -> list[float]:
-        """Prints and returns each set's fastest run over that of its best device.
+        names = list(dict.fromkeys(name for devices in sets for name in devices.split(",")))
+        alone = {name: self.call("bench", name, "--runs", 5)["min_ms"] for name in names}
 
-        A set that gives every node to one device has that device's plan, and so its time. The
-        widest set is timed even then, to show what idle devices cost. Noise only slows a run.
-        The devices have more turns than the sets, so it favours them.
-        """
-        names = dict.fromkeys(name for devices in sets for name in devices.split(","))
-        turns = {name: [self.call("bench", name, "--runs", 1)["min_ms"]] for name in names}
-        shares = {devices: self.shares(devices) for devices in sets}
-        alone = {f"{name} 100%": name for name in names}
-        timed_as = {devices: alone.get(shares[devices], devices) for devices in sets}
-        widest = max(sets, key=len)
-        timed_as[widest] = widest
+        def rivals(members: list[str]) -> list[str]:
+            least = min(alone[name] for name in members)
+            return [name for name in members if alone[name] < HOPELESS * least]
 
-        def best_of(devices: str) -> str:
-            return min(devices.split(","), key=lambda name: min(turns[name]))
+        return [self.choice(devices, rivals(devices.split(","))) for devices in sets]
 
-        def ratio_of(devices: str) -> float:
-            return float(min(turns[timed_as[devices]]) / min(turns[best_of(devices)]))
 
-        def give_turns(lists: list[str]) -> None:
-            for devices in dict.fromkeys(lists):
-                timed = self.call("bench", devices, "--runs", self.options.runs)
-                turns.setdefault(devices, []).append(timed["min_ms"])
+def ratio_of(pairs: list[list[float]]) -> float:
+    return median(second / first for first, second in pairs)
 
-        rivals = [
-            name
-            for devices in sets
-            for name in devices.split(",")
-            if turns[name][0] < HOPELESS * turns[best_of(devices)][0]
-        ]
-        for _ in range(self.options.rounds):
-            give_turns(rivals)
-        give_turns([it for it in sets if timed_as[it] == it])
-        while doubtful := [
-            it for it in sets if ratio_of(it) > DOUBTFUL and len(turns[timed_as[it]]) < MOST_TURNS
-        ]:
-            give_turns([*map(best_of, doubtful), *map(timed_as.__getitem__, doubtful)])
-        for devices in sets:
-            best, chosen = best_of(devices), turns[timed_as[devices]]
-            print(f"{self.net:14}{devices:{SET_WIDTH}}{best:9}{min(turns[best]):8.1f}", end="")
-            print(f"{min(chosen):8.1f}{ratio_of(devices):7.2f}", end="")
-            print(f"{len(chosen):7}  {shares[devices]}", flush=True)
-        return list(map(ratio_of, sets))
+
+def is_settled(pairs: list[list[float]]) -> bool:
+    """A sign test: the rounds on one side of the bound lead by three standard deviations."""
+    lead = sum(1 if second > BOUND * first else -1 for first, second in pairs)
+    return len(pairs) > 0 and lead * lead >= 9 * len(pairs)
 
 
 def choose_sets(options: argparse.Namespace, clusters: list[str]) -> list[str]:
@@ -136,7 +136,7 @@ def parse_options() -> argparse.Namespace:
     add("--nets", nargs="+", choices=NETS, help="default: two large ones; for the choices, all")
     add("--sets", nargs="+", metavar="LIST", help="for the choices; `all` is slow")
     add("--cache", metavar="DIR", help="keep programs and verdicts there; default: start afresh")
-    add("--rounds", type=positive, default=15, help="turns of each device or set")
+    add("--rounds", type=positive, default=15, help="turns, for throughput and latency")
     add("--runs", type=positive, default=10, help="timed runs in a turn")
     return parser.parse_args()
 
@@ -168,7 +168,7 @@ def main() -> None:
             sets = choose_sets(options, clusters)
             print("\nOne frame on a set's best single device, and by its chosen plan, in ms.")
             print(f"{'net':14}{'set':{SET_WIDTH}}{'best':9}", end="")
-            print(f"{'alone':>8}{'chosen':>8}{'ratio':>7}{'turns':>7}  FLOPs")
+            print(f"{'alone':>8}{'chosen':>8}{'ratio':>7}{'rounds':>7}  FLOPs")
             ratios = [ratio for trial in trials.values() for ratio in trial.choices(sets)]
             print(f"The worst ratio is {max(ratios):.2f}.")
 
