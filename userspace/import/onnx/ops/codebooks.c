@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The points that GGML's authors chose for these formats, and that ONNX's DequantizePacked fixes. */
+/* The points that GGML's authors chose for these formats, as ONNX's DequantizePacked fixes. */
 #include "onnx/ops/codebooks.h"
 #include "onnx/node.h"
 
