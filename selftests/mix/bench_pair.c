@@ -10,9 +10,7 @@
 
 #include <triga/triga.h>
 
-/* A shorter run is repeated, as the first wakes its threads and refills the caches. */
-#define LONG_MS 200
-#define SHORT_RUNS 3
+#define LONG_MS 100
 
 static void check(int err)
 {
@@ -30,18 +28,20 @@ static double now_ms(void)
 	return 1e3 * (double)time.tv_sec + 1e-6 * (double)time.tv_nsec;
 }
 
+static double time_run(struct triga_session *session)
+{
+	double start = now_ms();
+
+	check(triga_session_run(session));
+	return now_ms() - start;
+}
+
+/* A short run only refills the caches, which the other session has used. The next one counts. */
 static double take_turn(struct triga_session *session)
 {
-	double least = 0;
+	double ms = time_run(session);
 
-	for (int run = 0; run < SHORT_RUNS && least < LONG_MS; run++) {
-		double start = now_ms(), ms;
-
-		check(triga_session_run(session));
-		ms = now_ms() - start;
-		least = run && least < ms ? least : ms;
-	}
-	return least;
+	return ms < LONG_MS ? time_run(session) : ms;
 }
 
 /* The model has one input of floats. */

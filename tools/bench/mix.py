@@ -19,7 +19,7 @@ from nets import NETS
 OVERLAP_NETS = ["resnet50", "googlenet"]
 IN_FLIGHT = 4
 SET_WIDTH = 41
-HOPELESS = 1.6  # times the fastest device of a set: such a device is no rival of the set
+HOPELESS = 2  # times the fastest device of a set: such a device is no rival of the set
 BOUND = 1.05
 MOST_ROUNDS = 100
 
