@@ -10,6 +10,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 from harness import DEVICES, attempt, floats, ints, make_model, node, refusal, run, save, triga
+from library import TrigaError, model_of
 
 INPUTS = {"x": floats(1)}
 
@@ -111,10 +112,34 @@ def test_too_many_nodes_are_refused_before_any_is_read(tmp_path):
         assert "past the limit of 250000 nodes" in refusal(tmp_path / name)
 
 
+def ncnn_chain(count):
+    layers = "".join(f"Noop n{i} 1 1 t{i} t{i + 1}\n" for i in range(count - 1))
+    return f"7767517\n{count} {count}\nInput t0 0 1 t0 0=2\n{layers}".encode()
+
+
+def tensorflow_chain(count):
+    def field(number, content):
+        return bytes([number << 3 | 2, len(content)]) + content
+
+    dtype = field(5, field(1, b"dtype") + field(2, b"\x30\x01"))
+    nodes = [field(1, b"t0") + field(2, b"Placeholder") + dtype]
+    for i in range(1, count):
+        nodes.append(field(1, b"t%d" % i) + field(2, b"Tanh") + field(3, b"t%d" % (i - 1)))
+    return b"".join(field(1, node) for node in nodes)
+
+
+@pytest.mark.parametrize("chain", [ncnn_chain, tensorflow_chain])
+def test_nodes_that_are_read_twice_count_once(chain):
+    with model_of(chain(250_000)):
+        pass
+    with pytest.raises(TrigaError, match="250000"), model_of(chain(250_001)):
+        pass
+
+
 @pytest.mark.parametrize(
     ("last", "limit"),
     [
-        (node("Resize", "x _ _ s", mode="cubic", antialias=1), "750000 tensors"),
+        (node("Resize", "x _ _ s", mode="cubic", antialias=1), "1000000 tensors"),
         (node("Tanh", "x"), "250000 nodes"),
     ],
 )

@@ -8,14 +8,15 @@ from onnx import ModelProto, NodeProto, TensorProto, helper
 from chains import SHAPE, Flat, field
 
 DEPTH = 30
+SQUARE = helper.make_tensor("square", TensorProto.FLOAT, [32, 32], [1.0] * 1024)
 PADDING = " " * (32 << 20)
 
 
-def onnx_calls(last: NodeProto) -> bytes:
+def onnx_calls(*last: NodeProto) -> bytes:
     """Each function calls the next twice."""
     opsets = [helper.make_opsetid("", 19), helper.make_opsetid("own", 1)]
     model = ModelProto(ir_version=9, opset_import=opsets, doc_string=PADDING)
-    body = [last]
+    body = list(last)
     for name in (f"f{depth}" for depth in range(DEPTH)):
         model.functions.append(helper.make_function("own", name, ["x", "s"], ["y"], body, opsets))
         body = [helper.make_node(name, [a, "s"], [b], domain="own") for a, b in ("xt", "ty")]
@@ -69,6 +70,10 @@ EXPANDING: dict[str, Callable[[], bytes]] = {
     "onnx, functions of Tanh": lambda: onnx_calls(helper.make_node("Tanh", ["x"], ["y"])),
     "onnx, functions of Resize": lambda: onnx_calls(
         helper.make_node("Resize", ["x", "", "", "s"], ["y"], mode="cubic", antialias=1)
+    ),
+    "onnx, functions that fold": lambda: onnx_calls(
+        helper.make_node("Constant", [], ["c"], value=SQUARE),
+        helper.make_node("MatMul", ["c", "c"], ["y"]),
     ),
     "tensorflow, functions": tensorflow_calls,
     "tflite, branches": tflite_branches,

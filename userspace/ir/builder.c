@@ -7,8 +7,10 @@
 #include "ir/flow.h"
 #include "ir/op.h"
 
-/* Folds of less work than this are always done, as shapes may hang on them. */
+/* Shapes may hang on light folds, which have an allowance of their own. Tiny ones are free. */
+#define TINY_FOLD_WORK 64
 #define LIGHT_FOLD_WORK (64 << 10)
+#define LIGHT_FOLD_ALLOWANCE (16 << 20)
 /* A model with large weights may do more with them. */
 #define FOLD_WORK_PER_BYTE 16
 
@@ -80,7 +82,7 @@ const struct triga_value *triga_graph_add_constant(struct triga_graph *graph, en
 				 "a constant needs a full shape, data and known flags");
 		return NULL;
 	}
-	if (graph->fold_allowance)
+	if (graph->fold_allowance && bytes > LIGHT_FOLD_WORK)
 		graph->fold_allowance += FOLD_WORK_PER_BYTE * (uint64_t)bytes;
 	if (flags & TRIGA_CONSTANT_BORROW)
 		source = graph_maps(graph, data, bytes, &stamp) ? CONSTANT_MAPPED : CONSTANT_BORROW;
@@ -164,8 +166,12 @@ static bool affords_fold(struct triga_graph *graph, const struct triga_node *nod
 {
 	uint64_t work = graph->fold_allowance ? constant_fold_work(node) : 0;
 
-	if (work <= LIGHT_FOLD_WORK)
+	if (work <= TINY_FOLD_WORK)
 		return true;
+	if (work <= LIGHT_FOLD_WORK && graph->light_fold_work < LIGHT_FOLD_ALLOWANCE) {
+		graph->light_fold_work += work;
+		return true;
+	}
 	if (work > graph->fold_allowance - graph->fold_work)
 		return false;
 	graph->fold_work += work;

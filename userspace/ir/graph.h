@@ -115,6 +115,7 @@ struct triga_graph {
 	/* While a file is read, what is costly to fold is left to planning. Else 0. */
 	uint64_t fold_allowance;
 	uint64_t fold_work;
+	uint64_t light_fold_work;
 
 	bool importing; /* so that TRIGA_MAX_FILE_NODES and TRIGA_MAX_FILE_TENSORS hold */
 };

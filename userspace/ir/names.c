@@ -171,6 +171,9 @@ void triga_graph_set_origin(struct triga_graph *graph, const char *name, const c
 		origin.name = keep_text(graph, name);
 		origin.type = keep_text(graph, source_type);
 		origin.index = graph->origin_count++;
+	} else if (!graph->value_count) {
+		/* A pass that only looked at the nodes has not used them up. */
+		graph->origin_count = 0;
 	}
 	graph->origin = origin;
 }

@@ -81,19 +81,17 @@ enum wire_status wire_read(struct wire_span *rest, struct wire_field *field)
 	return field->span.bytes == field->value ? WIRE_OK : WIRE_CUT;
 }
 
-/* Loading spends much of its time here. Inlined, the reader keeps both copies in registers. */
+/* Loading spends much of its time here. Inlined, the reader keeps its place in registers. */
 __attribute__((flatten)) bool wire_next(struct wire_span *rest, uint32_t number,
 					struct wire_field *field)
 {
 	struct wire_span left = *rest;
-	struct wire_field next;
 	enum wire_status status;
 
 	do
-		status = wire_read(&left, &next);
-	while (status == WIRE_OK && next.number != number);
+		status = wire_read(&left, field);
+	while (status == WIRE_OK && field->number != number);
 	*rest = left;
-	*field = next;
 	return status == WIRE_OK;
 }
 

@@ -113,15 +113,15 @@ static int add_model(struct mnn_import *import)
 	return triga_graph_status(graph);
 }
 
-static bool try_model(struct mnn_import *trial, const struct triga_graph *real)
+static int try_model(struct mnn_import *trial, const struct triga_graph *real)
 {
 	int err = triga_graph_create_trial(real, &trial->graph);
 
 	if (err)
-		return false;
+		return err;
 	err = add_model(trial);
 	triga_graph_destroy(trial->graph);
-	return !err;
+	return err;
 }
 
 /* A model with an op that needs to know the stated sizes keeps them fixed. Trials tell. */
@@ -130,9 +130,12 @@ static int import_source(const struct triga_source *source, struct triga_graph *
 	struct mnn_import fixed = { .source = source, .is_trial = true };
 	struct mnn_import open = { .source = source, .is_trial = true, .resizable = true };
 	struct mnn_import import = { .source = source, .graph = graph };
+	int err = try_model(&fixed, graph);
 
-	import.resizable = try_model(&fixed, graph) && fixed.can_open && !fixed.needs_lengths &&
-			   try_model(&open, graph);
+	if (err == -E2BIG)
+		return err;
+	import.resizable = !err && fixed.can_open && !fixed.needs_lengths &&
+			   !try_model(&open, graph);
 	return add_model(&import);
 }
 

@@ -181,6 +181,7 @@ static void add_layers(struct import *import, struct triga_graph *graph)
 
 	for (size_t i = net->line_count; i-- && !triga_graph_status(graph);)
 		pass_demands_back(import, &net->lines[i]);
+	triga_graph_set_origin(graph, NULL, NULL);
 	for (size_t i = 0; i < net->line_count && !triga_graph_status(graph); i++)
 		add_layer(import, &net->lines[i]);
 	triga_graph_set_origin(graph, NULL, NULL);

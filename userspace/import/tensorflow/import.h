@@ -128,6 +128,7 @@ struct body {
 /**
  * struct import - One GraphDef on its way into a graph.
  * @functions: sorted by name, and read when they are first called.
+ * @origin: the vertex that was last given to set_origin().
  * @work: steps so far. Calls and loops could make any number of them of a small file.
  */
 struct import {
@@ -136,6 +137,7 @@ struct import {
 	struct body main;
 	struct body *functions;
 	size_t function_count;
+	const struct vertex *origin;
 	size_t work;
 	size_t most_work;
 };

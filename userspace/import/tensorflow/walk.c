@@ -82,6 +82,7 @@ void set_origin(struct import *import, const struct vertex *vertex)
 
 	if (name)
 		triga_graph_set_origin(import->graph, name, vertex->op->name);
+	import->origin = vertex;
 	free(name);
 }
 
@@ -93,7 +94,8 @@ static void name_items(const struct scope *scope, struct result *result)
 	if (scope->parent || vertex->nameless || !vertex->needed || !result->item_count)
 		return;
 	import_spend(scope->import, result->item_count * (vertex->name.bytes / 64));
-	set_origin(scope->import, vertex);
+	if (scope->import->origin != vertex)
+		set_origin(scope->import, vertex);
 	name = copy_name(scope->import, vertex);
 	for (size_t i = 0; name && i < result->item_count; i++) {
 		struct item *item = &result->items[i];

@@ -13,10 +13,10 @@
 
 /*
  * What an importer may make of a file: its nodes, each as often as it is called, and the tensors of
- * their primitives. Reaching either takes under a second, so that a refusal is quick.
+ * their primitives. Both are low enough to be reached, and so refused, within a second.
  */
 #define TRIGA_MAX_FILE_NODES 250000
-#define TRIGA_MAX_FILE_TENSORS 750000
+#define TRIGA_MAX_FILE_TENSORS 1000000
 
 /* Of the constants that a model uses, its inputs and its outputs together. */
 #define TRIGA_MAX_MODEL_BYTES (INT64_C(1) << 38)
