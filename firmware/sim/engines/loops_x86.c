@@ -88,12 +88,43 @@ __attribute__((target("avx512f"))) static void multiply_wide(float *sums, size_t
 	for (size_t row = 0; row < TILE_ROWS; row++)
 		_mm512_storeu_ps(sums + row * sums_stride, tile[row]);
 }
+
+/* Each input that is loaded serves two products, so that loads do not set the pace. */
+__attribute__((target("avx512f"))) static void multiply_pair(float *sums, size_t sums_stride,
+							     const float *const *rows,
+							     const float *panels, size_t depth)
+{
+	__m512 left[ROW_GROUP], right[ROW_GROUP];
+
+#pragma GCC unroll 6
+	for (size_t row = 0; row < ROW_GROUP; row++) {
+		left[row] = _mm512_loadu_ps(sums + row * sums_stride);
+		right[row] = _mm512_loadu_ps(sums + row * sums_stride + TILE_COLUMNS);
+	}
+	for (size_t step = 0; step < depth; step++) {
+		__m512 left_weights = _mm512_loadu_ps(panels + step * TILE_COLUMNS);
+		__m512 right_weights = _mm512_loadu_ps(panels + (depth + step) * TILE_COLUMNS);
+
+#pragma GCC unroll 6
+		for (size_t row = 0; row < ROW_GROUP; row++) {
+			__m512 input = _mm512_set1_ps(rows[row][step]);
+
+			left[row] = _mm512_fmadd_ps(input, left_weights, left[row]);
+			right[row] = _mm512_fmadd_ps(input, right_weights, right[row]);
+		}
+	}
+#pragma GCC unroll 6
+	for (size_t row = 0; row < ROW_GROUP; row++) {
+		_mm512_storeu_ps(sums + row * sums_stride, left[row]);
+		_mm512_storeu_ps(sums + row * sums_stride + TILE_COLUMNS, right[row]);
+	}
+}
 #endif
 
 const struct engine_loops *engine_loops_at(unsigned int index)
 {
 #ifdef __x86_64__
-	static const struct engine_loops avx512 = { widen, narrow, multiply_wide };
+	static const struct engine_loops avx512 = { widen, narrow, multiply_wide, multiply_pair };
 	static const struct engine_loops avx2 = { widen, narrow, multiply };
 	unsigned int unused, features = 0;
 

@@ -205,11 +205,21 @@ static const float *find_patch(float *room, const struct place *place, struct pa
 static void multiply_block(struct engine *engine, float *sums, const float *const *patches,
 			   size_t pixels, size_t depth, size_t columns)
 {
+	size_t pair = 2 * TILE_COLUMNS, paired_pixels = pixels - pixels % ROW_GROUP;
+	size_t paired_columns = engine->loops->multiply_pair ? columns - columns % pair : 0;
+
+	for (size_t column = 0; column < paired_columns; column += pair) {
+		for (size_t pixel = 0; pixel < paired_pixels; pixel += ROW_GROUP)
+			engine->loops->multiply_pair(sums + pixel * columns + column, columns,
+						     patches + pixel,
+						     engine->panels + column * depth, depth);
+	}
 	for (size_t column = 0; column < columns; column += TILE_COLUMNS) {
 		size_t width = smaller(TILE_COLUMNS, columns - column);
 		const float *panel = engine->panels + column * depth;
+		size_t done = column < paired_columns ? paired_pixels : 0;
 
-		for (size_t pixel = 0; pixel < pixels; pixel += TILE_ROWS) {
+		for (size_t pixel = done; pixel < pixels; pixel += TILE_ROWS) {
 			size_t rows = smaller(TILE_ROWS, pixels - pixel);
 			size_t count = steps(rows, ROW_GROUP) * ROW_GROUP;
 			float *tile = sums + pixel * columns + column;
