@@ -241,17 +241,35 @@ static int compare_devices(struct contest *contest)
 	return err;
 }
 
-static int try_mix(struct contest *contest, enum method method)
+static int try_mix(struct contest *contest, enum method method, uint32_t first)
 {
 	double skew = INFINITY;
 	struct entrant entrant;
 	int err = 0;
 
 	for (int attempt = 0; !err && attempt < MOST_ATTEMPTS && skew > SKEW; attempt++) {
-		err = enter(contest, method, 0, &entrant);
+		err = enter(contest, method, first, &entrant);
 		if (err || !entrant.forecast.mixed)
 			break;
 		err = challenge(contest, &entrant, 1, &skew);
+	}
+	return err;
+}
+
+/*
+ * A device may be quick at a net's end and slow at its start, so what is learnt with one leader
+ * does not hold for the next.
+ */
+static int try_relays(struct contest *contest)
+{
+	struct device_model models[MAX_MIXED];
+	int err = 0;
+
+	memcpy(models, contest->models, sizeof(models));
+	for (uint32_t leader = 0; leader < contest->workspace->candidates.listed && !err;
+	     leader++) {
+		memcpy(contest->models, models, sizeof(models));
+		err = try_mix(contest, METHOD_RELAY, leader);
 	}
 	return err;
 }
@@ -294,9 +312,11 @@ int contest_hold(struct workspace *workspace, const struct subgraph *stage,
 	memcpy(contest.models, models, sizeof(contest.models));
 	err = compare_devices(&contest);
 	if (workspace->wishes.goal == TRIGA_GOAL_THROUGHPUT)
-		err = err ?: try_mix(&contest, METHOD_RELAY);
+		err = err ?: try_relays(&contest);
 	else
-		err = err ?: try_mix(&contest, METHOD_SPLIT) ?: try_mix(&contest, METHOD_BRANCHES);
+		err = err					 ?:
+			      try_mix(&contest, METHOD_SPLIT, 0) ?:
+			      try_mix(&contest, METHOD_BRANCHES, 0);
 	if (!err)
 		err = crown(&contest, result);
 	if (err)

@@ -60,28 +60,28 @@ static size_t fill_device(const struct relay *relay, size_t device, size_t first
 	return end;
 }
 
-static bool fill(const struct relay *relay, size_t leader, double period)
+static bool fill(const struct relay *relay, double period)
 {
 	const struct problem *problem = relay->problem;
 	size_t end = 0;
 
 	for (size_t i = 0; i < problem->listed; i++)
-		end = fill_device(relay, (leader + i) % problem->listed, end, period);
+		end = fill_device(relay, i, end, period);
 	return end == problem->task_count;
 }
 
-static double least_period(const struct relay *relay, size_t leader)
+static double least_period(const struct relay *relay)
 {
 	double low = 0, high = 1e-6;
 
-	while (!fill(relay, leader, high)) {
+	while (!fill(relay, high)) {
 		low = high;
 		high *= 2;
 	}
 	for (int i = 0; i < BISECTIONS; i++) {
 		double middle = (low + high) / 2;
 
-		*(fill(relay, leader, middle) ? &high : &low) = middle;
+		*(fill(relay, middle) ? &high : &low) = middle;
 	}
 	return high;
 }
@@ -90,20 +90,9 @@ int solve_for_throughput(const struct problem *problem, struct arena *arena,
 			 struct solution *solution)
 {
 	struct relay relay = { problem, solution->device_of };
-	double least = INFINITY;
-	size_t best = 0;
 	int err = find_crossings(&relay, arena);
 
-	if (err)
-		return err;
-	for (size_t leader = 0; leader < problem->listed; leader++) {
-		double period = least_period(&relay, leader);
-
-		if (period < least) {
-			least = period;
-			best = leader;
-		}
-	}
-	fill(&relay, best, least);
-	return 0;
+	if (!err)
+		fill(&relay, least_period(&relay));
+	return err;
 }
