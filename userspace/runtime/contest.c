@@ -311,12 +311,12 @@ int contest_hold(struct workspace *workspace, const struct subgraph *stage,
 
 	memcpy(contest.models, models, sizeof(contest.models));
 	err = compare_devices(&contest);
-	if (workspace->wishes.goal == TRIGA_GOAL_THROUGHPUT)
+	if (workspace->wishes.goal == TRIGA_GOAL_THROUGHPUT) {
 		err = err ?: try_relays(&contest);
-	else
-		err = err					 ?:
-			      try_mix(&contest, METHOD_SPLIT, 0) ?:
-			      try_mix(&contest, METHOD_BRANCHES, 0);
+	} else {
+		err = err ?: try_mix(&contest, METHOD_SPLIT, 0);
+		err = err ?: try_mix(&contest, METHOD_BRANCHES, 0);
+	}
 	if (!err)
 		err = crown(&contest, result);
 	if (err)
