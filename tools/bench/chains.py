@@ -40,10 +40,12 @@ def onnx(count: int, again: int) -> bytes:
     return bytes(model.SerializeToString()) + field(7, body)
 
 
-def tensorflow(count: int, again: int) -> bytes:
-    def attribute(name: bytes, value: bytes) -> bytes:
-        return field(5, field(1, name) + field(2, value))
+def attribute(name: bytes, value: bytes) -> bytes:
+    """Of a TensorFlow node."""
+    return field(5, field(1, name) + field(2, value))
 
+
+def tensorflow(count: int, again: int) -> bytes:
     float32 = b"\x30\x01"
     shape = field(7, b"".join(field(2, bytes([8, length])) for length in SHAPE))
     first = field(1, b"t0") + field(2, b"Placeholder")

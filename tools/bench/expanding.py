@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from onnx import ModelProto, NodeProto, TensorProto, helper
 
-from chains import SHAPE, Flat, field
+from chains import SHAPE, Flat, attribute, field
 
 DEPTH = 30
 SQUARE = helper.make_tensor("square", TensorProto.FLOAT, [32, 32], [1.0] * 1024)
@@ -27,9 +27,6 @@ def onnx_calls(*last: NodeProto) -> bytes:
 
 
 def tensorflow_calls() -> bytes:
-    def attribute(name: bytes, value: bytes) -> bytes:
-        return field(5, field(1, name) + field(2, value))
-
     def call(name: bytes, source: bytes, depth: int) -> bytes:
         node = field(1, name) + field(2, b"PartitionedCall" if depth else b"Tanh")
         callee = attribute(b"f", field(10, field(1, b"f%d" % depth)))
