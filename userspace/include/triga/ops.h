@@ -96,6 +96,20 @@ enum triga_op {
 	TRIGA_OP_NEXT, /* a variable, what it is in the next iteration */
 	TRIGA_OP_END_LOOP, /* the loop's mark, the condition to go on, the mark of each next... */
 	TRIGA_OP_RESULT, /* an end_if's mark, each branch's value; or an end_loop's, a variable */
+
+	/*
+	 * Planning makes these of the ops that lie between dequantise and quantise, so a model need
+	 * not hold them. A "byte" is an int8 or a uint8, and each input may be either.
+	 */
+	TRIGA_OP_INTEGER_MATMUL, /* see enum triga_product_input */
+	TRIGA_OP_INTEGER_CONV,
+	TRIGA_OP_INTEGER_BINARY, /* bytes a, b: broadcast */
+	TRIGA_OP_INTEGER_POOL, /* see enum triga_integer_pool_input */
+	TRIGA_OP_LOOKUP, /* bytes x, table [256] of bytes: the entry at x's bits, read as unsigned */
+
+	/* Composites: float32 products with integer weights. See enum triga_product_input. */
+	TRIGA_OP_SCALED_MATMUL,
+	TRIGA_OP_SCALED_CONV,
 };
 
 /**
@@ -355,6 +369,74 @@ struct triga_conv_attrs {
 	struct triga_window window;
 	struct triga_unary_attrs activation;
 };
+
+/*
+ * The inputs of the integer and scaled products, which have the attributes and shapes of a matmul
+ * or conv with N output channels.
+ *
+ * An INTEGER product of bytes is defined to the bit, and is so the same on every device.
+ * Its sum, an int32 that wraps round, is that of (x - x's zero) * (weight - its zero), to which
+ * padding adds nothing, plus the bias if that is an int32. The result is:
+ *
+ *   without a scale	the sum. There is no activation.
+ *   with a result's zero	round(activation(sum * scale)) + that zero, saturated to its type.
+ *			The sum becomes a float32 first, and so is the product. Ties go to even,
+ *			and NaN to the zero. The activation is a clip, or none.
+ *   else		activation(sum * scale + a float32 bias + residual), in float32. Only this
+ *			form takes those two, and it alone may round as float32 ops do.
+ *
+ * The scale and the weights' zero are scalars or [N], and the other two zeros scalars. A zero has
+ * the type of its tensor. Any of them may come at run time, and so may the weights.
+ *
+ * A SCALED product is the float32 one on (weight - its zero) * scale. The weights are integers of
+ * 8, 4 or 2 bits, and a matmul's have rank 2. The scale is [blocks, N]: each channel's weights, in
+ * their order, fall into that many equal blocks. A conv has one. The zero is a scalar, or like the
+ * scale. There are no other zeros.
+ */
+enum triga_product_input {
+	TRIGA_PRODUCT_X,
+	TRIGA_PRODUCT_WEIGHTS,
+	TRIGA_PRODUCT_BIAS, /* optional, as are all after it but a scaled product's scale */
+	TRIGA_PRODUCT_RESIDUAL,
+	TRIGA_PRODUCT_SCALE, /* float32 */
+	TRIGA_PRODUCT_WEIGHTS_ZERO,
+	TRIGA_PRODUCT_X_ZERO,
+	TRIGA_PRODUCT_RESULT_ZERO,
+	TRIGA_PRODUCT_INPUTS
+};
+
+/*
+ * round(activation((a - zeros[0]) * scales[0] OP (b - zeros[1]) * scales[1])) + zero, saturated
+ * to @type, which is a byte. Each operation rounds to float32, and ties go to even.
+ * @kind is TRIGA_ADD, TRIGA_SUB, TRIGA_MUL, TRIGA_MIN or TRIGA_MAX. The activation is a clip, or
+ * none. The scales are from 0 to 2^32.
+ */
+struct triga_integer_binary_attrs {
+	uint32_t kind;
+	uint32_t type;
+	int32_t zero;
+	int32_t zeros[2];
+	float scales[2];
+	struct triga_unary_attrs activation;
+};
+
+/*
+ * The inputs of an integer pool, which has a pool's attributes and is a mean of either kind. The
+ * result is round(sum of (x - x's zero) / taps / divisor) + its zero, saturated to that zero's type.
+ * The sum is exact, since a window has at most TRIGA_MAX_INTEGER_TAPS, each division rounds to
+ * float32, and ties go to even. A window without taps gives the zero. All but x are scalars.
+ *
+ * The maximum of bytes is an ordinary pool.
+ */
+enum triga_integer_pool_input {
+	TRIGA_INTEGER_POOL_X,
+	TRIGA_INTEGER_POOL_X_ZERO,
+	TRIGA_INTEGER_POOL_DIVISOR, /* float32 */
+	TRIGA_INTEGER_POOL_RESULT_ZERO,
+	TRIGA_INTEGER_POOL_INPUTS
+};
+
+#define TRIGA_MAX_INTEGER_TAPS 65536
 
 /*
  * The output's size is (in - 1) * stride + (kernel - 1) * dilation + 1 + extra
