@@ -5,6 +5,7 @@ A line of FORMAT_answers.jsonl has a case's title, and a sketch of each output: 
 and its products with a few seeded random vectors, which any wrong element changes.
 """
 
+import itertools
 import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness import SHARED, assert_close, floats, run
+from harness import SHARED, assert_close, floats, run, triga
 from library import TrigaError, infer, model_of, session_of
 
 PRODUCTS = 3
@@ -29,6 +30,19 @@ def refusal_of(source: Path | bytes) -> str:
     with pytest.raises(TrigaError) as caught, model_of(source):
         pass
     return str(caught.value)
+
+
+def plan_of(model: Path, *flags: object) -> dict:
+    done = triga("plan", model, "--json", "--devices", "cpu", *flags)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def arithmetic_of(model: Path, *flags: object) -> list[str]:
+    """The types of the planned nodes from the first product on, but for changes of layout."""
+    types = [node["type"] for node in plan_of(model, *flags)["nodes"]]
+    types = itertools.dropwhile(lambda name: not name.endswith(("conv", "matmul")), types)
+    return [name for name in types if name not in {"transpose", "reshape"}]
 
 
 def bounded(array: np.ndarray) -> np.ndarray:

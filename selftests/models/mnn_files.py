@@ -50,7 +50,7 @@ class Writer(bytearray):
             at, form = start + places[name], dict(fields)[name] or "i"
             if form in ENUMS:
                 struct.pack_into(f"<{ENUMS[form][0]}", self, at, NUMBERS[form][value])
-            elif form in "if?":
+            elif form in "bif?":
                 struct.pack_into(f"<{form}", self, at, value)
             else:
                 self.point(at, values["main_type"] if form == "union" else form, value)

@@ -57,7 +57,7 @@ ENUMS = {
     "parameters": ("B", PARAMETERS),
     "unary": ("i", UNARY),
     "binary": ("i", BINARY),
-    "type": ("i", "DT_FLOAT=1 DT_INT32=3 DT_UINT8 DT_INT64=9 DT_BOOL DT_QUINT8=12"),
+    "type": ("i", "DT_FLOAT=1 DT_INT32=3 DT_UINT8 DT_INT16 DT_INT8 DT_INT64=9 DT_BOOL DT_QUINT8=12"),
     "format": ("b", "NCHW NHWC NC4HW4"),
     "source": ("b", "CAFFE TENSORFLOW TFLITE ONNX TORCH"),
     "usage": ("b", "INFERENCE TRAIN INFERENCE_STATIC"),
@@ -81,9 +81,9 @@ ENUMS = {
 TABLES = {
     "Net": """bizCode:s extraTensorDescribe:*TensorDescribe _ oplists:*Op outputName:*s _
         sourceType:source tensorName:*s _ usage:usage subgraphs:*SubGraph""",
-    "SubGraph": "name:s inputs:*i outputs:*i tensors:*s nodes:*Op",
+    "SubGraph": "name:s inputs:*i outputs:*i tensors:*s nodes:*Op extraTensorDescribe:*TensorDescribe",
     "TensorDescribe": "_ index _ _ quantInfo:TensorQuantInfo",
-    "TensorQuantInfo": "scale:f",
+    "TensorQuantInfo": "scale:f zero:f min:f max:f type:type",
     "Op": """inputIndexes:*i main_type:parameters main:union name:s outputIndexes:*i type:op
         defaultDimentionFormat:format""",
     "ArgMax": "outMaxVal topK axis",
@@ -117,8 +117,8 @@ TABLES = {
     "Extra": "type:s engine:s",
     "Flatten": "axis endAxis",
     "GridSample": "mode:sample paddingMode:border",
-    "IDSTQuan": """buffer:*B alpha:*f type _ quantScale:f _ _ _ aMin readType _ _ weightSize
-        index:*i""",
+    "IDSTQuan": """buffer:*B alpha:*f type _ quantScale:f scaleIn:f scaleOut:f aMaxOrBits aMin readType
+        _ _ weightSize index:*i""",
     "IfParam": "then_graph:s else_graph:s aliases_inputs:*StringVec aliases_outputs:*StringVec",
     "InnerProduct": "outputCount biasTerm weightSize weight:*f bias:*f",
     "Input": "dims:*i dtype:type dformat:format",
@@ -140,7 +140,8 @@ TABLES = {
     "Pool3D": "strides:*i kernels:*i pads:*i type:pool _ isGlobal:?",
     "PriorBox": """minSizes:*f maxSizes:*f aspectRatios:*f variances:*f flip:? clip:? imageWidth _
         _ stepHeight offset:f""",
-    "QuantizedFloatParam": "weight:*b bias:*i scale:*f tensorScale:*f",
+    "QuantizedFloatParam": """weight:*b bias:*i scale:*f tensorScale:*f _ nbits zeroPoint:b
+        outputZeroPoint:b clampMin:b clampMax:b winogradAttr:*i outputDataType:type""",
     "QuantizedParam": "zeroPoint scale:f",
     "RandomUniform": "seed seed2 type:type low:f high:f",
     "RNNParam": "numUnits isBidirectionalRNN:? linearBeforeReset:? keepAllOutputs:?",
@@ -163,7 +164,7 @@ TABLES = {
     "TensorConvertInfo": "source:format dest:format",
     "TopKV2": "_ _ largest:?",
     "Transpose": "",
-    "UnaryOp": "opType:unary",
+    "UnaryOp": "opType:unary _ tableInt8:*b",
     "WhileParam": """cond_graph:s body_graph:s aliases_inputs:*StringVec aliases_outputs:*s
         aliases_updates:*StringVec""",
 }

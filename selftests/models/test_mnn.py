@@ -237,11 +237,6 @@ RECURSION = {
         ([op("Const", [], [1], "Blob", dims=[1], external=[0, 4])], {}, "model.mnn.weight is miss"),
         ([op("ReLU", [0], [1])], {"outputName": ["z"]}, 'no op computes the output "z"'),
         ([op("ReLU", [0], [1])], {"usage": "INFERENCE_STATIC"}, "static models"),
-        (
-            [op("ReLU", [0], [1])],
-            {"extraTensorDescribe": [{"index": 0, "quantInfo": {"scale": 0.5}}]},
-            "int8 activations",
-        ),
         ([CALLS_ITSELF], {"subgraphs": [RECURSION]}, "nested over 32 deep"),
     ],
 )

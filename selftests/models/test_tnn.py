@@ -6,6 +6,7 @@ import json
 import numpy as np
 import pytest
 
+from answers import arithmetic_of
 from harness import SHARED, assert_close, floats, triga
 from library import TrigaError, infer, lib, model_of, session_of
 from nchw_reference import column, onnx_op, refused
@@ -36,6 +37,14 @@ def test_layer(case, tmp_path):
     assert_close(got, case.outputs)
     # Beside a huge value, such as an empty window's, the others must still be right.
     assert_close([y.clip(-9, 9) for y in got], [y.clip(-9, 9) for y in case.outputs], 1e-4)
+
+
+QUANTISED = [case for case in CASES if "Quantized" in case.kind and "Gather" not in case.kind]
+
+
+@pytest.mark.parametrize("case", QUANTISED, ids=lambda case: case.kind)
+def test_int8_weights_stay_small(case, tmp_path):
+    assert arithmetic_of(save(tmp_path, case.text, case.weights))[0].startswith("scaled_")
 
 
 @pytest.mark.parametrize(("version", "typed"), [(1, False), (1, True), (2, True)])

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
-"""MNN's converter, and MNN itself at float32."""
+"""MNN's converter and quantiser, and MNN itself at float32."""
 
+import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -20,6 +21,23 @@ def from_onnx(model: onnx.ModelProto, folder: Path, *flags: str) -> Path:
     arguments = ["-f", "ONNX", "--modelFile", str(source), "--MNNModel", str(target), *flags]
     _tools.mnnconvert(["mnnconvert", *arguments])
     source.unlink()
+    assert target.exists()
+    return target
+
+
+def quantised(source: Path, samples: Sequence[Mapping[str, np.ndarray]], method: str) -> Path:
+    """By the program behind mnnquant, which reads a folder of text files for each sample."""
+    folder, target = source.with_name("samples"), source.with_name("int8.mnn")
+    inputs = [{"name": name, "shape": array.shape} for name, array in samples[0].items()]
+    for index, sample in enumerate(samples):
+        (folder / str(index)).mkdir(parents=True)
+        (folder / f"{index}/input.json").write_text(json.dumps({"inputs": inputs}))
+        for name, array in sample.items():
+            np.savetxt(folder / f"{index}/{name}.txt", array.ravel(), "%.7g")
+    settings = {"path": str(folder), "input_type": "sequence", "inputs": inputs, "batch_size": 1}
+    settings |= {"used_sample_num": len(samples), "feature_quantize_method": method}
+    source.with_name("settings.json").write_text(json.dumps(settings))
+    _tools.mnnquant(["mnnquant", str(source), str(target), str(source.with_name("settings.json"))])
     assert target.exists()
     return target
 

@@ -12,7 +12,8 @@ import ncnn
 import numpy as np
 import onnx
 
-from ncnn_files import Case
+from ncnn_files import Case, padded, scales
+from ncnn_int8_cases import BYTES
 from store import folder_for
 
 PNNX = "pnnx==20261020"
@@ -62,6 +63,30 @@ def run_ncnn(
             assert status == 0
             results.append(np.array(blob)[None])
     return results
+
+
+def quantised(source: Path, samples: Sequence[Mapping[str, np.ndarray]], folder: Path) -> Path:
+    """A net whose only weights are the floats of convolutions with biases, with int8 scales.
+
+    The wheel lacks ncnn2table and ncnn2int8. The scales are those of the largest magnitudes.
+    """
+    lines = [line.split() for line in source.read_text().splitlines()]
+    layers = [words for words in lines if words[0].startswith("Convolution")]
+    blobs = [run_ncnn(source, sample, [words[4] for words in layers]) for sample in samples]
+    rest, parts = np.fromfile(source.with_suffix(".bin"), np.float32), []
+    for index, words in enumerate(layers):
+        params = dict(word.split("=") for word in words[6:])
+        outputs, count = int(params["0"]), int(params["6"])
+        _, weights, bias, rest = np.split(rest, np.cumsum([1, count, outputs]))
+        weights = weights.reshape(outputs, -1)
+        factors = 127 / np.abs(weights).max(1).clip(1e-30)
+        steps = np.round(weights * factors[:, None]).astype(np.int8)
+        peak = max(np.abs(sample[index]).max() for sample in blobs)
+        parts += [BYTES, padded(steps.tobytes()), scales(*bias, *factors, 127 / peak)]
+        words.append("8=1" if "7" in params else "8=2")
+    (folder / "int8.bin").write_bytes(b"".join(parts))
+    (folder / "int8.param").write_text("".join(" ".join(words) + "\n" for words in lines))
+    return folder / "int8.param"
 
 
 def ncnn_answer(case: Case, folder: Path) -> list[np.ndarray]:

@@ -100,6 +100,7 @@ static int add_model(struct mnn_import *import)
 	if (!mnn_scope_open(&scope, import, flat_vector(import->net, NET_OPS, FLAT_OFFSET),
 			    flat_vector(import->net, NET_TENSOR_NAMES, FLAT_OFFSET)))
 		return triga_graph_status(graph);
+	mnn_read_ranges(&scope, flat_vector(import->net, NET_TENSOR_NOTES, FLAT_OFFSET));
 	mnn_scope_add(&scope);
 	catalogue_release(&import->subgraphs);
 	triga_graph_set_origin(graph, NULL, NULL);

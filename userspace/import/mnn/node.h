@@ -8,12 +8,14 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 
 #include "common/catalogue.h"
 #include "common/companion.h"
 #include "common/flat.h"
 #include "common/nchw.h"
 #include "common/patches.h"
+#include "common/steps.h"
 #include "common/tf.h"
 #include "mnn/schema.h"
 
@@ -50,12 +52,14 @@ struct mnn_tensor {
 	size_t last_writer;
 };
 
-/* The main graph or a subgraph, with a tensor for each of its @names. */
+/* The main graph or a subgraph, with a tensor for each of its @names, and perhaps a range. */
 struct mnn_scope {
 	struct mnn_import *import;
 	struct flat_vector ops;
 	struct flat_vector names;
 	struct mnn_tensor *tensors;
+	struct mnn_range *ranges;
+	struct stepper stepper;
 };
 
 /**
@@ -63,9 +67,11 @@ struct mnn_scope {
  * @outputs: a lowering returns the first and stores the others here.
  * @format: of the outputs; it starts as that of the first input.
  * @output_formats: for a lowering whose outputs differ in format; it sets @own_formats.
+ * @is_int8: its inputs have been rounded to their ranges, and its outputs will be.
  */
 struct mnn_node {
 	struct mnn_import *import;
+	struct mnn_scope *scope;
 	struct triga_graph *graph;
 	const struct mnn_op *op;
 	struct flat_table table;
@@ -80,6 +86,7 @@ struct mnn_node {
 	size_t output_count;
 	enum mnn_format format;
 	bool own_formats;
+	bool is_int8;
 };
 
 /**
@@ -125,6 +132,16 @@ void mnn_scope_add(struct mnn_scope *scope);
 
 /* Give tensor @index its name in the graph, or else one made of its number. */
 void mnn_scope_name(struct mnn_scope *scope, size_t index, bool required);
+
+/* In ranges.c. The last two go before and after a lowering, and do nothing to an op in float. */
+void mnn_read_ranges(struct mnn_scope *scope, struct flat_vector notes);
+void node_round_inputs(struct mnn_node *node);
+void node_round_outputs(struct mnn_node *node);
+
+static inline bool mnn_is_scale(float scale)
+{
+	return scale > 0 && isnormal(scale) && isnormal(1 / scale);
+}
 
 /* In node.c. Fail because the op breaks MNN's rules, or because Triga lacks something. */
 #define node_invalid(node, ...) node_fail(node, -EINVAL, __VA_ARGS__)
@@ -177,15 +194,33 @@ const struct triga_value *node_vector(struct mnn_node *node, enum triga_type typ
 const struct triga_value *node_floats(struct mnn_node *node, struct flat_table table,
 				      unsigned int field);
 
-/* In weights.c: those of a 2-D convolution, as a float32 vector. @bias may become NULL. */
-const struct triga_value *node_filters(struct mnn_node *node, const struct triga_value **bias);
+/**
+ * struct mnn_filters - The weights of a 2-D convolution, as float32 in any shape.
+ * @bias: may be NULL.
+ * @scaled: if they are quantised, a row for each block of them, without its offset.
+ * @offsets: a column of those; NULL if there are none, or whole steps that @scaled has taken in.
+ */
+struct mnn_filters {
+	const struct triga_value *weights;
+	const struct triga_value *bias;
+	const struct triga_value *scaled;
+	const struct triga_value *offsets;
+};
 
-/* In ops/int8.c: a convolution whose weights, of @shape, and scales are in @table. */
+/* In weights.c */
+struct mnn_filters node_filters(struct mnn_node *node);
+
+/* In ops/int8.c: run @convolve, a lowering on floats, between the scales that the op states. */
+const struct triga_value *
+node_between_own_scales(struct mnn_node *node,
+			const struct triga_value *(*convolve)(struct mnn_node *node));
+
+/* A convolution of the first quantiser, whose weights, of @shape, and scales are in @table. */
 const struct triga_value *node_convolve_int8(struct mnn_node *node, struct flat_table table,
 					     const struct triga_shape *shape,
 					     const struct triga_conv_attrs *attrs, bool relu);
 
-/* In packing.c: the int8 vector that a dense or a sparse stream holds. */
+/* In packing.c: the vector that a dense or a sparse stream holds, of int8 or if it can be int4. */
 struct mnn_packing {
 	struct wire_span stream;
 	bool wide_shape;

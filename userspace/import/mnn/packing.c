@@ -119,12 +119,34 @@ static int8_t *allocate(struct mnn_node *node, size_t count)
 	return calloc(count, 1) ?: node_fail(node, -ENOMEM, "out of memory");
 }
 
+/* An integer product needs bytes. */
+static bool suits_int4(const struct mnn_node *node, const int8_t *weights, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (weights[i] < -8 || weights[i] > 7)
+			return false;
+	}
+	return !node->is_int8;
+}
+
+static void pack_pairs(uint8_t *weights, size_t count)
+{
+	for (size_t i = 0; i < count; i += 2)
+		weights[i / 2] = (weights[i] & 0xf) | (i + 1 < count ? weights[i + 1] << 4 : 0);
+}
+
 /* Consumes @weights. */
 static const struct triga_value *keep(struct mnn_node *node, int8_t *weights, size_t count)
 {
-	const struct triga_value *value = triga_graph_add_constant(
-		node->graph, TRIGA_INT8, TRIGA_SHAPE((int64_t)count), weights, 0);
+	const struct triga_shape *shape = TRIGA_SHAPE((int64_t)count);
+	const struct triga_value *value;
 
+	if (suits_int4(node, weights, count)) {
+		pack_pairs((uint8_t *)weights, count);
+		value = emit_packed(node->graph, TRIGA_INT4, shape, weights, 0);
+	} else {
+		value = triga_graph_add_constant(node->graph, TRIGA_INT8, shape, weights, 0);
+	}
 	free(weights);
 	return value;
 }

@@ -8,7 +8,7 @@
 bool mnn_scope_open(struct mnn_scope *scope, struct mnn_import *import, struct flat_vector ops,
 		    struct flat_vector names)
 {
-	*scope = (struct mnn_scope){ import, ops, names };
+	*scope = (struct mnn_scope){ import, ops, names, .stepper.graph = import->graph };
 	if (triga_graph_status(import->graph) || !flat_spend(&import->file, names.count))
 		return false;
 	scope->tensors = calloc(names.count + 1, sizeof(*scope->tensors));
@@ -19,6 +19,8 @@ bool mnn_scope_open(struct mnn_scope *scope, struct mnn_import *import, struct f
 
 void mnn_scope_close(struct mnn_scope *scope)
 {
+	stepper_release(&scope->stepper);
+	free(scope->ranges);
 	free(scope->tensors);
 }
 
@@ -113,8 +115,10 @@ static void lower(struct mnn_scope *scope, struct mnn_node *node, size_t index)
 		node->outputs = node->inputs + inputs.count;
 		node->output_formats = node->input_formats + inputs.count;
 		read_inputs(scope, node, inputs);
+		node_round_inputs(node);
 		if (!triga_graph_status(node->graph))
 			node->outputs[0] = node->op->lower(node);
+		node_round_outputs(node);
 		if (node->inputs_read < inputs.count)
 			node_refuse(node, "input %zu is not supported", node->inputs_read);
 		write_outputs(scope, node, outputs, index);
@@ -130,6 +134,7 @@ static void add_op(struct mnn_scope *scope, size_t index, bool sources)
 	struct flat_table table = flat_table_at(scope->ops, index);
 	struct mnn_node node = {
 		.import = scope->import,
+		.scope = scope,
 		.graph = scope->import->graph,
 		.op = mnn_find_op(table),
 		.table = table,

@@ -6,7 +6,6 @@
 #include "mnn/node.h"
 
 #define EXTRA_TYPE 0
-#define TENSOR_NOTE_QUANTISATION 4
 #define USAGE_STATIC 2
 
 static const struct mnn_op *const families[] = {
@@ -72,16 +71,6 @@ static void survey(struct mnn_import *import, struct flat_vector ops, struct uns
 	}
 }
 
-static void refuse_quantised_tensors(struct mnn_import *import, struct flat_vector notes)
-{
-	for (size_t i = 0; i < notes.count && !triga_graph_status(import->graph); i++) {
-		if (flat_has(flat_table_at(notes, i), TENSOR_NOTE_QUANTISATION))
-			triga_graph_fail(
-				import->graph, -EOPNOTSUPP,
-				"models with ranges for int8 activations are not supported; use the float model, whose weights may be quantised");
-	}
-}
-
 void mnn_check_ops(struct mnn_import *import)
 {
 	struct flat_vector subgraphs = flat_vector(import->net, NET_SUBGRAPHS, FLAT_OFFSET);
@@ -96,9 +85,6 @@ void mnn_check_ops(struct mnn_import *import)
 		struct flat_table subgraph = flat_table_at(subgraphs, i);
 
 		survey(import, flat_vector(subgraph, SUBGRAPH_OPS, FLAT_OFFSET), &list);
-		refuse_quantised_tensors(import,
-					 flat_vector(subgraph, SUBGRAPH_TENSOR_NOTES, FLAT_OFFSET));
 	}
 	unsupported_report(&list, import->graph);
-	refuse_quantised_tensors(import, flat_vector(import->net, NET_TENSOR_NOTES, FLAT_OFFSET));
 }

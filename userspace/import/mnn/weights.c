@@ -4,27 +4,8 @@
 
 #include "mnn/node.h"
 
-enum convolution_field {
-	CONV_WEIGHTS = 1,
-	CONV_BIAS,
-	CONV_COMPRESSION,
-	CONV_EXTERNAL = 6,
-};
-
-enum compression_field {
-	COMPRESSION_STREAM,
-	COMPRESSION_SCALES,
-	COMPRESSION_TYPE,
-	COMPRESSION_FACTOR = 4,
-	COMPRESSION_LEAST_STEP = 8,
-	COMPRESSION_HAS_OFFSETS,
-	COMPRESSION_FOR_INTEGERS,
-	COMPRESSION_WIDE_SHAPE,
-	COMPRESSION_WEIGHT_COUNT,
-	COMPRESSION_PLACES,
-	COMPRESSION_HALF_SCALES,
-	COMPRESSION_SCALE_TYPE,
-};
+/* How far from a whole number of steps an offset may be to count as a zero point. */
+#define ZERO_SLACK 1e-4
 
 enum compression_type {
 	DENSE_STREAM = 1,
@@ -77,35 +58,65 @@ static const struct triga_value *read_scales(struct mnn_node *node,
 	return emit_cast(node->graph, scales, TRIGA_FLOAT32);
 }
 
-/* Each scale, or each pair of a least value and a scale, serves an equal block of the @steps. */
-static const struct triga_value *dequantise(struct mnn_node *node, struct flat_table table,
-					    const struct triga_value *steps,
-					    const struct triga_value *scales)
+/* The zero points, of @type, that do what the @offsets do; NULL if there are no such. */
+static const struct triga_value *as_zeros(struct triga_graph *graph,
+					  const struct triga_value *offsets,
+					  const struct triga_value *scales, enum triga_type type)
+{
+	const struct triga_value *zeros =
+		emit_quantise(graph, emit_unary(graph, TRIGA_NEG, offsets), scales, NULL, type);
+	const struct triga_value *misses =
+		emit_binary(graph, TRIGA_ADD, emit_dequantise(graph, zeros, scales, NULL), offsets);
+	double worst;
+
+	misses = emit_binary(graph, TRIGA_SUB, emit_unary(graph, TRIGA_ABS, misses),
+			     emit_with(graph, TRIGA_MUL, scales, ZERO_SLACK));
+	if (!triga_value_scalar(emit_reduce(graph, TRIGA_REDUCE_MAX, misses, NULL, false), &worst))
+		return NULL;
+	return worst <= 0 ? zeros : NULL;
+}
+
+/* Each row of @scales, a scale or an offset and a scale, serves an equal block of the @steps. */
+static struct mnn_filters dequantise(struct mnn_node *node, const struct triga_value *steps,
+				     const struct triga_value *scales, int32_t least)
 {
 	struct triga_graph *graph = node->graph;
+	const struct triga_value *offsets = NULL, *zeros = NULL;
+	struct mnn_filters filters = { 0 };
+
+	steps = triga_graph_add_reshape(graph, steps, TRIGA_SHAPE(dim_of(scales, 0), -1));
+	if (dim_of(scales, 1) == 2) {
+		offsets = emit_slice(graph, scales, 1, EMIT_INTS(graph, 0), EMIT_INTS(graph, 1));
+		scales = emit_slice(graph, scales, 1, EMIT_INTS(graph, 1), EMIT_INTS(graph, 2));
+		if (least <= 0)
+			offsets = emit_binary(graph, TRIGA_SUB, offsets,
+					      emit_with(graph, TRIGA_MUL, scales, least ?: INT8_MIN));
+		zeros = as_zeros(graph, offsets, scales, triga_value_type(steps));
+	}
+	filters.scaled = emit_dequantise(graph, steps, scales, zeros);
+	filters.offsets = zeros ? NULL : offsets;
+	filters.weights = filters.offsets ? emit_binary(graph, TRIGA_ADD, filters.scaled, offsets) :
+					    filters.scaled;
+	return filters;
+}
+
+static struct mnn_filters scale_steps(struct mnn_node *node, struct flat_table table,
+				      const struct triga_value *steps,
+				      const struct triga_value *scales)
+{
+	struct triga_graph *graph = node->graph;
+	int type = flat_int(table, COMPRESSION_TYPE, 0);
 	float factor = flat_float(table, COMPRESSION_FACTOR, 0);
 	int32_t least = flat_int(table, COMPRESSION_LEAST_STEP, 0);
-	bool is_old = flat_int(table, COMPRESSION_TYPE, 0) == BYTES && !least &&
-		      fabsf(factor) < 1e-6f;
+	bool is_old = type == BYTES && !least && fabsf(factor) < 1e-6f;
 	int64_t width = is_old || flat_int(table, COMPRESSION_HAS_OFFSETS, 0) ? 2 : 1;
-	const struct triga_value *step, *offset;
 
 	if (!steps)
-		return node_invalid(node, "its weights are missing");
-	if (!is_old && !flat_bool(table, COMPRESSION_FOR_INTEGERS, false))
+		node_invalid(node, "its weights are missing");
+	if (type && !is_old && !flat_bool(table, COMPRESSION_FOR_INTEGERS, false))
 		scales = emit_with(graph, TRIGA_MUL, scales, factor);
-	scales = emit_reshape(graph, TRIGA_RESHAPE_TO, scales, EMIT_INTS(graph, -1, width));
-	step = emit_slice(graph, scales, 1, EMIT_INTS(graph, width - 1), EMIT_INTS(graph, width));
-	steps = emit_reshape(graph, TRIGA_RESHAPE_TO, steps,
-			     EMIT_INTS(graph, dim_of(scales, 0), -1));
-	steps = emit_binary(graph, TRIGA_MUL, emit_cast(graph, steps, TRIGA_FLOAT32), step);
-	if (width == 1)
-		return steps;
-	offset = emit_slice(graph, scales, 1, EMIT_INTS(graph, 0), EMIT_INTS(graph, 1));
-	if (least <= 0)
-		offset = emit_binary(graph, TRIGA_SUB, offset,
-				     emit_with(graph, TRIGA_MUL, step, least ?: INT8_MIN));
-	return emit_binary(graph, TRIGA_ADD, steps, offset);
+	return dequantise(node, steps, triga_graph_add_reshape(graph, scales, TRIGA_SHAPE(-1, width)),
+			  least);
 }
 
 /* Pruned weights: the list of scales holds those that are left. */
@@ -124,8 +135,7 @@ static const struct triga_value *scatter(struct mnn_node *node,
 			      emit_cast(graph, places, TRIGA_INT64), values);
 }
 
-static const struct triga_value *expand(struct mnn_node *node,
-					const struct compression *compression)
+static struct mnn_filters expand(struct mnn_node *node, const struct compression *compression)
 {
 	struct triga_graph *graph = node->graph;
 	struct flat_table table = compression->table;
@@ -137,15 +147,20 @@ static const struct triga_value *expand(struct mnn_node *node,
 	const struct triga_value *places = node_vector(
 		node, TRIGA_UINT32,
 		read_part(node, compression, COMPRESSION_PLACES, FLAT_U32, 4, PART_PLACES));
+	struct wire_span loose = flat_bytes(flat_table(node->params, CONV_QUANTISATION), QUANT_WEIGHTS);
 	const struct triga_value *steps;
 
 	if (places)
-		return scatter(node, compression, places);
+		return (struct mnn_filters){ scatter(node, compression, places) };
 	if (type == HALVES)
-		return emit_cast(graph, node_vector(node, TRIGA_FLOAT16, packing.stream),
-				 TRIGA_FLOAT32);
+		return (struct mnn_filters){ emit_cast(
+			graph, node_vector(node, TRIGA_FLOAT16, packing.stream), TRIGA_FLOAT32) };
+	if (!packing.stream.bytes && loose.bytes)
+		return scale_steps(node, table, node_vector(node, TRIGA_INT8, loose),
+				   read_scales(node, compression));
 	if (type < DENSE_STREAM || type > BYTES)
-		return node_refuse(node, "compression of type %d is not supported", type);
+		return (struct mnn_filters){ node_refuse(
+			node, "compression of type %d is not supported", type) };
 	packing.scales = read_scales(node, compression);
 	if (type == BYTES)
 		steps = node_vector(node, TRIGA_INT8, packing.stream);
@@ -153,30 +168,31 @@ static const struct triga_value *expand(struct mnn_node *node,
 		steps = node_unpack_dense(node, &packing);
 	else
 		steps = node_unpack_sparse(node, &packing);
-	return emit_reshape(graph, TRIGA_RESHAPE_TO, dequantise(node, table, steps, packing.scales),
-			    EMIT_INTS(graph, -1));
+	return scale_steps(node, table, steps, packing.scales);
 }
 
-const struct triga_value *node_filters(struct mnn_node *node, const struct triga_value **bias)
+struct mnn_filters node_filters(struct mnn_node *node)
 {
 	struct compression compression = {
 		.table = flat_table(node->params, CONV_COMPRESSION),
 		.external = flat_vector(node->params, CONV_EXTERNAL, FLAT_I64),
 	};
 	bool compressed = flat_present(compression.table);
-	const struct triga_value *weights = node_floats(node, node->params, CONV_WEIGHTS);
+	struct mnn_filters filters = { node_floats(node, node->params, CONV_WEIGHTS) };
 
-	*bias = node_floats(node, node->params, CONV_BIAS);
-	if (!*bias)
-		*bias = node_vector(node, TRIGA_FLOAT32,
-				    node_external(node, compression.external,
-						  compressed ? PART_BIAS : 1));
+	if (flat_has(flat_table(node->params, CONV_QUANTISATION), QUANT_WINOGRAD))
+		node_refuse(node, "weights that are quantised for Winograd's form are not supported");
 	if (compressed)
-		return expand(node, &compression);
-	if (!weights)
-		weights = node_vector(node, TRIGA_FLOAT32,
-				      node_external(node, compression.external, 0));
-	return weights ?:
-			 node_invalid(node,
-				      "it has no weights; it may have been stripped for benchmarks");
+		filters = expand(node, &compression);
+	if (!filters.weights)
+		filters.weights = node_vector(node, TRIGA_FLOAT32,
+					      node_external(node, compression.external, 0));
+	if (!filters.weights)
+		node_invalid(node, "it has no weights; it may have been stripped for benchmarks");
+	filters.bias = node_floats(node, node->params, CONV_BIAS);
+	if (!filters.bias)
+		filters.bias = node_vector(node, TRIGA_FLOAT32,
+					   node_external(node, compression.external,
+							 compressed ? PART_BIAS : 1));
+	return filters;
 }

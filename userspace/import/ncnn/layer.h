@@ -12,6 +12,7 @@
 #include "common/companion.h"
 #include "common/nchw.h"
 #include "common/patches.h"
+#include "common/steps.h"
 #include "common/tf.h"
 #include "ncnn/param.h"
 
@@ -41,6 +42,7 @@ struct ncnn_layer {
 	const struct ncnn_net *net;
 	const struct ncnn_op *op;
 	struct ncnn_weights *weights;
+	struct stepper stepper;
 	const struct ncnn_param *params[NCNN_KEYS];
 	uint32_t params_read;
 	const struct triga_value **inputs;
@@ -150,17 +152,36 @@ const struct triga_value *layer_weights_or_bytes(struct ncnn_layer *layer,
 /* In ops/activation.c: the activation that parameters 9 and 10 put after a product. */
 const struct triga_value *layer_activate(struct ncnn_layer *layer, const struct triga_value *x);
 
-/* In int8.c: the whole numbers, as float32, that ncnn makes of @x times @scale. */
-const struct triga_value *layer_quantise(struct ncnn_layer *layer, const struct triga_value *x,
-					 const struct triga_value *scale);
+/* In int8.c. All but layer_matrix() give float32, in the forms that planning makes integers of. */
 
-/**
- * layer_take_scales() - Read the scales of an int8 product, and apply them.
- * @x: becomes the whole numbers that ncnn multiplies.
- * @weights: become the floats by which those give the real product.
- * @count: of the weights' scales, each of which serves an equal part.
- */
-void layer_take_scales(struct ncnn_layer *layer, const struct triga_value **x,
-		       const struct triga_value **weights, int32_t count);
+/* Take the scale of a blob, and round @x to its steps. */
+const struct triga_value *layer_round_blob(struct ncnn_layer *layer, const struct triga_value *x);
+
+/* The steps of @x, when the largest magnitude along @axes is the last. Gives their @scales too. */
+const struct triga_value *layer_round_by_peak(struct ncnn_layer *layer, const struct triga_value *x,
+					      const struct triga_value *axes,
+					      const struct triga_value **scales);
+
+/* Each of the vector of @scales serves an equal run of rows. Floats are rounded to its steps. */
+const struct triga_value *layer_scale_rows(struct ncnn_layer *layer,
+					   const struct triga_value *weights,
+					   const struct triga_value *scales);
+
+/* Parameter 18. bits: 0 for floats. block: how many weights of a row share a scale, or 0. */
+struct ncnn_packing {
+	int bits;
+	int block;
+	bool scales_inputs;
+};
+
+struct ncnn_packing layer_packing(struct ncnn_layer *layer);
+
+/* Take a matrix: its integers, if it is quantised. */
+const struct triga_value *layer_matrix(struct ncnn_layer *layer, struct ncnn_packing form,
+				       int64_t rows, int64_t depth);
+
+/* Take the scales of such a matrix in blocks, and apply them. */
+const struct triga_value *layer_scale_blocks(struct ncnn_layer *layer,
+					     const struct triga_value *weights, int block);
 
 #endif

@@ -202,6 +202,7 @@ static int import_source(const struct triga_source *source, struct triga_graph *
 		.layer = { .graph = graph, .net = &import.net, .weights = &import.weights },
 	};
 
+	import.layer.stepper = (struct stepper){ .graph = graph, .rereads = true };
 	if (!ncnn_parse(&import.net, source, graph) && !check_ops(&import.net, graph)) {
 		import.values = calloc(import.net.blob_count, sizeof(void *));
 		import.demands = calloc(import.net.blob_count, sizeof(*import.demands));
@@ -210,6 +211,7 @@ static int import_source(const struct triga_source *source, struct triga_graph *
 		else
 			triga_graph_fail(graph, -ENOMEM, "out of memory");
 	}
+	stepper_release(&import.layer.stepper);
 	free(import.demands);
 	free(import.values);
 	ncnn_release(&import.net);

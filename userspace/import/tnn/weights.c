@@ -6,6 +6,7 @@
  */
 #include <string.h>
 
+#include "common/quantise.h"
 #include "tnn/net.h"
 
 #define RESOURCE_COUNT_MASK 0x1fffffffu
@@ -266,13 +267,13 @@ dequantise(struct tnn_layer *layer, const struct triga_value *weights, const str
 {
 	struct triga_graph *graph = layer->graph;
 	const struct triga_value *scales = add_buffer(graph, stored);
-	const struct triga_value *real = emit_cast(graph, weights, TRIGA_FLOAT32);
+	const struct triga_value *real;
 
 	if (strncmp(layer->op->name, DYNAMIC_RANGE, strlen(DYNAMIC_RANGE)) != 0)
 		return layer_refuse(layer, "weights of int8 are not supported here");
 	scales = triga_graph_add_reshape(graph, scales, TRIGA_SHAPE(-1, 1));
-	real = triga_graph_add_reshape(graph, real, TRIGA_SHAPE(elements_of(scales), -1));
-	real = emit_binary(graph, TRIGA_MUL, real, scales);
+	real = triga_graph_add_reshape(graph, weights, TRIGA_SHAPE(elements_of(scales), -1));
+	real = emit_dequantise(graph, real, scales, NULL);
 	return triga_graph_add_reshape(graph, real, triga_value_shape(weights));
 }
 

@@ -4,8 +4,8 @@
 
 #include "mnn/node.h"
 
-#define CONV_COMMON 0
-#define CONV_QUANTISATION 4
+/* From this many input channels on, it pays to add the weights' offsets by a second product. */
+#define LEAST_DEPTH_FOR_OFFSETS 256
 
 enum common_field {
 	COMMON_PAD_X,
@@ -67,6 +67,7 @@ struct convolution {
 	bool has_output_shape;
 	const struct triga_value *weights;
 	const struct triga_value *bias;
+	struct mnn_filters stored;
 };
 
 /* The pads before each axis, and then perhaps those after. */
@@ -154,7 +155,9 @@ static void read_stored_weights(struct mnn_node *node, struct convolution *conv)
 	struct flat_vector external;
 
 	if (conv->spatial == 2) {
-		conv->weights = node_filters(node, &conv->bias);
+		conv->stored = node_filters(node);
+		conv->weights = conv->stored.weights;
+		conv->bias = conv->stored.bias;
 		return;
 	}
 	external = flat_vector(node->params, VOLUME_EXTERNAL, FLAT_I64);
@@ -237,6 +240,45 @@ static const struct triga_value *transpose_convolve(struct mnn_node *node,
 			     conv->bias);
 }
 
+/* The converter makes these of matrix products, which alone can keep blocks of weights small. */
+static bool is_quantised_matrix(const struct convolution *conv)
+{
+	const struct triga_window *window = &conv->window;
+	int64_t blocks = dim_of(conv->stored.scaled, 0);
+
+	if (!conv->stored.scaled || conv->groups != 1 || blocks % conv->outputs)
+		return false;
+	for (int axis = 0; axis < conv->spatial; axis++) {
+		if (conv->kernel[axis] != 1 || window->strides[axis] != 1 || window->before[axis] ||
+		    window->after[axis])
+			return false;
+	}
+	if (conv->stored.offsets)
+		return dim_of(conv->weights, 1) >= LEAST_DEPTH_FOR_OFFSETS;
+	return blocks > conv->outputs;
+}
+
+/* The offset of a block of weights multiplies the sum of the inputs that the block meets. */
+static const struct triga_value *
+multiply_pixels(struct triga_graph *graph, const struct convolution *conv, const struct triga_value *x)
+{
+	const struct triga_shape *rows = TRIGA_SHAPE(conv->outputs, -1);
+	const struct triga_value *y, *offsets, *sums;
+
+	x = emit_layout(graph, TRIGA_NHWC, x, 4);
+	y = emit_dense(graph, x, triga_graph_add_reshape(graph, conv->stored.scaled, rows),
+		       conv->bias);
+	if (conv->stored.offsets) {
+		offsets = triga_graph_add_reshape(graph, conv->stored.offsets, rows);
+		sums = emit_reshape(graph, TRIGA_RESHAPE_KEEP_ZEROS, x,
+				    EMIT_INTS(graph, 0, 0, 0, dim_of(offsets, 1),
+					      dim_of(conv->stored.scaled, 1)));
+		sums = emit_reduce(graph, TRIGA_REDUCE_SUM, sums, EMIT_INTS(graph, 4), false);
+		y = emit_binary(graph, TRIGA_ADD, y, emit_dense(graph, sums, offsets, NULL));
+	}
+	return emit_layout(graph, TRIGA_NCHW, y, 4);
+}
+
 static const struct triga_value *lower_convolution(struct mnn_node *node)
 {
 	struct triga_graph *graph = node->graph;
@@ -255,6 +297,8 @@ static const struct triga_value *lower_convolution(struct mnn_node *node)
 	x = node_image(node, TRIGA_NCHW, rank);
 	if (node->op->kind & TRANSPOSED)
 		x = transpose_convolve(node, &conv, x);
+	else if (is_quantised_matrix(&conv))
+		x = multiply_pixels(graph, &conv, x);
 	else
 		x = nchw_convolve(graph, TRIGA_OP_CONV, &attrs, sizeof(attrs), x, conv.weights,
 				  conv.bias);
@@ -265,12 +309,16 @@ static const struct triga_value *lower_convolution(struct mnn_node *node)
 
 static const struct triga_value *lower_convolution_int8(struct mnn_node *node)
 {
+	struct flat_table table = flat_table(node->params, CONV_QUANTISATION);
 	struct convolution conv;
 
+	if (!flat_has(table, QUANT_BIAS) || !flat_has(table, QUANT_SCALES))
+		return node->is_int8 ? lower_convolution(node) :
+				       node_between_own_scales(node, lower_convolution);
 	read_plane(node, &conv);
 	if (node->op->kind & DEPTHWISE)
 		conv.groups = conv.outputs;
-	return node_convolve_int8(node, flat_table(node->params, CONV_QUANTISATION),
+	return node_convolve_int8(node, table,
 				  TRIGA_SHAPE(conv.outputs, -1, conv.kernel[0], conv.kernel[1]),
 				  &(struct triga_conv_attrs){ conv.groups, conv.window },
 				  conv.relu || conv.relu6);

@@ -64,9 +64,12 @@ static bool open_call(struct mnn_node *node, unsigned int name_field, struct cal
 			  MAX_DEPTH);
 	call->inputs = flat_vector(subgraph, SUBGRAPH_INPUTS, FLAT_I32);
 	call->outputs = flat_vector(subgraph, SUBGRAPH_OUTPUTS, FLAT_I32);
-	return mnn_scope_open(&call->scope, node->import,
-			      flat_vector(subgraph, SUBGRAPH_OPS, FLAT_OFFSET),
-			      flat_vector(subgraph, SUBGRAPH_TENSOR_NAMES, FLAT_OFFSET));
+	if (!mnn_scope_open(&call->scope, node->import,
+			    flat_vector(subgraph, SUBGRAPH_OPS, FLAT_OFFSET),
+			    flat_vector(subgraph, SUBGRAPH_TENSOR_NAMES, FLAT_OFFSET)))
+		return false;
+	mnn_read_ranges(&call->scope, flat_vector(subgraph, SUBGRAPH_TENSOR_NOTES, FLAT_OFFSET));
+	return true;
 }
 
 static void bind(struct call *call, size_t place, const struct triga_value *value,

@@ -1,22 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* The ops on int8 tensors that MNN's first quantiser wrote. They are computed in float32. */
+/* The ops that state their own int8 scales. */
 #include "mnn/node.h"
-
-enum quantisation_field {
-	QUANT_WEIGHTS,
-	QUANT_BIAS,
-	QUANT_SCALES,
-	QUANT_TENSOR_SCALES,
-	QUANT_ZERO = 6,
-	QUANT_OUTPUT_ZERO,
-	QUANT_LEAST,
-	QUANT_MOST,
-	QUANT_WINOGRAD,
-	QUANT_OUTPUT_TYPE,
-	QUANT_REAL_ZEROS,
-};
-
-#define MNN_TYPE_INT8 6
 
 static void check_form(struct mnn_node *node, struct flat_table table)
 {
@@ -27,74 +11,134 @@ static void check_form(struct mnn_node *node, struct flat_table table)
 			"Winograd's form, fractional zero points and other types than int8 are not supported");
 }
 
-static const struct triga_value *to_steps(struct mnn_node *node, struct flat_table table,
-					  const struct triga_value *x, int zero, bool positive)
+static struct step_range range_of(struct mnn_node *node, struct flat_table table, float scale,
+				  unsigned int zero_field)
 {
-	struct triga_graph *graph = node->graph;
-	int least = positive ? zero : flat_byte(table, QUANT_LEAST, INT8_MIN);
+	struct step_range range = {
+		.scale = scale,
+		.factor = 1 / scale,
+		.zero = flat_byte(table, zero_field, 0),
+		.least = flat_byte(table, QUANT_LEAST, INT8_MIN),
+		.most = flat_byte(table, QUANT_MOST, INT8_MAX),
+	};
 
-	x = emit_round_away(graph, zero ? emit_with(graph, TRIGA_ADD, x, zero) : x);
-	x = emit_activation(graph, TRIGA_CLIP, x, (float)least,
-			    (float)flat_byte(table, QUANT_MOST, INT8_MAX));
-	return emit_cast(graph, x, TRIGA_INT8);
+	if (!mnn_is_scale(scale) || range.least > range.most)
+		node_invalid(node, "it has no valid int8 range: scale %g, steps from %d to %d", scale,
+			     range.least, range.most);
+	return range;
+}
+
+/* The scale of all channels; 0 unless they have the same. */
+static float common_scale(struct flat_table table)
+{
+	struct flat_vector scales = flat_vector(table, QUANT_TENSOR_SCALES, FLAT_F32);
+	float first = flat_float_at(scales, 0);
+
+	if (!mnn_is_scale(first) || !flat_spend(scales.file, scales.count / 16))
+		return 0;
+	for (size_t i = 1; i < scales.count; i++) {
+		if (flat_float_at(scales, i) != first)
+			return 0;
+	}
+	return first;
+}
+
+static const struct triga_value *tensor_scales(struct mnn_node *node, struct flat_table table)
+{
+	float scale = common_scale(table);
+
+	if (scale)
+		return triga_graph_add_scalar(node->graph, TRIGA_FLOAT32, scale);
+	return node_per_channel(node, node_floats(node, table, QUANT_TENSOR_SCALES));
 }
 
 static const struct triga_value *from_steps(struct mnn_node *node, struct flat_table table,
-					    const struct triga_value *x)
+					    const struct triga_value *x,
+					    const struct triga_value *scales)
 {
 	struct triga_graph *graph = node->graph;
-	int zero = flat_byte(table, QUANT_ZERO, 0);
 
 	check_form(node, table);
 	if (triga_value_type(x) != TRIGA_INT8)
 		return node_invalid(node, "its input is not int8");
-	x = emit_cast(graph, x, TRIGA_FLOAT32);
-	return zero ? emit_with(graph, TRIGA_SUB, x, zero) : x;
+	return emit_dequantise(
+		graph, x, scales,
+		triga_graph_add_scalar(graph, TRIGA_INT8, flat_byte(table, QUANT_ZERO, 0)));
 }
 
-static const struct triga_value *scale(struct mnn_node *node, struct flat_table table,
-				       unsigned int field, const struct triga_value *x)
+const struct triga_value *
+node_between_own_scales(struct mnn_node *node,
+			const struct triga_value *(*convolve)(struct mnn_node *node))
 {
-	return emit_binary(node->graph, TRIGA_MUL, x,
-			   node_per_channel(node, node_floats(node, table, field)));
+	struct flat_table table = flat_table(node->params, CONV_QUANTISATION);
+	struct flat_table scales = flat_table(node->params, CONV_COMPRESSION);
+	struct step_range range =
+		range_of(node, table, flat_float(scales, COMPRESSION_INPUT_SCALE, 0), QUANT_ZERO);
+	struct stepper *stepper = &node->scope->stepper;
+	const struct triga_value *x = node_input(node, 0), *y;
+	bool takes_bytes = triga_value_type(x) == TRIGA_INT8;
+
+	if (!x)
+		return NULL;
+	node->inputs[0] = takes_bytes ? emit_real_steps(node->graph, x, &range) :
+					emit_stepped(stepper, x, &range);
+	y = convolve(node);
+	if (flat_int(table, QUANT_OUTPUT_TYPE, MNN_TYPE_INT8) == MNN_TYPE_FLOAT)
+		return y;
+	range = range_of(node, table, flat_float(scales, COMPRESSION_OUTPUT_SCALE, 0),
+			 QUANT_OUTPUT_ZERO);
+	return takes_bytes ? emit_steps(stepper, y, &range) : emit_stepped(stepper, y, &range);
 }
 
+/* Its scales lead from the sums straight to the steps of the output. */
 const struct triga_value *node_convolve_int8(struct mnn_node *node, struct flat_table table,
 					     const struct triga_shape *shape,
 					     const struct triga_conv_attrs *attrs, bool relu)
 {
 	struct triga_graph *graph = node->graph;
+	struct step_range range = range_of(node, table, 1, QUANT_OUTPUT_ZERO);
 	struct flat_vector list = flat_vector(table, QUANT_BIAS, FLAT_I32);
 	const struct triga_value *bias = node_vector(
 		node, TRIGA_INT32, (struct wire_span){ list.data, list.count * sizeof(int32_t) });
 	const struct triga_value *weights =
 		node_vector(node, TRIGA_INT8, flat_bytes(table, QUANT_WEIGHTS));
-	const struct triga_value *x = from_steps(node, table, node_image(node, TRIGA_NCHW, 4));
+	const struct triga_value *scales = node_floats(node, table, QUANT_SCALES);
+	const struct triga_value *x = from_steps(node, table, node_image(node, TRIGA_NCHW, 4),
+						 triga_graph_add_scalar(graph, TRIGA_FLOAT32, 1));
 
-	if (!weights || !bias || flat_byte(table, QUANT_ZERO, 0))
+	if (!weights || !bias || !scales || flat_byte(table, QUANT_ZERO, 0))
 		return node_refuse(
-			node,
-			"only the form with int8 weights, an int32 bias and no zero point is supported");
-	weights = triga_graph_add_reshape(graph, emit_cast(graph, weights, TRIGA_FLOAT32), shape);
+			node, "with an int32 bias it needs int8 weights, scales and no zero point");
+	weights = emit_dequantise(graph, triga_graph_add_reshape(graph, weights, shape),
+				  emit_column(graph, scales, 3), NULL);
 	x = nchw_convolve(graph, TRIGA_OP_CONV, attrs, sizeof(*attrs), x, weights,
-			  emit_cast(graph, bias, TRIGA_FLOAT32));
-	x = scale(node, table, QUANT_SCALES, node_image_result(node, TRIGA_NCHW, x, 4));
-	return to_steps(node, table, x, flat_byte(table, QUANT_OUTPUT_ZERO, 0), relu);
+			  emit_dequantise(graph, bias, scales, NULL));
+	if (relu)
+		range.least = range.zero < range.most ? range.zero : range.most;
+	return emit_steps(&node->scope->stepper, node_image_result(node, TRIGA_NCHW, x, 4), &range);
 }
 
+/* Its scales multiply. */
 static const struct triga_value *lower_float_to_int8(struct mnn_node *node)
 {
-	const struct triga_value *x =
-		scale(node, node->params, QUANT_TENSOR_SCALES, node_input(node, 0));
+	struct triga_graph *graph = node->graph;
+	float factor = common_scale(node->params);
+	struct step_range range = range_of(node, node->params, factor ? 1 / factor : 1, QUANT_ZERO);
+	const struct triga_value *x = node_input(node, 0);
 
 	check_form(node, node->params);
-	return to_steps(node, node->params, x, flat_byte(node->params, QUANT_ZERO, 0), false);
+	range.factor = factor;
+	if (factor)
+		return emit_steps(&node->scope->stepper, x, &range);
+	x = emit_binary(graph, TRIGA_MUL, x, tensor_scales(node, node->params));
+	if (range.zero)
+		x = emit_with(graph, TRIGA_ADD, x, range.zero);
+	return emit_nearest_steps(graph, x, range.least, range.most);
 }
 
 static const struct triga_value *lower_int8_to_float(struct mnn_node *node)
 {
-	return scale(node, node->params, QUANT_TENSOR_SCALES,
-		     from_steps(node, node->params, node_input(node, 0)));
+	return from_steps(node, node->params, node_input(node, 0), tensor_scales(node, node->params));
 }
 
 /* It is a sum, whatever operation it states, and is cut towards zero. */
@@ -110,11 +154,10 @@ static const struct triga_value *lower_eltwise_int8(struct mnn_node *node)
 	for (unsigned int i = 0; i < 2; i++) {
 		struct flat_table table = flat_table(node->params, FIRST + i);
 
-		terms[i] = scale(node, table, QUANT_TENSOR_SCALES,
-				 from_steps(node, table, node_input(node, i)));
+		terms[i] = from_steps(node, table, node_input(node, i), tensor_scales(node, table));
 	}
-	y = scale(node, flat_table(node->params, OUTPUT), QUANT_TENSOR_SCALES,
-		  emit_binary(graph, TRIGA_ADD, terms[0], terms[1]));
+	y = emit_binary(graph, TRIGA_MUL, emit_binary(graph, TRIGA_ADD, terms[0], terms[1]),
+			tensor_scales(node, flat_table(node->params, OUTPUT)));
 	return emit_cast(graph, emit_activation(graph, TRIGA_CLIP, y, -INT8_MAX, INT8_MAX),
 			 TRIGA_INT8);
 }

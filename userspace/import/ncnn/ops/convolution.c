@@ -187,7 +187,7 @@ static const struct triga_value *lower_convolution(struct ncnn_layer *layer)
 	struct triga_conv_attrs attrs = { 0 };
 	struct geometry geometry;
 	struct filters filters;
-	const struct triga_value *x = layer_input(layer, 0), *scale;
+	const struct triga_value *x = layer_input(layer, 0);
 	bool is_planar = layer->op->takes == 3;
 	bool is_vector = is_planar && rank_of(x) == 2 && layer->op->kind != GROUPED;
 	int int8 = is_planar ? layer_range(layer, 8, 0, 0, INT8_REQUANTISED + INT8_ONE_SCALE) : 0;
@@ -197,9 +197,13 @@ static const struct triga_value *lower_convolution(struct ncnn_layer *layer)
 	is_vector &= geometry.kernel[0] == 1 && geometry.kernel[1] == 1;
 	if (!is_vector)
 		x = read_image(layer, geometry.spatial);
-	if (int8)
-		layer_take_scales(layer, &x, &filters.weights,
-				  count_scales(layer, &geometry, int8));
+	if (int8) {
+		const struct triga_value *scales =
+			layer_floats(layer, TRIGA_SHAPE(count_scales(layer, &geometry, int8)));
+
+		filters.weights = layer_scale_rows(layer, filters.weights, scales);
+		x = layer_round_blob(layer, x);
+	}
 	if (is_vector) {
 		x = emit_dense(graph, x,
 			       emit_reshape(graph, TRIGA_RESHAPE_FLATTEN, filters.weights,
@@ -213,11 +217,7 @@ static const struct triga_value *lower_convolution(struct ncnn_layer *layer)
 				  filters.bias);
 	}
 	x = layer_activate(layer, x);
-	if (int8 <= INT8_REQUANTISED)
-		return x;
-	/* The blob holds the real numbers that ncnn's int8 steps stand for. */
-	scale = layer_floats(layer, TRIGA_SHAPE(1));
-	return emit_binary(graph, TRIGA_DIV, layer_quantise(layer, x, scale), scale);
+	return int8 > INT8_REQUANTISED ? layer_round_blob(layer, x) : x;
 }
 
 /* From [O, C / groups, kernel...] to [C, O / groups, kernel...]. */

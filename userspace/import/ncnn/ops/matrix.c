@@ -21,7 +21,7 @@ static const struct triga_value *lower_inner_product(struct ncnn_layer *layer)
 	if (layer_int(layer, 1, 0))
 		bias = layer_floats(layer, TRIGA_SHAPE(outputs));
 	if (int8)
-		layer_take_scales(layer, &x, &weights, outputs);
+		weights = layer_scale_rows(layer, weights, layer_floats(layer, TRIGA_SHAPE(outputs)));
 	if (rank_of(x) == TRIGA_UNKNOWN) {
 		const struct triga_value *is_matrix =
 			emit_with(graph, TRIGA_EQUAL, emit_shape(graph, emit_shape(graph, x)), 3);
@@ -36,6 +36,8 @@ static const struct triga_value *lower_inner_product(struct ncnn_layer *layer)
 	} else if (rank_of(x) != 3 || dims_differ(dim_of(x, 2), depth)) {
 		x = emit_reshape(graph, TRIGA_RESHAPE_TO, x, EMIT_INTS(graph, 1, depth));
 	}
+	if (int8)
+		x = layer_round_blob(layer, x);
 	x = layer_activate(layer, emit_dense(graph, x, weights, bias));
 	return rows ? emit_reshape(graph, TRIGA_RESHAPE_TO, x,
 				   EMIT_JOIN(graph, rows, EMIT_INTS(graph, outputs))) :
@@ -58,9 +60,7 @@ static const struct triga_value *read_factor(struct ncnn_layer *layer, bool stor
 		int32_t rows = layer_count(layer, turned ? columns_key : rows_key);
 		int32_t columns = layer_count(layer, turned ? rows_key : columns_key);
 
-		if (layer_int(layer, 18, 0))
-			return layer_weights_or_bytes(layer, TRIGA_SHAPE(rows, columns));
-		return layer_weights(layer, TRIGA_SHAPE(rows, columns));
+		return layer_matrix(layer, layer_packing(layer), rows, columns);
 	}
 	x = layer_input(layer, layer->inputs_read);
 	if (rank_of(x) == 4)
@@ -111,24 +111,41 @@ static const struct triga_value *read_addend(struct ncnn_layer *layer,
 					EMIT_INTS(graph, -1, 1)));
 }
 
-/* What ncnn makes of a factor of an int8 product. A stored one has @rows scales. */
-static const struct triga_value *round_factor(struct ncnn_layer *layer, const struct triga_value *x,
-					      const struct triga_value *axes, int64_t rows)
+/* A has a scale for each row, and B has one. An input gets them from its own numbers. */
+static const struct triga_value *multiply_int8(struct ncnn_layer *layer,
+					       const struct triga_matmul_attrs *attrs,
+					       const struct triga_value *a,
+					       const struct triga_value *b)
 {
 	struct triga_graph *graph = layer->graph;
-	const struct triga_value *scales;
+	const struct triga_value *row_scales, *scale = NULL;
 
-	if (triga_value_type(x) == TRIGA_INT8)
-		return emit_binary(graph, TRIGA_DIV, emit_cast(graph, x, TRIGA_FLOAT32),
-				   layer_floats(layer, TRIGA_SHAPE(rows, 1)));
-	if (triga_value_is_constant(x))
-		return layer_refuse(layer,
-				    "a constant of floats is not supported in an int8 product");
-	scales = emit_reduce(graph, TRIGA_REDUCE_MAX, emit_unary(graph, TRIGA_ABS, x), axes, true);
-	scales = emit_select(graph, emit_with(graph, TRIGA_EQUAL, scales, 0),
-			     emit_like(graph, x, 1),
-			     emit_binary(graph, TRIGA_DIV, emit_like(graph, x, INT8_MAX), scales));
-	return emit_binary(graph, TRIGA_DIV, layer_quantise(layer, x, scales), scales);
+	if (layer_int(layer, 4, 0)) {
+		row_scales = layer_floats(layer, TRIGA_SHAPE(dim_of(a, 0), 1));
+		a = layer_scale_rows(layer, a, emit_like(graph, row_scales, 1));
+	} else {
+		a = layer_round_by_peak(layer, a, EMIT_INTS(graph, 1), &row_scales);
+	}
+	if (layer_int(layer, 5, 0))
+		b = layer_scale_rows(layer, b, layer_floats(layer, TRIGA_SHAPE(1)));
+	else
+		b = layer_round_by_peak(layer, b, NULL, &scale);
+	return emit_binary(graph, TRIGA_DIV, TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, attrs, a, b),
+			   scale ? emit_binary(graph, TRIGA_MUL, row_scales, scale) : row_scales);
+}
+
+static const struct triga_value *multiply_blocks(struct ncnn_layer *layer, struct ncnn_packing form,
+						 const struct triga_value *a,
+						 const struct triga_value *b)
+{
+	if (layer_int(layer, 2, 0) || !layer_int(layer, 3, 0) || layer_int(layer, 4, 0) ||
+	    !layer_int(layer, 5, 0))
+		return layer_invalid(layer, "only a stored and transposed B can be in blocks");
+	b = layer_scale_blocks(layer, b, form.block);
+	if (form.scales_inputs)
+		a = emit_binary(layer->graph, TRIGA_MUL, a,
+				layer_floats(layer, TRIGA_SHAPE(dim_of(b, 1))));
+	return emit_dense(layer->graph, a, b, NULL);
 }
 
 /* alpha * (A B + beta * C) */
@@ -137,7 +154,8 @@ static const struct triga_value *lower_gemm(struct ncnn_layer *layer)
 	struct triga_graph *graph = layer->graph;
 	struct triga_matmul_attrs attrs = { .transpose_b = layer_int(layer, 3, 0) };
 	float alpha = layer_float(layer, 0, 1), beta = layer_float(layer, 1, 1);
-	bool turn_a = layer_int(layer, 2, 0), int8 = layer_range(layer, 18, 0, 0, 2);
+	struct ncnn_packing form = layer_packing(layer);
+	bool turn_a = layer_int(layer, 2, 0);
 	const struct triga_value *a, *b, *c, *y;
 
 	layer_skip(layer, 7, 9);
@@ -148,11 +166,12 @@ static const struct triga_value *lower_gemm(struct ncnn_layer *layer)
 	c = read_addend(layer, emit_dim(graph, b, !attrs.transpose_b));
 	if (turn_a)
 		a = turn(graph, a);
-	if (int8) {
-		a = round_factor(layer, a, EMIT_INTS(graph, 1), dim_of(a, 0));
-		b = round_factor(layer, b, NULL, 1);
-	}
-	y = TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, &attrs, a, b);
+	if (form.block)
+		y = multiply_blocks(layer, form, a, b);
+	else if (form.bits)
+		y = multiply_int8(layer, &attrs, a, b);
+	else
+		y = TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, &attrs, a, b);
 	if (c)
 		y = emit_binary(graph, TRIGA_ADD, y,
 				beta == 1 ? c : emit_with(graph, TRIGA_MUL, c, beta));

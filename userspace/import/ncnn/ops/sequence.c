@@ -16,6 +16,8 @@ struct cell {
 	const struct triga_value *bias;
 	const struct triga_value *recurrence;
 	const struct triga_value *projection;
+	const struct triga_value *weight_scales;
+	const struct triga_value *recurrence_scales;
 	int64_t units;
 };
 
@@ -27,15 +29,19 @@ static void read_cell(struct ncnn_layer *layer, int64_t directions, struct cell 
 	int64_t units = is_lstm ? layer_range(layer, 3, width, 1, INT32_MAX) : width;
 	int64_t rows = units * (is_lstm ? 4 : is_plain ? 1 : 3);
 	int64_t depth = layer_count(layer, 1) / directions / rows;
+	bool int8 = layer_int(layer, 8, 0);
+	__auto_type take = int8 ? layer_weights_or_bytes : layer_weights;
 
 	*cell = (struct cell){ .units = units };
-	if (layer_int(layer, 8, 0))
-		layer_refuse(layer, "int8 weights (parameter 8) are not supported");
-	cell->weights = layer_weights(layer, TRIGA_SHAPE(directions, rows, depth));
+	cell->weights = take(layer, TRIGA_SHAPE(directions, rows, depth));
 	cell->bias = layer_weights(layer, TRIGA_SHAPE(directions, is_plain ? units : 4 * units));
-	cell->recurrence = layer_weights(layer, TRIGA_SHAPE(directions, rows, width));
+	cell->recurrence = take(layer, TRIGA_SHAPE(directions, rows, width));
 	if (units != width)
 		cell->projection = layer_weights(layer, TRIGA_SHAPE(directions, width, units));
+	if (!int8)
+		return;
+	cell->weight_scales = layer_floats(layer, TRIGA_SHAPE(directions, rows));
+	cell->recurrence_scales = layer_floats(layer, TRIGA_SHAPE(directions, rows));
 }
 
 static const struct triga_value *pick(struct triga_graph *graph, const struct triga_value *x,
@@ -43,6 +49,15 @@ static const struct triga_value *pick(struct triga_graph *graph, const struct tr
 {
 	return x ? emit_gather(graph, x, axis, triga_graph_add_scalar(graph, TRIGA_INT64, index)) :
 		   NULL;
+}
+
+static const struct triga_value *pick_weights(struct ncnn_layer *layer,
+					      const struct triga_value *weights,
+					      const struct triga_value *scales, int side)
+{
+	weights = pick(layer->graph, weights, 0, side);
+	return scales ? layer_scale_rows(layer, weights, pick(layer->graph, scales, 0, side)) :
+			weights;
 }
 
 /* A state may lack the axis of its one direction. */
@@ -82,10 +97,11 @@ static void add_direction(struct ncnn_layer *layer, const struct cell *cell,
 		bias = emit_slice(graph, bias, 0, EMIT_INTS(graph, 0),
 				  EMIT_INTS(graph, 3 * cell->units));
 	}
-	x = emit_dense(graph, x, pick(graph, cell->weights, 0, side), bias);
+	x = emit_dense(graph, x, pick_weights(layer, cell->weights, cell->weight_scales, side), bias);
 	inputs[TRIGA_RNN_TERMS] =
 		emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, x, EMIT_INTS(graph, 1));
-	inputs[TRIGA_RNN_RECURRENCE] = pick(graph, cell->recurrence, 0, side);
+	inputs[TRIGA_RNN_RECURRENCE] =
+		pick_weights(layer, cell->recurrence, cell->recurrence_scales, side);
 	inputs[TRIGA_RNN_PROJECTION] = pick(graph, cell->projection, 0, side);
 	if (layer->input_count > 1)
 		inputs[TRIGA_RNN_STATE] = read_state(layer, 1, directions, side);
@@ -122,12 +138,43 @@ static const struct triga_value *lower_recurrent(struct ncnn_layer *layer)
 			    EMIT_INTS(graph, 0));
 }
 
-static const struct triga_value *project(struct ncnn_layer *layer, const struct triga_value *x,
-					 int64_t outputs, int64_t depth)
-{
-	const struct triga_value *weights = layer_weights(layer, TRIGA_SHAPE(outputs, depth));
+/* Attention has one each for the queries, keys and values, and one for its output. */
+#define PROJECTIONS 4
 
-	return emit_dense(layer->graph, x, weights, layer_floats(layer, TRIGA_SHAPE(outputs)));
+struct projection {
+	const struct triga_value *weights;
+	const struct triga_value *bias;
+	const struct triga_value *input_scales;
+};
+
+static void read_projections(struct ncnn_layer *layer, int32_t width, struct projection *list)
+{
+	struct ncnn_packing form = layer_packing(layer);
+	int32_t depths[PROJECTIONS] = { layer_count(layer, 2) / width, layer_int(layer, 3, width),
+					layer_int(layer, 4, width), width };
+
+	for (int i = 0; i < PROJECTIONS; i++) {
+		int32_t outputs = i < PROJECTIONS - 1 ? width : depths[0];
+
+		list[i].weights = layer_matrix(layer, form, outputs, depths[i]);
+		list[i].bias = layer_floats(layer, TRIGA_SHAPE(outputs));
+	}
+	for (int i = 0; i < PROJECTIONS && form.block; i++)
+		list[i].weights = layer_scale_blocks(layer, list[i].weights, form.block);
+	for (int i = 0; i < PROJECTIONS && form.bits && !form.block; i++)
+		list[i].weights = layer_scale_rows(
+			layer, list[i].weights,
+			layer_floats(layer, TRIGA_SHAPE(i < PROJECTIONS - 1 ? width : 1)));
+	for (int i = 0; i < PROJECTIONS && form.scales_inputs; i++)
+		list[i].input_scales = layer_floats(layer, TRIGA_SHAPE(depths[i]));
+}
+
+static const struct triga_value *project(struct triga_graph *graph, const struct triga_value *x,
+					 const struct projection *projection)
+{
+	if (projection->input_scales)
+		x = emit_binary(graph, TRIGA_MUL, x, projection->input_scales);
+	return emit_dense(graph, x, projection->weights, projection->bias);
 }
 
 static const struct triga_value *swap_heads(struct triga_graph *graph, const struct triga_value *x)
@@ -141,22 +188,20 @@ static const struct triga_value *lower_multi_head_attention(struct ncnn_layer *l
 	struct triga_graph *graph = layer->graph;
 	int32_t width = layer_count(layer, 0), heads = layer_range(layer, 1, 1, 1, width);
 	int32_t head_width = width / heads;
-	int32_t depths[3] = { layer_count(layer, 2) / width, layer_int(layer, 3, width),
-			      layer_int(layer, 4, width) };
+	struct projection projections[PROJECTIONS] = { 0 };
 	struct triga_attention_attrs attrs = { layer_float(layer, 6, 1 / sqrtf(head_width)) };
 	bool masked = layer_int(layer, 5, 0);
 	const struct triga_value *parts[3], *mask = NULL, *x = NULL;
 
-	if (layer_int(layer, 7, 0) || layer_int(layer, 18, 0))
-		return layer_refuse(
-			layer,
-			"a cache (parameter 7) and quantised weights (18) are not supported");
+	if (layer_int(layer, 7, 0))
+		return layer_refuse(layer, "a cache (parameter 7) is not supported");
 	if (layer->input_count > 3u + masked || layer->input_count < 1u + masked)
 		return layer_invalid(layer, "it cannot take %zu inputs", layer->input_count);
+	read_projections(layer, width, projections);
 	for (size_t i = 0; i < 3; i++) {
 		if (i + masked < layer->input_count)
 			x = layer_input_of_dims(layer, i, 2);
-		parts[i] = project(layer, x, width, depths[i]);
+		parts[i] = project(graph, x, &projections[i]);
 		parts[i] =
 			swap_heads(graph, emit_reshape(graph, TRIGA_RESHAPE_KEEP_ZEROS, parts[i],
 						       EMIT_INTS(graph, 0, 0, heads, head_width)));
@@ -166,7 +211,7 @@ static const struct triga_value *lower_multi_head_attention(struct ncnn_layer *l
 	x = TRIGA_ADD_NODE(graph, TRIGA_OP_ATTENTION, &attrs, parts[0], parts[1], parts[2], mask);
 	x = emit_reshape(graph, TRIGA_RESHAPE_KEEP_ZEROS, swap_heads(graph, x),
 			 EMIT_INTS(graph, 0, 0, width));
-	return project(layer, x, depths[0], width);
+	return project(graph, x, &projections[PROJECTIONS - 1]);
 }
 
 /* Keys or values after their past, with a copy for each head of the queries that shares them. */
@@ -202,6 +247,8 @@ static const struct triga_value *lower_sdpa(struct ncnn_layer *layer)
 	const struct triga_value *keys = read_memory(layer, 1, cached ? 3 + masked : 0);
 	const struct triga_value *values = read_memory(layer, 2, cached ? 4 + masked : 0);
 
+	/* Its int8 form has no weights, and only rounds what it multiplies. */
+	layer_range(layer, 18, 0, 0, 2);
 	if (!attrs.scale && dim_of(queries, -1) > 0) {
 		attrs.scale = 1 / sqrtf((float)dim_of(queries, -1));
 	} else if (!attrs.scale) {

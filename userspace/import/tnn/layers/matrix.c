@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/quantise.h"
 #include "tnn/net.h"
 
 #define SCALE_SUFFIX "_dynamic_range_quant_scale"
@@ -57,11 +58,12 @@ static const struct triga_value *lower_einsum(struct tnn_layer *layer)
 	return emit_einsum(layer->graph, equation, strlen(equation), operands, count);
 }
 
-/* Input @index. If it is of int8, a constant whose name begins with its own is its scale. */
-static const struct triga_value *real_input(struct tnn_layer *layer, size_t index)
+/* @x is part of input @index. If that is int8, a constant whose name begins with its own scales it. */
+static const struct triga_value *as_real(struct tnn_layer *layer, size_t index,
+					 const struct triga_value *x)
 {
 	struct triga_graph *graph = layer->graph;
-	const struct triga_value *x = layer_input(layer, index), *scale;
+	const struct triga_value *scale;
 	char name[TNN_NAME_BYTES + sizeof(SCALE_SUFFIX)];
 
 	if (!x || triga_value_type(x) != TRIGA_INT8)
@@ -69,8 +71,7 @@ static const struct triga_value *real_input(struct tnn_layer *layer, size_t inde
 	snprintf(name, sizeof(name), "%.*s" SCALE_SUFFIX,
 		 TEXT_ARGS(layer->input_names[index], TNN_NAME_BYTES));
 	scale = tnn_tensor(layer->net, (struct wire_span){ (const uint8_t *)name, strlen(name) });
-	return emit_binary(graph, TRIGA_MUL, emit_cast(graph, x, TRIGA_FLOAT32),
-			   emit_scalar(graph, scale));
+	return emit_dequantise(graph, x, emit_scalar(graph, scale), NULL);
 }
 
 /* The part of input @index that serves one @direction of @count, as a matrix of @rows. */
@@ -78,12 +79,13 @@ static const struct triga_value *for_direction(struct tnn_layer *layer, size_t i
 					       int count, const struct triga_value *rows)
 {
 	struct triga_graph *graph = layer->graph;
-	const struct triga_value *all = real_input(layer, index);
+	const struct triga_value *all = layer_input(layer, index);
 	const struct triga_value *shape = EMIT_JOIN(graph, EMIT_INTS(graph, count), rows);
 
 	shape = EMIT_JOIN(graph, shape, EMIT_INTS(graph, -1));
 	all = emit_reshape(graph, TRIGA_RESHAPE_TO, all, shape);
-	return emit_gather(graph, all, 0, triga_graph_add_scalar(graph, TRIGA_INT64, direction));
+	return as_real(layer, index,
+		       emit_gather(graph, all, 0, triga_graph_add_scalar(graph, TRIGA_INT64, direction)));
 }
 
 /* Gives the states of all steps, the last state and the last memory. */
