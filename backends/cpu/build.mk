@@ -23,5 +23,7 @@ $(O)/obj/%.$(1).o: %.c
 endef
 $(foreach set,$(CPU_SETS),$(eval $(call cpu_set_rules,$(set))))
 
+include backends/cpu/integer/build.mk
+
 BUILTIN_OBJECTS += $(CPU_OBJECTS)
 OBJECTS += $(CPU_OBJECTS)

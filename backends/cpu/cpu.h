@@ -22,6 +22,7 @@
 struct cpu_runtime {
 	struct triga_pool *pool;
 	const struct kernels *kernels;
+	const struct byte_kernels *byte_kernels;
 	size_t threads;
 	size_t cache_bytes; /* of a core's second level */
 };

@@ -3,10 +3,11 @@
 #ifndef TRIGA_CPU_DETECT_H
 #define TRIGA_CPU_DETECT_H
 
-#include "kernels.h"
+#include "integer/byte_kernels.h"
 
 /* The best instruction set, or the one that the variable TRIGA_CPU_KERNELS names. */
 int detect_kernels(const struct kernels **kernels);
+int detect_byte_kernels(const struct kernels *floats, const struct byte_kernels **kernels);
 size_t detect_cache_bytes(void);
 void detect_name(char *name, size_t room);
 

@@ -10,12 +10,13 @@ extern const struct triga_device_ops cpu_device_ops;
 
 static int cpu_probe(unsigned int index, struct triga_device_info *info)
 {
+	const struct byte_kernels *byte_kernels;
 	const struct kernels *kernels;
 	int threads, err;
 
 	if (index)
 		return -ENODEV;
-	err = detect_kernels(&kernels);
+	err = detect_kernels(&kernels) ?: detect_byte_kernels(kernels, &byte_kernels);
 	if (err)
 		return err;
 	threads = triga_pool_default_threads(NULL);
@@ -24,7 +25,7 @@ static int cpu_probe(unsigned int index, struct triga_device_info *info)
 	info->kind = TRIGA_DEVICE_CPU;
 	info->units = threads;
 	detect_name(info->description, sizeof(info->description));
-	snprintf(info->features, sizeof(info->features), "%s", kernels->name);
+	snprintf(info->features, sizeof(info->features), "%s, int8 %s", kernels->name, byte_kernels->name);
 	return 0;
 }
 
@@ -44,6 +45,8 @@ static int cpu_open(unsigned int index, const struct triga_runtime_options *opti
 	if (!runtime)
 		return out_of_memory();
 	err = detect_kernels(&runtime->kernels);
+	if (!err)
+		err = detect_byte_kernels(runtime->kernels, &runtime->byte_kernels);
 	if (!err)
 		err = triga_pool_create(options, &runtime->pool);
 	if (err) {

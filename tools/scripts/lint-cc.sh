@@ -29,8 +29,8 @@ if [[ $source == selftests/kmod/test_* ]]; then
 fi
 
 case $source in
-backends/cpu/kernels/* | backends/cpu/ops/copy.c | backends/cpu/ops/winograd_weights.c | \
-	firmware/sim/engines/loops_x86.c)
+backends/cpu/kernels/* | backends/cpu/integer/kernels/* | backends/cpu/ops/copy.c | \
+	backends/cpu/ops/winograd_weights.c | firmware/sim/engines/loops_x86.c)
 	# These index and initialise GCC's vectors, which sparse takes for scalars.
 	;;
 *)

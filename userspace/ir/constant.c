@@ -16,6 +16,8 @@
 
 /* Bounds the depth of a read, and the work that it can repeat. */
 #define MAX_RECIPE_NODES 24
+/* Of the recipe that a small constant keeps. */
+#define MAX_KEPT_NODES 8
 /* Goes with a stamp, in case a disk is swapped for another that was built alike. */
 #define SAMPLE_BYTES 64
 
@@ -33,7 +35,7 @@ struct constant {
 	uint64_t id;
 	size_t bytes;
 	enum constant_source source;
-	const void *data; /* NULL if there is a recipe */
+	const void *data; /* NULL if it is computed at each read */
 	struct recipe *recipe;
 	struct digest stamp;
 	atomic_bool digested; /* threads that race to set it store the same @digest */
@@ -126,7 +128,7 @@ void constant_set_stamp(struct constant *constant, struct digest stamp)
 
 static struct digest make_digest(const struct constant *constant, enum identity identity)
 {
-	const struct recipe *recipe = constant->recipe;
+	const struct recipe *recipe = constant->data ? NULL : constant->recipe;
 	struct digester digester = { 0 };
 
 	if (recipe) {
@@ -151,7 +153,7 @@ struct digest constant_digest(struct constant *constant, enum identity identity)
 {
 	struct digest digest;
 
-	if (identity == BY_STAMP && (constant->recipe || stamp_is_set(constant->stamp)))
+	if (identity == BY_STAMP && (!constant->data || stamp_is_set(constant->stamp)))
 		return make_digest(constant, BY_STAMP);
 	if (constant->digested)
 		return (struct digest){ { constant->digest[0], constant->digest[1] } };
@@ -273,15 +275,10 @@ static struct triga_value detached(const struct triga_value *value)
 	return (struct triga_value){ .type = value->type, .shape = value->shape };
 }
 
-static int fold_later(const struct triga_node *node)
+static void keep_recipe(struct constant *constant, const struct triga_node *node, void *room)
 {
-	struct constant *constant =
-		allocate(triga_value_bytes(node->outputs[0]), sizeof(struct recipe));
-	struct recipe *recipe;
+	struct recipe *recipe = room;
 
-	if (!constant)
-		return -ENOMEM;
-	recipe = (struct recipe *)constant->storage;
 	*recipe = (struct recipe){
 		.node = *node,
 		.node_count = recipe_size(node),
@@ -296,25 +293,54 @@ static int fold_later(const struct triga_node *node)
 		recipe->inputs[i].constant = constant_get(node->inputs[i]->constant);
 		recipe->input_list[i] = &recipe->inputs[i];
 	}
-	constant->data = NULL;
 	constant->recipe = recipe;
+}
+
+static int fold_later(const struct triga_node *node)
+{
+	struct constant *constant =
+		allocate(triga_value_bytes(node->outputs[0]), sizeof(struct recipe));
+
+	if (!constant)
+		return -ENOMEM;
+	keep_recipe(constant, node, constant->storage);
+	constant->data = NULL;
 	constant->id = derived_id(node, 0);
 	node->outputs[0]->constant = constant;
 	return 0;
 }
 
+/* Planning looks for the integers behind weights of any size, and files store those. */
+static bool comes_from_narrow(const struct triga_node *node)
+{
+	const struct triga_value *input = node_input(node, 0);
+	bool converts = node->op == TRIGA_OP_DEQUANTISE || node->op == TRIGA_OP_CAST;
+
+	if (!input || recipe_size(node) > MAX_KEPT_NODES)
+		return false;
+	if (converts && input->type != TRIGA_BOOL && triga_type_bits(input->type) <= 16)
+		return true;
+	return input->constant->recipe &&
+	       (converts || node->op == TRIGA_OP_TRANSPOSE || node->op == TRIGA_OP_BINARY);
+}
+
 static int fold_now(const struct triga_node *node)
 {
+	size_t recipe_bytes = comes_from_narrow(node) ? sizeof(struct recipe) : 0;
 	void *outputs[MAX_NODE_OUTPUTS];
 	int err;
 
 	for (size_t i = 0; i < node->output_count; i++) {
 		size_t bytes = triga_value_bytes(node->outputs[i]);
+		size_t room = align_up(bytes, _Alignof(struct recipe));
+		struct constant *constant = allocate(bytes, room + recipe_bytes);
 
-		node->outputs[i]->constant = allocate(bytes, bytes);
-		if (!node->outputs[i]->constant)
+		if (!constant)
 			return -ENOMEM;
-		outputs[i] = node->outputs[i]->constant->storage;
+		node->outputs[i]->constant = constant;
+		outputs[i] = constant->storage;
+		if (recipe_bytes)
+			keep_recipe(constant, node, (char *)constant->storage + room);
 	}
 	err = evaluate(node, outputs);
 	for (size_t i = 0; i < node->output_count && !err; i++) {
@@ -364,7 +390,7 @@ static uint64_t work_of(const struct triga_node *node)
 	for (size_t i = 0; i < node->output_count; i++)
 		work += triga_value_bytes(node->outputs[i]);
 	for (size_t i = 0; i < node->input_count; i++) {
-		if (node->inputs[i] && node->inputs[i]->constant->recipe)
+		if (node->inputs[i] && !node->inputs[i]->constant->data)
 			work += work_of(&node->inputs[i]->constant->recipe->node);
 	}
 	return work;
@@ -408,7 +434,7 @@ int triga_value_read(const struct triga_value *value, void *data)
 	if (!triga_value_is_constant(value))
 		return triga_fail(-EINVAL, "\"%s\" is not a constant", triga_value_name(value));
 	constant = value->constant;
-	if (constant->recipe)
+	if (!constant->data)
 		return evaluate(&constant->recipe->node, &data);
 	if (check_data(value->constant))
 		return -EINVAL;

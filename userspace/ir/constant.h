@@ -31,7 +31,10 @@ void constant_expect(struct constant *constant, size_t bytes, uint64_t checksum)
 /* Equal ids mean equal bytes, in this process. */
 uint64_t constant_id(const struct constant *constant);
 
-/* The node, outside any graph, that computes @constant; NULL if it has data. */
+/*
+ * The node, outside any graph, that computes @constant, or NULL. A small constant has data, and
+ * keeps its recipe only if it is widened from narrower numbers.
+ */
 const struct triga_node *constant_recipe(const struct constant *constant);
 
 /* What constant_fold() would compute at once, in bytes and operations. */

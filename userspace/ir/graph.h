@@ -39,6 +39,7 @@ union node_attrs {
 	struct triga_random_attrs random;
 	struct triga_grid_sample_attrs grid_sample;
 	struct triga_rnn_attrs rnn;
+	struct triga_integer_binary_attrs integer_binary;
 };
 
 /* The file's node from which a node comes. A derived graph borrows its strings from the model's. */

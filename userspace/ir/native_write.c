@@ -251,6 +251,15 @@ static void add_node(struct writer *writer, const struct triga_node *node, const
 	append(writer, SECTION_NODES, &record, 1);
 }
 
+/* However few they are, planning needs a product's integers. */
+static bool is_worth_storing(const struct triga_node *recipe, uint64_t sources, uint64_t bytes)
+{
+	while (recipe && recipe->op == TRIGA_OP_TRANSPOSE)
+		recipe = constant_recipe(recipe->inputs[0]->constant);
+	return sources <= bytes / 4 * 3 || (recipe && recipe->op == TRIGA_OP_DEQUANTISE &&
+					    triga_type_bits(recipe->inputs[0]->type) == 8);
+}
+
 /* The node that makes @value, if to store that saves a quarter; else NULL. @bytes: to store. */
 static const struct triga_node *smaller_recipe(const struct triga_value *value, uint64_t *bytes)
 {
@@ -263,7 +272,7 @@ static const struct triga_node *smaller_recipe(const struct triga_value *value, 
 	}
 
 	*bytes = triga_value_bytes(value);
-	if (!recipe || sources > *bytes / 4 * 3)
+	if (!recipe || !is_worth_storing(recipe, sources, *bytes))
 		return NULL;
 	*bytes = sources;
 	return recipe;

@@ -9,6 +9,7 @@
 
 /**
  * struct op_descriptor - One primitive or composite.
+ * @like: of an op on quantised tensors, the op on real numbers whose shapes it has.
  * @min_inputs: the builder sees to it that the first so many are present, and
  *	all of them if @max_inputs is ANY_INPUT_COUNT.
  * @shape_operands: bit i is set if the content of input i decides a shape or
@@ -31,6 +32,7 @@
  */
 struct op_descriptor {
 	const char *name;
+	enum triga_op like;
 	size_t attrs_bytes;
 	size_t min_inputs;
 	size_t max_inputs;
@@ -56,6 +58,14 @@ const struct op_descriptor *op_find(enum triga_op op);
 
 /* The descriptor of a node with its attributes: each host function has its own. */
 const struct op_descriptor *op_of(const struct triga_node *node);
+
+static inline enum triga_op plain_op(const struct triga_node *node)
+{
+	return op_find(node->op)->like ?: node->op;
+}
+
+/* The activation in the epilogue of a matmul or conv of any kind; NULL for other ops. */
+struct triga_unary_attrs *node_activation(struct triga_node *node);
 
 static inline bool node_input_decides_shape(const struct triga_node *node, size_t index)
 {

@@ -14,14 +14,10 @@ struct judge {
 static struct triga_unary_attrs *open_epilogue(struct rewrite *rewrite,
 					       const struct triga_value *old, struct draft *draft)
 {
-	enum triga_op op = draft_producer(rewrite, old, draft);
-	struct triga_unary_attrs *activation;
+	struct triga_unary_attrs *activation =
+		draft_producer(rewrite, old, draft) ? node_activation(&draft->node) : NULL;
 
-	if (op != TRIGA_OP_CONV && op != TRIGA_OP_MATMUL)
-		return NULL;
-	activation = op == TRIGA_OP_CONV ? &draft->node.attrs.conv.activation :
-					   &draft->node.attrs.matmul.activation;
-	return activation->kind == TRIGA_IDENTITY ? activation : NULL;
+	return activation && activation->kind == TRIGA_IDENTITY ? activation : NULL;
 }
 
 static const struct triga_value *add_if_accepted(struct rewrite *rewrite, struct draft *draft)

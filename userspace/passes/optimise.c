@@ -14,5 +14,5 @@ int passes_optimise(struct triga_graph **graph)
 
 	for (size_t i = 0; i < ARRAY_SIZE(passes) && !err; i++)
 		err = rewrite_run(graph, passes[i], NULL);
-	return err;
+	return err ?: passes_find_integers(graph);
 }

@@ -14,7 +14,10 @@
 /* For a device that computes only in float32: take the 16-bit floats out of arithmetic. */
 int passes_widen(struct triga_graph **graph);
 
-/* What holds for every device: simplify, recognise composites, choose layouts, fold scales. */
+/*
+ * What holds for every device: simplify, recognise composites, choose layouts, fold scales,
+ * and find the ops on quantised tensors.
+ */
 int passes_optimise(struct triga_graph **graph);
 
 /*

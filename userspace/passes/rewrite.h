@@ -55,7 +55,7 @@ void rewrite_replace(struct rewrite *rewrite, const struct triga_value *old,
 /* Fills rewrite->inputs with the new values for the inputs of @node. */
 const struct triga_value **rewrite_inputs(struct rewrite *rewrite, const struct triga_node *node);
 
-#define DRAFT_INPUTS 5
+#define DRAFT_INPUTS TRIGA_PRODUCT_INPUTS
 
 /* A node of the new graph, to be changed and added again. */
 struct draft {
@@ -82,6 +82,9 @@ const struct triga_node *made_by_binary(const struct triga_value *value, enum tr
  */
 bool fold_into_draft(struct triga_graph *graph, struct draft *draft, enum triga_binary kind,
 		     const struct triga_value *constant);
+
+/* Make the integer and scaled ops, in a graph whose layout is settled. */
+int passes_find_integers(struct triga_graph **graph);
 
 extern const struct pass simplify_pass;
 extern const struct pass activations_pass;

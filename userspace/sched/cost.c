@@ -2,11 +2,12 @@
 /* A node takes the longer of its arithmetic and its way through memory. */
 #include <math.h>
 
+#include "ir/op.h"
 #include "sched/cost.h"
 
 static bool is_product(const struct triga_node *node)
 {
-	return node->op == TRIGA_OP_CONV || node->op == TRIGA_OP_MATMUL;
+	return plain_op(node) == TRIGA_OP_CONV || plain_op(node) == TRIGA_OP_MATMUL;
 }
 
 static const struct triga_node *private_producer(const struct triga_value *value)
@@ -46,7 +47,7 @@ enum work_kind cost_work_kind(const struct triga_node *node)
 	const struct triga_shape *weights;
 	int64_t taps = 1;
 
-	if (node->op != TRIGA_OP_CONV)
+	if (plain_op(node) != TRIGA_OP_CONV)
 		return WORK_MATRICES;
 	weights = &node->inputs[1]->shape;
 	for (int axis = 1; axis < weights->rank - 1; axis++)

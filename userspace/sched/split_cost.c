@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <math.h>
 
+#include "ir/op.h"
 #include "sched/split_cost.h"
 
 /* For each byte: weights come from memory, and a copy often from another core's cache. */
@@ -15,10 +16,11 @@
 
 bool is_product(const struct triga_node *node)
 {
-	if (node->op == TRIGA_OP_CONV && node->attrs.conv.groups > 1)
+	enum triga_op op = plain_op(node);
+
+	if (op == TRIGA_OP_CONV && node->attrs.conv.groups > 1)
 		return node->inputs[1]->shape.dims[node->inputs[1]->shape.rank - 1] > 1;
-	return node->op == TRIGA_OP_CONV || node->op == TRIGA_OP_DECONV ||
-	       node->op == TRIGA_OP_MATMUL;
+	return op == TRIGA_OP_CONV || op == TRIGA_OP_DECONV || op == TRIGA_OP_MATMUL;
 }
 
 static bool suits_winograd(const struct triga_node *node)

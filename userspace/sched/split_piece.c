@@ -52,12 +52,22 @@ static struct span along(struct span span, int axis)
 	return (struct span){ axis, span.first, span.end };
 }
 
+/* Lookup tables, and the blocks of a product's scales, follow no axis of the output. */
+static bool is_apart(const struct triga_node *node, struct span span, size_t port)
+{
+	if (node->op == TRIGA_OP_LOOKUP)
+		return port != DATA;
+	return (node->op == TRIGA_OP_SCALED_MATMUL || node->op == TRIGA_OP_SCALED_CONV) &&
+	       port >= TRIGA_PRODUCT_SCALE && span.axis != node->outputs[0]->shape.rank - 1;
+}
+
 static struct span broadcast_read(const struct triga_node *node, struct span span, size_t port)
 {
 	const struct triga_value *input = node_input(node, port);
 	int axis;
 
-	if (!input || span.axis == NO_AXIS || node_input_decides_shape(node, port))
+	if (!input || span.axis == NO_AXIS || node_input_decides_shape(node, port) ||
+	    is_apart(node, span, port))
 		return WHOLE_SPAN;
 	axis = span.axis + input->shape.rank - node->outputs[0]->shape.rank;
 	return axis < 0 || input->shape.dims[axis] == 1 ? WHOLE_SPAN : along(span, axis);
@@ -258,7 +268,10 @@ static bool apply_rule(struct piece *piece)
 	const struct triga_node *node = piece->node;
 	int axis = piece->span.axis;
 
-	switch (node->op) {
+	switch (plain_op(node)) {
+	case TRIGA_OP_QUANTISE:
+	case TRIGA_OP_DEQUANTISE:
+	case TRIGA_OP_LOOKUP:
 	case TRIGA_OP_UNARY:
 	case TRIGA_OP_BINARY:
 	case TRIGA_OP_SELECT:

@@ -4,6 +4,7 @@
 
 #include <triga/device.h>
 
+#include "ir/op.h"
 #include "sched/split_cost.h"
 
 /* The inputs whose divisions an op tries to follow; it keeps the time linear. */
@@ -204,7 +205,7 @@ static void try_axes(struct choice *choice)
 		return;
 	share_out(choice, last, 2 * CHANNEL_VECTOR);
 	share_out(choice, last, CHANNEL_VECTOR);
-	if (node->op == TRIGA_OP_CONV && node->attrs.conv.groups > 1)
+	if (plain_op(node) == TRIGA_OP_CONV && node->attrs.conv.groups > 1)
 		share_out(choice, last, shape->dims[last] / node->attrs.conv.groups);
 	else
 		share_out(choice, last, 1);

@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: MIT
 #include "geometry.h"
 
+static bool is_pool(const struct triga_node *node)
+{
+	return triga_node_op(node) == TRIGA_OP_POOL || triga_node_op(node) == TRIGA_OP_INTEGER_POOL;
+}
+
 static const struct triga_window *window_of(const struct triga_node *node)
 {
 	const struct triga_deconv_attrs *deconv = triga_node_attrs(node);
 	const struct triga_conv_attrs *conv = triga_node_attrs(node);
 	const struct triga_pool_attrs *pool = triga_node_attrs(node);
 
-	if (triga_node_op(node) == TRIGA_OP_POOL)
+	if (is_pool(node))
 		return &pool->window;
 	return triga_node_op(node) == TRIGA_OP_DECONV ? &deconv->window : &conv->window;
 }
@@ -17,7 +22,7 @@ static int64_t groups_of(const struct triga_node *node)
 	const struct triga_deconv_attrs *deconv = triga_node_attrs(node);
 	const struct triga_conv_attrs *conv = triga_node_attrs(node);
 
-	if (triga_node_op(node) == TRIGA_OP_POOL)
+	if (is_pool(node))
 		return 1;
 	return triga_node_op(node) == TRIGA_OP_DECONV ? deconv->groups : conv->groups;
 }
@@ -28,14 +33,13 @@ static bool read_extent(const struct triga_node *node, int axis, struct extent *
 	const struct triga_pool_attrs *pool = triga_node_attrs(node);
 	const struct triga_window *window = window_of(node);
 	bool is_deconv = triga_node_op(node) == TRIGA_OP_DECONV;
-	bool is_pool = triga_node_op(node) == TRIGA_OP_POOL;
 
 	*extent = (struct extent){ .in = 1, .out = 1, .window = 1, .stride = 1, .dilation = 1 };
 	if (axis < 0)
 		return true;
 	extent->in = (is_deconv ? out : in)->dims[1 + axis];
 	extent->out = (is_deconv ? in : out)->dims[1 + axis];
-	extent->window = is_pool ? pool->kernel[axis] :
+	extent->window = is_pool(node) ? pool->kernel[axis] :
 				   input_shape(node, PORT_WEIGHTS)->dims[1 + axis];
 	/* Where they have no effect, they must not overflow a stride either. */
 	extent->stride = extent->out > 1 ? window->strides[axis] : 1;
@@ -45,13 +49,11 @@ static bool read_extent(const struct triga_node *node, int axis, struct extent *
 	return is_deconv || (extent->before >= 0 && extent->after >= 0);
 }
 
-bool geometry_read(const struct triga_node *node, struct geometry *geometry)
+bool geometry_measure(const struct triga_node *node, struct geometry *geometry)
 {
 	const struct triga_shape *in = input_shape(node, PORT_DATA);
 	int spatial = in->rank - 2;
 
-	if (!is_float32(node, triga_node_input_count(node)))
-		return false;
 	geometry->images = in->dims[0];
 	geometry->in_channels = in->dims[in->rank - 1];
 	geometry->out_channels = output_shape(node)->dims[in->rank - 1];
@@ -59,6 +61,11 @@ bool geometry_read(const struct triga_node *node, struct geometry *geometry)
 	return read_extent(node, spatial - 3, &geometry->depth) &&
 	       read_extent(node, spatial - 2, &geometry->height) &&
 	       read_extent(node, spatial - 1, &geometry->width);
+}
+
+bool geometry_read(const struct triga_node *node, struct geometry *geometry)
+{
+	return is_float32(node, triga_node_input_count(node)) && geometry_measure(node, geometry);
 }
 
 void extent_taps(const struct extent *extent, int64_t position, int64_t *first, int64_t *end)

@@ -26,7 +26,10 @@ struct geometry {
 	struct extent width;
 };
 
-/* False unless the node is float32. Only a deconv may have negative padding. */
+/* False for negative padding, which only a deconv may have. */
+bool geometry_measure(const struct triga_node *node, struct geometry *geometry);
+
+/* The same, and false unless the node is float32. */
 bool geometry_read(const struct triga_node *node, struct geometry *geometry);
 
 /* Taps from *first to *end of the window for output @position lie inside the input. */

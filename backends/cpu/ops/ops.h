@@ -7,13 +7,18 @@
 
 extern const struct cpu_op attention_op;
 extern const struct cpu_op binary_op;
+extern const struct cpu_op byte_elementwise_op;
+extern const struct cpu_op byte_pool_op;
 extern const struct cpu_op concat_op;
 extern const struct cpu_op conv_op;
+extern const struct cpu_op conversion_op;
 extern const struct cpu_op cumulate_op;
 extern const struct cpu_op deconv_op;
 extern const struct cpu_op depthwise_op;
 extern const struct cpu_op grid_sample_op;
 extern const struct cpu_op index_op;
+extern const struct cpu_op integer_depthwise_op;
+extern const struct cpu_op integer_product_op;
 extern const struct cpu_op matmul_op;
 extern const struct cpu_op nms_op;
 extern const struct cpu_op nonzero_op;

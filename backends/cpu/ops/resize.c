@@ -3,6 +3,8 @@
  * Resizing along any axes. The last axis that changes is that of the pixels, and those after
  * it are their channels. Input rows are blended into one line, and then its pixels.
  */
+#include <string.h>
+
 #include "blend.h"
 
 /* Fewer channels than this are not worth a call of a kernel for each pixel. */
@@ -49,7 +51,11 @@ static int pixel_axis(const struct triga_node *node)
 
 static bool takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
-	return is_float32(node, 1) && output_shape(node)->rank;
+	const struct triga_resize_attrs *attrs = triga_node_attrs(node);
+
+	return output_shape(node)->rank &&
+	       (is_float32(node, 1) || (attrs->mode == TRIGA_RESIZE_NEAREST &&
+					element_bytes(triga_node_input(node, 0)) == 1));
 }
 
 static bool fits(const struct triga_node *node, size_t port, const struct triga_shape *shape,
@@ -155,6 +161,23 @@ static void blend_pixels(const struct call *call, const float *line, float *out)
 	}
 }
 
+/* Bytes are only picked. */
+static void pick_row(const struct call *call, int64_t row, char *out)
+{
+	const struct resizing *resizing = call->step->state;
+	const struct triga_shape *shape = shape_of(call->step->outputs);
+	const int64_t *strides = call->step->inputs->view.strides;
+	const char *in = call->inputs[0];
+	int last = resizing->pixel_axis;
+
+	for (int axis = last - 1; axis >= 0; row /= shape->dims[axis--])
+		in += resizing->taps[axis][row % shape->dims[axis]].indices[0] * strides[axis];
+	for (int64_t x = 0; x < shape->dims[last]; x++)
+		memcpy(out + x * call->step->outputs->view.strides[last],
+		       in + resizing->taps[last][x].indices[0] * resizing->channels,
+		       resizing->channels);
+}
+
 static void resize_band(void *user, size_t task, unsigned int thread)
 {
 	const struct call *call = user;
@@ -173,12 +196,16 @@ static void resize_band(void *user, size_t task, unsigned int thread)
 		int64_t at[NEST_OPERANDS];
 		bool is_copy;
 
+		nest_offsets(&rows, row, at);
+		if (element_bytes(output->value) == 1) {
+			pick_row(call, row, (char *)call->outputs[0] + at[0]);
+			continue;
+		}
 		line.taps = 0;
 		add_rows(call, &line, last - 1, row, call->inputs[0], 1);
 		is_copy = line.taps == 1 && line.weights[0] == 1;
 		if (!is_copy)
 			call->kernels->blend(&line);
-		nest_offsets(&rows, row, at);
 		blend_pixels(call, is_copy ? line.in[0] : line.out,
 			     (float *)call->outputs[0] + at[0]);
 	}

@@ -22,6 +22,8 @@ extern const struct op_descriptor op_quantise, op_dequantise, op_bitcast, op_ran
 extern const struct op_descriptor op_grid_sample, op_pool_indices;
 extern const struct op_descriptor op_dft, op_determinant, op_sort_rows, op_roi_pool, op_delta_rule;
 extern const struct op_descriptor op_rnn;
+extern const struct op_descriptor op_integer_matmul, op_integer_conv, op_integer_binary;
+extern const struct op_descriptor op_integer_pool, op_lookup, op_scaled_matmul, op_scaled_conv;
 
 #define BIT(number) (1u << (number))
 

@@ -69,6 +69,13 @@ static const struct op_descriptor *const ops[] = {
 	[TRIGA_OP_GRID_SAMPLE] = &op_grid_sample,
 	[TRIGA_OP_POOL_INDICES] = &op_pool_indices,
 	[TRIGA_OP_RNN] = &op_rnn,
+	[TRIGA_OP_INTEGER_MATMUL] = &op_integer_matmul,
+	[TRIGA_OP_INTEGER_CONV] = &op_integer_conv,
+	[TRIGA_OP_INTEGER_BINARY] = &op_integer_binary,
+	[TRIGA_OP_INTEGER_POOL] = &op_integer_pool,
+	[TRIGA_OP_LOOKUP] = &op_lookup,
+	[TRIGA_OP_SCALED_MATMUL] = &op_scaled_matmul,
+	[TRIGA_OP_SCALED_CONV] = &op_scaled_conv,
 };
 
 const struct op_descriptor *op_find(enum triga_op op)
@@ -91,6 +98,13 @@ const struct op_descriptor *op_of(const struct triga_node *node)
 		node->op == TRIGA_OP_HOST ? op_host_function(node->attrs.host.function) : NULL;
 
 	return function ? function : ops[node->op];
+}
+
+struct triga_unary_attrs *node_activation(struct triga_node *node)
+{
+	if (plain_op(node) == TRIGA_OP_CONV)
+		return &node->attrs.conv.activation;
+	return plain_op(node) == TRIGA_OP_MATMUL ? &node->attrs.matmul.activation : NULL;
 }
 
 const char *triga_op_name(enum triga_op op)

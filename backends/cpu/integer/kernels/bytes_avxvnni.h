@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* AVX-VNNI: the dot product of AVX-512, on the registers of AVX2. */
+#include "bytes_ymm.h"
+
+#define GROUP 4
+#define A_BYTES 1
+
+SIMD_INLINE groups load_weights(const int8_t *from)
+{
+	return _mm256_loadu_si256((const __m256i *)from);
+}
+
+SIMD_INLINE ivec ivec_dot(ivec sum, groups factor, groups weights)
+{
+	__asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(factor), "x"(weights));
+	return sum;
+}

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The product of bytes. A tile's sums are made in registers, and finished from a small buffer,
+ * so that one copy of that code serves every tile. A panel fetches the next one, as for floats.
+ */
+#include "bytes.h"
+
+#define CACHE_LINE 64
+#define STEP_BYTES ((size_t)GROUP * A_BYTES)
+
+struct tile {
+	ivec sums[BYTE_ROWS][PANEL_VECTORS];
+	const uint8_t *a;
+	const int8_t *b;
+	uintptr_t fetch;
+	size_t fetch_step;
+};
+
+#ifndef MULTIPLIES_SQUARES
+SIMD_INLINE void multiply_groups(ivec sums[BYTE_ROWS][PANEL_VECTORS], const uint8_t *a,
+				 ptrdiff_t a_stride, const int8_t *b, int rows, int vectors)
+{
+	groups weights[PANEL_VECTORS];
+
+	for_unrolled(int v = 0; v < vectors; v++)
+		weights[v] = load_weights(b + (size_t)v * LANES * GROUP);
+	for_unrolled(int row = 0; row < rows; row++) {
+		groups factor = load_factor(a + row * a_stride);
+
+		for_unrolled(int v = 0; v < vectors; v++)
+			sums[row][v] = ivec_dot(sums[row][v], factor, weights[v]);
+	}
+}
+
+SIMD_INLINE void order_sums(ivec sums[BYTE_ROWS][PANEL_VECTORS], int rows, int vectors)
+{
+}
+#endif
+
+SIMD_INLINE void multiply_tile(const struct byte_gemm_args *args, struct tile *tile, int rows,
+			       int vectors)
+{
+	const uint8_t *a = tile->a, *end = a + args->steps * STEP_BYTES;
+	ivec sums[BYTE_ROWS][PANEL_VECTORS];
+	ptrdiff_t a_stride = args->a_stride;
+	size_t fetch_step = tile->fetch_step;
+	uintptr_t fetch = tile->fetch;
+	const int8_t *b = tile->b;
+
+	for_unrolled(int row = 0; row < rows; row++) {
+		for_unrolled(int v = 0; v < vectors; v++)
+			sums[row][v] = ivec_splat(0);
+	}
+	do {
+		__builtin_prefetch((const void *)fetch, 0, 2);
+		fetch += fetch_step;
+		multiply_groups(sums, a, a_stride, b, rows, vectors);
+		a += STEP_BYTES;
+		b += (size_t)vectors * LANES * GROUP;
+	} while (a != end);
+	order_sums(sums, rows, vectors);
+	for_unrolled(int row = 0; row < rows; row++) {
+		for_unrolled(int v = 0; v < vectors; v++)
+			tile->sums[row][v] = sums[row][v];
+	}
+	tile->fetch = fetch;
+}
+
+static void subtract_zeros(const struct byte_gemm_args *args, struct tile *tile, size_t first_row,
+			   size_t rows, size_t column, size_t columns)
+{
+	for (size_t at = 0; at < columns; at += LANES) {
+		uvec zeros = (uvec)ivec_load(args->terms.zeros + column + at);
+
+		for (size_t row = 0; row < rows; row++) {
+			ivec *sum = &tile->sums[row][at / LANES];
+
+			*sum = (ivec)((uvec)*sum - zeros * (uint32_t)args->row_sums[first_row + row]);
+		}
+	}
+}
+
+static void store_wide(const struct byte_gemm_args *args, const struct tile *tile, size_t first_row,
+		       size_t rows, size_t column, size_t columns)
+{
+	ptrdiff_t out_stride = args->out_stride, residual_stride = args->residual_stride;
+	bool is_real = args->result == RESULT_FLOATS;
+
+	for (size_t at = 0; at < columns; at += LANES, column += LANES) {
+		const float *residual = args->residual;
+		float *out = (float *)args->out + column;
+		ivec offsets = ivec_load(args->terms.offsets + column);
+		vec scales = vec_load(args->terms.scales + column);
+		vec biases = vec_load(args->terms.biases + column);
+
+		for (ptrdiff_t row = (ptrdiff_t)first_row; row < (ptrdiff_t)(first_row + rows); row++) {
+			ivec sum = ivec_add(tile->sums[row - first_row][at / LANES], offsets);
+			vec result = is_real ? vec_fma(vec_of(sum), scales, biases) : (vec)sum;
+
+			if (residual)
+				result += vec_load_some(residual + row * residual_stride + column,
+							columns - at);
+			vec_store_some(out + row * out_stride, result, columns - at);
+		}
+	}
+}
+
+SIMD_INLINE void store_bytes(const struct byte_gemm_args *args, const struct tile *tile,
+			     size_t first_row, size_t rows, size_t column, size_t columns,
+			     int vectors)
+{
+	ptrdiff_t out_stride = args->out_stride;
+	uint8_t *out = (uint8_t *)args->out + (ptrdiff_t)first_row * out_stride + column;
+	struct rounding rounding = args->rounding;
+	vec scales[PANEL_VECTORS], steps[PANEL_VECTORS];
+	ivec offsets[PANEL_VECTORS];
+
+	for_unrolled(int v = 0; v < vectors; v++) {
+		offsets[v] = ivec_load(args->terms.offsets + column + (size_t)v * LANES);
+		scales[v] = vec_load(args->terms.scales + column + (size_t)v * LANES);
+	}
+	for (size_t row = 0; row < rows; row++, out += out_stride) {
+		for_unrolled(int v = 0; v < vectors; v++)
+			steps[v] = vec_of(ivec_add(tile->sums[row][v], offsets[v])) * scales[v];
+		store_steps(out, steps, vectors, columns, rounding);
+	}
+}
+
+SIMD_INLINE void multiply_panel(const struct byte_gemm_args *args, struct tile *tile, size_t column,
+				size_t columns, int vectors)
+{
+	for (size_t row = 0, rows; row < args->rows; row += rows) {
+		rows = args->rows - row;
+		tile->a = args->a + (ptrdiff_t)row * args->a_stride;
+		if (rows >= BYTE_ROWS - 1) {
+			rows = rows < BYTE_ROWS ? rows : BYTE_ROWS;
+			multiply_tile(args, tile, BYTE_ROWS, vectors);
+		} else {
+			rows = rows < 2 ? rows : 2;
+			multiply_tile(args, tile, 2, vectors);
+		}
+		if (args->row_sums)
+			subtract_zeros(args, tile, row, rows, column, columns);
+		if (args->result == RESULT_BYTES)
+			store_bytes(args, tile, row, rows, column, columns, vectors);
+		else
+			store_wide(args, tile, row, rows, column, columns);
+	}
+}
+
+void KERNEL(byte_gemm)(const struct byte_gemm_args *args)
+{
+	size_t tiles = (args->rows + BYTE_ROWS - 1) / BYTE_ROWS;
+	size_t panel_bytes = args->steps * GROUP * PANEL;
+	struct tile tile;
+
+	tile.b = args->b;
+	tile.fetch_step = (GROUP * PANEL + tiles - 1) / tiles;
+	if (tile.fetch_step > CACHE_LINE)
+		tile.fetch_step = CACHE_LINE;
+	for (size_t column = 0; column < args->columns; column += PANEL, tile.b += panel_bytes) {
+		size_t left = args->columns - column, columns = left < PANEL ? left : PANEL;
+		size_t vectors = (columns + LANES - 1) / LANES;
+
+		tile.fetch = (uintptr_t)(left > PANEL ? tile.b + panel_bytes : args->b_next);
+		for_unrolled(int each = 1; each <= PANEL_VECTORS; each++) {
+			if (vectors == (size_t)each)
+				multiply_panel(args, &tile, column, columns, each);
+		}
+		if (left <= PANEL)
+			break;
+	}
+}

@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: MIT
+/* One instruction set's table. */
+#include "bytes.h"
+
+#define QUOTE(word) #word
+#define TEXT_OF(set) QUOTE(set)
+
+const struct byte_kernels KERNEL(byte_kernels) = {
+	.name = TEXT_OF(SIMD_SET),
+	.lanes = LANES,
+	.panel = PANEL,
+	.tile_rows = BYTE_ROWS,
+	.group = GROUP,
+	.a_bytes = A_BYTES,
+	.a_is_signed = A_IS_SIGNED,
+	.tap_mask = TAP_MASK,
+	.gemm = KERNEL(byte_gemm),
+	.copy = KERNEL(byte_copy),
+	.depthwise = BASE_KERNEL(byte_depthwise),
+	.mean = BASE_KERNEL(byte_mean),
+	.maximum = BASE_KERNEL(byte_maximum),
+	.binary = BASE_KERNEL(byte_binary),
+	.quantise = BASE_KERNEL(quantise),
+	.dequantise = BASE_KERNEL(dequantise),
+};

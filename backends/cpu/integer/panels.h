@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/* The weights of an integer product, packed for its GEMM. */
+#ifndef TRIGA_CPU_INTEGER_PANELS_H
+#define TRIGA_CPU_INTEGER_PANELS_H
+
+#include "integer.h"
+
+/*
+ * @count dense matrices, which become: the sums of all their columns, as int32; a panel of one
+ * column of ones, whose product is the sum of each row; and each one's panels.
+ */
+struct panels {
+	char name[8];
+	size_t count;
+	size_t depth;
+	size_t columns;
+	size_t is_transposed; /* a column's weights lie together */
+	size_t flip;
+	size_t lanes;
+	size_t panel;
+	size_t group;
+};
+
+static inline size_t panels_width(const struct panels *panels)
+{
+	return round_up(panels->columns, panels->lanes);
+}
+
+static inline size_t panels_depth(const struct panels *panels)
+{
+	return round_up(panels->depth, panels->group);
+}
+
+static inline size_t panels_ones_at(const struct panels *panels)
+{
+	return panels->count * panels_width(panels) * sizeof(int32_t);
+}
+
+/* Where @matrix starts. With the count, that is the size of it all. */
+static inline size_t panels_matrix_at(const struct panels *panels, size_t matrix)
+{
+	return panels_ones_at(panels) +
+	       (panels->lanes + matrix * panels_width(panels)) * panels_depth(panels);
+}
+
+/* A pack_fn, whose recipe is a struct panels. */
+void panels_pack(const void *panels, const void *data, void *packed);
+
+#endif

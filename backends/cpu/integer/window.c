@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Depthwise convolution and pools on bytes. A kernel gets the address of each tap for a run of
+ * windows. Taps in the padding point into a line of what padding counts as, so the windows in
+ * the middle of a line are one run, and each at its ends is a run of its own.
+ */
+#include <string.h>
+
+#include "integer.h"
+
+/* Taps that take as long as copying a float. */
+#define TAPS_PER_COPY 5
+
+struct windows {
+	void (*kernel)(const struct byte_window_args *args);
+	struct geometry geometry;
+	struct ending ending;
+	const int32_t *weights;
+	int64_t in_stride;
+	int64_t out_stride;
+	int64_t first_inside;
+	int64_t end_inside;
+	size_t padding_at;
+	size_t lines;
+	size_t tasks;
+};
+
+/* The packed form is the sum of each channel's weights, and then the weights. */
+struct recipe {
+	char name[16];
+	size_t channels;
+	size_t taps;
+	size_t lanes;
+	size_t mask;
+	size_t is_signed;
+	size_t zero_step;
+	uint8_t zeros[];
+};
+
+static bool pool_takes(const struct cpu_backend *backend, const struct triga_node *node)
+{
+	struct geometry geometry;
+
+	return is_bytes(triga_node_input(node, 0)) && geometry_measure(node, &geometry) &&
+	       (double)geometry.depth.window * (double)geometry.height.window *
+			       (double)geometry.width.window <=
+		       TRIGA_MAX_INTEGER_TAPS;
+}
+
+static bool depthwise_takes(const struct cpu_backend *backend, const struct triga_node *node)
+{
+	const struct triga_value *zero = triga_node_input(node, TRIGA_PRODUCT_WEIGHTS_ZERO);
+	struct geometry geometry;
+
+	return pool_takes(backend, node) && geometry_measure(node, &geometry) &&
+	       geometry.groups > 1 && geometry.groups == geometry.in_channels &&
+	       geometry.groups == geometry.out_channels &&
+	       triga_value_is_constant(triga_node_input(node, PORT_WEIGHTS)) &&
+	       (!zero || triga_value_peek(zero)) && !triga_node_input(node, PORT_RESIDUAL);
+}
+
+static void pack(const void *user, const void *data, void *packed)
+{
+	const struct recipe *recipe = user;
+	size_t lanes = recipe->lanes, taps = recipe->taps;
+	size_t padded = round_up(recipe->channels, lanes);
+	uint32_t *sums = packed, *weights = sums + padded;
+	const uint8_t *from = data;
+
+	memset(packed, 0, padded * (1 + taps) * sizeof(*sums));
+	for (size_t channel = 0; channel < recipe->channels; channel++) {
+		int32_t zero = byte_value(recipe->zeros[channel * recipe->zero_step],
+					  recipe->is_signed);
+		uint32_t *to = weights + channel / lanes * lanes * taps + channel % lanes;
+
+		for (size_t tap = 0; tap < taps; tap++) {
+			uint32_t weight = byte_value(*from++, recipe->is_signed) - zero;
+
+			to[tap * lanes] = weight & recipe->mask;
+			sums[channel] += weight;
+		}
+	}
+}
+
+static int prepare_weights(struct windows *windows, struct compiler *compiler, struct step *step)
+{
+	const struct triga_value *zero = triga_node_input(step->node, TRIGA_PRODUCT_WEIGHTS_ZERO);
+	const struct byte_kernels *kernels = compiler->runtime->byte_kernels;
+	size_t recipe_bytes = sizeof(struct recipe) + (zero ? triga_value_bytes(zero) : 1);
+	struct recipe *recipe = compiler_alloc(compiler, 1, recipe_bytes);
+	struct ending *ending = &windows->ending;
+	int err;
+
+	if (!recipe)
+		return -ENOMEM;
+	*recipe = (struct recipe){
+		"byte depthwise",
+		.channels = windows->geometry.in_channels,
+		.taps = geometry_taps(&windows->geometry),
+		.lanes = kernels->lanes,
+		.mask = kernels->tap_mask,
+		.is_signed = is_signed(&step->inputs[PORT_WEIGHTS]),
+		.zero_step = zero && triga_value_shape(zero)->rank,
+	};
+	if (zero)
+		memcpy(recipe->zeros, triga_value_peek(zero), triga_value_bytes(zero));
+	*ending = (struct ending){ 1, recipe->channels, round_up(recipe->channels, recipe->lanes),
+				   recipe->taps, .is_centred = true };
+	err = compiler_pack(compiler, &step->inputs[PORT_WEIGHTS], pack, recipe, recipe_bytes,
+			    ending->padded * (1 + recipe->taps) * sizeof(int32_t),
+			    (const void **)&ending->weight_sums);
+	if (err)
+		return err;
+	windows->weights = ending->weight_sums + ending->padded;
+	return ending_prepare(ending, compiler, step);
+}
+
+static size_t line_bytes(const struct windows *windows)
+{
+	const struct geometry *geometry = &windows->geometry;
+
+	return (geometry->width.in - 1) * windows->in_stride + geometry->in_channels;
+}
+
+static int prepare(struct compiler *compiler, struct step *step)
+{
+	const struct byte_kernels *kernels = compiler->runtime->byte_kernels;
+	struct windows *windows = compiler_alloc(compiler, 1, sizeof(*windows));
+	enum triga_op op = triga_node_op(step->node);
+	const struct geometry *geometry;
+	double work;
+	int err = 0;
+
+	if (!windows)
+		return -ENOMEM;
+	step->state = windows;
+	geometry = &windows->geometry;
+	geometry_measure(step->node, &windows->geometry);
+	extent_inside(&geometry->width, &windows->first_inside, &windows->end_inside);
+	windows->in_stride = operand_row_stride(step, PORT_DATA);
+	windows->out_stride = operand_row_stride(step, OUTPUT_PORT);
+	windows->lines = geometry->images * geometry->depth.out * geometry->height.out;
+	work = (double)triga_shape_elements(shape_of(step->outputs)) *
+	       (double)geometry_taps(geometry) / TAPS_PER_COPY;
+	windows->tasks = min64(tasks_for(compiler->runtime, work), windows->lines);
+	windows->kernel = op == TRIGA_OP_POOL ? kernels->maximum : kernels->mean;
+	if (op == TRIGA_OP_INTEGER_CONV) {
+		windows->kernel = kernels->depthwise;
+		err = prepare_weights(windows, compiler, step);
+	}
+	windows->padding_at = step->shared_bytes;
+	step->shared_bytes += line_bytes(windows);
+	step->thread_bytes = 2 * geometry_taps(geometry) * sizeof(void *);
+	return err;
+}
+
+struct job {
+	const struct call *call;
+	const uint8_t *padding;
+	struct byte_window_args args;
+};
+
+/* What a mean divides by along one axis. */
+static int64_t counted_taps(const struct call *call, const struct extent *extent, int64_t position)
+{
+	const struct triga_pool_attrs *attrs = triga_node_attrs(call->step->node);
+	struct extent counted = *extent;
+	int64_t first, end;
+
+	if (attrs->kind == TRIGA_POOL_MEAN_PADDED) {
+		counted.in += extent->before + extent->after;
+		counted.before = 0;
+	}
+	extent_taps(&counted, position, &first, &end);
+	return end - first;
+}
+
+/* The outputs of @line from @x to @end. @sources: each row of their windows, or NULL. */
+static void run_windows(const struct job *job, struct byte_window_args *args,
+			const uint8_t **sources, int64_t line, int64_t x, int64_t end)
+{
+	const struct windows *windows = job->call->step->state;
+	const struct geometry *geometry = &windows->geometry;
+	const struct extent *width = &geometry->width, *height = &geometry->height;
+	const uint8_t **taps = sources + args->tap_count;
+
+	args->taps = taps;
+	for (int64_t row = 0; row < geometry->depth.window * height->window; row++) {
+		for (int64_t tap = 0; tap < width->window; tap++) {
+			int64_t at = extent_at(width, x, tap);
+			bool is_inside = sources[row] && at >= 0 && at < width->in;
+
+			*taps++ = is_inside ? sources[row] + at * windows->in_stride : job->padding;
+		}
+	}
+	if (triga_node_op(job->call->step->node) == TRIGA_OP_INTEGER_POOL)
+		args->divisors[0] = (float)(counted_taps(job->call, width, x) *
+					    counted_taps(job->call, height, line % height->out) *
+					    counted_taps(job->call, &geometry->depth,
+							 line / height->out % geometry->depth.out));
+	args->pixels = end - x;
+	args->out = (char *)job->call->outputs[0] + (line * width->out + x) * args->out_stride *
+							    (args->result == RESULT_BYTES ? 1 : 4);
+	windows->kernel(args);
+	ending_activate(&windows->ending, job->call, args->out, args->pixels, args->channels,
+			args->out_stride);
+}
+
+static void run_band(void *user, size_t task, unsigned int thread)
+{
+	const struct job *job = user;
+	const struct windows *windows = job->call->step->state;
+	const struct geometry *geometry = &windows->geometry;
+	const uint8_t *in = job->call->inputs[PORT_DATA];
+	const uint8_t **sources = call_thread_memory(job->call, thread);
+	int64_t end_line = part_start(windows->lines, windows->tasks, task + 1);
+	struct byte_window_args args = job->args;
+
+	for (int64_t line = part_start(windows->lines, windows->tasks, task); line < end_line; line++) {
+		for (int64_t row = 0; row < geometry->depth.window * geometry->height.window; row++) {
+			int64_t source = input_line(geometry, line, row);
+
+			sources[row] = source < 0 ? NULL :
+						    in + source * geometry->width.in * windows->in_stride;
+		}
+		for (int64_t x = 0, end; x < geometry->width.out; x = end) {
+			end = x == windows->first_inside ? max64(windows->end_inside, x + 1) : x + 1;
+			run_windows(job, &args, sources, line, x, end);
+		}
+	}
+}
+
+/* Complete @args for the step's op, and return what padding counts as. */
+static int32_t read_inputs(const struct call *call, struct byte_window_args *args)
+{
+	const struct windows *windows = call->step->state;
+	int32_t zero;
+
+	if (triga_node_op(call->step->node) == TRIGA_OP_POOL)
+		return args->is_signed ? INT8_MIN : 0;
+	if (triga_node_op(call->step->node) == TRIGA_OP_INTEGER_CONV) {
+		args->weights = windows->weights;
+		args->terms = ending_terms(&windows->ending, call, windows->ending.weight_sums);
+		args->result = windows->ending.result;
+		args->rounding = ending_rounding(&windows->ending, call);
+		return byte_input(call, TRIGA_PRODUCT_X_ZERO, 0);
+	}
+	zero = byte_input(call, TRIGA_INTEGER_POOL_X_ZERO, 0);
+	args->offset = -zero * (int32_t)args->tap_count;
+	args->divisors[1] = *(const float *)call->inputs[TRIGA_INTEGER_POOL_DIVISOR];
+	args->rounding = rounding_for(triga_value_type(call->step->outputs->value),
+				      byte_input(call, TRIGA_INTEGER_POOL_RESULT_ZERO, 0), NULL);
+	return zero;
+}
+
+static int run(const struct call *call)
+{
+	const struct windows *windows = call->step->state;
+	uint8_t *padding = (uint8_t *)call->shared + windows->padding_at;
+	struct job job = { call, padding };
+
+	job.args = (struct byte_window_args){
+		.channels = windows->geometry.in_channels,
+		.tap_count = geometry_taps(&windows->geometry),
+		.step = windows->geometry.width.stride * windows->in_stride,
+		.is_signed = is_signed(call->step->inputs),
+		.out_stride = windows->out_stride,
+	};
+	memset(padding, read_inputs(call, &job.args), line_bytes(windows));
+	triga_pool_run(call->pool, run_band, &job, windows->tasks);
+	return 0;
+}
+
+const struct cpu_op integer_depthwise_op = {
+	.name = "int8 depthwise",
+	.takes = depthwise_takes,
+	.fits = fits_byte_rows,
+	.prepare = prepare,
+	.run = run,
+};
+
+const struct cpu_op byte_pool_op = {
+	.name = "int8 vector",
+	.takes = pool_takes,
+	.fits = fits_byte_rows,
+	.prepare = prepare,
+	.run = run,
+};
