@@ -11,25 +11,44 @@
 
 static int tests, failures;
 
+static void test_list(const struct property *property, const char *set, const char *match,
+		      int repeats)
+{
+	for (; property->name; property++) {
+		bool holds;
+
+		if (!strstr(property->name, match))
+			continue;
+		holds = property_holds(property, repeats);
+		failures += !holds;
+		printf("%s %d %s: %s\n", holds ? "ok" : "not ok", ++tests, set, property->name);
+		fflush(stdout);
+	}
+}
+
+/* The library refuses the sets that this processor lacks. */
+static void test_byte_sets(const char *match, int repeats)
+{
+	static const char *const sets[] = { "avx512vnni", "avxvnni", "avx2",    "i8mm",
+					    "dotprod",	  "neon",    "portable" };
+	struct triga_device_info cpu = { .size = sizeof(cpu) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sets); i++) {
+		setenv("TRIGA_CPU_INT8_KERNELS", sets[i], 1);
+		if (!triga_device_query(0, &cpu))
+			test_list(integer_properties, sets[i], match, repeats);
+	}
+	unsetenv("TRIGA_CPU_INT8_KERNELS");
+}
+
 static void test_set(const char *set, const char *match, int repeats)
 {
 	const struct property *lists[] = { product_properties, row_properties, index_properties,
 					   recurrent_properties, graph_properties };
 
 	setenv("TRIGA_CPU_KERNELS", set, 1);
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
-		for (const struct property *property = lists[i]; property->name; property++) {
-			bool holds;
-
-			if (!strstr(property->name, match))
-				continue;
-			holds = property_holds(property, repeats);
-			failures += !holds;
-			printf("%s %d %s: %s\n", holds ? "ok" : "not ok", ++tests, set,
-			       property->name);
-			fflush(stdout);
-		}
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		test_list(lists[i], set, match, repeats);
 }
 
 int main(int argc, char **argv)
@@ -43,6 +62,8 @@ int main(int argc, char **argv)
 		printf("Bail out! %s\n", triga_error());
 		return EXIT_FAILURE;
 	}
+	test_byte_sets(match, repeats);
+	cpu.features[strcspn(cpu.features, ",")] = '\0';
 	test_set(cpu.features, match, repeats);
 	if (!strcmp(cpu.features, "avx512"))
 		test_set("avx2", match, repeats);

@@ -4,13 +4,6 @@
 
 #include "trial.h"
 
-struct layer {
-	struct triga_shape in;
-	struct triga_shape weights;
-	struct triga_conv_attrs attrs;
-	bool late_weights;
-};
-
 /* Random strides, dilations and pads, and an input that at least one window fits. */
 static void pick_window(struct trial *trial, int axis, int64_t taps, int64_t most,
 			struct triga_window *window, int64_t *length)
@@ -33,8 +26,8 @@ static int pick_spatial(struct trial *trial)
 	return one_in(trial, 5) ? 1 : 2;
 }
 
-static void pick_layer(struct trial *trial, struct layer *layer, int64_t groups, int64_t in_group,
-		       int64_t out_group, int64_t most_taps, int64_t most_length)
+void pick_layer(struct trial *trial, struct layer *layer, int64_t groups, int64_t in_group,
+		int64_t out_group, int64_t most_taps, int64_t most_length)
 {
 	int spatial = pick_spatial(trial);
 
@@ -63,8 +56,7 @@ static trial_value pick_bias(struct trial *trial, int64_t length)
 				  add_constant(trial, TRIGA_SHAPE(length), 1);
 }
 
-/* Residual and activation as nodes of their own, for the passes to fuse. */
-static void finish_product(struct trial *trial, trial_value y)
+void finish_product(struct trial *trial, trial_value y)
 {
 	struct triga_unary_attrs activation = pick_activation(trial);
 

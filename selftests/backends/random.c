@@ -23,6 +23,20 @@ float pick_float(struct trial *trial)
 	return (float)pick(trial, -(1 << 22), 1 << 22) / (1 << 22);
 }
 
+void pick_bytes(struct trial *trial, uint8_t *bytes, size_t count)
+{
+	static const uint8_t extremes[] = { 0x00, 0x7f, 0x80, 0xff };
+	int64_t kind = pick(trial, 0, 7);
+	uint8_t first = PICK_OF(trial, extremes);
+
+	for (size_t i = 0; i < count; i++) {
+		if (kind == 0)
+			bytes[i] = first;
+		else
+			bytes[i] = kind < 3 ? PICK_OF(trial, extremes) : (uint8_t)pick(trial, 0, 255);
+	}
+}
+
 int64_t pick_length(struct trial *trial, int64_t most)
 {
 	int64_t length = 8 * pick(trial, 1, most / 8 + 1) + pick(trial, -1, 1);

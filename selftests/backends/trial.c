@@ -17,6 +17,7 @@
 struct tensors {
 	size_t count;
 	size_t bytes[MAX_TRIAL_TENSORS];
+	bool is_real[MAX_TRIAL_TENSORS];
 	float *data[MAX_TRIAL_TENSORS];
 };
 
@@ -27,6 +28,8 @@ static void allocate(struct tensors *tensors, const struct triga_graph *graph,
 		size_t bytes = triga_value_bytes(get(graph, tensors->count));
 
 		tensors->bytes[tensors->count] = bytes;
+		tensors->is_real[tensors->count] =
+			triga_value_type(get(graph, tensors->count)) == TRIGA_FLOAT32;
 		tensors->data[tensors->count] = malloc(bytes ? bytes : 1);
 	}
 }
@@ -50,6 +53,10 @@ static float pick_special(struct trial *trial)
 static void fill(struct trial *trial, struct tensors *tensors, bool with_nan)
 {
 	for (size_t i = 0; i < tensors->count; i++) {
+		if (!tensors->is_real[i]) {
+			pick_bytes(trial, (uint8_t *)tensors->data[i], tensors->bytes[i]);
+			continue;
+		}
 		for (size_t at = 0; at < tensors->bytes[i] / sizeof(float); at++) {
 			if (with_nan)
 				tensors->data[i][at] = NAN;
@@ -75,6 +82,20 @@ static bool agree(const struct trial *trial, const float *got, const float *expe
 		if (!isfinite(expected[at]) || !(fabs((double)got[at] - expected[at]) <= allowed)) {
 			printf("# element %zu of %zu is %.9g, expected %.9g\n", at, count, got[at],
 			       expected[at]);
+			return false;
+		}
+	}
+	return true;
+}
+
+static bool are_equal(const void *got, const void *expected, size_t count)
+{
+	const uint8_t *ours = got, *theirs = expected;
+
+	for (size_t at = 0; at < count; at++) {
+		if (ours[at] != theirs[at]) {
+			printf("# byte %zu of %zu is %d, expected %d\n", at, count, ours[at],
+			       theirs[at]);
 			return false;
 		}
 	}
@@ -175,7 +196,8 @@ static bool judge(struct trial *trial, const struct property *property, struct t
 		printf("# %s\n", triga_error());
 	holds = !err && note_steps(trial, property, session, seen);
 	for (size_t i = 0; i < got.count && holds; i++)
-		holds = agree(trial, got.data[i], expected.data[i], got.bytes[i] / sizeof(float));
+		holds = got.is_real[i] ? agree(trial, got.data[i], expected.data[i], got.bytes[i] / sizeof(float)) :
+			are_equal(got.data[i], expected.data[i], got.bytes[i]);
 	if (!holds)
 		print_steps(session);
 	triga_session_destroy(session);

@@ -35,6 +35,13 @@ struct trial {
 	float centre;
 };
 
+struct layer {
+	struct triga_shape in;
+	struct triga_shape weights;
+	struct triga_conv_attrs attrs;
+	bool late_weights;
+};
+
 /**
  * struct property - A family of trials.
  * @steps: each of these "type kernel" must run in some trial, so that the
@@ -55,6 +62,7 @@ extern const struct property row_properties[];
 extern const struct property index_properties[];
 extern const struct property recurrent_properties[];
 extern const struct property graph_properties[];
+extern const struct property integer_properties[];
 
 /* Prints what went wrong as TAP comments. */
 bool property_holds(const struct property *property, int repeats);
@@ -63,6 +71,8 @@ bool property_holds(const struct property *property, int repeats);
 int64_t pick(struct trial *trial, int64_t low, int64_t high);
 bool one_in(struct trial *trial, int chances);
 float pick_float(struct trial *trial);
+/* Any bytes, or mostly the least and the largest of either sign, or all the same one of those. */
+void pick_bytes(struct trial *trial, uint8_t *bytes, size_t count);
 #define PICK_OF(trial, array) ((array)[pick(trial, 0, ARRAY_SIZE(array) - 1)])
 
 /* Mostly small, and on either side of the vector widths. */
@@ -70,6 +80,8 @@ int64_t pick_length(struct trial *trial, int64_t most);
 struct triga_shape pick_shape(struct trial *trial, int least_rank, int most_rank);
 void pick_perm(struct trial *trial, int rank, int32_t *perm);
 struct triga_unary_attrs pick_activation(struct trial *trial);
+void pick_layer(struct trial *trial, struct layer *layer, int64_t groups, int64_t in_group,
+		int64_t out_group, int64_t most_taps, int64_t most_length);
 
 trial_value add_input(struct trial *trial, const struct triga_shape *shape);
 trial_value add_constant(struct trial *trial, const struct triga_shape *shape, float scale);
@@ -85,5 +97,8 @@ trial_value add_source(struct trial *trial, const struct triga_shape *shape);
 
 /* Make @x an output: as it is, through scratch memory, or as a part of a larger one. */
 void add_sink(struct trial *trial, trial_value x);
+
+/* Add a residual and an activation as nodes of their own, for the passes to fuse, and a sink. */
+void finish_product(struct trial *trial, trial_value y);
 
 #endif

@@ -17,7 +17,7 @@ def declared():
         members = [" ".join(each.split()) for each in re.split("[,;]", body) if each.strip()]
         if name != "struct triga_shape":
             lines += [f"{name} {place} {member}" for place, member in enumerate(members)]
-    return [line for line in lines if not line.endswith(" TRIGA_RNN_INPUTS")]
+    return [line for line in lines if not line.endswith("_INPUTS")]
 
 
 def recorded():

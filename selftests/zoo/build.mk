@@ -21,3 +21,10 @@ bench-zoo:
 	@$(call provide,,$(ZOO_MODULES))
 	@$(MAKE) $(JOBS) --silent all
 	@$(ZOO_PYTHON) selftests/zoo/bench.py $(BENCH_ZOO_FLAGS)
+
+.PHONY: bench-int8
+## bench-int8: time quantised models beside peers and float32; BENCH_INT8_FLAGS=--help lists choices
+bench-int8:
+	@$(call provide,,$(ZOO_MODULES))
+	@$(MAKE) $(JOBS) --silent all
+	@$(ZOO_PYTHON) selftests/zoo/bench_int8.py $(BENCH_INT8_FLAGS)

@@ -2,7 +2,7 @@
 """The engines that Triga is measured beside.
 
 As a program it takes the place of `triga` for one of them, with the same arguments and results:
-peers.py PEER (run | bench) MODEL -i INPUT.npy --threads N [-o DIR] [--runs N] [--json]
+peers.py PEER (run | bench) MODEL (-i INPUT.npy)... --threads N [-o DIR] [--runs N] [--json]
 """
 
 import argparse
@@ -20,21 +20,39 @@ import numpy as np
 import numpy.typing as npt
 
 Array = npt.NDArray[Any]
-Runner = Callable[[Array], list[Array]]
+Runner = Callable[[list[Array]], list[Array]]
 
 
 def open_onnxruntime(module: ModuleType, model: Path, threads: int) -> Runner:
     options = module.SessionOptions()
     options.intra_op_num_threads = threads
     session = module.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    name = session.get_inputs()[0].name
-    return lambda x: session.run(None, {name: x})
+    names = [port.name for port in session.get_inputs()]
+    return lambda inputs: session.run(None, dict(zip(names, inputs, strict=True)))
+
+
+def open_litert(module: ModuleType, model: Path, threads: int) -> Runner:
+    """With its default delegate, which is XNNPACK."""
+    interpreter = importlib.import_module(f"{module.__name__}.interpreter").Interpreter
+    session = interpreter(str(model), num_threads=threads)
+    session.allocate_tensors()
+    sources = [port["index"] for port in session.get_input_details()]
+    results = [port["index"] for port in session.get_output_details()]
+
+    def run(inputs: list[Array]) -> list[Array]:
+        for index, array in zip(sources, inputs, strict=True):
+            session.set_tensor(index, array)
+        session.invoke()
+        return [session.get_tensor(index) for index in results]
+
+    return run
 
 
 # By the name of the Python module. A peer is a row here, and its module in BENCH_MODULES.
 PEERS: dict[str, Callable[[ModuleType, Path, int], Runner]] = {
     "onnxruntime": open_onnxruntime,
 }
+ALL_PEERS = {**PEERS, "ai_edge_litert": open_litert}  # those that read no ONNX too
 
 
 def peak_rss_mib() -> float:
@@ -42,13 +60,13 @@ def peak_rss_mib() -> float:
     return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) / 1024
 
 
-def milliseconds(run: Runner, x: Array) -> float:
+def milliseconds(run: Runner, x: list[Array]) -> float:
     start = time.perf_counter()
     run(x)
     return 1e3 * (time.perf_counter() - start)
 
 
-def bench(open_model: Callable[[], Runner], x: Array, runs: int) -> dict[str, float]:
+def bench(open_model: Callable[[], Runner], x: list[Array], runs: int) -> dict[str, float]:
     interpreter = peak_rss_mib()
     start = time.perf_counter()
     run = open_model()
@@ -65,10 +83,10 @@ def bench(open_model: Callable[[], Runner], x: Array, runs: int) -> dict[str, fl
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=PEERS)
+    parser.add_argument("peer", choices=ALL_PEERS)
     parser.add_argument("command", choices=["run", "bench"])
     parser.add_argument("model", type=Path)
-    parser.add_argument("-i", dest="input", type=Path, required=True)
+    parser.add_argument("-i", dest="inputs", type=Path, action="append", required=True)
     parser.add_argument("-o", dest="folder", type=Path, default=Path())
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--runs", type=int, default=1)
@@ -76,10 +94,10 @@ def main() -> None:
     options = parser.parse_args()
 
     module = importlib.import_module(options.peer)
-    x = np.load(options.input)
+    x = [np.load(file) for file in options.inputs]
 
     def open_model() -> Runner:
-        return PEERS[options.peer](module, options.model, options.threads)
+        return ALL_PEERS[options.peer](module, options.model, options.threads)
 
     if options.command == "bench":
         print(json.dumps(bench(open_model, x, options.runs)))
