@@ -137,7 +137,7 @@ def steps_of(model, *flags):
     assert done.returncode == 0, done.stderr
     steps = json.loads(done.stdout)["nodes"]
     assert not [step for step in steps if step["kernel"] == "reference"]
-    return [step["op"] for step in steps if step["op"] not in ("transpose", "reshape", "concat")]
+    return [step["type"] for step in steps if step["type"] not in ("transpose", "reshape", "concat")]
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8])

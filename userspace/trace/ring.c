@@ -15,6 +15,8 @@
 #include "ring.h"
 
 #define NAME "triga-trace"
+#define CACHE_LINE 64
+#define USUAL_SLOT_BYTES 192
 #define SEALS (F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL)
 
 static int close_with(int fd, int err)
@@ -140,4 +142,7 @@ void ring_put(struct ring *ring, const struct record *record, const char *const 
 	memcpy(&slot->record, record, offsetof(struct record, text));
 	put_texts(slot->record.text, texts);
 	atomic_store_explicit(&slot->number, place + 1, memory_order_release);
+	/* The next writer's first atomic operation would else wait for these lines to come. */
+	for (size_t at = 0; at < USUAL_SLOT_BYTES; at += CACHE_LINE)
+		__builtin_prefetch((char *)&ring->slots[(place + 1) % RING_SLOTS] + at, 1);
 }
