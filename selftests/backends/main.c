@@ -35,7 +35,7 @@ static void test_byte_sets(const char *match, int repeats)
 
 	for (size_t i = 0; i < ARRAY_SIZE(sets); i++) {
 		setenv("TRIGA_CPU_INT8_KERNELS", sets[i], 1);
-		if (!triga_device_query(0, &cpu))
+		if (!triga_device_query(0, &cpu) && strstr(cpu.features, sets[i]))
 			test_list(integer_properties, sets[i], match, repeats);
 	}
 	unsetenv("TRIGA_CPU_INT8_KERNELS");

@@ -82,7 +82,8 @@ def residual_block(net):
 
 
 def head(net):
-    x = net.rounded(net.add("GlobalAveragePool", net.input(3, 30, 4, 4)))
+    x = net.rounded(net.add("Conv", net.input(3, 5, 4, 4), *net.weights(30, 5, 1, 1)))
+    x = net.rounded(net.add("GlobalAveragePool", x))
     x = net.rounded(net.add("Flatten", x))
     return net.add("Gemm", x, *net.weights(10, 30), transB=1)
 
@@ -121,7 +122,7 @@ NETS = {
     conv: ["integer_conv"],
     large_conv: ["integer_conv"],
     residual_block: ["integer_conv", "integer_conv", "integer_binary"],
-    head: ["integer_pool", "integer_matmul"],
+    head: ["integer_conv", "integer_pool", "integer_matmul"],
     dense: ["integer_matmul"],
     scores: ["integer_matmul"],
     pools: ["max_pool", "integer_pool"],

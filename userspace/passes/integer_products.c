@@ -11,6 +11,8 @@
 /* Shorter blocks have more bytes of scales than of weights. */
 #define LEAST_BLOCK 8
 
+#define MAX_MOVES 4
+
 /* By how much of a result's step a bias may move, to become an integer. */
 #define BIAS_TOLERANCE (1.0 / 64)
 
@@ -55,8 +57,7 @@ static const struct triga_value *widened_bytes(struct triga_graph *graph,
 	return cast ? cast->inputs[0] : NULL;
 }
 
-/* The int32 @value as bytes, less a zero. */
-static bool centred_read(struct triga_graph *graph, const struct triga_value *value,
+static bool difference_read(struct triga_graph *graph, const struct triga_value *value,
 			 struct affine *centred)
 {
 	const struct triga_node *difference = made_by_binary(value, TRIGA_SUB);
@@ -75,10 +76,29 @@ static bool centred_read(struct triga_graph *graph, const struct triga_value *va
 	return true;
 }
 
+/* The int32 @value as bytes, less a zero. It may have been transposed or reshaped since. */
+static bool centred_read(struct triga_graph *graph, const struct triga_value *value,
+			 struct affine *centred, int moves)
+{
+	const struct triga_node *move =
+		made_by(value, TRIGA_OP_TRANSPOSE) ?: made_by(value, TRIGA_OP_RESHAPE);
+
+	if (!move || moves == MAX_MOVES)
+		return difference_read(graph, value, centred);
+	if (!centred_read(graph, move->inputs[0], centred, moves + 1))
+		return false;
+	centred->bytes = graph_copy_node(
+		graph, move, (const struct triga_value *[]){ centred->bytes, node_input(move, 1) },
+		NULL, false);
+	return centred->bytes;
+}
+
 static bool operand_read(struct triga_graph *graph, const struct triga_value *value,
 			 struct affine *operand)
 {
-	return (value->type == TRIGA_INT32 ? centred_read : affine_read)(graph, value, operand);
+	if (value->type == TRIGA_INT32)
+		return centred_read(graph, value, operand, 0);
+	return affine_read(graph, value, operand);
 }
 
 /* Make a scale or zero of the weights of @node a scalar or a vector. */

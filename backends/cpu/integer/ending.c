@@ -24,6 +24,15 @@ int32_t byte_input(const struct call *call, size_t port, size_t index)
 	return byte_value(bytes[shape_of(operand)->rank ? index : 0], is_signed(operand));
 }
 
+static const struct triga_unary_attrs *activation_of(const struct triga_node *node)
+{
+	const struct triga_matmul_attrs *matmul = triga_node_attrs(node);
+	const struct triga_conv_attrs *conv = triga_node_attrs(node);
+
+	return triga_node_op(node) == TRIGA_OP_INTEGER_CONV ? &conv->activation :
+							      &matmul->activation;
+}
+
 static uint8_t bound_of(float steps, int32_t zero)
 {
 	float bound = rintf(steps) + (float)zero;
@@ -42,6 +51,22 @@ struct rounding rounding_for(enum triga_type type, int32_t zero,
 		rounding.high = bound_of(clip->beta, rounding.zero);
 	}
 	return rounding;
+}
+
+bool ending_takes(const struct triga_node *node)
+{
+	const struct triga_value *scale = triga_node_input(node, TRIGA_PRODUCT_SCALE);
+	const struct triga_unary_attrs *clip = activation_of(node);
+	const float *scales = triga_value_peek(scale);
+
+	if (!is_bytes(triga_node_output(node, 0)) || clip->kind == TRIGA_IDENTITY ||
+	    (rintf(clip->alpha) <= 0 && rintf(clip->beta) >= 0))
+		return true;
+	for (size_t i = 0; scales && i < triga_value_bytes(scale) / sizeof(float); i++) {
+		if (!isfinite(scales[i]))
+			return false;
+	}
+	return scales;
 }
 
 static struct channel_terms terms_at(const struct ending *ending, void *memory)
@@ -108,15 +133,11 @@ int ending_prepare(struct ending *ending, struct compiler *compiler, struct step
 {
 	static const size_t ports[] = { TRIGA_PRODUCT_BIAS, TRIGA_PRODUCT_SCALE,
 					TRIGA_PRODUCT_WEIGHTS_ZERO, TRIGA_PRODUCT_X_ZERO };
-	const struct triga_matmul_attrs *matmul = triga_node_attrs(step->node);
-	const struct triga_conv_attrs *conv = triga_node_attrs(step->node);
 	size_t bytes = TERM_COUNT * ending->matrices * ending->padded * sizeof(int32_t);
 	const void *inputs[TRIGA_PRODUCT_INPUTS] = { NULL };
 	bool is_known = ending->weight_sums;
 
-	ending->activation = triga_node_op(step->node) == TRIGA_OP_INTEGER_CONV ?
-				     &conv->activation :
-				     &matmul->activation;
+	ending->activation = activation_of(step->node);
 	ending->has_row_sums = needs_row_sums(ending, step->node);
 	ending->result = is_bytes(step->outputs->value) ? RESULT_BYTES : RESULT_FLOATS;
 	if (!step_input(step, TRIGA_PRODUCT_SCALE))

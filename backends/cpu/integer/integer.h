@@ -60,6 +60,9 @@ struct ending {
 	void *terms;
 };
 
+/* Kernels take NaN as 0 steps, and so cannot end a product that may have to clip that away. */
+bool ending_takes(const struct triga_node *node);
+
 /* For @ending, whose first part is filled in. Call it before asking for other shared memory. */
 int ending_prepare(struct ending *ending, struct compiler *compiler, struct step *step);
 

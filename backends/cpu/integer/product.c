@@ -61,7 +61,8 @@ static bool takes(const struct cpu_backend *backend, const struct triga_node *no
 {
 	struct geometry geometry;
 
-	return triga_node_op(node) == TRIGA_OP_INTEGER_MATMUL || geometry_measure(node, &geometry);
+	return ending_takes(node) &&
+	       (triga_node_op(node) == TRIGA_OP_INTEGER_MATMUL || geometry_measure(node, &geometry));
 }
 
 bool fits_byte_rows(const struct triga_node *node, size_t port, const struct triga_shape *shape,

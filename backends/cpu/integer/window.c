@@ -52,7 +52,7 @@ static bool depthwise_takes(const struct cpu_backend *backend, const struct trig
 	const struct triga_value *zero = triga_node_input(node, TRIGA_PRODUCT_WEIGHTS_ZERO);
 	struct geometry geometry;
 
-	return pool_takes(backend, node) && geometry_measure(node, &geometry) &&
+	return pool_takes(backend, node) && ending_takes(node) && geometry_measure(node, &geometry) &&
 	       geometry.groups > 1 && geometry.groups == geometry.in_channels &&
 	       geometry.groups == geometry.out_channels &&
 	       triga_value_is_constant(triga_node_input(node, PORT_WEIGHTS)) &&
