@@ -89,7 +89,7 @@ int64_t input_line(const struct geometry *geometry, int64_t line, int64_t tap);
 
 /**
  * struct patches - The windows of a conv as rows for the GEMM.
- * @padding: a pixel of one group's channels that holds the input's zero.
+ * @padding: a row of a window, filled with the input's zero.
  */
 struct patches {
 	const struct geometry *geometry;

@@ -59,7 +59,7 @@ static void copy_taps(const struct strip *strip, int64_t first, int64_t end, int
 		.flip = patches->flip,
 	};
 
-	if (first >= end)
+	if (first >= end || !taps)
 		return;
 	args.to = strip->to + (first - strip->first) * patches->row_bytes +
 		  tap * strip->channels * (int64_t)patches->kernels->a_bytes;
@@ -70,20 +70,33 @@ static void copy_taps(const struct strip *strip, int64_t first, int64_t end, int
 	patches->kernels->copy(&args);
 }
 
-static void copy_singly(const struct strip *strip, int64_t first, int64_t end)
+static void copy_by_taps(const struct strip *strip, int64_t first, int64_t end)
 {
 	const struct extent *width = &strip->patches->geometry->width;
 
-	for (int64_t tap = 0; tap < width->window && first < end; tap++) {
-		int64_t low = end, high = end;
+	for (int64_t tap = 0; tap < width->window; tap++) {
+		int64_t low, high;
 
-		if (strip->line)
-			tap_inside(width, tap, &low, &high);
+		tap_inside(width, tap, &low, &high);
 		low = min64(max64(low, first), end);
 		high = min64(max64(high, low), end);
 		copy_taps(strip, first, low, tap, 1, false);
 		copy_taps(strip, low, high, tap, 1, true);
 		copy_taps(strip, high, end, tap, 1, false);
+	}
+}
+
+/* Where a window's taps are one run of memory. */
+static void copy_by_windows(const struct strip *strip, int64_t first, int64_t end)
+{
+	const struct extent *width = &strip->patches->geometry->width;
+	int64_t low, high;
+
+	for (int64_t x = first; x < end; x++) {
+		extent_taps(width, x, &low, &high);
+		copy_taps(strip, x, x + 1, 0, low, false);
+		copy_taps(strip, x, x + 1, low, high - low, true);
+		copy_taps(strip, x, x + 1, high, width->window - high, false);
 	}
 }
 
@@ -100,21 +113,24 @@ void patches_copy(const struct patches *patches, int64_t first_pixel, int64_t co
 	strip.first = first_pixel % width->out;
 	for (int64_t line = first_pixel / width->out; count > 0; line++, strip.first = 0) {
 		int64_t end = min64(strip.first + count, width->out);
+		int64_t low = min64(max64(first_inside, strip.first), end);
+		int64_t high = min64(max64(end_inside, low), end);
 
 		for (int64_t row = 0; row < geometry->depth.window * geometry->height.window; row++) {
 			int64_t source = input_line(geometry, line, row);
-			int64_t low = end, high = end;
 
 			strip.to = to + row * strip_bytes;
 			strip.line = source < 0 ? NULL :
 						  patches->in + source * width->in * patches->pixel_stride;
-			if (strip.line && taps_join) {
-				low = min64(max64(first_inside, strip.first), end);
-				high = min64(max64(end_inside, low), end);
+			if (!strip.line) {
+				copy_taps(&strip, strip.first, end, 0, width->window, false);
+			} else if (!taps_join) {
+				copy_by_taps(&strip, strip.first, end);
+			} else {
+				copy_by_windows(&strip, strip.first, low);
+				copy_taps(&strip, low, high, 0, width->window, true);
+				copy_by_windows(&strip, high, end);
 			}
-			copy_singly(&strip, strip.first, low);
-			copy_taps(&strip, low, high, 0, width->window, true);
-			copy_singly(&strip, high, end);
 		}
 		to += (end - strip.first) * patches->row_bytes;
 		count -= end - strip.first;

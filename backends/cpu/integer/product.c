@@ -180,7 +180,7 @@ static int prepare_weights(struct product *product, struct compiler *compiler, s
 	err = err ?: ending_prepare(ending, compiler, step);
 	product->packed_at = step->shared_bytes;
 	product->padding_at = product->packed_at + (product->packed ? 0 : bytes);
-	step->shared_bytes = product->padding_at + product->geometry.in_channels;
+	step->shared_bytes = product->padding_at + panels->depth;
 	return err;
 }
 
@@ -342,7 +342,7 @@ static int run(const struct call *call)
 	}
 	if (product->has_patches)
 		memset(call->shared + product->padding_at, byte_input(call, TRIGA_PRODUCT_X_ZERO, 0),
-		       product->geometry.in_channels);
+		       product->panels.depth);
 	job.args = (struct byte_gemm_args){
 		.steps = panels_depth(&product->panels) / product->panels.group,
 		.terms = ending_terms(&product->ending, call, (const int32_t *)job.packed),
