@@ -133,7 +133,7 @@ static void pick_ending(struct trial *trial, trial_value *inputs, int64_t channe
 		inputs[TRIGA_PRODUCT_BIAS] = add_integer_bias(trial, channels);
 	if (kind == 1) {
 		inputs[TRIGA_PRODUCT_BIAS] = add_constant(trial, TRIGA_SHAPE(channels), 1);
-		inputs[TRIGA_PRODUCT_SCALE] = add_scales(trial, channels, usual / 100);
+		inputs[TRIGA_PRODUCT_SCALE] = add_scales(trial, channels, 1e-4f / (float)depth);
 	} else if (kind) {
 		trial->special = one_in(trial, 4);
 		inputs[TRIGA_PRODUCT_SCALE] = one_in(trial, 10) ?

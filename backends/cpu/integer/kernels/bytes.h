@@ -52,6 +52,8 @@ SIMD_INLINE uint64_t load_few(const uint8_t *from, size_t count)
 
 	if (count >= sizeof(word))
 		memcpy(&word, from, sizeof(word));
+	else if (__builtin_constant_p(count))
+		memcpy(&word, from, count);
 	else
 		while (count--)
 			word = word << 8 | from[count];

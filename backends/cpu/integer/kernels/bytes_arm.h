@@ -12,14 +12,9 @@ SIMD_INLINE ivec ivec_multiply_add(ivec sum, ivec x, ivec weight)
 
 SIMD_INLINE ivec ivec_load_bytes(const uint8_t *from, size_t count, bool is_signed)
 {
-	uint32_t word;
-	uint8x8_t bytes;
+	uint32_t word = (uint32_t)(count >= LANES ? load_few(from, LANES) : load_few(from, count));
+	uint8x8_t bytes = vreinterpret_u8_u32(vdup_n_u32(word));
 
-	if (count >= LANES)
-		memcpy(&word, from, sizeof(word));
-	else
-		word = (uint32_t)load_few(from, count);
-	bytes = vreinterpret_u8_u32(vdup_n_u32(word));
 	if (is_signed)
 		return (ivec)vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_u8(bytes))));
 	return (ivec)vmovl_u16(vget_low_u16(vmovl_u8(bytes)));

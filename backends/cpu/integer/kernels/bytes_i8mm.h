@@ -28,6 +28,7 @@ SIMD_INLINE void multiply_groups(ivec sums[BYTE_ROWS][PANEL_VECTORS], const uint
 	}
 }
 
+/* From rows to squares, or back. */
 SIMD_INLINE void order_sums(ivec sums[BYTE_ROWS][PANEL_VECTORS], int rows, int vectors)
 {
 	for_unrolled(int row = 0; row < rows; row += 2) {

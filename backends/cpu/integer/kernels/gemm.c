@@ -12,6 +12,7 @@ struct tile {
 	ivec sums[BYTE_ROWS][PANEL_VECTORS];
 	const uint8_t *a;
 	const int8_t *b;
+	const int32_t *offsets;
 	uintptr_t fetch;
 	size_t fetch_step;
 };
@@ -49,8 +50,9 @@ SIMD_INLINE void multiply_tile(const struct byte_gemm_args *args, struct tile *t
 
 	for_unrolled(int row = 0; row < rows; row++) {
 		for_unrolled(int v = 0; v < vectors; v++)
-			sums[row][v] = ivec_splat(0);
+			sums[row][v] = ivec_load(tile->offsets + (size_t)v * LANES);
 	}
+	order_sums(sums, rows, vectors);
 	do {
 		__builtin_prefetch((const void *)fetch, 0, 2);
 		fetch += fetch_step;
@@ -89,13 +91,12 @@ static void store_wide(const struct byte_gemm_args *args, const struct tile *til
 	for (size_t at = 0; at < columns; at += LANES, column += LANES) {
 		const float *residual = args->residual;
 		float *out = (float *)args->out + column;
-		ivec offsets = ivec_load(args->terms.offsets + column);
 		vec scales = vec_load(args->terms.scales + column);
 		vec biases = vec_load(args->terms.biases + column);
 
 		for (ptrdiff_t row = (ptrdiff_t)first_row; row < (ptrdiff_t)(first_row + rows); row++) {
-			ivec sum = ivec_add(tile->sums[row - first_row][at / LANES], offsets);
-			vec result = is_real ? vec_fma(vec_of(sum), scales, biases) : (vec)sum;
+			ivec sum = tile->sums[row - first_row][at / LANES];
+			vec result = is_real ? vec_of(sum) * scales + biases : (vec)sum;
 
 			if (residual)
 				result += vec_load_some(residual + row * residual_stride + column,
@@ -113,15 +114,12 @@ SIMD_INLINE void store_bytes(const struct byte_gemm_args *args, const struct til
 	uint8_t *out = (uint8_t *)args->out + (ptrdiff_t)first_row * out_stride + column;
 	struct rounding rounding = args->rounding;
 	vec scales[PANEL_VECTORS], steps[PANEL_VECTORS];
-	ivec offsets[PANEL_VECTORS];
 
-	for_unrolled(int v = 0; v < vectors; v++) {
-		offsets[v] = ivec_load(args->terms.offsets + column + (size_t)v * LANES);
+	for_unrolled(int v = 0; v < vectors; v++)
 		scales[v] = vec_load(args->terms.scales + column + (size_t)v * LANES);
-	}
 	for (size_t row = 0; row < rows; row++, out += out_stride) {
 		for_unrolled(int v = 0; v < vectors; v++)
-			steps[v] = vec_of(ivec_add(tile->sums[row][v], offsets[v])) * scales[v];
+			steps[v] = vec_of(tile->sums[row][v]) * scales[v];
 		store_steps(out, steps, vectors, columns, rounding);
 	}
 }
@@ -162,6 +160,7 @@ void KERNEL(byte_gemm)(const struct byte_gemm_args *args)
 		size_t left = args->columns - column, columns = left < PANEL ? left : PANEL;
 		size_t vectors = (columns + LANES - 1) / LANES;
 
+		tile.offsets = args->terms.offsets + column;
 		tile.fetch = (uintptr_t)(left > PANEL ? tile.b + panel_bytes : args->b_next);
 		for_unrolled(int each = 1; each <= PANEL_VECTORS; each++) {
 			if (vectors == (size_t)each)
