@@ -11,6 +11,7 @@ from huggingface_hub import hf_hub_download
 from harness import DEVICES, assert_close, floats, ints, make_model, node, peer, run, save, triga
 
 RANDOM = np.random.default_rng(8)
+COPIES = {"transpose", "reshape", "slice", "concat"}
 
 
 def stored(dtype, *shape):
@@ -45,12 +46,12 @@ class Net:
         self.inputs[name] = stored(self.dtype, *shape)
         return self.add("DequantizeLinear", name, *self.grid(exponent, zero))
 
-    def weights(self, *shape, axis=0):
+    def weights(self, *shape, axis=0, one_zero=False):
         """With their bias, for an input of the usual scale."""
         scales = (2.0 ** RANDOM.integers(-10, -7, shape[axis])).astype(np.float32)
         zeros = np.zeros(shape[axis], self.dtype)
         if self.dtype == np.uint8:
-            zeros = stored(np.uint8, shape[axis])
+            zeros = zeros + 140 if one_zero else stored(np.uint8, shape[axis])
         parts = map(self.constant, [stored(self.dtype, *shape), scales, zeros])
         sums = RANDOM.integers(-9999, 9999, shape[axis], np.int32)
         bias = self.add("DequantizeLinear", *map(self.constant, [sums, scales / 32]), axis=0)
@@ -72,6 +73,12 @@ def conv(net):
 
 def large_conv(net):
     return net.add("Conv", net.input(1, 24, 6, 6), *net.weights(40, 24, 3, 3), strides=[2, 1])
+
+
+def upsampling(net):
+    weights = net.weights(6, 20, 3, 4, axis=1, one_zero=True)
+    x = net.add("ConvTranspose", net.input(2, 6, 5, 4), *weights, strides=[2, 2], pads=[1, 0, 1, 1])
+    return net.add("Relu", x)
 
 
 def residual_block(net):
@@ -121,6 +128,7 @@ def gate(net):
 NETS = {
     conv: ["integer_conv"],
     large_conv: ["integer_conv"],
+    upsampling: ["integer_conv"],
     residual_block: ["integer_conv", "integer_conv", "integer_binary"],
     head: ["integer_conv", "integer_pool", "integer_matmul"],
     dense: ["integer_matmul"],
@@ -138,7 +146,7 @@ def steps_of(model, *flags):
     assert done.returncode == 0, done.stderr
     steps = json.loads(done.stdout)["nodes"]
     assert not [step for step in steps if step["kernel"] == "reference"]
-    return [step["type"] for step in steps if step["type"] not in ("transpose", "reshape", "concat")]
+    return [step["type"] for step in steps if step["type"] not in COPIES]
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8])

@@ -6,7 +6,7 @@
  * and joins the op that it then meets. What is left in float is pruned if nothing else reads it.
  */
 #include "passes/integers.h"
-#include "passes/stored.h"
+#include "passes/subpixel.h"
 
 /* Within these, no quotient or product of two scales leaves the range of a float. */
 #define LEAST_SCALE 0x1p-60
@@ -233,79 +233,101 @@ static const struct triga_value *join_mean(struct rewrite *rewrite, const struct
 	return triga_graph_add_reshape(graph, x, &node->outputs[0]->shape);
 }
 
-/* The op that makes @old, with a clip if that is one, and with its result on @grid. */
-static const struct triga_value *join(struct rewrite *rewrite, const struct triga_value *old,
-				      const struct grid *grid)
-{
-	const struct triga_node *node = made_by_unary(old, TRIGA_CLIP);
-	struct triga_unary_attrs clip = { 0 };
+/* A quantise on its way up, with the clip that it has passed, if any. */
+struct rising {
+	struct grid grid;
+	struct triga_unary_attrs clip;
+	int height;
+};
 
-	if (node && node->attrs.unary.alpha <= node->attrs.unary.beta) {
-		clip = node->attrs.unary;
-		clip.alpha /= grid->scale;
-		clip.beta /= grid->scale;
-		old = node->inputs[0];
-	}
+/* The op that makes @old, with its result quantised. */
+static const struct triga_value *join(struct rewrite *rewrite, const struct triga_value *old,
+				      const struct rising *rising)
+{
+	const struct grid *grid = &rising->grid;
+	struct triga_unary_attrs clip = rising->clip;
+	const struct triga_value *result = NULL;
+
+	clip.alpha /= grid->scale;
+	clip.beta /= grid->scale;
 	if (made_by(old, TRIGA_OP_POOL) || made_by(old, TRIGA_OP_REDUCE))
 		return clip.kind ? NULL : join_mean(rewrite, old->producer, grid);
-	if (made_by(old, TRIGA_OP_BINARY)) {
-		const struct triga_value *result = join_binary(rewrite, old->producer, grid, &clip);
-
-		if (result)
-			return result;
-	}
-	return product_requantise(rewrite, old, grid, &clip);
+	if (made_by(old, TRIGA_OP_BINARY))
+		result = join_binary(rewrite, old->producer, grid, &clip);
+	return result ?: product_requantise(rewrite, old, grid, &clip);
 }
 
 static const struct triga_value *quantise(struct rewrite *rewrite, const struct triga_value *old,
-					  const struct grid *grid, int rise);
+					  struct rising rising);
+
+static bool lets_rise(const struct triga_node *node, const struct rising *rising)
+{
+	const struct triga_unary_attrs *unary = &node->attrs.unary;
+
+	if (rising->height == MAX_RISE)
+		return false;
+	if (node->op == TRIGA_OP_UNARY)
+		return unary->kind == TRIGA_CLIP && unary->alpha <= unary->beta && !rising->clip.kind;
+	return node->op == TRIGA_OP_RESHAPE || node->op == TRIGA_OP_TRANSPOSE ||
+	       node->op == TRIGA_OP_SLICE || node->op == TRIGA_OP_CONCAT;
+}
 
 /* The old @node on inputs that are quantised first. */
 static const struct triga_value *rise_above(struct rewrite *rewrite, const struct triga_node *node,
-					    const struct grid *grid, int rise)
+					    struct rising rising)
 {
-	const struct triga_value **inputs =
-		rewrite_alloc(rewrite, node->input_count, sizeof(void *));
+	const struct triga_value **inputs;
 
+	rising.height++;
+	if (node->op == TRIGA_OP_UNARY) {
+		rising.clip = node->attrs.unary;
+		return quantise(rewrite, node->inputs[0], rising);
+	}
+	/* Else all of a tensor might be quantised for each small part of it. */
+	if (node->op == TRIGA_OP_SLICE && node->inputs[0]->readers != 1)
+		return NULL;
+	inputs = rewrite_alloc(rewrite, node->input_count, sizeof(void *));
 	for (size_t i = 0; inputs && i < node->input_count; i++)
 		inputs[i] = !i || node->op == TRIGA_OP_CONCAT ?
-				    quantise(rewrite, node->inputs[i], grid, rise + 1) :
+				    quantise(rewrite, node->inputs[i], rising) :
 				    rewrite_value(rewrite, node->inputs[i]);
 	return inputs ? graph_copy_node(rewrite->graph, node, inputs, NULL, false) : NULL;
 }
 
 static const struct triga_value *quantise(struct rewrite *rewrite, const struct triga_value *old,
-					  const struct grid *grid, int rise)
+					  struct rising rising)
 {
-	const struct triga_value *plain =
-		convert(rewrite->graph, TRIGA_OP_QUANTISE, rewrite_value(rewrite, old), grid);
-	const struct triga_value *result = as_lookup(rewrite->graph, plain);
-	struct origin origin = rewrite->graph->origin;
+	const struct triga_value *plain = rewrite_value(rewrite, old), *result;
+	struct triga_graph *graph = rewrite->graph;
+	struct origin origin = graph->origin;
 
+	if (rising.clip.kind)
+		plain = TRIGA_ADD_NODE(graph, TRIGA_OP_UNARY, &rising.clip, plain);
+	plain = convert(graph, TRIGA_OP_QUANTISE, plain, &rising.grid);
+	result = as_lookup(graph, plain);
 	if (result || !plain || !old->producer || old->readers != 1)
 		return result ?: plain;
-	if (rise < MAX_RISE && (made_by(old, TRIGA_OP_RESHAPE) ||
-				made_by(old, TRIGA_OP_TRANSPOSE) || made_by(old, TRIGA_OP_CONCAT)))
-		result = rise_above(rewrite, old->producer, grid, rise);
+	if (lets_rise(old->producer, &rising))
+		result = rise_above(rewrite, old->producer, rising);
 	else
-		result = join(rewrite, old, grid);
-	rewrite->graph->origin = origin;
+		result = join(rewrite, old, &rising);
+	graph->origin = origin;
 	return result ?: plain;
 }
 
 static const struct triga_value *visit(struct rewrite *rewrite, const struct triga_node *node)
 {
 	enum triga_type type = node->outputs[0]->type;
-	struct grid grid;
+	struct rising rising = { 0 };
 
 	switch (node->op) {
 	case TRIGA_OP_MATMUL:
 	case TRIGA_OP_CONV:
 		return product_narrow(rewrite, node);
 	case TRIGA_OP_QUANTISE:
-		if (!grid_read(type, node->inputs[1], node_input(node, 2), &grid))
+		if (!grid_read(type, node->inputs[1], node_input(node, 2), &rising.grid))
 			return NULL;
-		return quantise(rewrite, node->inputs[0], &grid, 0);
+		return quantise(rewrite, node->inputs[0], rising);
 	case TRIGA_OP_CAST:
 		if (!is_byte(type))
 			return product_extend(rewrite, node);
@@ -331,15 +353,37 @@ static bool meets_bytes(const struct triga_node *node)
 	return false;
 }
 
+static bool is_stored_deconv(const struct triga_node *node)
+{
+	return node->op == TRIGA_OP_DECONV && node->outputs[0]->type == TRIGA_FLOAT32 &&
+	       may_be_stored(node->inputs[1]);
+}
+
+/* Only a plain convolution has integer and scaled forms. */
+static const struct triga_value *unfold_deconv(struct rewrite *rewrite,
+					       const struct triga_node *node)
+{
+	struct stored stored;
+
+	if (!is_stored_deconv(node) || !stored_read(rewrite->graph, node->inputs[1], &stored))
+		return NULL;
+	return subpixel_add_stored(rewrite, node, &stored);
+}
+
 int passes_find_integers(struct triga_graph **graph)
 {
 	static const struct pass pass = { .visit = visit };
+	static const struct pass deconvs = { .visit = unfold_deconv };
+	bool has_bytes = false, has_deconvs = false;
 	const struct triga_node *node;
+	int err;
 
 	for_each_node(node, *graph) {
-		if (meets_bytes(node))
-			return rewrite_run(graph, &pass, NULL) ?:
-				       rewrite_run(graph, &simplify_pass, NULL);
+		has_bytes |= meets_bytes(node);
+		has_deconvs |= is_stored_deconv(node);
 	}
-	return 0;
+	err = has_deconvs ? rewrite_run(graph, &deconvs, NULL) : 0;
+	if (err || !has_bytes)
+		return err;
+	return rewrite_run(graph, &pass, NULL) ?: rewrite_run(graph, &simplify_pass, NULL);
 }

@@ -55,16 +55,23 @@ static bool read_axis(const struct triga_node *node, int axis, struct phases *ph
 static bool read_phases(const struct triga_node *node, struct phases *phases)
 {
 	const struct triga_shape *in = &node->inputs[0]->shape, *out = &node->outputs[0]->shape;
-	int64_t groups = node->attrs.deconv.groups;
 
 	*phases = (struct phases){ in->rank - 2, 1, out->dims[in->rank - 1], .waste = 1 };
-	phases->conv.groups = (int32_t)groups;
+	phases->conv.groups = node->attrs.deconv.groups;
 	if (!node->inputs[1]->constant || !triga_shape_elements(in) || !triga_shape_elements(out))
 		return false;
 	for (int axis = 0; axis < phases->spatial; axis++) {
 		if (!read_axis(node, axis, phases))
 			return false;
 	}
+	return true;
+}
+
+static bool is_faster(const struct triga_node *node, const struct phases *phases)
+{
+	const struct triga_shape *in = &node->inputs[0]->shape;
+	int64_t groups = phases->conv.groups;
+
 	if (groups > 1)
 		return groups == phases->channels && groups == in->dims[in->rank - 1] &&
 		       phases->count <= MAX_DEPTHWISE_PHASES && phases->waste <= MAX_NARROW_WASTE;
@@ -88,7 +95,8 @@ static const struct triga_value *add_slice(struct triga_graph *graph, const stru
 
 /* From [C, kernel..., O] to [phases * O, taps..., C]; if depthwise, to [phases * C, taps..., 1]. */
 static const struct triga_value *add_weights(struct triga_graph *graph, const struct phases *phases,
-					     const struct triga_value *weights)
+					     const struct triga_value *weights,
+					     const struct triga_value *zero)
 {
 	const struct triga_shape *shape = &weights->shape;
 	int spatial = phases->spatial, last = 2 * spatial + 1;
@@ -113,13 +121,24 @@ static const struct triga_value *add_weights(struct triga_graph *graph, const st
 	joined.dims[0] = phases->count * phases->channels;
 	joined.dims[spatial + 1] = split.dims[perm[last]];
 	weights = TRIGA_ADD_NODE(graph, TRIGA_OP_PAD, &zeros, weights,
-				 triga_graph_add_ints(graph, pads, 2 * (size_t)shape->rank));
+				 triga_graph_add_ints(graph, pads, 2 * (size_t)shape->rank), zero);
 	weights = triga_graph_add_reshape(graph, weights, &split);
 	weights = triga_graph_add_transpose(graph, weights, perm, split.rank);
 	weights = triga_graph_add_reshape(graph, weights, &joined);
 	for (int axis = 1; axis <= spatial; axis++)
 		weights = add_slice(graph, weights, axis, -1, INT64_MIN, -1);
 	return weights;
+}
+
+/* A @vector of the channels, once for each phase. */
+static const struct triga_value *repeat(struct triga_graph *graph, const struct phases *phases,
+					const struct triga_value *vector)
+{
+	int64_t dims[] = { phases->count, phases->channels };
+
+	vector = triga_graph_add_node(graph, TRIGA_OP_BROADCAST, NULL, 0,
+				      TRIGA_INPUTS(vector, triga_graph_add_ints(graph, dims, 2)), NULL);
+	return triga_graph_add_reshape(graph, vector, TRIGA_SHAPE(-1));
 }
 
 static const struct triga_value *add_phases(struct triga_graph *graph, const struct phases *phases,
@@ -129,23 +148,19 @@ static const struct triga_value *add_phases(struct triga_graph *graph, const str
 {
 	const struct triga_value *parts[MAX_DEPTHWISE_PHASES];
 	struct triga_concat_attrs channels = { phases->spatial + 1 };
-	int64_t dims[] = { phases->count, phases->channels };
+	int64_t each = phases->channels;
 
 	if (phases->conv.groups > 1) {
 		for (int64_t i = 0; i < phases->count; i++)
 			parts[i] = TRIGA_ADD_NODE(graph, TRIGA_OP_CONV, &phases->conv, x,
-						  add_slice(graph, weights, 0, i * dims[1],
-							    (i + 1) * dims[1], 1),
+						  add_slice(graph, weights, 0, i * each,
+							    (i + 1) * each, 1),
 						  bias);
 		return triga_graph_add_node(graph, TRIGA_OP_CONCAT, &channels, sizeof(channels),
 					    parts, phases->count, NULL);
 	}
-	if (bias) {
-		bias = triga_graph_add_node(
-			graph, TRIGA_OP_BROADCAST, NULL, 0,
-			TRIGA_INPUTS(bias, triga_graph_add_ints(graph, dims, 2)), NULL);
-		bias = triga_graph_add_reshape(graph, bias, TRIGA_SHAPE(-1));
-	}
+	if (bias)
+		bias = repeat(graph, phases, bias);
 	return TRIGA_ADD_NODE(graph, TRIGA_OP_CONV, &phases->conv, x, weights, bias);
 }
 
@@ -189,8 +204,35 @@ const struct triga_value *subpixel_add(struct rewrite *rewrite, const struct tri
 	struct triga_graph *graph = rewrite->graph;
 	struct phases phases;
 
-	if (!weights || !read_phases(deconv, &phases))
+	if (!weights || !read_phases(deconv, &phases) || !is_faster(deconv, &phases))
 		return NULL;
-	x = add_phases(graph, &phases, x, add_weights(graph, &phases, weights), bias);
+	x = add_phases(graph, &phases, x, add_weights(graph, &phases, weights, NULL), bias);
+	return deal_out(graph, &phases, x, &deconv->outputs[0]->shape);
+}
+
+const struct triga_value *subpixel_add_stored(struct rewrite *rewrite,
+					      const struct triga_node *deconv,
+					      const struct stored *stored)
+{
+	const struct triga_value *x = rewrite_value(rewrite, deconv->inputs[0]), *weights, *scale;
+	const struct triga_value *bias = rewrite_value(rewrite, node_input(deconv, 2));
+	struct triga_shape column = { deconv->inputs[1]->shape.rank };
+	struct triga_graph *graph = rewrite->graph;
+	struct phases phases;
+
+	if (!read_phases(deconv, &phases) || phases.conv.groups > 1 ||
+	    phases.waste > MAX_NARROW_WASTE || !stored->scale ||
+	    (stored->zero && triga_shape_elements(&stored->zero->shape) > 1))
+		return NULL;
+	scale = stored_by_channel(graph, stored->scale, column.rank - 1, phases.channels);
+	if (!scale)
+		return NULL;
+	for (int axis = 0; axis < column.rank; axis++)
+		column.dims[axis] = axis ? 1 : -1;
+	scale = triga_graph_add_reshape(graph, repeat(graph, &phases, scale), &column);
+	weights = add_weights(graph, &phases, stored->integers, stored->zero);
+	weights = triga_graph_add_node(graph, TRIGA_OP_DEQUANTISE, NULL, 0,
+				       TRIGA_INPUTS(weights, scale, stored->zero), NULL);
+	x = add_phases(graph, &phases, x, weights, bias);
 	return deal_out(graph, &phases, x, &deconv->outputs[0]->shape);
 }

@@ -3,8 +3,17 @@
 #define TRIGA_PASSES_SUBPIXEL_H
 
 #include "passes/rewrite.h"
+#include "passes/stored.h"
 
 /* The result of @deconv by plain convolutions, if those are faster on a CPU; else NULL. */
 const struct triga_value *subpixel_add(struct rewrite *rewrite, const struct triga_node *deconv);
+
+/*
+ * The result of @deconv by one convolution, whose weights are still dequantised from those
+ * @stored; NULL if it has groups, or a form that cannot be so.
+ */
+const struct triga_value *subpixel_add_stored(struct rewrite *rewrite,
+					      const struct triga_node *deconv,
+					      const struct stored *stored);
 
 #endif
