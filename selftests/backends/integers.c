@@ -190,7 +190,8 @@ static void integer_depthwise(struct trial *trial)
 	bool wide = one_in(trial, 2);
 	struct layer layer;
 
-	pick_layer(trial, &layer, pick_length(trial, wide ? 200 : 40) + 1, 1, 1, wide ? 3 : 5,
+	pick_layer(trial, &layer, pick_length(trial, wide ? 200 : 40) + 1, 1,
+		   !wide && one_in(trial, 3) ? pick(trial, 2, 4) : 1, wide ? 3 : 5,
 		   wide ? 8 : 20);
 	add_conv(trial, &layer);
 }

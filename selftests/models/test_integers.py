@@ -243,6 +243,23 @@ def test_dynamic_quantisation_multiplies_bytes(tmp_path):
     assert steps_of(path)[-1] == "integer_matmul"
 
 
+def test_dynamically_quantised_convolutions_in_a_row(tmp_path):
+    nodes, constants, inputs = [], {"ws": np.float32(2**-8)}, {"x": floats(1, 4, 6, 6)}
+    for x, y in ["xh", "hy"]:
+        constants[f"w{x}"] = stored(np.uint8, 4, 4, 3, 3)
+        nodes += [
+            node("DynamicQuantizeLinear", x, f"q{x} s{x} z{x}"),
+            node("ConvInteger", f"q{x} w{x} z{x}", f"sums{x}"),
+            node("Cast", f"sums{x}", f"real{x}", to=onnx.TensorProto.FLOAT),
+            node("Mul", f"s{x} ws", f"scale{x}"),
+            node("Mul", f"real{x} scale{x}", y),
+        ]
+    model = make_model(nodes, inputs, constants)
+    path = save(model, tmp_path)
+    assert_close(run(path, inputs, tmp_path), peer(model).run(None, inputs))
+    assert steps_of(path).count("integer_conv") == 2
+
+
 def test_an_embedding_is_dequantised_after_the_lookup(tmp_path):
     nodes = [node("DequantizeLinear", "w s z", "table", axis=0), node("Gather", "table x")]
     constants = {"w": stored(np.int8, 500, 24), "s": floats(500), "z": stored(np.int8, 500)}

@@ -69,7 +69,10 @@ static bool difference_read(struct triga_graph *graph, const struct triga_value 
 		return false;
 	if (!difference)
 		return true;
-	zero = widened_bytes(graph, difference->inputs[1]);
+	zero = difference->inputs[1];
+	for (int moves = 0; moves < MAX_MOVES && made_by(zero, TRIGA_OP_RESHAPE); moves++)
+		zero = zero->producer->inputs[0];
+	zero = widened_bytes(graph, zero);
 	if (triga_value_type(zero) != centred->bytes->type || value_elements(zero) != 1)
 		return false;
 	centred->zero = as_scalar(graph, zero);

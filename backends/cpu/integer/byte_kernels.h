@@ -84,6 +84,7 @@ struct byte_gemm_args {
  * @weights: of a depthwise convolution, less their zeros: for each vector of channels, a vector
  *	for each tap.
  * @terms: its offsets, and its scales and biases.
+ * @residual: for floats; may be NULL.
  * @offset, @divisors: a mean is (sum + offset) / divisors[0] / divisors[1].
  */
 struct byte_window_args {
@@ -101,6 +102,8 @@ struct byte_window_args {
 	struct rounding rounding;
 	void *out;
 	ptrdiff_t out_stride;
+	const float *residual;
+	ptrdiff_t residual_stride;
 };
 
 /* A run of an elementwise op's input. With a @step of 0 it is one element. */

@@ -3,46 +3,70 @@
 
 #include "panels.h"
 
-/* Into a panel that is @width columns wide. Returns the sum. */
+/* Into a panel that is @width columns wide, and holds zeros. Returns the sum. */
+static inline __attribute__((always_inline)) uint32_t
+pack_groups(const struct panels *panels, const uint8_t *from, size_t from_step, uint8_t *to,
+	    size_t width, size_t group)
+{
+	uint8_t flip = (uint8_t)panels->flip;
+	size_t left = panels->depth;
+	uint32_t sum = 0;
+
+	for (; left >= group; left -= group, to += width * group, from += from_step * group) {
+		_Pragma("GCC unroll 4") for (size_t i = 0; i < group; i++) {
+			to[i] = from[i * from_step] ^ flip;
+			sum += (uint32_t)(int8_t)to[i];
+		}
+	}
+	for (size_t i = 0; i < left; i++) {
+		to[i] = from[i * from_step] ^ flip;
+		sum += (uint32_t)(int8_t)to[i];
+	}
+	return sum;
+}
+
 static uint32_t pack_column(const struct panels *panels, const uint8_t *from, size_t from_step,
 			    uint8_t *to, size_t width)
 {
-	size_t group = panels->group, depth = panels->depth;
-	uint8_t flip = (uint8_t)panels->flip;
-	uint32_t sum = 0;
+	if (panels->group == 4)
+		return pack_groups(panels, from, from_step, to, width, 4);
+	return pack_groups(panels, from, from_step, to, width, panels->group);
+}
 
-	for (size_t k = 0; k < depth; k += group, to += width * group) {
-		for (size_t i = 0; i < group && k + i < depth; i++) {
-			uint8_t byte = from[(k + i) * from_step] ^ flip;
+void panels_start(const struct panels *panels, void *packed)
+{
+	uint8_t one = 1 ^ (uint8_t)panels->flip;
 
-			to[i] = byte;
-			sum += byte_value(byte, true);
-		}
+	memset(packed, 0, panels_matrix_at(panels, 0));
+	pack_column(panels, &one, 0, (uint8_t *)packed + panels_ones_at(panels), panels->lanes);
+}
+
+void panels_pack_matrix(const struct panels *panels, const void *data, void *packed, size_t matrix)
+{
+	size_t width = panels_width(panels), depth = panels->depth, columns = panels->columns;
+	const uint8_t *from = (const uint8_t *)data + matrix * depth * columns;
+	uint8_t *to = (uint8_t *)packed + panels_matrix_at(panels, matrix);
+	uint32_t *sums = (uint32_t *)packed + matrix * width;
+
+	memset(to, 0, width * panels_depth(panels));
+	for (size_t first = 0; first < columns; first += panels->panel) {
+		size_t end = min64(first + panels->panel, columns);
+
+		for (size_t column = first; column < end; column++)
+			sums[column] = pack_column(panels,
+						   from + column * (panels->is_transposed ? depth : 1),
+						   panels->is_transposed ? 1 : columns,
+						   to + (column - first) * panels->group,
+						   min64(panels->panel, width - first));
+		to += (end - first) * panels_depth(panels);
 	}
-	return sum;
 }
 
 void panels_pack(const void *recipe, const void *data, void *packed)
 {
 	const struct panels *panels = recipe;
-	size_t width = panels_width(panels), depth = panels->depth, columns = panels->columns;
-	uint8_t one = 1 ^ (uint8_t)panels->flip, *bytes = packed;
-	uint32_t *sums = packed;
 
-	memset(packed, 0, panels_matrix_at(panels, panels->count));
-	pack_column(panels, &one, 0, bytes + panels_ones_at(panels), panels->lanes);
-	for (size_t matrix = 0; matrix < panels->count; matrix++, sums += width) {
-		const uint8_t *from = (const uint8_t *)data + matrix * depth * columns;
-
-		for (size_t column = 0; column < columns; column++) {
-			size_t first = column / panels->panel * panels->panel;
-			size_t at = first * panels_depth(panels) + (column - first) * panels->group;
-
-			sums[column] = pack_column(panels,
-						   from + column * (panels->is_transposed ? depth : 1),
-						   panels->is_transposed ? 1 : columns,
-						   bytes + panels_matrix_at(panels, matrix) + at,
-						   min64(panels->panel, width - first));
-		}
-	}
+	panels_start(panels, packed);
+	for (size_t matrix = 0; matrix < panels->count; matrix++)
+		panels_pack_matrix(panels, data, packed, matrix);
 }

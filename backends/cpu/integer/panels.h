@@ -43,7 +43,11 @@ static inline size_t panels_matrix_at(const struct panels *panels, size_t matrix
 	       (panels->lanes + matrix * panels_width(panels)) * panels_depth(panels);
 }
 
-/* A pack_fn, whose recipe is a struct panels. */
+/* Pack the ones, and any one @matrix. */
+void panels_start(const struct panels *panels, void *packed);
+void panels_pack_matrix(const struct panels *panels, const void *data, void *packed, size_t matrix);
+
+/* All of that: a pack_fn, whose recipe is a struct panels. */
 void panels_pack(const void *panels, const void *data, void *packed);
 
 #endif

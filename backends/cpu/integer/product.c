@@ -331,6 +331,16 @@ static void multiply_task(void *user, size_t task, unsigned int thread)
 	}
 }
 
+static void pack_task(void *user, size_t task, unsigned int thread)
+{
+	const struct job *job = user;
+	const struct panels *panels = &job->product->panels;
+	size_t end = part_start(panels->count, job->product->tasks, task + 1);
+
+	for (size_t i = part_start(panels->count, job->product->tasks, task); i < end; i++)
+		panels_pack_matrix(panels, job->call->inputs[PORT_WEIGHTS], (void *)job->packed, i);
+}
+
 static int run(const struct call *call)
 {
 	const struct product *product = call->step->state;
@@ -338,7 +348,8 @@ static int run(const struct call *call)
 
 	if (!job.packed) {
 		job.packed = call->shared + product->packed_at;
-		panels_pack(&product->panels, call->inputs[PORT_WEIGHTS], (void *)job.packed);
+		panels_start(&product->panels, (void *)job.packed);
+		triga_pool_run(call->pool, pack_task, &job, product->tasks);
 	}
 	if (product->has_patches)
 		memset(call->shared + product->padding_at, byte_input(call, TRIGA_PRODUCT_X_ZERO, 0),

@@ -7,10 +7,15 @@
 #include <string.h>
 
 #include "integer.h"
+#include "ops/copy.h"
 
 /* Taps that take as long as copying a float. */
 #define TAPS_PER_COPY 5
 
+/* From so many outputs for each channel on, the GEMM fills its vectors. */
+#define LARGE_MULTIPLIER 16
+
+/* @repeating: copies each channel once for each of its outputs, where it has several. */
 struct windows {
 	void (*kernel)(const struct byte_window_args *args);
 	struct geometry geometry;
@@ -20,7 +25,11 @@ struct windows {
 	int64_t out_stride;
 	int64_t first_inside;
 	int64_t end_inside;
+	int64_t residual_stride;
+	struct copy repeating;
+	size_t repeated_at;
 	size_t padding_at;
+	size_t padding_bytes;
 	size_t lines;
 	size_t tasks;
 };
@@ -54,9 +63,9 @@ static bool depthwise_takes(const struct cpu_backend *backend, const struct trig
 
 	return pool_takes(backend, node) && ending_takes(node) && geometry_measure(node, &geometry) &&
 	       geometry.groups > 1 && geometry.groups == geometry.in_channels &&
-	       geometry.groups == geometry.out_channels &&
+	       geometry.out_channels < geometry.groups * LARGE_MULTIPLIER &&
 	       triga_value_is_constant(triga_node_input(node, PORT_WEIGHTS)) &&
-	       (!zero || triga_value_peek(zero)) && !triga_node_input(node, PORT_RESIDUAL);
+	       (!zero || triga_value_peek(zero));
 }
 
 static void pack(const void *user, const void *data, void *packed)
@@ -95,7 +104,7 @@ static int prepare_weights(struct windows *windows, struct compiler *compiler, s
 		return -ENOMEM;
 	*recipe = (struct recipe){
 		"byte depthwise",
-		.channels = windows->geometry.in_channels,
+		.channels = windows->geometry.out_channels,
 		.taps = geometry_taps(&windows->geometry),
 		.lanes = kernels->lanes,
 		.mask = kernels->tap_mask,
@@ -115,11 +124,25 @@ static int prepare_weights(struct windows *windows, struct compiler *compiler, s
 	return ending_prepare(ending, compiler, step);
 }
 
-static size_t line_bytes(const struct windows *windows)
+static void plan_repeating(struct windows *windows, struct compiler *compiler, struct step *step)
 {
-	const struct geometry *geometry = &windows->geometry;
+	struct geometry *geometry = &windows->geometry;
+	int64_t pixels = triga_shape_elements(shape_of(step->inputs)) / geometry->in_channels;
+	const struct triga_shape *shape =
+		TRIGA_SHAPE(pixels, geometry->in_channels, geometry->out_channels / geometry->groups);
+	struct triga_view dense, repeated = { 0, { windows->in_stride, 1, 0 } };
 
-	return (geometry->width.in - 1) * windows->in_stride + geometry->in_channels;
+	triga_view_dense(shape, &dense);
+	copy_plan(&windows->repeating, compiler->runtime, 1, shape, &dense, &repeated);
+	windows->repeated_at = step->shared_bytes;
+	step->shared_bytes += pixels * geometry->out_channels;
+	geometry->in_channels = geometry->out_channels;
+	windows->in_stride = geometry->out_channels;
+}
+
+static bool meets_padding(const struct extent *extent)
+{
+	return extent->before || extent_at(extent, extent->out - 1, extent->window - 1) >= extent->in;
 }
 
 static int prepare(struct compiler *compiler, struct step *step)
@@ -146,10 +169,16 @@ static int prepare(struct compiler *compiler, struct step *step)
 	windows->kernel = op == TRIGA_OP_POOL ? kernels->maximum : kernels->mean;
 	if (op == TRIGA_OP_INTEGER_CONV) {
 		windows->kernel = kernels->depthwise;
+		windows->residual_stride = operand_row_stride(step, PORT_RESIDUAL);
 		err = prepare_weights(windows, compiler, step);
 	}
+	if (geometry->out_channels > geometry->in_channels)
+		plan_repeating(windows, compiler, step);
+	if (meets_padding(&geometry->depth) || meets_padding(&geometry->height) ||
+	    meets_padding(&geometry->width))
+		windows->padding_bytes = geometry->width.in * windows->in_stride;
 	windows->padding_at = step->shared_bytes;
-	step->shared_bytes += line_bytes(windows);
+	step->shared_bytes += windows->padding_bytes;
 	step->thread_bytes = 2 * geometry_taps(geometry) * sizeof(void *);
 	return err;
 }
@@ -157,6 +186,7 @@ static int prepare(struct compiler *compiler, struct step *step)
 struct job {
 	const struct call *call;
 	const uint8_t *padding;
+	const uint8_t *in;
 	struct byte_window_args args;
 };
 
@@ -201,6 +231,8 @@ static void run_windows(const struct job *job, struct byte_window_args *args,
 	args->pixels = end - x;
 	args->out = (char *)job->call->outputs[0] + (line * width->out + x) * args->out_stride *
 							    (args->result == RESULT_BYTES ? 1 : 4);
+	args->residual =
+		floats_at(job->args.residual, (line * width->out + x) * args->residual_stride);
 	windows->kernel(args);
 	ending_activate(&windows->ending, job->call, args->out, args->pixels, args->channels,
 			args->out_stride);
@@ -211,7 +243,6 @@ static void run_band(void *user, size_t task, unsigned int thread)
 	const struct job *job = user;
 	const struct windows *windows = job->call->step->state;
 	const struct geometry *geometry = &windows->geometry;
-	const uint8_t *in = job->call->inputs[PORT_DATA];
 	const uint8_t **sources = call_thread_memory(job->call, thread);
 	int64_t end_line = part_start(windows->lines, windows->tasks, task + 1);
 	struct byte_window_args args = job->args;
@@ -221,7 +252,7 @@ static void run_band(void *user, size_t task, unsigned int thread)
 			int64_t source = input_line(geometry, line, row);
 
 			sources[row] = source < 0 ? NULL :
-						    in + source * geometry->width.in * windows->in_stride;
+						    job->in + source * geometry->width.in * windows->in_stride;
 		}
 		for (int64_t x = 0, end; x < geometry->width.out; x = end) {
 			end = x == windows->first_inside ? max64(windows->end_inside, x + 1) : x + 1;
@@ -240,6 +271,8 @@ static int32_t read_inputs(const struct call *call, struct byte_window_args *arg
 		return args->is_signed ? INT8_MIN : 0;
 	if (triga_node_op(call->step->node) == TRIGA_OP_INTEGER_CONV) {
 		args->weights = windows->weights;
+		args->residual = call_input(call, PORT_RESIDUAL);
+		args->residual_stride = windows->residual_stride;
 		args->terms = ending_terms(&windows->ending, call, windows->ending.weight_sums);
 		args->result = windows->ending.result;
 		args->rounding = ending_rounding(&windows->ending, call);
@@ -257,8 +290,12 @@ static int run(const struct call *call)
 {
 	const struct windows *windows = call->step->state;
 	uint8_t *padding = (uint8_t *)call->shared + windows->padding_at;
-	struct job job = { call, padding };
+	struct job job = { call, padding, call->inputs[PORT_DATA] };
 
+	if (windows->repeating.bytes_each) {
+		copy_run(&windows->repeating, call, call->shared + windows->repeated_at, job.in);
+		job.in = (uint8_t *)call->shared + windows->repeated_at;
+	}
 	job.args = (struct byte_window_args){
 		.channels = windows->geometry.in_channels,
 		.tap_count = geometry_taps(&windows->geometry),
@@ -266,7 +303,7 @@ static int run(const struct call *call)
 		.is_signed = is_signed(call->step->inputs),
 		.out_stride = windows->out_stride,
 	};
-	memset(padding, read_inputs(call, &job.args), line_bytes(windows));
+	memset(padding, read_inputs(call, &job.args), windows->padding_bytes);
 	triga_pool_run(call->pool, run_band, &job, windows->tasks);
 	return 0;
 }

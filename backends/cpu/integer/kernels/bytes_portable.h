@@ -10,7 +10,7 @@
 /* Added to a small float, it leaves the nearest whole number in the low bits. */
 #define ROUNDER 0x1.8p23f
 
-typedef int16_t groups __attribute__((vector_size(16)));
+typedef uint16_t groups __attribute__((vector_size(16)));
 typedef int8_t eight_bytes __attribute__((vector_size(8)));
 
 SIMD_INLINE ivec ivec_load_bytes(const uint8_t *from, size_t count, bool is_signed)

@@ -53,12 +53,15 @@ static void convolve_rest(const struct byte_window_args *args, size_t channel)
 		weigh_taps(args, &sum, channel, pixel * args->step + (ptrdiff_t)channel, count, 1,
 			   args->is_signed);
 		steps = vec_of(sum) * scales;
-		if (args->result == RESULT_BYTES)
+		if (args->result == RESULT_BYTES) {
 			store_steps((uint8_t *)args->out + at, &steps, 1, count, args->rounding);
-		else
-			vec_store_some((float *)args->out + at,
-				       args->result == RESULT_FLOATS ? steps + biases : (vec)sum,
-				       count);
+			continue;
+		}
+		steps = args->result == RESULT_FLOATS ? steps + biases : (vec)sum;
+		if (args->residual)
+			steps += vec_load_some(args->residual + pixel * args->residual_stride + channel,
+					       count);
+		vec_store_some((float *)args->out + at, steps, count);
 	}
 }
 
