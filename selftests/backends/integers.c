@@ -103,7 +103,8 @@ static trial_value add_integer_bias(struct trial *trial, int64_t channels)
 		if (one_in(trial, 20))
 			sums[i] = sums[i] < 0 ? INT32_MIN - sums[i] : INT32_MAX - sums[i];
 	}
-	constant = triga_graph_add_constant(trial->graph, TRIGA_INT32, TRIGA_SHAPE(channels), sums, 0);
+	constant =
+		triga_graph_add_constant(trial->graph, TRIGA_INT32, TRIGA_SHAPE(channels), sums, 0);
 	free(sums);
 	return constant;
 }
@@ -191,8 +192,7 @@ static void integer_depthwise(struct trial *trial)
 	struct layer layer;
 
 	pick_layer(trial, &layer, pick_length(trial, wide ? 200 : 40) + 1, 1,
-		   !wide && one_in(trial, 3) ? pick(trial, 2, 4) : 1, wide ? 3 : 5,
-		   wide ? 8 : 20);
+		   !wide && one_in(trial, 3) ? pick(trial, 2, 4) : 1, wide ? 3 : 5, wide ? 8 : 20);
 	add_conv(trial, &layer);
 }
 
@@ -276,8 +276,8 @@ static void integer_binary(struct trial *trial)
 		if (one_in(trial, 20))
 			attrs.scales[i] = 0x1p32f;
 	}
-	add_byte_sink(trial, TRIGA_ADD_NODE(trial->graph, TRIGA_OP_INTEGER_BINARY, &attrs, inputs[0],
-					    inputs[1]));
+	add_byte_sink(trial, TRIGA_ADD_NODE(trial->graph, TRIGA_OP_INTEGER_BINARY, &attrs,
+					    inputs[0], inputs[1]));
 }
 
 static void conversions(struct trial *trial)
@@ -291,8 +291,10 @@ static void conversions(struct trial *trial)
 	trial->special = true;
 	trial->tolerance = 0;
 	if (one_in(trial, 2))
-		scale = triga_graph_add_scalar(trial->graph, TRIGA_FLOAT32, pick_scale(trial, 0.05f));
-	add_byte_sink(trial, TRIGA_ADD_NODE(trial->graph, TRIGA_OP_QUANTISE, &attrs, x, scale, zero));
+		scale = triga_graph_add_scalar(trial->graph, TRIGA_FLOAT32,
+					       pick_scale(trial, 0.05f));
+	add_byte_sink(trial,
+		      TRIGA_ADD_NODE(trial->graph, TRIGA_OP_QUANTISE, &attrs, x, scale, zero));
 	x = add_byte_source(trial, attrs.type, &whole);
 	if (one_in(trial, 2))
 		zero = add_bytes(trial, attrs.type, &along, false);

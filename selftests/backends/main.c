@@ -29,7 +29,7 @@ static void test_list(const struct property *property, const char *set, const ch
 /* The library refuses the sets that this processor lacks. */
 static void test_byte_sets(const char *match, int repeats)
 {
-	static const char *const sets[] = { "avx512vnni", "avxvnni", "avx2",    "i8mm",
+	static const char *const sets[] = { "avx512vnni", "avxvnni", "avx2",	"i8mm",
 					    "dotprod",	  "neon",    "portable" };
 	struct triga_device_info cpu = { .size = sizeof(cpu) };
 

@@ -33,7 +33,8 @@ void pick_bytes(struct trial *trial, uint8_t *bytes, size_t count)
 		if (kind == 0)
 			bytes[i] = first;
 		else
-			bytes[i] = kind < 3 ? PICK_OF(trial, extremes) : (uint8_t)pick(trial, 0, 255);
+			bytes[i] = kind < 3 ? PICK_OF(trial, extremes) :
+					      (uint8_t)pick(trial, 0, 255);
 	}
 }
 

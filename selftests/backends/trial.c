@@ -28,8 +28,8 @@ static void allocate(struct tensors *tensors, const struct triga_graph *graph,
 		size_t bytes = triga_value_bytes(get(graph, tensors->count));
 
 		tensors->bytes[tensors->count] = bytes;
-		tensors->is_real[tensors->count] =
-			triga_value_type(get(graph, tensors->count)) == TRIGA_FLOAT32;
+		tensors->is_real[tensors->count] = triga_value_type(get(graph, tensors->count)) ==
+						   TRIGA_FLOAT32;
 		tensors->data[tensors->count] = malloc(bytes ? bytes : 1);
 	}
 }
@@ -196,8 +196,9 @@ static bool judge(struct trial *trial, const struct property *property, struct t
 		printf("# %s\n", triga_error());
 	holds = !err && note_steps(trial, property, session, seen);
 	for (size_t i = 0; i < got.count && holds; i++)
-		holds = got.is_real[i] ? agree(trial, got.data[i], expected.data[i], got.bytes[i] / sizeof(float)) :
-			are_equal(got.data[i], expected.data[i], got.bytes[i]);
+		holds = got.is_real[i] ? agree(trial, got.data[i], expected.data[i],
+					       got.bytes[i] / sizeof(float)) :
+					 are_equal(got.data[i], expected.data[i], got.bytes[i]);
 	if (!holds)
 		print_steps(session);
 	triga_session_destroy(session);

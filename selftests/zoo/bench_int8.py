@@ -41,7 +41,9 @@ def tflite_races(triga: Engine, models: list[Path], folder: Path) -> Iterator[Ra
         described = json.loads(triga._replace(flags=[]).call("inspect", model, "--json"))
         port = described["inputs"][0]
         sample = folder / f"{model.stem}.npy"
-        np.save(sample, np.random.default_rng(1).integers(0, 256, port["shape"]).astype(port["type"]))
+        np.save(
+            sample, np.random.default_rng(1).integers(0, 256, port["shape"]).astype(port["type"])
+        )
         case: list[object] = [model, "-i", sample]
         litert = peer("ai_edge_litert", python_with(HERE / "litert.txt"))
         yield model.stem, Entry(triga, case), Entry(litert._replace(name="LiteRT"), case)

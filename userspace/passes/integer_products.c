@@ -58,12 +58,13 @@ static const struct triga_value *widened_bytes(struct triga_graph *graph,
 }
 
 static bool difference_read(struct triga_graph *graph, const struct triga_value *value,
-			 struct affine *centred)
+			    struct affine *centred)
 {
 	const struct triga_node *difference = made_by_binary(value, TRIGA_SUB);
 	const struct triga_value *zero;
 
-	*centred = (struct affine){ widened_bytes(graph, difference ? difference->inputs[0] : value) };
+	*centred =
+		(struct affine){ widened_bytes(graph, difference ? difference->inputs[0] : value) };
 	if (!is_byte(triga_value_type(centred->bytes)) ||
 	    !triga_shape_equal(&centred->bytes->shape, &value->shape))
 		return false;
@@ -83,8 +84,8 @@ static bool difference_read(struct triga_graph *graph, const struct triga_value 
 static bool centred_read(struct triga_graph *graph, const struct triga_value *value,
 			 struct affine *centred, int moves)
 {
-	const struct triga_node *move =
-		made_by(value, TRIGA_OP_TRANSPOSE) ?: made_by(value, TRIGA_OP_RESHAPE);
+	const struct triga_node *move = made_by(value, TRIGA_OP_TRANSPOSE) ?:
+						made_by(value, TRIGA_OP_RESHAPE);
 
 	if (!move || moves == MAX_MOVES)
 		return difference_read(graph, value, centred);
@@ -202,8 +203,9 @@ const struct triga_value *product_narrow(struct rewrite *rewrite, const struct t
 
 	for (size_t i = 0; i < node->input_count; i++)
 		draft.inputs[i] = rewrite_value(rewrite, node->inputs[i]);
-	if (rewrite->graph->status || (type != TRIGA_FLOAT32 && type != TRIGA_INT32) ||
-	    !triga_node_flops(node))
+	if (rewrite->graph->status || !draft.inputs[TRIGA_PRODUCT_X] ||
+	    !draft.inputs[TRIGA_PRODUCT_WEIGHTS] ||
+	    (type != TRIGA_FLOAT32 && type != TRIGA_INT32) || !triga_node_flops(node))
 		return NULL;
 	return add_integer(rewrite, draft) ?: add_scaled(rewrite, draft);
 }
@@ -215,8 +217,8 @@ static bool draft_open_product(struct rewrite *rewrite, const struct triga_value
 	enum triga_op op = draft_producer(rewrite, old, draft);
 
 	return (op == TRIGA_OP_INTEGER_CONV || op == TRIGA_OP_INTEGER_MATMUL) &&
-	       !draft->inputs[TRIGA_PRODUCT_RESIDUAL] && !draft->inputs[TRIGA_PRODUCT_RESULT_ZERO] &&
-	       !node_activation(&draft->node)->kind;
+	       !draft->inputs[TRIGA_PRODUCT_RESIDUAL] &&
+	       !draft->inputs[TRIGA_PRODUCT_RESULT_ZERO] && !node_activation(&draft->node)->kind;
 }
 
 /* The new value of @old as a scalar or [@channels], if it lies along the last axis. */

@@ -88,7 +88,8 @@ const struct triga_value *as_lookup(struct triga_graph *graph, const struct trig
 		return NULL;
 	for (int i = 0; i < ENTRIES; i++)
 		bytes[i] = (uint8_t)i;
-	table = triga_graph_add_constant(graph, search.source->type, TRIGA_SHAPE(ENTRIES), bytes, 0);
+	table = triga_graph_add_constant(graph, search.source->type, TRIGA_SHAPE(ENTRIES), bytes,
+					 0);
 	table = tabulate(graph, value, search.source, table);
 	graph->origin = origin;
 	if (triga_value_bytes(table) != ENTRIES)

@@ -101,7 +101,8 @@ static bool only_picks(const struct triga_node *node)
 	case TRIGA_OP_GATHER:
 		return true;
 	case TRIGA_OP_PAD:
-		return !node_input(node, 2) || (triga_value_scalar(node->inputs[2], &fill) && !fill);
+		return !node_input(node, 2) ||
+		       (triga_value_scalar(node->inputs[2], &fill) && !fill);
 	case TRIGA_OP_POOL:
 		return node->attrs.pool.kind == TRIGA_POOL_MAX && value_elements(node->inputs[0]) &&
 		       windows_meet_input(&node->attrs.pool, node->inputs[0]->shape.rank - 2);
@@ -193,9 +194,11 @@ static bool reduces_as_pool(const struct triga_node *node, struct triga_shape *s
 
 	*shape = *TRIGA_SHAPE(1, 1, 1);
 	for (int axis = 0; axis < whole->rank; axis++) {
+		bool is_reduced = axes >> axis & 1, in_middle = part == 1;
+
 		if (whole->dims[axis] == 1)
 			continue;
-		if ((axes >> axis & 1) != (part == 1) && ++part > 2)
+		if (is_reduced != in_middle && ++part > 2)
 			return false;
 		shape->dims[part] *= whole->dims[axis];
 	}
@@ -267,7 +270,8 @@ static bool lets_rise(const struct triga_node *node, const struct rising *rising
 	if (rising->height == MAX_RISE)
 		return false;
 	if (node->op == TRIGA_OP_UNARY)
-		return unary->kind == TRIGA_CLIP && unary->alpha <= unary->beta && !rising->clip.kind;
+		return unary->kind == TRIGA_CLIP && unary->alpha <= unary->beta &&
+		       !rising->clip.kind;
 	return node->op == TRIGA_OP_RESHAPE || node->op == TRIGA_OP_TRANSPOSE ||
 	       node->op == TRIGA_OP_SLICE || node->op == TRIGA_OP_CONCAT;
 }
@@ -333,7 +337,8 @@ static const struct triga_value *visit(struct rewrite *rewrite, const struct tri
 			return product_extend(rewrite, node);
 		return as_lookup(rewrite->graph,
 				 triga_graph_add_cast(rewrite->graph,
-						      rewrite_value(rewrite, node->inputs[0]), type));
+						      rewrite_value(rewrite, node->inputs[0]),
+						      type));
 	case TRIGA_OP_DEQUANTISE:
 	case TRIGA_OP_BINARY:
 		return product_extend(rewrite, node);

@@ -68,7 +68,7 @@ static const struct triga_value *parameter_of(struct triga_graph *graph,
 static bool regroup(const struct triga_shape *parameter, const struct triga_shape *from,
 		    const struct triga_shape *to, struct triga_shape *result)
 {
-	/* Runs along which it varies, at even places, take turns with runs along which it does not. */
+	/* Runs along which it varies, at even places, take turns with those where it is level. */
 	int64_t runs[2 * TRIGA_MAX_RANK + 2] = { 1, 1 };
 	int last = 0, at = 0;
 

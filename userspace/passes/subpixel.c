@@ -137,7 +137,8 @@ static const struct triga_value *repeat(struct triga_graph *graph, const struct 
 	int64_t dims[] = { phases->count, phases->channels };
 
 	vector = triga_graph_add_node(graph, TRIGA_OP_BROADCAST, NULL, 0,
-				      TRIGA_INPUTS(vector, triga_graph_add_ints(graph, dims, 2)), NULL);
+				      TRIGA_INPUTS(vector, triga_graph_add_ints(graph, dims, 2)),
+				      NULL);
 	return triga_graph_add_reshape(graph, vector, TRIGA_SHAPE(-1));
 }
 
@@ -152,10 +153,9 @@ static const struct triga_value *add_phases(struct triga_graph *graph, const str
 
 	if (phases->conv.groups > 1) {
 		for (int64_t i = 0; i < phases->count; i++)
-			parts[i] = TRIGA_ADD_NODE(graph, TRIGA_OP_CONV, &phases->conv, x,
-						  add_slice(graph, weights, 0, i * each,
-							    (i + 1) * each, 1),
-						  bias);
+			parts[i] = TRIGA_ADD_NODE(
+				graph, TRIGA_OP_CONV, &phases->conv, x,
+				add_slice(graph, weights, 0, i * each, (i + 1) * each, 1), bias);
 		return triga_graph_add_node(graph, TRIGA_OP_CONCAT, &channels, sizeof(channels),
 					    parts, phases->count, NULL);
 	}

@@ -61,6 +61,7 @@ int detect_byte_kernels(const struct kernels *floats, const struct byte_kernels 
 		if (!wanted || !wanted[0] || !strcmp(wanted, sets[i]->name))
 			return 0;
 	}
-	return triga_fail(-EINVAL, "TRIGA_CPU_INT8_KERNELS is \"%s\", but the best set here is \"%s\"",
+	return triga_fail(-EINVAL,
+			  "TRIGA_CPU_INT8_KERNELS is \"%s\", but the best set here is \"%s\"",
 			  wanted, sets[0]->name);
 }

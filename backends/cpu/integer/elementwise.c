@@ -64,7 +64,8 @@ static void look_up(uint8_t *out, size_t length, const struct byte_run *inputs)
 	const uint8_t *x = inputs[0].data, *table = inputs[1].data;
 	size_t step = inputs[0].step;
 
-	_Pragma("GCC unroll 4") for (size_t at = 0; at < length; at++)
+#pragma GCC unroll 4
+	for (size_t at = 0; at < length; at++)
 		out[at] = table[x[at * step]];
 }
 
@@ -95,7 +96,7 @@ static void run_block(const struct call *call, const void *user, const struct sw
 	for (int64_t row = 0; row < (int64_t)block->rows; row++) {
 		void *to = out + (block->offsets[0] + row * strides[0]) * out_bytes;
 
-		for (size_t i = 0; i < call->step->input_count; i++)
+		for (size_t i = 0; i < MOST_INPUTS && call_input(call, i); i++)
 			runs[i].data = (const char *)call->inputs[i] +
 				       (block->offsets[1 + i] + row * strides[1 + i]) * bytes[i];
 		if (op == TRIGA_OP_INTEGER_BINARY)

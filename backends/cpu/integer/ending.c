@@ -108,11 +108,13 @@ static void fill_terms(const struct ending *ending, const struct call *call,
 			uint32_t sum = weight_sums[at];
 
 			if (ending->has_row_sums) {
-				terms.zeros[at] = ending->weight_shift +
-						  byte_input(call, TRIGA_PRODUCT_WEIGHTS_ZERO, channel);
+				terms.zeros[at] =
+					ending->weight_shift +
+					byte_input(call, TRIGA_PRODUCT_WEIGHTS_ZERO, channel);
 				sum -= (uint32_t)ending->depth * terms.zeros[at];
 			}
-			terms.offsets[at] = (int32_t)((offsets ? offsets[channel] : 0) - x_zero * sum);
+			terms.offsets[at] =
+				(int32_t)((offsets ? offsets[channel] : 0) - x_zero * sum);
 			terms.scales[at] = scale_of(ending, call, channel);
 			terms.biases[at] = biases ? biases[channel] : 0;
 		}

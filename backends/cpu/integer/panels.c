@@ -4,16 +4,18 @@
 #include "panels.h"
 
 /* Into a panel that is @width columns wide, and holds zeros. Returns the sum. */
-static inline __attribute__((always_inline)) uint32_t
-pack_groups(const struct panels *panels, const uint8_t *from, size_t from_step, uint8_t *to,
-	    size_t width, size_t group)
+static inline __attribute__((always_inline)) uint32_t pack_groups(const struct panels *panels,
+								  const uint8_t *from,
+								  size_t from_step, uint8_t *to,
+								  size_t width, size_t group)
 {
 	uint8_t flip = (uint8_t)panels->flip;
 	size_t left = panels->depth;
 	uint32_t sum = 0;
 
 	for (; left >= group; left -= group, to += width * group, from += from_step * group) {
-		_Pragma("GCC unroll 4") for (size_t i = 0; i < group; i++) {
+#pragma GCC unroll 4
+		for (size_t i = 0; i < group; i++) {
 			to[i] = from[i * from_step] ^ flip;
 			sum += (uint32_t)(int8_t)to[i];
 		}
@@ -53,11 +55,11 @@ void panels_pack_matrix(const struct panels *panels, const void *data, void *pac
 		size_t end = min64(first + panels->panel, columns);
 
 		for (size_t column = first; column < end; column++)
-			sums[column] = pack_column(panels,
-						   from + column * (panels->is_transposed ? depth : 1),
-						   panels->is_transposed ? 1 : columns,
-						   to + (column - first) * panels->group,
-						   min64(panels->panel, width - first));
+			sums[column] = pack_column(
+				panels, from + column * (panels->is_transposed ? depth : 1),
+				panels->is_transposed ? 1 : columns,
+				to + (column - first) * panels->group,
+				min64(panels->panel, width - first));
 		to += (end - first) * panels_depth(panels);
 	}
 }

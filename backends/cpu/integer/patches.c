@@ -116,12 +116,14 @@ void patches_copy(const struct patches *patches, int64_t first_pixel, int64_t co
 		int64_t low = min64(max64(first_inside, strip.first), end);
 		int64_t high = min64(max64(end_inside, low), end);
 
-		for (int64_t row = 0; row < geometry->depth.window * geometry->height.window; row++) {
+		for (int64_t row = 0; row < geometry->depth.window * geometry->height.window;
+		     row++) {
 			int64_t source = input_line(geometry, line, row);
 
 			strip.to = to + row * strip_bytes;
 			strip.line = source < 0 ? NULL :
-						  patches->in + source * width->in * patches->pixel_stride;
+						  patches->in + source * width->in *
+									patches->pixel_stride;
 			if (!strip.line) {
 				copy_taps(&strip, strip.first, end, 0, width->window, false);
 			} else if (!taps_join) {

@@ -61,8 +61,8 @@ static bool takes(const struct cpu_backend *backend, const struct triga_node *no
 {
 	struct geometry geometry;
 
-	return ending_takes(node) &&
-	       (triga_node_op(node) == TRIGA_OP_INTEGER_MATMUL || geometry_measure(node, &geometry));
+	return ending_takes(node) && (triga_node_op(node) == TRIGA_OP_INTEGER_MATMUL ||
+				      geometry_measure(node, &geometry));
 }
 
 bool fits_byte_rows(const struct triga_node *node, size_t port, const struct triga_shape *shape,
@@ -92,8 +92,8 @@ static void read_conv(struct product *product, struct step *step)
 	product->panels.is_transposed = true;
 	product->ending.per_matrix = true;
 	product->rows = triga_shape_elements(shape_of(step->outputs)) / geometry->out_channels;
-	product->has_patches = !is_pointwise(&geometry->depth) || !is_pointwise(&geometry->height) ||
-			       !is_pointwise(&geometry->width);
+	product->has_patches = !is_pointwise(&geometry->depth) ||
+			       !is_pointwise(&geometry->height) || !is_pointwise(&geometry->width);
 	nest_push(&product->batches,
 		  &(struct axis){ geometry->groups, { in_group, 1, 0, out_group } });
 }
@@ -121,7 +121,8 @@ static void read_matmul(struct product *product, struct step *step)
 	panels->columns = out->dims[out->rank - 1];
 	panels->count = triga_shape_elements(b) / panels->depth / panels->columns;
 	panels->is_transposed = attrs->transpose_b;
-	product->rows = panels->count > 1 ? (size_t)rows : triga_shape_elements(out) / panels->columns;
+	product->rows = panels->count > 1 ? (size_t)rows :
+					    triga_shape_elements(out) / panels->columns;
 	for (int axis = 0; axis < out->rank - 2 && panels->count > 1; axis++) {
 		struct axis batch = { out->dims[axis] };
 
@@ -152,9 +153,10 @@ static void plan_blocks(struct product *product, const struct cpu_runtime *runti
 	if (parts > 1 && panels->columns > product->rows)
 		product->column_blocks = min64(divide_up(panels->columns, panels->panel), parts);
 	if (parts > 1 && product->column_blocks < runtime->threads)
-		product->row_blocks = min64(
-			round_up(max64(product->row_blocks, min64(parts, tiles / 4)), runtime->threads),
-			tiles);
+		product->row_blocks =
+			min64(round_up(max64(product->row_blocks, min64(parts, tiles / 4)),
+				       runtime->threads),
+			      tiles);
 	product->block_rows = divide_up(tiles, product->row_blocks) * tile_rows;
 	product->tasks = min64(tasks, batches * product->row_blocks * product->column_blocks);
 }
@@ -204,13 +206,15 @@ static int prepare(struct compiler *compiler, struct step *step)
 	product->a_stride = operand_row_stride(step, PORT_DATA);
 	product->out_stride = operand_row_stride(step, OUTPUT_PORT);
 	product->residual_stride = operand_row_stride(step, PORT_RESIDUAL);
-	(triga_node_op(step->node) == TRIGA_OP_INTEGER_CONV ? read_conv : read_matmul)(product, step);
-	product->reads_in_place = !product->has_patches && !product->flip && kernels->a_bytes == 1 &&
+	(triga_node_op(step->node) == TRIGA_OP_INTEGER_CONV ? read_conv : read_matmul)(product,
+										       step);
+	product->reads_in_place = !product->has_patches && !product->flip &&
+				  kernels->a_bytes == 1 &&
 				  product->panels.depth % kernels->group == 0;
 	product->row_bytes = panels_depth(&product->panels) * kernels->a_bytes;
 	plan_blocks(product, compiler->runtime);
-	step->thread_bytes = product->block_rows * (sizeof(int32_t) + product->row_bytes) +
-			     TRIGA_ALIGNMENT;
+	step->thread_bytes =
+		product->block_rows * (sizeof(int32_t) + product->row_bytes) + TRIGA_ALIGNMENT;
 	snprintf(step->kernel, sizeof(step->kernel), "int8 %s",
 		 product->has_patches ? "patches" : "gemm");
 	return prepare_weights(product, compiler, step);
@@ -249,9 +253,12 @@ static void fetch_rows(const struct job *job, const struct block *block, char *m
 	args->a_stride = row_bytes;
 	if (product->has_patches) {
 		struct patches patches = {
-			&product->geometry, product->kernels,
-			in,		    (uint8_t *)job->call->shared + product->padding_at,
-			product->a_stride,  row_bytes,
+			&product->geometry,
+			product->kernels,
+			in,
+			(uint8_t *)job->call->shared + product->padding_at,
+			product->a_stride,
+			row_bytes,
 			product->flip,
 		};
 
@@ -261,8 +268,9 @@ static void fetch_rows(const struct job *job, const struct block *block, char *m
 		args->a_stride = product->a_stride;
 	} else {
 		product->kernels->copy(&(struct byte_copy_args){
-			block->rows, product->panels.depth, in + (int64_t)block->row * product->a_stride,
-			product->a_stride, copy, row_bytes, product->flip });
+			block->rows, product->panels.depth,
+			in + (int64_t)block->row * product->a_stride, product->a_stride, copy,
+			row_bytes, product->flip });
 	}
 	if (!product->ending.has_row_sums)
 		return;
@@ -293,8 +301,8 @@ static void multiply_block(const struct job *job, const struct block *block,
 	if (product->row_blocks == 1)
 		args->b_next += round_up(args->columns, panels->lanes) * panels_depth(panels);
 	args->terms = terms_from(job->args.terms, matrix * panels_width(panels) + block->column);
-	args->out = (char *)call->outputs[0] + (row * product->out_stride + column) *
-						       (args->result == RESULT_BYTES ? 1 : 4);
+	args->out = (char *)call->outputs[0] +
+		    (row * product->out_stride + column) * (args->result == RESULT_BYTES ? 1 : 4);
 	args->residual = floats_at(job->args.residual, row * product->residual_stride + column);
 	product->kernels->gemm(args);
 	ending_activate(&product->ending, call, args->out, args->rows, args->columns,
@@ -352,8 +360,8 @@ static int run(const struct call *call)
 		triga_pool_run(call->pool, pack_task, &job, product->tasks);
 	}
 	if (product->has_patches)
-		memset(call->shared + product->padding_at, byte_input(call, TRIGA_PRODUCT_X_ZERO, 0),
-		       product->panels.depth);
+		memset(call->shared + product->padding_at,
+		       byte_input(call, TRIGA_PRODUCT_X_ZERO, 0), product->panels.depth);
 	job.args = (struct byte_gemm_args){
 		.steps = panels_depth(&product->panels) / product->panels.group,
 		.terms = ending_terms(&product->ending, call, (const int32_t *)job.packed),

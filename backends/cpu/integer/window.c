@@ -61,8 +61,9 @@ static bool depthwise_takes(const struct cpu_backend *backend, const struct trig
 	const struct triga_value *zero = triga_node_input(node, TRIGA_PRODUCT_WEIGHTS_ZERO);
 	struct geometry geometry;
 
-	return pool_takes(backend, node) && ending_takes(node) && geometry_measure(node, &geometry) &&
-	       geometry.groups > 1 && geometry.groups == geometry.in_channels &&
+	return pool_takes(backend, node) && ending_takes(node) &&
+	       geometry_measure(node, &geometry) && geometry.groups > 1 &&
+	       geometry.groups == geometry.in_channels &&
 	       geometry.out_channels < geometry.groups * LARGE_MULTIPLIER &&
 	       triga_value_is_constant(triga_node_input(node, PORT_WEIGHTS)) &&
 	       (!zero || triga_value_peek(zero));
@@ -78,8 +79,8 @@ static void pack(const void *user, const void *data, void *packed)
 
 	memset(packed, 0, padded * (1 + taps) * sizeof(*sums));
 	for (size_t channel = 0; channel < recipe->channels; channel++) {
-		int32_t zero = byte_value(recipe->zeros[channel * recipe->zero_step],
-					  recipe->is_signed);
+		int32_t zero =
+			byte_value(recipe->zeros[channel * recipe->zero_step], recipe->is_signed);
 		uint32_t *to = weights + channel / lanes * lanes * taps + channel % lanes;
 
 		for (size_t tap = 0; tap < taps; tap++) {
@@ -128,8 +129,8 @@ static void plan_repeating(struct windows *windows, struct compiler *compiler, s
 {
 	struct geometry *geometry = &windows->geometry;
 	int64_t pixels = triga_shape_elements(shape_of(step->inputs)) / geometry->in_channels;
-	const struct triga_shape *shape =
-		TRIGA_SHAPE(pixels, geometry->in_channels, geometry->out_channels / geometry->groups);
+	const struct triga_shape *shape = TRIGA_SHAPE(pixels, geometry->in_channels,
+						      geometry->out_channels / geometry->groups);
 	struct triga_view dense, repeated = { 0, { windows->in_stride, 1, 0 } };
 
 	triga_view_dense(shape, &dense);
@@ -142,7 +143,8 @@ static void plan_repeating(struct windows *windows, struct compiler *compiler, s
 
 static bool meets_padding(const struct extent *extent)
 {
-	return extent->before || extent_at(extent, extent->out - 1, extent->window - 1) >= extent->in;
+	return extent->before ||
+	       extent_at(extent, extent->out - 1, extent->window - 1) >= extent->in;
 }
 
 static int prepare(struct compiler *compiler, struct step *step)
@@ -247,15 +249,19 @@ static void run_band(void *user, size_t task, unsigned int thread)
 	int64_t end_line = part_start(windows->lines, windows->tasks, task + 1);
 	struct byte_window_args args = job->args;
 
-	for (int64_t line = part_start(windows->lines, windows->tasks, task); line < end_line; line++) {
-		for (int64_t row = 0; row < geometry->depth.window * geometry->height.window; row++) {
+	for (int64_t line = part_start(windows->lines, windows->tasks, task); line < end_line;
+	     line++) {
+		for (int64_t row = 0; row < geometry->depth.window * geometry->height.window;
+		     row++) {
 			int64_t source = input_line(geometry, line, row);
 
 			sources[row] = source < 0 ? NULL :
-						    job->in + source * geometry->width.in * windows->in_stride;
+						    job->in + source * geometry->width.in *
+								      windows->in_stride;
 		}
 		for (int64_t x = 0, end; x < geometry->width.out; x = end) {
-			end = x == windows->first_inside ? max64(windows->end_inside, x + 1) : x + 1;
+			end = x == windows->first_inside ? max64(windows->end_inside, x + 1) :
+							   x + 1;
 			run_windows(job, &args, sources, line, x, end);
 		}
 	}

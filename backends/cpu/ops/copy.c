@@ -113,7 +113,8 @@ void copy_block(size_t bytes_each, void *to, const void *from, const struct axis
 	} else if (long_runs && !along->strides[COPY_FROM] && !rows->strides[COPY_FROM] &&
 		   (bytes == 1 || is_zero(from, bytes))) {
 		for (int64_t row = 0; row < rows->length; row++)
-			memset((char *)to + row * rows->strides[COPY_TO] * bytes, *(const char *)from, run);
+			memset((char *)to + row * rows->strides[COPY_TO] * bytes,
+			       *(const char *)from, run);
 	} else if (transposes && along->length >= SQUARE) {
 		transpose_words(to, from, rows, along);
 	} else if (transposes && along->length == 3 && rows->strides[COPY_TO] == 3) {

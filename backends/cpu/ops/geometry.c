@@ -40,7 +40,7 @@ static bool read_extent(const struct triga_node *node, int axis, struct extent *
 	extent->in = (is_deconv ? out : in)->dims[1 + axis];
 	extent->out = (is_deconv ? in : out)->dims[1 + axis];
 	extent->window = is_pool(node) ? pool->kernel[axis] :
-				   input_shape(node, PORT_WEIGHTS)->dims[1 + axis];
+					 input_shape(node, PORT_WEIGHTS)->dims[1 + axis];
 	/* Where they have no effect, they must not overflow a stride either. */
 	extent->stride = extent->out > 1 ? window->strides[axis] : 1;
 	extent->dilation = extent->window > 1 ? window->dilations[axis] : 1;

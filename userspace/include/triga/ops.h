@@ -105,7 +105,7 @@ enum triga_op {
 	TRIGA_OP_INTEGER_CONV,
 	TRIGA_OP_INTEGER_BINARY, /* bytes a, b: broadcast */
 	TRIGA_OP_INTEGER_POOL, /* see enum triga_integer_pool_input */
-	TRIGA_OP_LOOKUP, /* bytes x, table [256] of bytes: the entry at x's bits, read as unsigned */
+	TRIGA_OP_LOOKUP, /* bytes x, table [256] of bytes: indexed by x's bits, without a sign */
 
 	/* Composites: float32 products with integer weights. See enum triga_product_input. */
 	TRIGA_OP_SCALED_MATMUL,
@@ -422,7 +422,7 @@ struct triga_integer_binary_attrs {
 
 /*
  * The inputs of an integer pool, which has a pool's attributes and is a mean of either kind. The
- * result is round(sum of (x - x's zero) / taps / divisor) + its zero, saturated to that zero's type.
+ * result is round(sum of (x - x's zero) / taps / divisor) + its zero, saturated to the zero's type.
  * The sum is exact, since a window has at most TRIGA_MAX_INTEGER_TAPS, each division rounds to
  * float32, and ties go to even. A window without taps gives the zero. All but x are scalars.
  *

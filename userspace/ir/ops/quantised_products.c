@@ -185,7 +185,8 @@ static int check_blocks(const struct triga_node *node)
 	    check_shape(scale, &shape, "the scale"))
 		return -EINVAL;
 	if (!blocks || (blocks > 0 && depth_of(node) > 0 && depth_of(node) % blocks))
-		return triga_fail(-EINVAL, "%" PRId64 " weights do not split into %" PRId64 " blocks",
+		return triga_fail(-EINVAL,
+				  "%" PRId64 " weights do not split into %" PRId64 " blocks",
 				  depth_of(node), blocks);
 	return check_parameter(node_input(node, WEIGHTS_ZERO), weights->type, &shape,
 			       "the weights' zero");
@@ -257,7 +258,8 @@ static const struct triga_value *scaled_expand(struct triga_graph *graph,
 					       const struct triga_value *const *inputs)
 {
 	int64_t blocks = inputs[SCALE]->shape.dims[0], channels = channels_of(node);
-	const struct triga_value *zero = node_input(node, WEIGHTS_ZERO) ? inputs[WEIGHTS_ZERO] : NULL;
+	const struct triga_value *zero = node_input(node, WEIGHTS_ZERO) ? inputs[WEIGHTS_ZERO] :
+									  NULL;
 	const struct triga_value *plain[] = { inputs[X], NULL, inputs[BIAS], inputs[RESIDUAL] };
 	struct triga_shape cut = { 3, .dims = { blocks, depth_of(node) / blocks, channels } };
 	const struct triga_value *weights;

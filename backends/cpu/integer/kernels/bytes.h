@@ -39,6 +39,12 @@ SIMD_INLINE vec vec_of(ivec whole)
 	return __builtin_convertvector(whole, vec);
 }
 
+/* @x, but @filler for NaN, which alone is not even as large as minus infinity. */
+SIMD_INLINE vec vec_without_nan(vec x, float filler)
+{
+	return vec_select(x >= -__builtin_inff(), x, vec_splat(filler));
+}
+
 /* Sums wrap round, which C allows only without a sign. */
 SIMD_INLINE ivec ivec_add(ivec a, ivec b)
 {
@@ -77,7 +83,7 @@ SIMD_INLINE void store_few(uint8_t *to, const uint64_t two_words[2], size_t coun
 
 #include BYTES_HEADER
 
-_Static_assert(LANES <= MAX_BYTE_LANES && BYTE_ROWS % 2 == 0, "see byte_kernels.h");
+_Static_assert(MAX_BYTE_LANES % LANES == 0 && BYTE_ROWS % 2 == 0, "see byte_kernels.h");
 
 void KERNEL(byte_gemm)(const struct byte_gemm_args *args);
 void KERNEL(byte_copy)(const struct byte_copy_args *args);

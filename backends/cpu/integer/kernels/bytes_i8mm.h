@@ -15,8 +15,8 @@ SIMD_INLINE void multiply_groups(ivec sums[BYTE_ROWS][PANEL_VECTORS], const uint
 	int8x16_t pairs[BYTE_ROWS / 2];
 
 	for_unrolled(int row = 0; row < rows; row += 2)
-		pairs[row / 2] = vreinterpretq_s8_u8(
-			vcombine_u8(vld1_u8(a + row * a_stride), vld1_u8(a + (row + 1) * a_stride)));
+		pairs[row / 2] = vreinterpretq_s8_u8(vcombine_u8(
+			vld1_u8(a + row * a_stride), vld1_u8(a + (row + 1) * a_stride)));
 	for_unrolled(int half = 0; half < 2 * vectors; half++, b += 2 * GROUP) {
 		int8x16_t weights = vld1q_s8(b);
 
@@ -33,7 +33,8 @@ SIMD_INLINE void order_sums(ivec sums[BYTE_ROWS][PANEL_VECTORS], int rows, int v
 {
 	for_unrolled(int row = 0; row < rows; row += 2) {
 		for_unrolled(int v = 0; v < vectors; v++) {
-			int64x2_t left = (int64x2_t)sums[row][v], right = (int64x2_t)sums[row + 1][v];
+			int64x2_t left = (int64x2_t)sums[row][v],
+				  right = (int64x2_t)sums[row + 1][v];
 
 			sums[row][v] = (ivec)vzip1q_s64(left, right);
 			sums[row + 1][v] = (ivec)vzip2q_s64(left, right);

@@ -35,7 +35,8 @@ SIMD_INLINE void copy_run(uint8_t *to, const uint8_t *from, size_t length, uint8
 		memcpy(&bytes, from + at, sizeof(bytes));
 		bytes ^= flip;
 		words = __builtin_convertvector(bytes, some_words);
-		memcpy(to + at * A_BYTES, A_BYTES == 1 ? (void *)&bytes : (void *)&words, sizeof(vec));
+		memcpy(to + at * A_BYTES, A_BYTES == 1 ? (void *)&bytes : (void *)&words,
+		       sizeof(vec));
 	}
 }
 #endif

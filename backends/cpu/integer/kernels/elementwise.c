@@ -80,13 +80,13 @@ void KERNEL(quantise)(uint8_t *out, size_t length, const struct byte_run *inputs
 		      struct rounding rounding)
 {
 	struct byte_run x = inputs[0], scale = inputs[1];
-	vec for_nan = vec_splat((float)(rounding.flip - rounding.zero));
+	float for_nan = (float)(rounding.flip - rounding.zero);
 
 	for (size_t at = 0; at < length; at += LANES) {
 		size_t count = length - at < LANES ? length - at : LANES;
 		vec steps = load_real(&x, at, count) / load_real(&scale, at, count);
 
-		steps = vec_select(steps == steps, steps, for_nan);
+		steps = vec_without_nan(steps, for_nan);
 		store_steps(out + at, &steps, 1, count, rounding);
 	}
 }

@@ -77,7 +77,8 @@ static void subtract_zeros(const struct byte_gemm_args *args, struct tile *tile,
 		for (size_t row = 0; row < rows; row++) {
 			ivec *sum = &tile->sums[row][at / LANES];
 
-			*sum = (ivec)((uvec)*sum - zeros * (uint32_t)args->row_sums[first_row + row]);
+			*sum = (ivec)((uvec)*sum -
+				      zeros * (uint32_t)args->row_sums[first_row + row]);
 		}
 	}
 }
@@ -94,7 +95,8 @@ static void store_wide(const struct byte_gemm_args *args, const struct tile *til
 		vec scales = vec_load(args->terms.scales + column);
 		vec biases = vec_load(args->terms.biases + column);
 
-		for (ptrdiff_t row = (ptrdiff_t)first_row; row < (ptrdiff_t)(first_row + rows); row++) {
+		for (ptrdiff_t row = (ptrdiff_t)first_row; row < (ptrdiff_t)(first_row + rows);
+		     row++) {
 			ivec sum = tile->sums[row - first_row][at / LANES];
 			vec result = is_real ? vec_of(sum) * scales + biases : (vec)sum;
 

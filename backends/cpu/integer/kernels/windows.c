@@ -14,7 +14,8 @@ SIMD_INLINE void weigh_taps(const struct byte_window_args *args, ivec *sums, siz
 
 		for_unrolled(int v = 0; v < vectors; v++)
 			sums[v] = ivec_multiply_add(
-				sums[v], ivec_load_bytes(from + (size_t)v * LANES, count, is_signed),
+				sums[v],
+				ivec_load_bytes(from + (size_t)v * LANES, count, is_signed),
 				ivec_load(weights + v * args->tap_count * LANES));
 	}
 }
@@ -59,8 +60,8 @@ static void convolve_rest(const struct byte_window_args *args, size_t channel)
 		}
 		steps = args->result == RESULT_FLOATS ? steps + biases : (vec)sum;
 		if (args->residual)
-			steps += vec_load_some(args->residual + pixel * args->residual_stride + channel,
-					       count);
+			steps += vec_load_some(
+				args->residual + pixel * args->residual_stride + channel, count);
 		vec_store_some((float *)args->out + at, steps, count);
 	}
 }
@@ -99,11 +100,12 @@ void KERNEL(byte_mean)(const struct byte_window_args *args)
 			vec steps;
 
 			for (size_t tap = 0; tap < args->tap_count; tap++)
-				sum += ivec_load_bytes(args->taps[tap] + at, count, args->is_signed);
+				sum += ivec_load_bytes(args->taps[tap] + at, count,
+						       args->is_signed);
 			steps = vec_of(sum) / args->divisors[0] / args->divisors[1];
-			steps = vec_select(steps == steps, steps, vec_splat(0));
-			store_steps((uint8_t *)args->out + pixel * args->out_stride + channel, &steps,
-				    1, count, args->rounding);
+			steps = vec_without_nan(steps, 0);
+			store_steps((uint8_t *)args->out + pixel * args->out_stride + channel,
+				    &steps, 1, count, args->rounding);
 		}
 	}
 }
