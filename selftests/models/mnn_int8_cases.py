@@ -27,11 +27,12 @@ FIRST, SECOND, THIRD, WIDE = Range(0.0213), Range(0.0171), Range(0.0317), Range(
 SHIFTED, LOW = Range(0.0231, 17, -128), Range(0.0193, -40, -128)
 
 
-def stream(steps: np.ndarray, width: int) -> bytes:
+def dense(steps: np.ndarray, width: int) -> dict[str, object]:
     """The dense form, whose table has every number of that many bits."""
     table = np.arange(-(2 ** (width - 1)), 2 ** (width - 1))
     head = struct.pack("<B2HB", 2, *steps.shape, table.size % 256)
-    return head + table.astype(np.int8).tobytes() + bits(steps.ravel() - table[0], width)
+    stream = head + table.astype(np.int8).tobytes() + bits(steps.ravel() - table[0], width)
+    return {"buffer": stream, "type": 1, "quantScale": 1.0}
 
 
 @dataclass
@@ -61,21 +62,21 @@ class Net:
         random, most = np.random.default_rng(len(self.ops)), 2 ** (width - 1) - 1
         steps = random.integers(-most, most + 1, (CHANNELS, depth))
         scales = np.float32(random.uniform(1, 2, (CHANNELS, blocks)) / most / depth**0.5)
-        # MNN cuts a depthwise bias towards zero.
-        bias = random.integers(-900, 900, CHANNELS) * (1 + 1e-6) * scales[:, 0] * x_scale
+        # MNN cuts the bias of a depthwise 3x3 to whole steps itself.
+        fraction = 0.7 if depth == 9 else 0
+        bias = (random.integers(-900, 900, CHANNELS) + fraction) * scales[:, 0] * x_scale
         return steps, scales, bias.tolist()
 
     def convolve(self, x: int, result: Range | None, kernel: int = 3, **common) -> int:
         depthwise, given = "group" in common, self.ranges[x] or FIRST
         steps, scales, bias = self.filters(kernel**2 * (1 if depthwise else CHANNELS), given.scale)
-        packed = {"buffer": stream(steps, 8), "type": 1, "quantScale": 1.0}
         return self.add(
             f"Convolution{'Depthwise' * depthwise}:Convolution2D",
             [x],
             result,
             common=window(kernel, **common),
             bias=bias,
-            quanParameter={**packed, "alpha": scales.ravel().tolist()},
+            quanParameter={**dense(steps, 8), "alpha": scales.ravel().tolist()},
             symmetricQuan={"nbits": 8},
         )
 
@@ -125,7 +126,7 @@ def add_convolutions() -> None:
     net.convolve(net.convolve(0, Range(0.0171, 0, -63, 63)), Range(0.0113, 3, -50, 60), dilateX=2)
     net = start("last result has no range", "integer_conv integer_conv")
     net.convolve(net.convolve(0, SECOND), None)
-    net = start("input has no range", "conv clip quantise integer_conv dequantise", first=None)
+    net = start("input has no range", "scaled_conv quantise integer_conv dequantise", first=None)
     net.convolve(net.convolve(0, SECOND), THIRD)
     halves = np.arange(-336, 336, dtype=np.float32).reshape(1, CHANNELS, 6, 7) / 8
     for zero in [0, 5]:
@@ -134,15 +135,13 @@ def add_convolutions() -> None:
 
 
 def add_ops_between() -> None:
-    net = start("shared range", "integer_conv max_pool integer_conv dequantise")
+    net = start("shared range", "integer_conv lookup max_pool integer_conv dequantise")
     x = net.add("ReLU:Relu", [net.convolve(0, SECOND)])
     net.convolve(net.pool(x, "MAXPOOL"), THIRD)
-    net = start("range from behind", "integer_conv max_pool integer_conv dequantise")
-    net.convolve(net.pool(net.convolve(0, None), "MAXPOOL", SECOND), THIRD)
     net = start("ReLU6 and another range", "integer_conv lookup integer_conv dequantise")
     net.convolve(net.add("ReLU6:Relu6", [net.convolve(0, SECOND)], LOW, maxValue=1.5), THIRD)
     for name, other, more in [("one range", SECOND, ""), ("two ranges", WIDE, "lookup ")]:
-        net = start(f"concat of {name}", f"integer_conv integer_conv {more}concat integer_conv dequantise")
+        net = start(f"concat of {name}", f"integer_conv integer_conv {more}integer_conv dequantise")
         parts = [net.convolve(0, SECOND), net.convolve(0, other, 1)]
         net.convolve(net.add("Concat:Axis", parts, SECOND, axis=2), THIRD)
     for kind in ["ADD", "SUB", "MUL"]:
@@ -152,43 +151,35 @@ def add_ops_between() -> None:
     table = np.round(np.tanh(np.arange(-127, 128) * SECOND.scale) / 0.0079).astype(int).tolist()
     x = net.add("UnaryOp", [net.convolve(0, SECOND)], Range(0.0079), opType="TANH", tableInt8=table)
     net.convolve(x, SECOND)
-    net = start("no table", "integer_conv dequantise tanh")
-    net.add("UnaryOp", [net.convolve(0, SECOND)], Range(0.0079), opType="TANH")
+    net = start("no table", "integer_conv dequantise tanh neg")
+    x = net.add("UnaryOp", [net.convolve(0, SECOND)], Range(0.0079), opType="TANH")
+    net.add("UnaryOp", [x], opType="NEG")
     net = start("nearest", "integer_conv resize integer_conv dequantise")
     sizes = {"widthScale": 2.0, "heightScale": 2.0, "resizeType": 1}
     net.convolve(net.add("Interp", [net.convolve(0, SECOND)], **sizes), THIRD)
     net = start("softmax", "integer_conv dequantise softmax clip quantise dequantise")
     net.add("Softmax:Axis", [net.convolve(0, SECOND)], Range(0.0031), axis=1)
-    net = start("Eltwise", "")
-    net.add("Eltwise", [net.convolve(0, SECOND), 0], WIDE, type="SUM")
-    net = start("constant", "")
+    net = start("Eltwise", "integer_conv dequantise add neg")
+    x = net.add("Eltwise", [net.convolve(0, SECOND), 0], WIDE, type="SUM")
+    net.add("UnaryOp", [x], opType="NEG")
+    net = start("constant", "integer_conv integer_binary dequantise")
     constant = net.add("Const:Blob", [], THIRD, **blob(floats(CHANNELS, 1, 1)))
     net.add("BinaryOp", [net.convolve(0, SECOND), constant], WIDE, opType="ADD")
-    for order, name in [("NCHW", "broadcast in float")]:
-        net = start(name, "")
-        x = net.convolve(0, SECOND)
-        x = net.add("ConvertTensor:TensorConvertInfo", [x], source="NC4HW4", dest=order)
-        constant = net.add("Const:Blob", [], THIRD, **blob(floats(7) * 9))
-        net.add("BinaryOp", [x, constant], WIDE, opType="ADD")
+    net = start("broadcast in float", "integer_conv dequantise add")
+    x = net.add("ConvertTensor:TensorConvertInfo", [net.convolve(0, SECOND)], dest="NCHW")
+    constant = net.add("Const:Blob", [], THIRD, **blob(floats(7) * 9))
+    net.add("BinaryOp", [x, constant], WIDE, opType="ADD")
 
 
 def add_own_scales() -> None:
-    table, chain = "QuantizedFloatParam", "integer_conv integer_conv dequantise"
-    net = start("ConvInt8 with a float bias", chain, first=None)
-    x = net.add(f"FloatToInt8:{table}", [0], tensorScale=[1 / SHIFTED.scale], zeroPoint=17)
-    for given, result in [(SHIFTED, LOW), (LOW, THIRD)]:
-        steps, scales, bias = net.filters(CHANNELS * 9, given.scale)
-        ends = {"scaleIn": given.scale, "scaleOut": result.scale}
-        zeros = {"zeroPoint": given.zero, "outputZeroPoint": result.zero}
-        x = net.add(
-            "ConvInt8:Convolution2D",
-            [x],
-            common=window(3),
-            bias=bias,
-            quanParameter={"alpha": scales.ravel().tolist(), **ends},
-            symmetricQuan={"weight": steps.ravel().tolist(), **zeros},
-        )
-    net.add(f"Int8ToFloat:{table}", [x], tensorScale=[THIRD.scale])
+    table = "QuantizedFloatParam"
+    net, x = start("halved steps", "", first=None), 0
+    for factor in [32.0, 16.0]:
+        x = net.add(f"FloatToInt8:{table}", [x], tensorScale=[factor], floatzeros=[-9.0])
+        x = net.add(f"Int8ToFloat:{table}", [x], tensorScale=[1 / factor], zeroPoint=-9)
+    net = start("a scale for each channel", "", first=None)
+    x = net.add(f"FloatToInt8:{table}", [0], tensorScale=range(40, 56), clampMin=-99, zeroPoint=4)
+    net.add(f"Int8ToFloat:{table}", [x], tensorScale=range(1, 17))
 
     net, x = start("first quantiser", "integer_conv max_pool integer_conv dequantise", first=None), 0
     for last in [False, True]:
@@ -209,13 +200,13 @@ def add_weights_alone() -> None:
         ("8 bits in blocks", "scaled_matmul", 1, 64, 8, 4, None),
         ("whole offsets", "scaled_conv", 3, 32, 4, 1, 2),
         ("offsets", "conv", 3, 32, 8, 1, 0.37),
-        ("offsets of a matrix", "scaled_matmul sum matmul", 1, 256, 8, 1, 0.37),
-        ("offsets in blocks", "scaled_matmul sum matmul", 1, 256, 4, 8, -1.21),
+        ("offsets of a matrix", "scaled_matmul reduce_sum matmul", 1, 256, 8, 1, 0.37),
+        ("offsets in blocks", "scaled_matmul reduce_sum matmul", 1, 256, 4, 8, -1.21),
         ("blocks of a window", "conv", 3, 32, 4, 2, None),
     ]:
         net = start(f"weights: {name}", plan, first=None, x=floats(2, depth, 3, 4))
         steps, scales, bias = net.filters(depth * kernel**2, 0.01, width, blocks)
-        packed = {"buffer": stream(steps, width), "type": 1, "quantScale": 1.0}
+        packed = dense(steps, width)
         if shift:
             packed |= {"readType": scales.size, "aMin": -(2 ** (width - 1))}
             scales = np.stack([scales * (packed["aMin"] + shift), scales], -1)

@@ -141,7 +141,7 @@ TABLES = {
     "PriorBox": """minSizes:*f maxSizes:*f aspectRatios:*f variances:*f flip:? clip:? imageWidth _
         _ stepHeight offset:f""",
     "QuantizedFloatParam": """weight:*b bias:*i scale:*f tensorScale:*f _ nbits zeroPoint:b
-        outputZeroPoint:b clampMin:b clampMax:b winogradAttr:*i outputDataType:type""",
+        outputZeroPoint:b clampMin:b clampMax:b _ outputDataType:type floatzeros:*f""",
     "QuantizedParam": "zeroPoint scale:f",
     "RandomUniform": "seed seed2 type:type low:f high:f",
     "RNNParam": "numUnits isBidirectionalRNN:? linearBeforeReset:? keepAllOutputs:?",

@@ -83,13 +83,15 @@ def add_products() -> None:
     two, last = "integer_conv integer_conv", conv("a y0", 61.7)
     add("requantised", two, conv("x0 a", 41.3, "9=1", 61.7), last)
     add("requantised at another scale", two, conv("x0 a", 41.3, "", 47.9), last)
-    add("depthwise", two, grouped("x0 a", 41.3, CHANNELS, 61.7), last)
+    # On x86, ncnn takes a reciprocal of 12 bits for this layer's scales.
+    add("depthwise", two, grouped("x0 a", 41.3, CHANNELS, 61.7), last, tolerance=2e-3)
     add("groups", two, conv("x0 a", 41.3), grouped("a y0", 61.7, 2))
     add("fused clip", two, conv("x0 a", 41.3, "9=3 -23310=2,-9.0,1.5"), last)
     leaky = "integer_conv clip quantise integer_conv"
     add("fused leaky ReLU", leaky, conv("x0 a", 41.3, "9=2 -23310=1,0.1"), last)
     for scale in [0, np.inf, 1e12]:
-        add(f"dead filter, scale {scale:g}", two, conv("x0 a", 41.3, dead=scale), last)
+        plan = "integer_conv quantise integer_conv"
+        add(f"dead filter, scale {scale:g}", plan, conv("x0 a", 41.3, dead=scale), last)
     halves = np.arange(-288, 288, dtype=np.float32).reshape(IMAGE) / 8
     add("ties", "integer_conv", conv("x0 y0", 4), inputs=[halves])
     layers = [dense("x0 a", 41.3, 9, "9=1"), dense("a y0", 61.7, CHANNELS)]
@@ -104,14 +106,14 @@ def add_layers_between() -> None:
     add("ReLU and pool", pooled, first, "ReLU a b", f"Pooling b c {pool}", last)
     add("pool and ReLU", pooled, first, f"Pooling a b {pool}", "ReLU b c", last)
     layers = ["Pooling a b 0=0 1=2 2=2 3=2", "ReLU b c"]
-    add("empty windows", "integer_conv max_pool quantise integer_conv", first, *layers, last)
+    add("empty windows", "integer_conv max_pool clip quantise integer_conv", first, *layers, last)
     add("mean", "integer_conv mean_pool clip quantise integer_conv", first, "Pooling a c 0=1 1=2", last)
     layers = ["Padding a b 0=1 1=1 2=2 3=0 5=0.7", "Interp b c 0=1 1=2.0 2=2.0"]
     add("padded and resized", "integer_conv pad resize integer_conv", first, *layers, last)
     layers = ["ShuffleChannel a b 0=2", "Crop b c 0=1 1=2 3=5 4=4 5=8"]
-    add("shuffled and cropped", "integer_conv slice integer_conv", first, *layers, last)
+    add("shuffled and cropped", "integer_conv integer_conv", first, *layers, last)
     branches = ["ReLU a b", "Split b d,e", conv("d f", 53.1), conv("e g", 53.1, "2=2 4=2")]
-    plan = "integer_conv integer_conv integer_conv concat integer_conv"
+    plan = "integer_conv integer_conv integer_conv integer_conv"
     add("split and joined", plan, first, *branches, "Concat f,g h 0=1", "ReLU h c", last)
     branches = ["ReLU a b", "Split b d,e", conv("d f", 53.1), "BinaryOp e,f g 0=0", "ReLU g c"]
     add("residual", "integer_conv quantise integer_conv quantise integer_conv", first, *branches, last)
@@ -123,7 +125,7 @@ def in_blocks(rows: int, depth: int, term: int) -> tuple[bytes, bytes]:
     random = np.random.default_rng([rows, depth, term])
     data = random.bytes(rows * -(-depth * width // 8))
     factors = random.uniform(1, 2, rows * -(-depth // block)) * 2 ** (width - 2) * depth**0.5
-    return BYTES + padded(data), scales(*factors)
+    return padded(data), scales(*factors)
 
 
 def add_matrices() -> None:
@@ -137,7 +139,8 @@ def add_matrices() -> None:
         data = b"".join(in_blocks(5, depth, term)) + plain(depth, True) * (term // 10 % 10)
         layer = f"Gemm x0 y0 3=1 5=1 8=5 9={depth} 18={term}", data
         plan = "matmul" if depth == 45 else "scaled_matmul"
-        add(f"Gemm {term} of depth {depth}", plan, layer, inputs=[(3, depth)])
+        tolerance = UNROUNDED if term >= 800 else 2e-5
+        add(f"Gemm {term} of depth {depth}", plan, layer, inputs=[(3, depth)], tolerance=tolerance)
 
 
 def add_sequences() -> None:
@@ -148,13 +151,14 @@ def add_sequences() -> None:
     matrix, factors = in_blocks(32, 32, 400)
     data = (matrix + plain(32)) * 4 + factors * 4
     add("attention in blocks", plan, (f"{text} 18=400", data), inputs=x)
-    add("attention with scaled inputs", "", (f"{text} 18=410", data + plain(32, True) * 4), inputs=x)
-    add("SDPA", "attention", "SDPA x0,x1,x2 y0 18=2", inputs=[(2, 5, 8)] * 3, tolerance=UNROUNDED)
+    plan = "scaled_matmul mul scaled_matmul mul scaled_matmul attention mul scaled_matmul"
+    add("attention with scaled inputs", plan, (f"{text} 18=410", data + plain(32, True) * 4), inputs=x)
+    add("SDPA", "", "SDPA x0,x1,x2 y0 18=2", inputs=[(2, 5, 8)] * 3, tolerance=UNROUNDED)
     for kind, gates, biases in [("RNN", 1, 1), ("GRU", 3, 4), ("LSTM", 4, 4)]:
         rows = 2 * gates * 8
         data = tagged(rows * 32, "bytes") + tagged(2 * biases * 8) + tagged(rows * 8, "bytes")
         layer = f"{kind} x0 y0 0=8 1={rows * 32} 2=2 8=2", data + scales(*range(300, 300 + 6 * rows, 3))
-        add(kind, "scaled_matmul rnn scaled_matmul rnn concat", layer, inputs=x, tolerance=UNROUNDED)
+        add(kind, f"scaled_matmul {kind.lower()} " * 2 + "concat", layer, inputs=x, tolerance=UNROUNDED)
 
 
 for family in [add_products, add_layers_between, add_matrices, add_sequences]:

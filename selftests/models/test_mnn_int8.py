@@ -7,7 +7,7 @@ import pytest
 from answers import arithmetic_of, assert_answer, compute, recorded, refusal_of
 from harness import assert_close, floats, run, triga
 from mnn_files import op, write_net
-from mnn_int8_cases import CASES, CHANNELS, FIRST, SECOND, THIRD, Net, Range
+from mnn_int8_cases import CASES, CHANNELS, FIRST, LOW, SECOND, SHIFTED, THIRD, Net, Range
 
 
 def result_of(net, folder):
@@ -38,6 +38,41 @@ def test_converted_file_keeps_the_integers(tmp_path):
     assert triga("convert", tmp_path / "model.mnn", "-o", target).returncode == 0
     np.testing.assert_array_equal(compute(target, net.arrays())[0], expected)
     assert arithmetic_of(target) == net.plan.split()
+
+
+def test_range_is_passed_back_over_a_pool(tmp_path):
+    nets = [Net("before", ""), Net("behind", "")]
+    for net, ranges in zip(nets, [(SECOND, None), (None, SECOND)], strict=True):
+        net.convolve(net.pool(net.convolve(0, ranges[0]), "MAXPOOL", ranges[1]), None)
+        net.ops[-1]["main"]["bias"] = [0] * CHANNELS
+    np.testing.assert_array_equal(*(result_of(net, tmp_path) for net in nets))
+    assert arithmetic_of(tmp_path / "model.mnn") == ["integer_conv", "max_pool", "integer_conv"]
+
+
+@pytest.mark.parametrize("loose", [False, True], ids=["stream", "loose bytes"])
+def test_scales_in_the_op_do_what_ranges_do(loose, tmp_path):
+    ranged, own = Net("ranges", "", SHIFTED), Net("own scales", "", None)
+    steps, scales, _ = ranged.filters(CHANNELS * 9, 1)
+    params = ranged.ops[ranged.convolve(0, LOW)]["main"]
+    ends = {"scaleIn": SHIFTED.scale, "scaleOut": LOW.scale, "alpha": scales.ravel().tolist()}
+    stated = {"zeroPoint": SHIFTED.zero, "outputZeroPoint": LOW.zero}
+    if loose:
+        stated["weight"] = steps.ravel().tolist()
+    else:
+        ends |= params["quanParameter"]
+    table = "QuantizedFloatParam"
+    x = own.add(f"FloatToInt8:{table}", [0], tensorScale=[1 / SHIFTED.scale], zeroPoint=SHIFTED.zero)
+    x = own.add("ConvInt8:Convolution2D", [x], **params | {"quanParameter": ends, "symmetricQuan": stated})
+    own.add(f"Int8ToFloat:{table}", [x], tensorScale=[LOW.scale], zeroPoint=LOW.zero)
+    np.testing.assert_array_equal(result_of(ranged, tmp_path), result_of(own, tmp_path))
+    assert arithmetic_of(tmp_path / "model.mnn") == ["integer_conv", "dequantise"]
+
+
+def test_relu_of_a_sum_clips_at_the_zero_point(tmp_path):
+    net = Net("sum", "")
+    net.add("BinaryOp", [0, 0], LOW, opType="ADD", activationType=1)
+    expected = rounded(np.maximum(2 * rounded(net.x, FIRST), 0), LOW)
+    assert_close([result_of(net, tmp_path)], [expected])
 
 
 def test_mean_is_rounded_to_the_nearest_step(tmp_path):
@@ -107,7 +142,16 @@ def test_range_of_a_missing_tensor_is_refused(tmp_path):
     assert "there is no tensor 2" in refusal_of(write_net(net.net(), tmp_path))
 
 
-def test_winograds_form_is_refused(tmp_path):
-    net = Net("Winograd", "")
-    net.ops[net.convolve(0, SECOND)]["main"]["symmetricQuan"]["winogradAttr"] = [0, 1]
-    assert "Winograd" in refusal_of(write_net(net.net(), tmp_path))
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"floatzeros": [0.5]}, "one number of int8"),
+        ({"floatzeros": [1, 2]}, "one number of int8"),
+        ({"clampMin": 5, "clampMax": 4}, "no valid int8 range"),
+        ({"outputDataType": "DT_INT16"}, "other types than int8"),
+    ],
+)
+def test_bad_step_to_int8_is_refused(fields, words, tmp_path):
+    net = Net("bad", "", None)
+    net.add("FloatToInt8:QuantizedFloatParam", [0], tensorScale=[2], **fields)
+    assert words in refusal_of(write_net(net.net(), tmp_path))

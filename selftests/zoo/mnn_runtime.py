@@ -2,6 +2,8 @@
 """MNN's converter and quantiser, and MNN itself at float32."""
 
 import json
+import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -37,7 +39,9 @@ def quantised(source: Path, samples: Sequence[Mapping[str, np.ndarray]], method:
     settings = {"path": str(folder), "input_type": "sequence", "inputs": inputs, "batch_size": 1}
     settings |= {"used_sample_num": len(samples), "feature_quantize_method": method}
     source.with_name("settings.json").write_text(json.dumps(settings))
-    _tools.mnnquant(["mnnquant", str(source), str(target), str(source.with_name("settings.json"))])
+    # In this process it would leave the converter in a state in which that crashes.
+    program = [sys.executable, "-c", "import sys, _tools; _tools.mnnquant(sys.argv)"]
+    subprocess.run([*program, source, target, source.with_name("settings.json")], check=True)
     assert target.exists()
     return target
 

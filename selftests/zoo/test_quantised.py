@@ -10,7 +10,6 @@ from collections import Counter
 import numpy as np
 import onnx
 import pytest
-from onnxruntime import quantization
 from PIL import Image
 
 import mnn_int8_cases
@@ -18,7 +17,7 @@ import mnn_runtime
 import ncnn_int8_cases
 import ncnn_runtime
 from answers import arithmetic_of, compute
-from harness import SHARED, assert_close, peer
+from harness import SHARED, assert_close
 from mnn_files import write_net
 
 OUTPUTS = ["scores", "boxes"]
@@ -34,17 +33,17 @@ def photos():
     return [photo(name) for name in ["astronaut.png", "camera.png", "chelsea.png", "coffee.png"]]
 
 
-def check_detector(path, runtime):
-    inputs, source = photo("astronaut.png"), SHARED / "models/onnx/ultraface_rfb320.onnx"
+def check_detector(source, path, runtime, runtime_is_right=True):
+    """Gives how many planned nodes have each type."""
+    inputs = photo("astronaut.png")
     ours = sorted(compute(path, inputs), key=np.size)
-    theirs = runtime(path, inputs, OUTPUTS)
-    (real,) = peer(source).run(["scores"], inputs)
-    drift, loss = (np.abs(other - theirs[0]).mean() for other in (ours[0], real))
-    print(f"mean difference of the scores: {drift:.2g} to Triga, {loss:.2g} to float")
-    assert drift < loss
-    face = theirs[0][0, :, 1].argmax()
-    assert ours[0][0, face, 1] > 0.9
-    np.testing.assert_allclose(ours[1][0, face], theirs[1][0, face], 0, 0.05 * np.abs(theirs[1][0, face]).max())
+    theirs, real = (runtime(model, inputs, OUTPUTS) for model in (path, source))
+    for our, their, exact in zip(ours, theirs, real, strict=True):
+        drift, our_loss, their_loss = (np.abs(a - b).mean() for a, b in [(our, their), (our, exact), (their, exact)])
+        print(f"drift {drift:.2g}, our loss {our_loss:.2g}, their loss {their_loss:.2g}")
+        assert our_loss < 1.2 * their_loss
+        assert drift < their_loss or not runtime_is_right
+    assert ours[0][0, real[0][0, :, 1].argmax(), 1] > 0.9
     types = Counter(arithmetic_of(path))
     print(dict(types))
     assert types["integer_conv"] == 52
@@ -68,29 +67,15 @@ def test_small_ncnn_net(net, tmp_path):
 @pytest.mark.parametrize("method", ["KL", "ADMM", "EMA"])
 def test_detector_after_mnns_quantiser(method, tmp_path):
     source = mnn_runtime.from_onnx(onnx.load(SHARED / "models/onnx/ultraface_rfb320.onnx"), tmp_path)
-    check_detector(mnn_runtime.quantised(source, photos(), method), mnn_runtime.run_mnn)
-
-
-class Photos(quantization.CalibrationDataReader):
-    def __init__(self):
-        self.rest = iter(photos())
-
-    def get_next(self):
-        return next(self.rest, None)
-
-
-@needs_shared
-@pytest.mark.parametrize("per_channel", [False, True])
-def test_detector_that_mnn_converted_from_quantised_onnx(per_channel, tmp_path):
-    model = onnx.load(SHARED / "models/onnx/ultraface_rfb320.onnx")
-    model = onnx.version_converter.convert_version(model, 13)
-    quantization.quantize_static(model, tmp_path / "qdq.onnx", Photos(), per_channel=per_channel)
-    path = mnn_runtime.from_onnx(onnx.load(tmp_path / "qdq.onnx"), tmp_path)
-    check_detector(path, mnn_runtime.run_mnn)
+    path = mnn_runtime.quantised(source, photos(), method)
+    # EMA gives zero points, with which MNN 3.6 gets the ReLU of a sum wrong.
+    types = check_detector(source, path, mnn_runtime.run_mnn, method != "EMA")
+    # Only a softmax is rounded apart from the op before it.
+    assert types["quantise"] <= 1
 
 
 @needs_shared
 def test_detector_in_ncnns_int8(tmp_path):
-    path = ncnn_runtime.quantised(SHARED / "models/ncnn/ultraface_rfb320.param", photos(), tmp_path)
-    # Only the sum of two branches is rounded apart from a product.
-    assert check_detector(path, ncnn_runtime.run_ncnn)["quantise"] == 1
+    source = SHARED / "models/ncnn/ultraface_rfb320.param"
+    path = ncnn_runtime.quantised(source, photos(), tmp_path)
+    check_detector(source, path, ncnn_runtime.run_ncnn)

@@ -83,13 +83,21 @@ const struct triga_value *emit_real_steps(struct triga_graph *graph,
 	return emit_dequantise(graph, steps, scale_of(graph, range), zero_of(graph, range));
 }
 
-/* The cast cuts towards zero. Under a half, x is only doubled, and so still gives 0. */
+/*
+ * floor(2t) + ceil(2t) is 4t at a tie, and else four times a number that rounds as t does and lies
+ * a quarter from any tie. So a divisor of a little under 4 moves the ties outwards, and nothing else.
+ */
 const struct triga_value *emit_nearest_steps(struct triga_graph *graph, const struct triga_value *x,
-					     int least, int most)
+					     const struct triga_value *factors,
+					     const struct step_range *range)
 {
-	x = emit_activation(graph, TRIGA_CLIP, x, (float)least, (float)most);
-	x = emit_binary(graph, TRIGA_ADD, x, emit_activation(graph, TRIGA_CLIP, x, -0.5f, 0.5f));
-	return emit_cast(graph, x, TRIGA_INT8);
+	x = emit_binary(graph, TRIGA_MUL, x, emit_with(graph, TRIGA_MUL, factors, 2));
+	if (range->zero)
+		x = emit_with(graph, TRIGA_ADD, x, 2 * range->zero);
+	x = emit_activation(graph, TRIGA_CLIP, x, 2 * (float)range->least, 2 * (float)range->most);
+	x = emit_binary(graph, TRIGA_ADD, emit_unary(graph, TRIGA_FLOOR, x),
+			emit_unary(graph, TRIGA_CEIL, x));
+	return emit_quantise(graph, x, emit_like(graph, x, 4 - 0x1p-10), NULL, TRIGA_INT8);
 }
 
 static const struct triga_unary_attrs *unary_behind(const struct triga_value *x,
@@ -122,6 +130,12 @@ static bool comes_from_product(const struct triga_value *x)
 	return x && triga_value_producer(x);
 }
 
+/* Steps hit ties too, if one scale is twice the other. Planning makes a table of either rounding. */
+static bool may_hit_ties(const struct triga_value *x)
+{
+	return !comes_from_product(x) || triga_node_op(triga_value_producer(x)) == TRIGA_OP_DEQUANTISE;
+}
+
 static const struct triga_value *quantise(struct triga_graph *graph, const struct triga_value *x,
 					  const struct step_range *range)
 {
@@ -131,12 +145,8 @@ static const struct triga_value *quantise(struct triga_graph *graph, const struc
 static const struct triga_value *round_here(struct triga_graph *graph, const struct triga_value *x,
 					    const struct step_range *range)
 {
-	if (!comes_from_product(x)) {
-		x = emit_with(graph, TRIGA_MUL, x, range->factor);
-		if (range->zero)
-			x = emit_with(graph, TRIGA_ADD, x, range->zero);
-		return emit_nearest_steps(graph, x, range->least, range->most);
-	}
+	if (may_hit_ties(x))
+		return emit_nearest_steps(graph, x, emit_like(graph, x, range->factor), range);
 	if (range->least > INT8_MIN || range->most < INT8_MAX)
 		x = emit_activation(graph, TRIGA_CLIP, x,
 				    (float)(range->least - range->zero) * range->scale,
@@ -254,7 +264,7 @@ static const struct triga_value *clip_steps(struct stepper *stepper, const struc
 	narrow.most = step_within(range, clip->beta, range->least, range->most);
 	if (narrow.least == step_within(range, clip->alpha, INT8_MIN, INT8_MAX) &&
 	    narrow.most == step_within(range, clip->beta, INT8_MIN, INT8_MAX) &&
-	    comes_from_product(x) && !has_come_far(stepper, source_of(x)))
+	    !may_hit_ties(source_of(x)) && !has_come_far(stepper, source_of(x)))
 		return quantise(stepper->graph, x, range);
 	return find_steps(stepper, source_of(x), &narrow);
 }

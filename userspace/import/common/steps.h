@@ -43,8 +43,9 @@ const struct triga_value *emit_real_steps(struct triga_graph *graph,
 					  const struct triga_value *steps,
 					  const struct step_range *range);
 
-/* @x as int8 from @least to @most, with ties away from zero. */
+/* @x times @factors, in place of the range's own, as its steps. Ties go away from zero. */
 const struct triga_value *emit_nearest_steps(struct triga_graph *graph, const struct triga_value *x,
-					     int least, int most);
+					     const struct triga_value *factors,
+					     const struct step_range *range);
 
 #endif

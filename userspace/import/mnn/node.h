@@ -68,6 +68,7 @@ struct mnn_scope {
  * @format: of the outputs; it starts as that of the first input.
  * @output_formats: for a lowering whose outputs differ in format; it sets @own_formats.
  * @is_int8: its inputs have been rounded to their ranges, and its outputs will be.
+ * @input_scale: that of its first input, if that has been rounded; else 0.
  */
 struct mnn_node {
 	struct mnn_import *import;
@@ -87,6 +88,7 @@ struct mnn_node {
 	enum mnn_format format;
 	bool own_formats;
 	bool is_int8;
+	float input_scale;
 };
 
 /**
@@ -137,6 +139,11 @@ void mnn_scope_name(struct mnn_scope *scope, size_t index, bool required);
 void mnn_read_ranges(struct mnn_scope *scope, struct flat_vector notes);
 void node_round_inputs(struct mnn_node *node);
 void node_round_outputs(struct mnn_node *node);
+
+static inline bool mnn_is_step(float number)
+{
+	return number >= INT8_MIN && number <= INT8_MAX && number == floorf(number);
+}
 
 static inline bool mnn_is_scale(float scale)
 {
@@ -198,12 +205,14 @@ const struct triga_value *node_floats(struct mnn_node *node, struct flat_table t
  * struct mnn_filters - The weights of a 2-D convolution, as float32 in any shape.
  * @bias: may be NULL.
  * @scaled: if they are quantised, a row for each block of them, without its offset.
- * @offsets: a column of those; NULL if there are none, or whole steps that @scaled has taken in.
+ * @scales: a column, with the scale of each block.
+ * @offsets: the same; NULL if there are none, or whole steps that @scaled has taken in.
  */
 struct mnn_filters {
 	const struct triga_value *weights;
 	const struct triga_value *bias;
 	const struct triga_value *scaled;
+	const struct triga_value *scales;
 	const struct triga_value *offsets;
 };
 

@@ -126,7 +126,7 @@ static bool suits_int4(const struct mnn_node *node, const int8_t *weights, size_
 		if (weights[i] < -8 || weights[i] > 7)
 			return false;
 	}
-	return !node->is_int8;
+	return !node->input_scale;
 }
 
 static void pack_pairs(uint8_t *weights, size_t count)

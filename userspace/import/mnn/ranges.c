@@ -180,11 +180,6 @@ static struct role role_of(const struct mnn_op *op)
 	return (struct role){ 0 };
 }
 
-static bool is_step(float number)
-{
-	return number >= INT8_MIN && number <= INT8_MAX && number == floorf(number);
-}
-
 /* The quantiser gives a scale of 0 to a tensor in which it saw nothing. */
 static void read_note(struct mnn_scope *scope, struct flat_table note)
 {
@@ -196,7 +191,7 @@ static void read_note(struct mnn_scope *scope, struct flat_table note)
 
 	if (!scale || (type && type != MNN_TYPE_INT8) || !mnn_scope_tensor(scope, index))
 		return;
-	if (!mnn_is_scale(scale) || !is_step(zero) || least > most) {
+	if (!mnn_is_scale(scale) || !mnn_is_step(zero) || least > most) {
 		triga_graph_fail(
 			scope->import->graph, -EINVAL,
 			"tensor \"%.600s\" has no valid int8 range: scale %g, zero point %g, steps from %g to %g",
@@ -272,7 +267,10 @@ void node_round_inputs(struct mnn_node *node)
 			return;
 	}
 	node->is_int8 = role.runs_in_int8 && role.runs_in_int8(node);
-	for (size_t i = 0; i < count && node->is_int8; i++)
+	if (!node->is_int8)
+		return;
+	node->input_scale = input_range(node, 0)->steps.scale;
+	for (size_t i = 0; i < count; i++)
 		node->inputs[i] = emit_stepped(&node->scope->stepper, node->inputs[i],
 					       &input_range(node, i)->steps);
 }

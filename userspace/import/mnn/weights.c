@@ -94,6 +94,7 @@ static struct mnn_filters dequantise(struct mnn_node *node, const struct triga_v
 		zeros = as_zeros(graph, offsets, scales, triga_value_type(steps));
 	}
 	filters.scaled = emit_dequantise(graph, steps, scales, zeros);
+	filters.scales = scales;
 	filters.offsets = zeros ? NULL : offsets;
 	filters.weights = filters.offsets ? emit_binary(graph, TRIGA_ADD, filters.scaled, offsets) :
 					    filters.scaled;
@@ -180,8 +181,6 @@ struct mnn_filters node_filters(struct mnn_node *node)
 	bool compressed = flat_present(compression.table);
 	struct mnn_filters filters = { node_floats(node, node->params, CONV_WEIGHTS) };
 
-	if (flat_has(flat_table(node->params, CONV_QUANTISATION), QUANT_WINOGRAD))
-		node_refuse(node, "weights that are quantised for Winograd's form are not supported");
 	if (compressed)
 		filters = expand(node, &compression);
 	if (!filters.weights)

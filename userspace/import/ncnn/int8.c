@@ -30,8 +30,9 @@ const struct triga_value *layer_round_blob(struct ncnn_layer *layer, const struc
 static const struct triga_value *quantise(struct triga_graph *graph, const struct triga_value *x,
 					  const struct triga_value *scales)
 {
-	return emit_nearest_steps(graph, emit_binary(graph, TRIGA_MUL, x, scales), -LARGEST_STEP,
-				  LARGEST_STEP);
+	static const struct step_range range = { .least = -LARGEST_STEP, .most = LARGEST_STEP };
+
+	return emit_nearest_steps(graph, x, scales, &range);
 }
 
 /* A scale of 0 marks weights that are all 0. */
@@ -121,11 +122,12 @@ static const struct triga_value *widen_six_bits(struct triga_graph *graph,
 const struct triga_value *layer_matrix(struct ncnn_layer *layer, struct ncnn_packing form,
 				       int64_t rows, int64_t depth)
 {
+	const struct triga_shape *shape = TRIGA_SHAPE(rows, (depth * form.bits + 7) / 8);
 	const struct triga_value *bytes;
 
 	if (!form.bits)
 		return layer_weights(layer, TRIGA_SHAPE(rows, depth));
-	bytes = layer_weights_or_bytes(layer, TRIGA_SHAPE(rows, (depth * form.bits + 7) / 8));
+	bytes = form.block ? layer_bytes(layer, shape) : layer_weights_or_bytes(layer, shape);
 	if (bytes && triga_value_type(bytes) != TRIGA_INT8)
 		return layer_refuse(layer, "it is quantised, but its weights are floats");
 	if (form.bits == 6)

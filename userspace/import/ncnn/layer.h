@@ -142,6 +142,9 @@ int layer_expression(struct ncnn_layer *layer, int key, const struct triga_value
 /* Plain floats. */
 const struct triga_value *layer_floats(struct ncnn_layer *layer, const struct triga_shape *shape);
 
+/* Plain bytes, which stay int8. */
+const struct triga_value *layer_bytes(struct ncnn_layer *layer, const struct triga_shape *shape);
+
 /* A tag, then floats, halves, or a table and its indices. */
 const struct triga_value *layer_weights(struct ncnn_layer *layer, const struct triga_shape *shape);
 

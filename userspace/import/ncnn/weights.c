@@ -46,6 +46,11 @@ const struct triga_value *layer_floats(struct ncnn_layer *layer, const struct tr
 	return take_tensor(layer, TRIGA_FLOAT32, shape);
 }
 
+const struct triga_value *layer_bytes(struct ncnn_layer *layer, const struct triga_shape *shape)
+{
+	return take_tensor(layer, TRIGA_INT8, shape);
+}
+
 const struct triga_value *layer_weights_or_bytes(struct ncnn_layer *layer,
 						 const struct triga_shape *shape)
 {
@@ -64,7 +69,7 @@ const struct triga_value *layer_weights_or_bytes(struct ncnn_layer *layer,
 	if (tag == TAG_BFLOATS)
 		return emit_cast(graph, take_tensor(layer, TRIGA_BFLOAT16, shape), TRIGA_FLOAT32);
 	if (tag == TAG_BYTES)
-		return take_tensor(layer, TRIGA_INT8, shape);
+		return layer_bytes(layer, shape);
 	table = layer_floats(layer, TRIGA_SHAPE(TABLE_ENTRIES));
 	indices = take_tensor(layer, TRIGA_UINT8, shape);
 	return emit_gather(graph, table, 0, emit_cast(graph, indices, TRIGA_INT32));

@@ -7,6 +7,8 @@
 /* From this many input channels on, it pays to add the weights' offsets by a second product. */
 #define LEAST_DEPTH_FOR_OFFSETS 256
 
+#define LEAST_DEPTHWISE_SCALE 1e-6
+
 enum common_field {
 	COMMON_PAD_X,
 	COMMON_KERNEL_X = 2,
@@ -240,6 +242,21 @@ static const struct triga_value *transpose_convolve(struct mnn_node *node,
 			     conv->bias);
 }
 
+/* In int8, MNN cuts the bias of a depthwise convolution to whole steps of its sums. */
+static void cut_bias(struct mnn_node *node, struct convolution *conv)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *steps = conv->stored.scales;
+
+	if (!conv->bias || dim_of(steps, 0) != conv->outputs)
+		return;
+	steps = emit_with(graph, TRIGA_MAX, steps, LEAST_DEPTHWISE_SCALE);
+	steps = triga_graph_add_reshape(graph, emit_with(graph, TRIGA_MUL, steps, node->input_scale),
+					TRIGA_SHAPE(-1));
+	conv->bias = emit_binary(graph, TRIGA_SUB, conv->bias,
+				 emit_binary(graph, TRIGA_FMOD, conv->bias, steps));
+}
+
 /* The converter makes these of matrix products, which alone can keep blocks of weights small. */
 static bool is_quantised_matrix(const struct convolution *conv)
 {
@@ -292,6 +309,8 @@ static const struct triga_value *lower_convolution(struct mnn_node *node)
 	else
 		read_volume(node, &conv);
 	read_weights(node, &conv);
+	if (node->input_scale && node->op->kind == DEPTHWISE)
+		cut_bias(node, &conv);
 	attrs = (struct triga_conv_attrs){ conv.groups, conv.window };
 	rank = conv.spatial + 2;
 	x = node_image(node, TRIGA_NCHW, rank);

@@ -2,22 +2,42 @@
 /* The ops that state their own int8 scales. */
 #include "mnn/node.h"
 
+static bool is_level(struct flat_vector numbers)
+{
+	for (size_t i = 1; i < numbers.count && flat_spend(numbers.file, 1); i++) {
+		if (flat_float_at(numbers, i) != flat_float_at(numbers, 0))
+			return false;
+	}
+	return true;
+}
+
 static void check_form(struct mnn_node *node, struct flat_table table)
 {
-	if (flat_has(table, QUANT_WINOGRAD) || flat_has(table, QUANT_REAL_ZEROS) ||
-	    flat_int(table, QUANT_OUTPUT_TYPE, MNN_TYPE_INT8) != MNN_TYPE_INT8)
-		node_refuse(
-			node,
-			"Winograd's form, fractional zero points and other types than int8 are not supported");
+	if (flat_int(table, QUANT_OUTPUT_TYPE, MNN_TYPE_INT8) != MNN_TYPE_INT8)
+		node_refuse(node, "other types than int8 are not supported");
+}
+
+/* A list of floats may take the place of the byte. */
+static int input_zero(struct mnn_node *node, struct flat_table table)
+{
+	struct flat_vector zeros = flat_vector(table, QUANT_REAL_ZEROS, FLAT_F32);
+	float zero = flat_float_at(zeros, 0);
+
+	if (!zeros.count)
+		return flat_byte(table, QUANT_ZERO, 0);
+	if (mnn_is_step(zero) && is_level(zeros))
+		return (int)zero;
+	node_refuse(node, "zero points are supported only if they are one number of int8");
+	return 0;
 }
 
 static struct step_range range_of(struct mnn_node *node, struct flat_table table, float scale,
-				  unsigned int zero_field)
+				  int zero)
 {
 	struct step_range range = {
 		.scale = scale,
 		.factor = 1 / scale,
-		.zero = flat_byte(table, zero_field, 0),
+		.zero = zero,
 		.least = flat_byte(table, QUANT_LEAST, INT8_MIN),
 		.most = flat_byte(table, QUANT_MOST, INT8_MAX),
 	};
@@ -34,13 +54,7 @@ static float common_scale(struct flat_table table)
 	struct flat_vector scales = flat_vector(table, QUANT_TENSOR_SCALES, FLAT_F32);
 	float first = flat_float_at(scales, 0);
 
-	if (!mnn_is_scale(first) || !flat_spend(scales.file, scales.count / 16))
-		return 0;
-	for (size_t i = 1; i < scales.count; i++) {
-		if (flat_float_at(scales, i) != first)
-			return 0;
-	}
-	return first;
+	return mnn_is_scale(first) && is_level(scales) ? first : 0;
 }
 
 static const struct triga_value *tensor_scales(struct mnn_node *node, struct flat_table table)
@@ -63,7 +77,7 @@ static const struct triga_value *from_steps(struct mnn_node *node, struct flat_t
 		return node_invalid(node, "its input is not int8");
 	return emit_dequantise(
 		graph, x, scales,
-		triga_graph_add_scalar(graph, TRIGA_INT8, flat_byte(table, QUANT_ZERO, 0)));
+		triga_graph_add_scalar(graph, TRIGA_INT8, input_zero(node, table)));
 }
 
 const struct triga_value *
@@ -73,7 +87,7 @@ node_between_own_scales(struct mnn_node *node,
 	struct flat_table table = flat_table(node->params, CONV_QUANTISATION);
 	struct flat_table scales = flat_table(node->params, CONV_COMPRESSION);
 	struct step_range range =
-		range_of(node, table, flat_float(scales, COMPRESSION_INPUT_SCALE, 0), QUANT_ZERO);
+		range_of(node, table, flat_float(scales, COMPRESSION_INPUT_SCALE, 0), input_zero(node, table));
 	struct stepper *stepper = &node->scope->stepper;
 	const struct triga_value *x = node_input(node, 0), *y;
 	bool takes_bytes = triga_value_type(x) == TRIGA_INT8;
@@ -82,11 +96,12 @@ node_between_own_scales(struct mnn_node *node,
 		return NULL;
 	node->inputs[0] = takes_bytes ? emit_real_steps(node->graph, x, &range) :
 					emit_stepped(stepper, x, &range);
+	node->input_scale = range.scale;
 	y = convolve(node);
 	if (flat_int(table, QUANT_OUTPUT_TYPE, MNN_TYPE_INT8) == MNN_TYPE_FLOAT)
 		return y;
 	range = range_of(node, table, flat_float(scales, COMPRESSION_OUTPUT_SCALE, 0),
-			 QUANT_OUTPUT_ZERO);
+			 flat_byte(table, QUANT_OUTPUT_ZERO, 0));
 	return takes_bytes ? emit_steps(stepper, y, &range) : emit_stepped(stepper, y, &range);
 }
 
@@ -96,7 +111,7 @@ const struct triga_value *node_convolve_int8(struct mnn_node *node, struct flat_
 					     const struct triga_conv_attrs *attrs, bool relu)
 {
 	struct triga_graph *graph = node->graph;
-	struct step_range range = range_of(node, table, 1, QUANT_OUTPUT_ZERO);
+	struct step_range range = range_of(node, table, 1, flat_byte(table, QUANT_OUTPUT_ZERO, 0));
 	struct flat_vector list = flat_vector(table, QUANT_BIAS, FLAT_I32);
 	const struct triga_value *bias = node_vector(
 		node, TRIGA_INT32, (struct wire_span){ list.data, list.count * sizeof(int32_t) });
@@ -106,7 +121,7 @@ const struct triga_value *node_convolve_int8(struct mnn_node *node, struct flat_
 	const struct triga_value *x = from_steps(node, table, node_image(node, TRIGA_NCHW, 4),
 						 triga_graph_add_scalar(graph, TRIGA_FLOAT32, 1));
 
-	if (!weights || !bias || !scales || flat_byte(table, QUANT_ZERO, 0))
+	if (!weights || !bias || !scales || input_zero(node, table))
 		return node_refuse(
 			node, "with an int32 bias it needs int8 weights, scales and no zero point");
 	weights = emit_dequantise(graph, triga_graph_add_reshape(graph, weights, shape),
@@ -121,19 +136,15 @@ const struct triga_value *node_convolve_int8(struct mnn_node *node, struct flat_
 /* Its scales multiply. */
 static const struct triga_value *lower_float_to_int8(struct mnn_node *node)
 {
-	struct triga_graph *graph = node->graph;
 	float factor = common_scale(node->params);
-	struct step_range range = range_of(node, node->params, factor ? 1 / factor : 1, QUANT_ZERO);
+	struct step_range range = range_of(node, node->params, factor ? 1 / factor : 1, input_zero(node, node->params));
 	const struct triga_value *x = node_input(node, 0);
 
 	check_form(node, node->params);
 	range.factor = factor;
 	if (factor)
 		return emit_steps(&node->scope->stepper, x, &range);
-	x = emit_binary(graph, TRIGA_MUL, x, tensor_scales(node, node->params));
-	if (range.zero)
-		x = emit_with(graph, TRIGA_ADD, x, range.zero);
-	return emit_nearest_steps(graph, x, range.least, range.most);
+	return emit_nearest_steps(node->graph, x, tensor_scales(node, node->params), &range);
 }
 
 static const struct triga_value *lower_int8_to_float(struct mnn_node *node)

@@ -138,8 +138,7 @@ static const struct triga_value *multiply_blocks(struct ncnn_layer *layer, struc
 						 const struct triga_value *a,
 						 const struct triga_value *b)
 {
-	if (layer_int(layer, 2, 0) || !layer_int(layer, 3, 0) || layer_int(layer, 4, 0) ||
-	    !layer_int(layer, 5, 0))
+	if (!layer_int(layer, 3, 0) || layer_int(layer, 4, 0) || !layer_int(layer, 5, 0))
 		return layer_invalid(layer, "only a stored and transposed B can be in blocks");
 	b = layer_scale_blocks(layer, b, form.block);
 	if (form.scales_inputs)
