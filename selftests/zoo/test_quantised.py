@@ -44,7 +44,7 @@ def check_detector(source, path, runtime, runtime_is_right=True):
         assert our_loss < 1.2 * their_loss
         assert drift < their_loss or not runtime_is_right
     assert ours[0][0, real[0][0, :, 1].argmax(), 1] > 0.9
-    types = Counter(arithmetic_of(path))
+    types = Counter(arithmetic_of(path, "--shape", "input=1x3x240x320"))
     print(dict(types))
     assert types["integer_conv"] == 52
     assert not {"conv", "scaled_conv"} & set(types)
