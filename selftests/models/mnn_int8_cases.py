@@ -49,7 +49,9 @@ class Net:
         source = op("Input", [], [0], "Input", dims=self.x.shape, dformat="NC4HW4")
         self.ops, self.ranges = [source], {0: self.first}
 
-    def add(self, kind: str, inputs: Sequence[int], result: Range | None = None, /, **fields) -> int:
+    def add(
+        self, kind: str, inputs: Sequence[int], result: Range | None = None, /, **fields
+    ) -> int:
         """`kind` is as in "Pooling:Pool", with the type of the parameters."""
         kind, _, table = kind.partition(":")
         index = len(self.ops)
@@ -130,7 +132,9 @@ def add_convolutions() -> None:
     net.convolve(net.convolve(0, SECOND), THIRD)
     halves = np.arange(-336, 336, dtype=np.float32).reshape(1, CHANNELS, 6, 7) / 8
     for zero in [0, 5]:
-        net = start(f"ties, zero {zero}", "integer_conv dequantise", first=Range(0.25, zero), x=halves)
+        net = start(
+            f"ties, zero {zero}", "integer_conv dequantise", first=Range(0.25, zero), x=halves
+        )
         net.convolve(0, Range(0.713), 1)
 
 
@@ -157,8 +161,34 @@ def add_ops_between() -> None:
     net = start("nearest", "integer_conv resize integer_conv dequantise")
     sizes = {"widthScale": 2.0, "heightScale": 2.0, "resizeType": 1}
     net.convolve(net.add("Interp", [net.convolve(0, SECOND)], **sizes), THIRD)
-    net = start("softmax", "integer_conv dequantise softmax clip quantise dequantise")
-    net.add("Softmax:Axis", [net.convolve(0, SECOND)], Range(0.0031), axis=1)
+    # On x86, MNN 3.6 takes a negative step for larger than a positive one.
+    net = start("range from behind", "integer_conv max_pool integer_conv dequantise")
+    x = net.convolve(0, None, relu=True)
+    net.convolve(net.pool(x, "MAXPOOL", SECOND, kernelX=3, kernelY=3, ceilModel=True), THIRD)
+
+
+def add_floats_between() -> None:
+    def start_after_product(name: str, middle: str, tolerance: float = 2e-5) -> tuple[Net, int]:
+        plan = f"integer_conv dequantise {middle} clip quantise dequantise"
+        net = start(name, plan, tolerance=tolerance)
+        return net, net.convolve(0, SECOND)
+
+    numbers = floats(CHANNELS).tolist()
+    net, x = start_after_product("PReLU", "prelu")
+    net.add("PReLU:PRelu", [x], THIRD, slope=numbers, slopeCount=CHANNELS)
+    net, x = start_after_product("Scale", "mul add")
+    net.add("Scale", [x], THIRD, scaleData=numbers, biasData=floats(CHANNELS, seed=1).tolist())
+    # MNN interpolates in fixed point, and may be a step off.
+    net, x = start_after_product("linear", "resize", 1e-2)
+    net.add("Interp", [x], widthScale=2.0, heightScale=2.0, resizeType=2)
+    net, x = start_after_product("LayerNorm", "norm")
+    x = net.add("ConvertTensor:TensorConvertInfo", [x], dest="NCHW")
+    net.add("LayerNorm", [x], THIRD, axis=[-1], epsilon=1e-5)
+    net, x = start_after_product("softmax", "softmax")
+    net.add("Softmax:Axis", [x], Range(0.0031), axis=1)
+
+
+def add_mixed() -> None:
     net = start("Eltwise", "integer_conv dequantise add neg")
     x = net.add("Eltwise", [net.convolve(0, SECOND), 0], WIDE, type="SUM")
     net.add("UnaryOp", [x], opType="NEG")
@@ -181,7 +211,10 @@ def add_own_scales() -> None:
     x = net.add(f"FloatToInt8:{table}", [0], tensorScale=range(40, 56), clampMin=-99, zeroPoint=4)
     net.add(f"Int8ToFloat:{table}", [x], tensorScale=range(1, 17))
 
-    net, x = start("first quantiser", "integer_conv max_pool integer_conv dequantise", first=None), 0
+    net, x = (
+        start("first quantiser", "integer_conv max_pool integer_conv dequantise", first=None),
+        0,
+    )
     for last in [False, True]:
         x = net.add(f"FloatToInt8:{table}", [x], tensorScale=[32.0] * CHANNELS)
         steps, scales, _ = net.filters(CHANNELS * 9, 1)
@@ -219,5 +252,8 @@ def add_weights_alone() -> None:
         )
 
 
-for family in [add_convolutions, add_ops_between, add_own_scales, add_weights_alone]:
+for family in [
+    *[add_convolutions, add_ops_between, add_floats_between, add_mixed],
+    *[add_own_scales, add_weights_alone],
+]:
     family()

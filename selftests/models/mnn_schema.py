@@ -57,7 +57,10 @@ ENUMS = {
     "parameters": ("B", PARAMETERS),
     "unary": ("i", UNARY),
     "binary": ("i", BINARY),
-    "type": ("i", "DT_FLOAT=1 DT_INT32=3 DT_UINT8 DT_INT16 DT_INT8 DT_INT64=9 DT_BOOL DT_QUINT8=12"),
+    "type": (
+        "i",
+        "DT_FLOAT=1 DT_INT32=3 DT_UINT8 DT_INT16 DT_INT8 DT_INT64=9 DT_BOOL DT_QUINT8=12",
+    ),
     "format": ("b", "NCHW NHWC NC4HW4"),
     "source": ("b", "CAFFE TENSORFLOW TFLITE ONNX TORCH"),
     "usage": ("b", "INFERENCE TRAIN INFERENCE_STATIC"),
@@ -81,7 +84,8 @@ ENUMS = {
 TABLES = {
     "Net": """bizCode:s extraTensorDescribe:*TensorDescribe _ oplists:*Op outputName:*s _
         sourceType:source tensorName:*s _ usage:usage subgraphs:*SubGraph""",
-    "SubGraph": "name:s inputs:*i outputs:*i tensors:*s nodes:*Op extraTensorDescribe:*TensorDescribe",
+    "SubGraph": """name:s inputs:*i outputs:*i tensors:*s nodes:*Op
+        extraTensorDescribe:*TensorDescribe""",
     "TensorDescribe": "_ index _ _ quantInfo:TensorQuantInfo",
     "TensorQuantInfo": "scale:f zero:f min:f max:f type:type",
     "Op": """inputIndexes:*i main_type:parameters main:union name:s outputIndexes:*i type:op
@@ -117,7 +121,7 @@ TABLES = {
     "Extra": "type:s engine:s",
     "Flatten": "axis endAxis",
     "GridSample": "mode:sample paddingMode:border",
-    "IDSTQuan": """buffer:*B alpha:*f type _ quantScale:f scaleIn:f scaleOut:f aMaxOrBits aMin readType
+    "IDSTQuan": """buffer:*B alpha:*f type _ quantScale:f scaleIn:f scaleOut:f _ aMin readType
         _ _ weightSize index:*i""",
     "IfParam": "then_graph:s else_graph:s aliases_inputs:*StringVec aliases_outputs:*StringVec",
     "InnerProduct": "outputCount biasTerm weightSize weight:*f bias:*f",

@@ -107,7 +107,13 @@ def add_layers_between() -> None:
     add("pool and ReLU", pooled, first, f"Pooling a b {pool}", "ReLU b c", last)
     layers = ["Pooling a b 0=0 1=2 2=2 3=2", "ReLU b c"]
     add("empty windows", "integer_conv max_pool clip quantise integer_conv", first, *layers, last)
-    add("mean", "integer_conv mean_pool clip quantise integer_conv", first, "Pooling a c 0=1 1=2", last)
+    add(
+        "mean",
+        "integer_conv mean_pool clip quantise integer_conv",
+        first,
+        "Pooling a c 0=1 1=2",
+        last,
+    )
     layers = ["Padding a b 0=1 1=1 2=2 3=0 5=0.7", "Interp b c 0=1 1=2.0 2=2.0"]
     add("padded and resized", "integer_conv pad resize integer_conv", first, *layers, last)
     layers = ["ShuffleChannel a b 0=2", "Crop b c 0=1 1=2 3=5 4=4 5=8"]
@@ -116,7 +122,13 @@ def add_layers_between() -> None:
     plan = "integer_conv integer_conv integer_conv integer_conv"
     add("split and joined", plan, first, *branches, "Concat f,g h 0=1", "ReLU h c", last)
     branches = ["ReLU a b", "Split b d,e", conv("d f", 53.1), "BinaryOp e,f g 0=0", "ReLU g c"]
-    add("residual", "integer_conv quantise integer_conv quantise integer_conv", first, *branches, last)
+    add(
+        "residual",
+        "integer_conv quantise integer_conv quantise integer_conv",
+        first,
+        *branches,
+        last,
+    )
 
 
 def in_blocks(rows: int, depth: int, term: int) -> tuple[bytes, bytes]:
@@ -145,20 +157,37 @@ def add_matrices() -> None:
 
 def add_sequences() -> None:
     x = [floats(5, 32) / 2]
-    text, plan = "MultiHeadAttention x0 y0 0=32 1=2 2=1024", "scaled_matmul " * 3 + "attention scaled_matmul"
+    text, plan = (
+        "MultiHeadAttention x0 y0 0=32 1=2 2=1024",
+        "scaled_matmul " * 3 + "attention scaled_matmul",
+    )
     data = (tagged(1024, "bytes") + plain(32)) * 4 + scales(*range(400, 497))
     add("attention", plan, (f"{text} 18=2", data), inputs=x, tolerance=UNROUNDED)
     matrix, factors = in_blocks(32, 32, 400)
     data = (matrix + plain(32)) * 4 + factors * 4
     add("attention in blocks", plan, (f"{text} 18=400", data), inputs=x)
     plan = "scaled_matmul mul scaled_matmul mul scaled_matmul attention mul scaled_matmul"
-    add("attention with scaled inputs", plan, (f"{text} 18=410", data + plain(32, True) * 4), inputs=x)
+    add(
+        "attention with scaled inputs",
+        plan,
+        (f"{text} 18=410", data + plain(32, True) * 4),
+        inputs=x,
+    )
     add("SDPA", "", "SDPA x0,x1,x2 y0 18=2", inputs=[(2, 5, 8)] * 3, tolerance=UNROUNDED)
     for kind, gates, biases in [("RNN", 1, 1), ("GRU", 3, 4), ("LSTM", 4, 4)]:
         rows = 2 * gates * 8
         data = tagged(rows * 32, "bytes") + tagged(2 * biases * 8) + tagged(rows * 8, "bytes")
-        layer = f"{kind} x0 y0 0=8 1={rows * 32} 2=2 8=2", data + scales(*range(300, 300 + 6 * rows, 3))
-        add(kind, f"scaled_matmul {kind.lower()} " * 2 + "concat", layer, inputs=x, tolerance=UNROUNDED)
+        layer = (
+            f"{kind} x0 y0 0=8 1={rows * 32} 2=2 8=2",
+            data + scales(*range(300, 300 + 6 * rows, 3)),
+        )
+        add(
+            kind,
+            f"scaled_matmul {kind.lower()} " * 2 + "concat",
+            layer,
+            inputs=x,
+            tolerance=UNROUNDED,
+        )
 
 
 for family in [add_products, add_layers_between, add_matrices, add_sequences]:

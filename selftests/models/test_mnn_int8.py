@@ -40,13 +40,12 @@ def test_converted_file_keeps_the_integers(tmp_path):
     assert arithmetic_of(target) == net.plan.split()
 
 
-def test_range_is_passed_back_over_a_pool(tmp_path):
-    nets = [Net("before", ""), Net("behind", "")]
-    for net, ranges in zip(nets, [(SECOND, None), (None, SECOND)], strict=True):
-        net.convolve(net.pool(net.convolve(0, ranges[0]), "MAXPOOL", ranges[1]), None)
-        net.ops[-1]["main"]["bias"] = [0] * CHANNELS
-    np.testing.assert_array_equal(*(result_of(net, tmp_path) for net in nets))
-    assert arithmetic_of(tmp_path / "model.mnn") == ["integer_conv", "max_pool", "integer_conv"]
+@pytest.mark.parametrize("pad", [0, 1])
+def test_maximum_of_steps_is_that_of_floats(pad, tmp_path):
+    nets = [Net("int8", ""), Net("float", "", None)]
+    for net in nets:
+        net.pool(0, "MAXPOOL", padX=pad, padY=pad, ceilModel=True)
+    assert_close([result_of(nets[0], tmp_path)], [rounded(result_of(nets[1], tmp_path), FIRST)])
 
 
 @pytest.mark.parametrize("loose", [False, True], ids=["stream", "loose bytes"])
@@ -61,8 +60,12 @@ def test_scales_in_the_op_do_what_ranges_do(loose, tmp_path):
     else:
         ends |= params["quanParameter"]
     table = "QuantizedFloatParam"
-    x = own.add(f"FloatToInt8:{table}", [0], tensorScale=[1 / SHIFTED.scale], zeroPoint=SHIFTED.zero)
-    x = own.add("ConvInt8:Convolution2D", [x], **params | {"quanParameter": ends, "symmetricQuan": stated})
+    x = own.add(
+        f"FloatToInt8:{table}", [0], tensorScale=[1 / SHIFTED.scale], zeroPoint=SHIFTED.zero
+    )
+    x = own.add(
+        "ConvInt8:Convolution2D", [x], **params | {"quanParameter": ends, "symmetricQuan": stated}
+    )
     own.add(f"Int8ToFloat:{table}", [x], tensorScale=[LOW.scale], zeroPoint=LOW.zero)
     np.testing.assert_array_equal(result_of(ranged, tmp_path), result_of(own, tmp_path))
     assert arithmetic_of(tmp_path / "model.mnn") == ["integer_conv", "dequantise"]
@@ -91,7 +94,11 @@ def test_fused_relu6_holds_in_a_wider_range(tmp_path):
 
 def test_op_in_float_reads_a_float_tensor_as_it_is(tmp_path):
     net = Net("two readers", "")
-    net.add("Eltwise", [net.pool(0, "MAXPOOL", kernelX=1, kernelY=1, strideX=1, strideY=1), 0], type="SUB")
+    net.add(
+        "Eltwise",
+        [net.pool(0, "MAXPOOL", kernelX=1, kernelY=1, strideX=1, strideY=1), 0],
+        type="SUB",
+    )
     assert_close([result_of(net, tmp_path)], [rounded(net.x, FIRST) - net.x], floor=1e-6)
 
 

@@ -44,7 +44,9 @@ def test_many_ways_back_to_one_blob_are_not_all_walked(tmp_path):
     last, weights = conv("b60 y0", 1)
     net = Net(" | ".join([*layers, last]), [IMAGE], [weights])
     got = compute(net.write(tmp_path), net.arrays())
-    assert_close(got, compute(Net(conv("x0 y0", 1)[0], [IMAGE], [weights]).write(tmp_path), net.arrays()))
+    assert_close(
+        got, compute(Net(conv("x0 y0", 1)[0], [IMAGE], [weights]).write(tmp_path), net.arrays())
+    )
 
 
 @pytest.mark.parametrize("scale", [0, -2, np.inf, np.nan])

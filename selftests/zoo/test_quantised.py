@@ -39,7 +39,9 @@ def check_detector(source, path, runtime, runtime_is_right=True):
     ours = sorted(compute(path, inputs), key=np.size)
     theirs, real = (runtime(model, inputs, OUTPUTS) for model in (path, source))
     for our, their, exact in zip(ours, theirs, real, strict=True):
-        drift, our_loss, their_loss = (np.abs(a - b).mean() for a, b in [(our, their), (our, exact), (their, exact)])
+        drift, our_loss, their_loss = (
+            np.abs(a - b).mean() for a, b in [(our, their), (our, exact), (their, exact)]
+        )
         print(f"drift {drift:.2g}, our loss {our_loss:.2g}, their loss {their_loss:.2g}")
         assert our_loss < 1.2 * their_loss
         assert drift < their_loss or not runtime_is_right
@@ -66,7 +68,9 @@ def test_small_ncnn_net(net, tmp_path):
 @needs_shared
 @pytest.mark.parametrize("method", ["KL", "ADMM", "EMA"])
 def test_detector_after_mnns_quantiser(method, tmp_path):
-    source = mnn_runtime.from_onnx(onnx.load(SHARED / "models/onnx/ultraface_rfb320.onnx"), tmp_path)
+    source = mnn_runtime.from_onnx(
+        onnx.load(SHARED / "models/onnx/ultraface_rfb320.onnx"), tmp_path
+    )
     path = mnn_runtime.quantised(source, photos(), method)
     # EMA gives zero points, with which MNN 3.6 gets the ReLU of a sum wrong.
     types = check_detector(source, path, mnn_runtime.run_mnn, method != "EMA")

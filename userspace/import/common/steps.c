@@ -84,8 +84,8 @@ const struct triga_value *emit_real_steps(struct triga_graph *graph,
 }
 
 /*
- * floor(2t) + ceil(2t) is 4t at a tie, and else four times a number that rounds as t does and lies
- * a quarter from any tie. So a divisor of a little under 4 moves the ties outwards, and nothing else.
+ * floor(2t) + ceil(2t) is 4t at a tie. Else it is 4 times a number that rounds as t does, and lies
+ * a quarter or more from any tie. So a divisor just under 4 moves only the ties, outwards.
  */
 const struct triga_value *emit_nearest_steps(struct triga_graph *graph, const struct triga_value *x,
 					     const struct triga_value *factors,
@@ -130,10 +130,11 @@ static bool comes_from_product(const struct triga_value *x)
 	return x && triga_value_producer(x);
 }
 
-/* Steps hit ties too, if one scale is twice the other. Planning makes a table of either rounding. */
+/* So do steps, if one scale is twice the other. Planning makes a table of either rounding. */
 static bool may_hit_ties(const struct triga_value *x)
 {
-	return !comes_from_product(x) || triga_node_op(triga_value_producer(x)) == TRIGA_OP_DEQUANTISE;
+	return !comes_from_product(x) ||
+	       triga_node_op(triga_value_producer(x)) == TRIGA_OP_DEQUANTISE;
 }
 
 static const struct triga_value *quantise(struct triga_graph *graph, const struct triga_value *x,

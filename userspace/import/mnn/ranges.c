@@ -281,7 +281,7 @@ void node_round_outputs(struct mnn_node *node)
 		const struct mnn_range *range = output_range(node, i);
 
 		if (is_real(node->outputs[i]) && is_given(range))
-			node->outputs[i] =
-				emit_stepped(&node->scope->stepper, node->outputs[i], &range->steps);
+			node->outputs[i] = emit_stepped(&node->scope->stepper, node->outputs[i],
+							&range->steps);
 	}
 }

@@ -89,8 +89,9 @@ static struct mnn_filters dequantise(struct mnn_node *node, const struct triga_v
 		offsets = emit_slice(graph, scales, 1, EMIT_INTS(graph, 0), EMIT_INTS(graph, 1));
 		scales = emit_slice(graph, scales, 1, EMIT_INTS(graph, 1), EMIT_INTS(graph, 2));
 		if (least <= 0)
-			offsets = emit_binary(graph, TRIGA_SUB, offsets,
-					      emit_with(graph, TRIGA_MUL, scales, least ?: INT8_MIN));
+			offsets =
+				emit_binary(graph, TRIGA_SUB, offsets,
+					    emit_with(graph, TRIGA_MUL, scales, least ?: INT8_MIN));
 		zeros = as_zeros(graph, offsets, scales, triga_value_type(steps));
 	}
 	filters.scaled = emit_dequantise(graph, steps, scales, zeros);
@@ -116,8 +117,8 @@ static struct mnn_filters scale_steps(struct mnn_node *node, struct flat_table t
 		node_invalid(node, "its weights are missing");
 	if (type && !is_old && !flat_bool(table, COMPRESSION_FOR_INTEGERS, false))
 		scales = emit_with(graph, TRIGA_MUL, scales, factor);
-	return dequantise(node, steps, triga_graph_add_reshape(graph, scales, TRIGA_SHAPE(-1, width)),
-			  least);
+	return dequantise(node, steps,
+			  triga_graph_add_reshape(graph, scales, TRIGA_SHAPE(-1, width)), least);
 }
 
 /* Pruned weights: the list of scales holds those that are left. */
@@ -148,7 +149,8 @@ static struct mnn_filters expand(struct mnn_node *node, const struct compression
 	const struct triga_value *places = node_vector(
 		node, TRIGA_UINT32,
 		read_part(node, compression, COMPRESSION_PLACES, FLAT_U32, 4, PART_PLACES));
-	struct wire_span loose = flat_bytes(flat_table(node->params, CONV_QUANTISATION), QUANT_WEIGHTS);
+	struct wire_span loose =
+		flat_bytes(flat_table(node->params, CONV_QUANTISATION), QUANT_WEIGHTS);
 	const struct triga_value *steps;
 
 	if (places)

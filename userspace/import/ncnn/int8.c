@@ -54,7 +54,8 @@ const struct triga_value *layer_scale_rows(struct ncnn_layer *layer,
 		scales = emit_scalar(graph, scales);
 	} else {
 		scales = emit_broadcast(graph, emit_column(graph, scales, 1),
-					EMIT_INTS(graph, 1, dim_of(weights, 0) / elements_of(scales)));
+					EMIT_INTS(graph, 1,
+						  dim_of(weights, 0) / elements_of(scales)));
 		scales = triga_graph_add_reshape(graph, scales, TRIGA_SHAPE(-1));
 		scales = emit_column(graph, scales, rank_of(weights) - 1);
 	}
@@ -73,11 +74,12 @@ const struct triga_value *layer_round_by_peak(struct ncnn_layer *layer, const st
 		emit_reduce(graph, TRIGA_REDUCE_MAX, emit_unary(graph, TRIGA_ABS, x), axes, true);
 
 	*scales = emit_select(graph, emit_with(graph, TRIGA_EQUAL, peaks, 0), one,
-			      emit_binary(graph, TRIGA_DIV, emit_like(graph, x, LARGEST_STEP), peaks));
+			      emit_binary(graph, TRIGA_DIV, emit_like(graph, x, LARGEST_STEP),
+					  peaks));
 	return emit_dequantise(graph, quantise(graph, x, *scales), one, NULL);
 }
 
-/* The digits of a form in blocks are its bits, whether it scales the inputs, and the block's size. */
+/* With blocks, its digits are the bits, whether inputs are scaled, and the size of a block. */
 struct ncnn_packing layer_packing(struct ncnn_layer *layer)
 {
 	int term = layer_int(layer, 18, 0), bits = term / 100;
@@ -85,8 +87,7 @@ struct ncnn_packing layer_packing(struct ncnn_layer *layer)
 	if (term >= 0 && term <= 2)
 		return (struct ncnn_packing){ term ? 8 : 0 };
 	if ((bits == 4 || bits == 6 || bits == 8) && term / 10 % 10 <= 1 && term % 10 <= 2)
-		return (struct ncnn_packing){ bits, LEAST_BLOCK << term % 10,
-						      term / 10 % 10 };
+		return (struct ncnn_packing){ bits, LEAST_BLOCK << term % 10, term / 10 % 10 };
 	layer_refuse(layer, "parameter 18 is %d, which is not supported", term);
 	return (struct ncnn_packing){ 0 };
 }
@@ -96,8 +97,9 @@ static const struct triga_value *split_bytes(struct triga_graph *graph,
 					     const struct triga_value *bytes, enum triga_type type,
 					     int64_t count)
 {
-	const struct triga_value *fields = emit_reshape(
-		graph, TRIGA_RESHAPE_FLATTEN, emit_bitcast(graph, bytes, type), EMIT_INTS(graph, 1));
+	const struct triga_value *fields = emit_reshape(graph, TRIGA_RESHAPE_FLATTEN,
+							emit_bitcast(graph, bytes, type),
+							EMIT_INTS(graph, 1));
 
 	if (dim_of(fields, 1) == count)
 		return fields;

@@ -251,8 +251,8 @@ static void cut_bias(struct mnn_node *node, struct convolution *conv)
 	if (!conv->bias || dim_of(steps, 0) != conv->outputs)
 		return;
 	steps = emit_with(graph, TRIGA_MAX, steps, LEAST_DEPTHWISE_SCALE);
-	steps = triga_graph_add_reshape(graph, emit_with(graph, TRIGA_MUL, steps, node->input_scale),
-					TRIGA_SHAPE(-1));
+	steps = triga_graph_add_reshape(
+		graph, emit_with(graph, TRIGA_MUL, steps, node->input_scale), TRIGA_SHAPE(-1));
 	conv->bias = emit_binary(graph, TRIGA_SUB, conv->bias,
 				 emit_binary(graph, TRIGA_FMOD, conv->bias, steps));
 }
@@ -275,24 +275,38 @@ static bool is_quantised_matrix(const struct convolution *conv)
 	return blocks > conv->outputs;
 }
 
-/* The offset of a block of weights multiplies the sum of the inputs that the block meets. */
-static const struct triga_value *
-multiply_pixels(struct triga_graph *graph, const struct convolution *conv, const struct triga_value *x)
+static const struct triga_value *activate(struct triga_graph *graph, const struct convolution *conv,
+					  const struct triga_value *y)
 {
-	const struct triga_shape *rows = TRIGA_SHAPE(conv->outputs, -1);
-	const struct triga_value *y, *offsets, *sums;
+	if (!conv->relu && !conv->relu6)
+		return y;
+	return emit_activation(graph, TRIGA_CLIP, y, 0, conv->relu6 ? 6 : INFINITY);
+}
 
-	x = emit_layout(graph, TRIGA_NHWC, x, 4);
-	y = emit_dense(graph, x, triga_graph_add_reshape(graph, conv->stored.scaled, rows),
-		       conv->bias);
+/* The offset of a block of weights multiplies the sum of the inputs that the block meets. */
+static const struct triga_value *multiply_pixels(struct triga_graph *graph,
+						 const struct convolution *conv,
+						 const struct triga_value *x)
+{
+	const struct triga_shape *by_output = TRIGA_SHAPE(conv->outputs, -1);
+	const struct triga_value *pixels = emit_layout(graph, TRIGA_NHWC, x, 4);
+	const struct triga_value *rows =
+		emit_reshape(graph, TRIGA_RESHAPE_FLATTEN, pixels, EMIT_INTS(graph, 3));
+	const struct triga_value *weights =
+		triga_graph_add_reshape(graph, conv->stored.scaled, by_output);
+	const struct triga_value *y = emit_dense(graph, rows, weights, conv->bias);
+
 	if (conv->stored.offsets) {
-		offsets = triga_graph_add_reshape(graph, conv->stored.offsets, rows);
-		sums = emit_reshape(graph, TRIGA_RESHAPE_KEEP_ZEROS, x,
-				    EMIT_INTS(graph, 0, 0, 0, dim_of(offsets, 1),
-					      dim_of(conv->stored.scaled, 1)));
-		sums = emit_reduce(graph, TRIGA_REDUCE_SUM, sums, EMIT_INTS(graph, 4), false);
-		y = emit_binary(graph, TRIGA_ADD, y, emit_dense(graph, sums, offsets, NULL));
+		weights = triga_graph_add_reshape(graph, conv->stored.offsets, by_output);
+		rows = triga_graph_add_reshape(graph, rows,
+					       TRIGA_SHAPE(-1, dim_of(weights, 1),
+							   dim_of(conv->stored.scaled, 1)));
+		rows = emit_reduce(graph, TRIGA_REDUCE_SUM, rows, EMIT_INTS(graph, 2), false);
+		y = emit_binary(graph, TRIGA_ADD, y, emit_dense(graph, rows, weights, NULL));
 	}
+	y = emit_reshape(graph, TRIGA_RESHAPE_TO, activate(graph, conv, y),
+			 EMIT_JOIN(graph, emit_dims(graph, pixels, 0, 3),
+				   EMIT_INTS(graph, conv->outputs)));
 	return emit_layout(graph, TRIGA_NCHW, y, 4);
 }
 
@@ -317,13 +331,11 @@ static const struct triga_value *lower_convolution(struct mnn_node *node)
 	if (node->op->kind & TRANSPOSED)
 		x = transpose_convolve(node, &conv, x);
 	else if (is_quantised_matrix(&conv))
-		x = multiply_pixels(graph, &conv, x);
+		return node_image_result(node, TRIGA_NCHW, multiply_pixels(graph, &conv, x), rank);
 	else
 		x = nchw_convolve(graph, TRIGA_OP_CONV, &attrs, sizeof(attrs), x, conv.weights,
 				  conv.bias);
-	if (conv.relu || conv.relu6)
-		x = emit_activation(graph, TRIGA_CLIP, x, 0, conv.relu6 ? 6 : INFINITY);
-	return node_image_result(node, TRIGA_NCHW, x, rank);
+	return node_image_result(node, TRIGA_NCHW, activate(graph, &conv, x), rank);
 }
 
 static const struct triga_value *lower_convolution_int8(struct mnn_node *node)

@@ -43,8 +43,8 @@ static struct step_range range_of(struct mnn_node *node, struct flat_table table
 	};
 
 	if (!mnn_is_scale(scale) || range.least > range.most)
-		node_invalid(node, "it has no valid int8 range: scale %g, steps from %d to %d", scale,
-			     range.least, range.most);
+		node_invalid(node, "it has no valid int8 range: scale %g, steps from %d to %d",
+			     scale, range.least, range.most);
 	return range;
 }
 
@@ -75,9 +75,8 @@ static const struct triga_value *from_steps(struct mnn_node *node, struct flat_t
 	check_form(node, table);
 	if (triga_value_type(x) != TRIGA_INT8)
 		return node_invalid(node, "its input is not int8");
-	return emit_dequantise(
-		graph, x, scales,
-		triga_graph_add_scalar(graph, TRIGA_INT8, input_zero(node, table)));
+	return emit_dequantise(graph, x, scales,
+			       triga_graph_add_scalar(graph, TRIGA_INT8, input_zero(node, table)));
 }
 
 const struct triga_value *
@@ -86,8 +85,9 @@ node_between_own_scales(struct mnn_node *node,
 {
 	struct flat_table table = flat_table(node->params, CONV_QUANTISATION);
 	struct flat_table scales = flat_table(node->params, CONV_COMPRESSION);
-	struct step_range range =
-		range_of(node, table, flat_float(scales, COMPRESSION_INPUT_SCALE, 0), input_zero(node, table));
+	struct step_range range = range_of(node, table,
+					   flat_float(scales, COMPRESSION_INPUT_SCALE, 0),
+					   input_zero(node, table));
 	struct stepper *stepper = &node->scope->stepper;
 	const struct triga_value *x = node_input(node, 0), *y;
 	bool takes_bytes = triga_value_type(x) == TRIGA_INT8;
@@ -137,7 +137,8 @@ const struct triga_value *node_convolve_int8(struct mnn_node *node, struct flat_
 static const struct triga_value *lower_float_to_int8(struct mnn_node *node)
 {
 	float factor = common_scale(node->params);
-	struct step_range range = range_of(node, node->params, factor ? 1 / factor : 1, input_zero(node, node->params));
+	struct step_range range = range_of(node, node->params, factor ? 1 / factor : 1,
+					   input_zero(node, node->params));
 	const struct triga_value *x = node_input(node, 0);
 
 	check_form(node, node->params);
@@ -149,7 +150,8 @@ static const struct triga_value *lower_float_to_int8(struct mnn_node *node)
 
 static const struct triga_value *lower_int8_to_float(struct mnn_node *node)
 {
-	return from_steps(node, node->params, node_input(node, 0), tensor_scales(node, node->params));
+	return from_steps(node, node->params, node_input(node, 0),
+			  tensor_scales(node, node->params));
 }
 
 /* It is a sum, whatever operation it states, and is cut towards zero. */

@@ -21,7 +21,8 @@ static const struct triga_value *lower_inner_product(struct ncnn_layer *layer)
 	if (layer_int(layer, 1, 0))
 		bias = layer_floats(layer, TRIGA_SHAPE(outputs));
 	if (int8)
-		weights = layer_scale_rows(layer, weights, layer_floats(layer, TRIGA_SHAPE(outputs)));
+		weights =
+			layer_scale_rows(layer, weights, layer_floats(layer, TRIGA_SHAPE(outputs)));
 	if (rank_of(x) == TRIGA_UNKNOWN) {
 		const struct triga_value *is_matrix =
 			emit_with(graph, TRIGA_EQUAL, emit_shape(graph, emit_shape(graph, x)), 3);

@@ -97,7 +97,8 @@ static void add_direction(struct ncnn_layer *layer, const struct cell *cell,
 		bias = emit_slice(graph, bias, 0, EMIT_INTS(graph, 0),
 				  EMIT_INTS(graph, 3 * cell->units));
 	}
-	x = emit_dense(graph, x, pick_weights(layer, cell->weights, cell->weight_scales, side), bias);
+	x = emit_dense(graph, x, pick_weights(layer, cell->weights, cell->weight_scales, side),
+		       bias);
 	inputs[TRIGA_RNN_TERMS] =
 		emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, x, EMIT_INTS(graph, 1));
 	inputs[TRIGA_RNN_RECURRENCE] =

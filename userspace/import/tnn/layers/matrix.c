@@ -58,7 +58,7 @@ static const struct triga_value *lower_einsum(struct tnn_layer *layer)
 	return emit_einsum(layer->graph, equation, strlen(equation), operands, count);
 }
 
-/* @x is part of input @index. If that is int8, a constant whose name begins with its own scales it. */
+/* @x is part of input @index. An int8 input has a scale, whose name begins with its own. */
 static const struct triga_value *as_real(struct tnn_layer *layer, size_t index,
 					 const struct triga_value *x)
 {
@@ -85,7 +85,8 @@ static const struct triga_value *for_direction(struct tnn_layer *layer, size_t i
 	shape = EMIT_JOIN(graph, shape, EMIT_INTS(graph, -1));
 	all = emit_reshape(graph, TRIGA_RESHAPE_TO, all, shape);
 	return as_real(layer, index,
-		       emit_gather(graph, all, 0, triga_graph_add_scalar(graph, TRIGA_INT64, direction)));
+		       emit_gather(graph, all, 0,
+				   triga_graph_add_scalar(graph, TRIGA_INT64, direction)));
 }
 
 /* Gives the states of all steps, the last state and the last memory. */
