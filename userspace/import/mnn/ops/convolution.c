@@ -328,10 +328,10 @@ static const struct triga_value *lower_convolution(struct mnn_node *node)
 	attrs = (struct triga_conv_attrs){ conv.groups, conv.window };
 	rank = conv.spatial + 2;
 	x = node_image(node, TRIGA_NCHW, rank);
+	if (!(node->op->kind & TRANSPOSED) && is_quantised_matrix(&conv))
+		return node_image_result(node, TRIGA_NCHW, multiply_pixels(graph, &conv, x), rank);
 	if (node->op->kind & TRANSPOSED)
 		x = transpose_convolve(node, &conv, x);
-	else if (is_quantised_matrix(&conv))
-		return node_image_result(node, TRIGA_NCHW, multiply_pixels(graph, &conv, x), rank);
 	else
 		x = nchw_convolve(graph, TRIGA_OP_CONV, &attrs, sizeof(attrs), x, conv.weights,
 				  conv.bias);
