@@ -11,7 +11,7 @@ static int probe(unsigned int index, struct triga_device_info *info)
 
 	snprintf(info->version + length, sizeof(info->version) - length, ", compiler %d",
 		 NPU_COMPILER_VERSION);
-	snprintf(info->features, sizeof(info->features), "fp16 dma-buf");
+	snprintf(info->features, sizeof(info->features), "fp16 int8 dma-buf");
 	info->kind = TRIGA_DEVICE_NPU;
 	info->flags |= TRIGA_DEVICE_LOW_PRECISION;
 	info->units = REFNPU_CORES;

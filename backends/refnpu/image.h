@@ -8,7 +8,7 @@
 #include "refnpu_commands.h"
 
 /* Rises whenever the same graph would be compiled or saved differently. */
-#define NPU_COMPILER_VERSION 2
+#define NPU_COMPILER_VERSION 3
 
 /* The ports, which are the graph's inputs and then its outputs, follow these two bindings. */
 enum {
@@ -56,6 +56,8 @@ struct npu_filler {
 
 int npu_supports(const struct triga_node *node);
 const char *npu_kernel_name(const struct triga_node *node);
+/* Mixes the ids of all constants that may be packed into @key. */
+uint64_t npu_hash_constants(uint64_t key, const struct triga_graph *graph);
 
 /* Compiles, and hands the result to @use, which may take the image's arrays and zero them. */
 int npu_compile(const struct npu_request *request,

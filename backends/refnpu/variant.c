@@ -22,26 +22,12 @@ static int make_weights(struct runtime *runtime, struct weights *weights, uint64
 	return err;
 }
 
-/* Ids cost no reading of weights. They hold in one process only, so no image has them. */
-static uint64_t weights_key(const struct triga_graph *graph, const struct npu_image *image)
-{
-	uint64_t key = image->packing_key;
-	const struct triga_value *value;
-
-	for (size_t i = 0; (value = triga_graph_value(graph, i)); i++) {
-		const uint64_t source[] = { i, triga_value_id(value) };
-
-		if (triga_value_is_constant(value) && triga_value_type(value) == TRIGA_FLOAT32)
-			key = triga_hash(key, source, sizeof(source));
-	}
-	return key;
-}
-
 static int hold_weights(struct execution *execution, struct variant *variant,
 			struct npu_filler filler)
 {
 	struct runtime *runtime = execution->backend->runtime;
-	uint64_t key = weights_key(execution->graph, &variant->image);
+	/* Ids cost no reading of weights. They hold in one process only, so no image has them. */
+	uint64_t key = npu_hash_constants(variant->image.packing_key, execution->graph);
 	struct weights *weights;
 	int err = 0;
 

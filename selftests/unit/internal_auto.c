@@ -214,6 +214,48 @@ static void a_pin_gives_a_16_bit_device_no_other_node(void **state)
 	triga_session_destroy(session);
 }
 
+/* "negated" and "y" are of floats, and "larger" of the bytes between them. */
+static struct triga_model *quantised_model(void)
+{
+	struct triga_quantise_attrs to_bytes = { TRIGA_INT8 };
+	struct triga_graph *graph = new_graph();
+	const struct triga_value *half = triga_graph_add_scalar(graph, TRIGA_FLOAT32, 0.5);
+	const struct triga_value *x, *limit;
+
+	x = triga_graph_add_input(graph, "x", TRIGA_FLOAT32, TRIGA_SHAPE(2));
+	limit = triga_graph_add_input(graph, "limit", TRIGA_INT8, TRIGA_SHAPE(2));
+	x = triga_graph_add_unary(graph, TRIGA_NEG, x);
+	x = TRIGA_ADD_NODE(graph, TRIGA_OP_QUANTISE, &to_bytes, x, half);
+	x = triga_graph_add_binary(graph, TRIGA_MAX, x, limit);
+	x = triga_graph_add_node(graph, TRIGA_OP_DEQUANTISE, NULL, 0, TRIGA_INPUTS(x, half), NULL);
+	add_named_output(graph, x, "y");
+	return model_of(graph);
+}
+
+static void a_16_bit_device_gets_only_the_bytes_of_a_quantised_model(void **state)
+{
+	size_t taken = 0;
+
+	units[ACME] = "h";
+	for (uint32_t seed = 1; seed <= 16; seed++) {
+		struct triga_session *session = session_of(
+			quantised_model(),
+			SESSION_OPTIONS(.mix = TRIGA_MIX_FORCE, .mix_seed = seed, .no_cache = 1));
+
+		expect_success(triga_session_prepare(session));
+		for (size_t i = 0; i < triga_session_step_count(session); i++) {
+			const struct triga_step *step = triga_session_step(session, i);
+
+			if (strcmp(triga_step_device(step), "acme") != 0)
+				continue;
+			assert_string_equal(triga_step_type(step), "max");
+			taken++;
+		}
+		triga_session_destroy(session);
+	}
+	assert_true(taken);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -223,6 +265,8 @@ int main(void)
 		cmocka_unit_test_setup(a_device_that_does_not_open_is_left_out, reset),
 		cmocka_unit_test_setup(strict_allows_the_cpu, reset),
 		cmocka_unit_test_setup(a_pin_gives_a_16_bit_device_no_other_node, reset),
+		cmocka_unit_test_setup(a_16_bit_device_gets_only_the_bytes_of_a_quantised_model,
+				       reset),
 	};
 
 	return cmocka_run_group_tests(tests, register_drivers, remove_root);

@@ -26,15 +26,38 @@ static bool is_wanted(const struct triga_runtime *runtime, const struct device *
 	       options->precision == TRIGA_PRECISION_LOW;
 }
 
-/* For a device that only a pin names. */
-static int supports_if_pinned(void *user, const struct triga_node *node, struct triga_cost *cost)
+/* Work that is the same to the bit on every device. */
+static bool is_on_bytes(const struct triga_node *node)
+{
+	enum triga_type type = triga_value_type(triga_node_input(node, 0));
+
+	return (type == TRIGA_INT8 || type == TRIGA_UINT8) &&
+	       !triga_type_is_float(node->outputs[0]->type);
+}
+
+static bool is_quantised(const struct triga_graph *graph)
+{
+	const struct triga_node *node;
+
+	for_each_node(node, graph) {
+		if (node->op == TRIGA_OP_QUANTISE || node->op == TRIGA_OP_INTEGER_CONV ||
+		    node->op == TRIGA_OP_INTEGER_MATMUL)
+			return true;
+	}
+	return false;
+}
+
+/* For a device that is not wanted for float work. */
+static int supports_guardedly(void *user, const struct triga_node *node, struct triga_cost *cost)
 {
 	struct backend *backend = user;
 	const struct workspace *workspace =
 		container_of(backend->scratch.owner, struct workspace, owner);
 
-	if (pins_device(&workspace->pins, node) != backend - workspace->backends)
-		return triga_fail(-EOPNOTSUPP, "it computes in 16 bits, and has only its pins");
+	if (!is_on_bytes(node) &&
+	    pins_device(&workspace->pins, node) != backend - workspace->backends)
+		return triga_fail(-EOPNOTSUPP,
+				  "it computes in 16 bits, and has only its pins and work on bytes");
 	return backend_supports(backend, node, cost);
 }
 
@@ -57,13 +80,14 @@ static int add_backends(struct workspace *workspace, const struct triga_session_
 		const struct device *device = &runtime->devices[i].device;
 		bool wanted = is_wanted(runtime, device, options);
 
-		if (!(wanted || is_pinned_to(options->pins, device)) ||
+		if (!(wanted || is_pinned_to(options->pins, device) ||
+		      is_quantised(workspace->model->graph)) ||
 		    (runtime->automatic && candidates->count == MAX_MIXED))
 			continue;
 		backend_init(backend, runtime, i, &wishes, &workspace->owner);
 		candidates->devices[candidates->count] =
 			(struct candidate){ device->name,
-					    wanted ? backend_supports : supports_if_pinned, backend,
+					    wanted ? backend_supports : supports_guardedly, backend,
 					    candidates->count };
 		candidates->count++;
 		candidates->listed += i < runtime->listed;

@@ -5,25 +5,52 @@
 /* Offsets in a binding have 32 bits. */
 #define MAX_TENSOR_BYTES (1 << 30)
 
-static const struct lowering *const lowerings[] = {
-	[TRIGA_OP_RESHAPE] = &lower_view,  [TRIGA_OP_TRANSPOSE] = &lower_view,
-	[TRIGA_OP_SLICE] = &lower_view,	   [TRIGA_OP_BROADCAST] = &lower_view,
-	[TRIGA_OP_CONCAT] = &lower_concat, [TRIGA_OP_PAD] = &lower_pad,
-	[TRIGA_OP_UNARY] = &lower_unary,   [TRIGA_OP_BINARY] = &lower_binary,
-	[TRIGA_OP_REDUCE] = &lower_reduce, [TRIGA_OP_POOL] = &lower_pool,
-	[TRIGA_OP_MATMUL] = &lower_matmul, [TRIGA_OP_CONV] = &lower_conv,
-	[TRIGA_OP_RESIZE] = &lower_resize,
+/* Sets of the device's types. */
+#define FLOATS (1U << REFNPU_FP32)
+#define BYTES (1U << REFNPU_INT8 | 1U << REFNPU_UINT8)
+#define SUMS (1U << REFNPU_INT32)
+
+#define ALL_INPUTS SIZE_MAX
+
+/* @types are for the output and the first @data_inputs. The other inputs describe the op. */
+static const struct op {
+	const struct lowering *lowering;
+	uint32_t types;
+	size_t data_inputs;
+} ops[] = {
+	[TRIGA_OP_RESHAPE] = { &lower_view, FLOATS | BYTES, 1 },
+	[TRIGA_OP_TRANSPOSE] = { &lower_view, FLOATS | BYTES, 1 },
+	[TRIGA_OP_SLICE] = { &lower_view, FLOATS | BYTES, 1 },
+	[TRIGA_OP_BROADCAST] = { &lower_view, FLOATS | BYTES, 1 },
+	[TRIGA_OP_CONCAT] = { &lower_concat, FLOATS | BYTES, ALL_INPUTS },
+	[TRIGA_OP_PAD] = { &lower_pad, FLOATS | BYTES, 1 },
+	[TRIGA_OP_UNARY] = { &lower_unary, FLOATS | BYTES, 1 },
+	[TRIGA_OP_BINARY] = { &lower_binary, FLOATS, ALL_INPUTS },
+	[TRIGA_OP_REDUCE] = { &lower_reduce, FLOATS, 1 },
+	[TRIGA_OP_POOL] = { &lower_pool, FLOATS | BYTES, 1 },
+	[TRIGA_OP_MATMUL] = { &lower_matmul, FLOATS, ALL_INPUTS },
+	[TRIGA_OP_CONV] = { &lower_conv, FLOATS, ALL_INPUTS },
+	[TRIGA_OP_RESIZE] = { &lower_resize, FLOATS | BYTES, 1 },
+	[TRIGA_OP_QUANTISE] = { &lower_quantise, FLOATS | BYTES, ALL_INPUTS },
+	[TRIGA_OP_DEQUANTISE] = { &lower_dequantise, FLOATS | BYTES, ALL_INPUTS },
+	[TRIGA_OP_INTEGER_MATMUL] = { &lower_integer_matmul, FLOATS | BYTES | SUMS, ALL_INPUTS },
+	[TRIGA_OP_INTEGER_CONV] = { &lower_integer_conv, FLOATS | BYTES | SUMS, ALL_INPUTS },
+	[TRIGA_OP_INTEGER_BINARY] = { &lower_integer_binary, BYTES, ALL_INPUTS },
+	[TRIGA_OP_INTEGER_POOL] = { &lower_integer_pool, BYTES, 1 },
+	[TRIGA_OP_LOOKUP] = { &lower_lookup, BYTES, ALL_INPUTS },
 };
 
 static const struct lowering *lowering_of(const struct triga_node *node)
 {
-	return triga_node_op(node) <= TRIGA_OP_RESIZE ? lowerings[triga_node_op(node)] : NULL;
+	size_t op = triga_node_op(node);
+
+	return op < sizeof(ops) / sizeof(*ops) ? ops[op].lowering : NULL;
 }
 
-static int check_tensor(const struct triga_value *value)
+static int check_tensor(const struct triga_node *node, const struct triga_value *value)
 {
-	if (triga_value_type(value) != TRIGA_FLOAT32)
-		return DECLINE("it takes float32, not %s",
+	if (!(ops[triga_node_op(node)].types >> type_of(value) & 1))
+		return DECLINE("it has no engine for %s with %s", triga_node_type(node),
 			       triga_type_name(triga_value_type(value)));
 	if (!triga_value_bytes(value))
 		return DECLINE("it takes no empty tensors");
@@ -32,15 +59,11 @@ static int check_tensor(const struct triga_value *value)
 	return 0;
 }
 
-/* The other inputs of these ops are constants that describe them. */
 static size_t data_inputs(const struct triga_node *node)
 {
-	enum triga_op op = triga_node_op(node);
+	size_t count = ops[triga_node_op(node)].data_inputs;
 
-	if (op == TRIGA_OP_CONCAT || op == TRIGA_OP_BINARY || op == TRIGA_OP_MATMUL ||
-	    op == TRIGA_OP_CONV)
-		return triga_node_input_count(node);
-	return 1;
+	return count == ALL_INPUTS ? triga_node_input_count(node) : count;
 }
 
 int npu_supports(const struct triga_node *node)
@@ -52,16 +75,33 @@ int npu_supports(const struct triga_node *node)
 		return DECLINE("it has no engine for %s", triga_node_type(node));
 	if (lowering->attrs_bytes && !triga_node_attrs_fit(node, lowering->attrs_bytes))
 		return DECLINE("the node has an attribute that is newer than the driver");
-	err = check_tensor(triga_node_output(node, 0));
+	err = check_tensor(node, triga_node_output(node, 0));
 	for (size_t i = 0; i < data_inputs(node) && !err; i++)
 		if (triga_node_input(node, i))
-			err = check_tensor(triga_node_input(node, i));
+			err = check_tensor(node, triga_node_input(node, i));
 	return err || !lowering->check ? err : lowering->check(node);
 }
 
 const char *npu_kernel_name(const struct triga_node *node)
 {
 	return lowering_of(node)->kernel;
+}
+
+uint64_t npu_hash_constants(uint64_t key, const struct triga_graph *graph)
+{
+	const struct triga_node *node;
+
+	for (size_t index = 0; (node = triga_graph_node(graph, index)); index++) {
+		for (size_t i = 0; i < data_inputs(node); i++) {
+			const struct triga_value *value = triga_node_input(node, i);
+			const uint64_t source[] = { triga_value_index(value),
+						    triga_value_id(value) };
+
+			if (triga_value_is_constant(value))
+				key = triga_hash(key, source, sizeof(source));
+		}
+	}
+	return key;
 }
 
 void out_of_memory(struct compiler *compiler)
@@ -103,7 +143,7 @@ static void add_ports(struct compiler *compiler)
 
 		if (!storage)
 			return;
-		*storage = (struct storage){ HOME_PORT, REFNPU_FP32, port };
+		*storage = (struct storage){ HOME_PORT, type_of(value), port };
 		compiler->refs[triga_value_index(value)] =
 			(struct ref){ compiler->storages.count - 1, *triga_value_shape(value),
 				      compiler->request->ports[port] };

@@ -112,7 +112,7 @@ void out_of_memory(struct compiler *compiler);
 struct ref ref_of(struct compiler *compiler, const struct triga_value *value);
 struct ref ref_new(struct compiler *compiler, const struct triga_shape *shape,
 		   enum refnpu_type type);
-/* Gives the node's output its memory: its port, or else new memory of @type. */
+/* Gives the node's output its memory: its port, or else new memory, in which a float has @type. */
 struct ref ref_output(struct compiler *compiler, const struct triga_node *node,
 		      enum refnpu_type type);
 /* Takes @data over. Equal ids must mean equal data. */
@@ -136,9 +136,17 @@ static inline bool ref_is_constant(const struct compiler *compiler, struct ref r
 	return compiler->storages.at[ref.storage].home == HOME_CONSTANT;
 }
 
+/* REFNPU_ABSENT for no value, and for a type that the device lacks. */
+enum refnpu_type type_of(const struct triga_value *value);
+
+static inline bool is_byte(enum refnpu_type type)
+{
+	return type == REFNPU_INT8 || type == REFNPU_UINT8;
+}
+
 static inline int64_t type_bytes(enum refnpu_type type)
 {
-	return type == REFNPU_FP32 ? 4 : type == REFNPU_FP16 ? 2 : 0;
+	return !type ? 0 : is_byte(type) ? 1 : type == REFNPU_FP16 ? 2 : 4;
 }
 
 static inline int64_t smaller(int64_t a, int64_t b)
@@ -168,6 +176,7 @@ static inline uint32_t bits_of(float value)
 void task_begin(struct compiler *compiler);
 void job_end(struct compiler *compiler);
 void tile_begin(struct compiler *compiler);
+/* A byte stands for itself, until its tensor is given another zero point or scale. */
 struct refnpu_tensor tile_room(struct compiler *compiler, const uint16_t *dims,
 			       enum refnpu_type type);
 /* In its own type, unless @halves asks for fp16. No tensor gives an absent operand. */
@@ -186,10 +195,37 @@ void unary_room(const struct triga_unary_attrs *unary, int64_t *each, int64_t *o
 bool unary_clamps(const struct triga_unary_attrs *unary, struct refnpu_command *command);
 void tile_unary(struct compiler *compiler, const struct triga_unary_attrs *unary,
 		struct refnpu_tensor out, struct refnpu_tensor in);
+void tile_apply(struct compiler *compiler, struct refnpu_command command, struct refnpu_tensor out,
+		struct refnpu_tensor a, struct refnpu_tensor b);
 void tile_binary(struct compiler *compiler, enum refnpu_elementwise function,
 		 struct refnpu_tensor out, struct refnpu_tensor a, struct refnpu_tensor b);
 
-/* map.c: out = unary(a), or function(a, b); all of one shape. */
+enum map_operand {
+	MAP_OUT,
+	MAP_A,
+	MAP_B,
+	MAP_C,
+	MAP_OPERANDS
+};
+
+/**
+ * struct map - A task whose tensors have one shape, and meet element by element.
+ * @refs: without MAP_A, @value stands for it.
+ * @compute: makes the output's tile of the others. Without it, MAP_A is copied.
+ * @each: the SRAM that @compute takes for each element...
+ * @once: ...and besides.
+ */
+struct map {
+	struct ref refs[MAP_OPERANDS];
+	void (*compute)(struct compiler *compiler, const void *context,
+			const struct refnpu_tensor *tile);
+	const void *context;
+	int64_t each, once;
+	float value;
+};
+
+/* map.c */
+void map_lower(struct compiler *compiler, struct map map);
 void map_unary(struct compiler *compiler, const struct triga_unary_attrs *unary, struct ref out,
 	       struct ref a);
 void map_binary(struct compiler *compiler, enum refnpu_elementwise function, struct ref out,
@@ -197,18 +233,25 @@ void map_binary(struct compiler *compiler, enum refnpu_elementwise function, str
 void map_copy(struct compiler *compiler, struct ref out, struct ref in);
 void map_fill(struct compiler *compiler, struct ref out, float value);
 
+/* bytes.c: the zero point of a whole tensor, which is 0 for no @value; or why there is none. */
+int zero_read(const struct triga_value *value, int16_t *zero);
+/* That of input @index, which has passed zero_read(). */
+int16_t zero_input(struct compiler *compiler, const struct triga_node *node, size_t index);
+
 /* window.c: an op each of whose output pixels comes from a patch of the input. */
 struct windowed {
 	enum refnpu_opcode opcode;
 	int function;
-	struct ref out, in, weights, bias, residual;
+	struct ref out, in, weights, bias, scale, residual;
+	int16_t out_zero, in_zero, weights_zero;
+	float divisor; /* of an integer pool's result; else 0 */
 	struct refnpu_window window;
 	const float *coordinates[2]; /* of a resize, rising */
 	struct triga_unary_attrs activation;
 };
 
 /* Whether one output fits a tile, if it comes from @taps in a @span of pixels of @depth values. */
-bool window_fits(int64_t taps, int64_t span, int64_t depth);
+bool window_fits(const struct triga_node *node, int64_t taps, int64_t span, int64_t depth);
 void window_lower(struct compiler *compiler, const struct windowed *op);
 
 /**
@@ -224,6 +267,8 @@ struct lowering {
 
 extern const struct lowering lower_view, lower_concat, lower_pad, lower_unary, lower_binary,
 	lower_reduce, lower_pool, lower_resize, lower_conv, lower_matmul;
+extern const struct lowering lower_quantise, lower_dequantise, lower_lookup, lower_integer_binary,
+	lower_integer_pool, lower_integer_conv, lower_integer_matmul;
 
 #define DECLINE(...) triga_fail(-EOPNOTSUPP, __VA_ARGS__)
 
@@ -237,10 +282,22 @@ static inline const struct triga_shape *output_shape(const struct triga_node *no
 	return triga_value_shape(triga_node_output(node, 0));
 }
 
+static inline enum refnpu_type input_type(const struct triga_node *node, size_t index)
+{
+	return type_of(triga_node_input(node, index));
+}
+
 static inline struct ref ref_input(struct compiler *compiler, const struct triga_node *node,
 				   size_t index)
 {
 	return ref_of(compiler, triga_node_input(node, index));
+}
+
+/* Broadcast to the output's shape. */
+static inline struct ref ref_operand(struct compiler *compiler, const struct triga_node *node,
+				     size_t index)
+{
+	return ref_broadcast(ref_input(compiler, node, index), output_shape(node));
 }
 
 /* schedule.c: fills in all of @image but its weights. */

@@ -7,7 +7,11 @@
 
 static int check_unary(const struct triga_node *node)
 {
-	return unary_check(triga_node_attrs(node));
+	const struct triga_unary_attrs *attrs = triga_node_attrs(node);
+
+	if (is_byte(input_type(node, 0)) && attrs->kind != TRIGA_IDENTITY)
+		return DECLINE("it has no engine for %s with bytes", triga_node_type(node));
+	return unary_check(attrs);
 }
 
 static void lower_as_unary(struct compiler *compiler, const struct triga_node *node)
@@ -38,11 +42,50 @@ static int check_binary(const struct triga_node *node)
 static void lower_as_binary(struct compiler *compiler, const struct triga_node *node)
 {
 	const struct triga_binary_attrs *attrs = triga_node_attrs(node);
-	struct ref a = ref_broadcast(ref_input(compiler, node, 0), output_shape(node));
-	struct ref b = ref_broadcast(ref_input(compiler, node, 1), output_shape(node));
+	struct ref a = ref_operand(compiler, node, 0);
+	struct ref b = ref_operand(compiler, node, 1);
 
 	map_binary(compiler, functions[attrs->kind], ref_output(compiler, node, REFNPU_FP32), a, b);
 }
 
 const struct lowering lower_binary = { "vector unit", sizeof(struct triga_binary_attrs),
 				       check_binary, lower_as_binary };
+
+static int check_integer_binary(const struct triga_node *node)
+{
+	const struct triga_integer_binary_attrs *attrs = triga_node_attrs(node);
+
+	if (attrs->kind < TRIGA_ADD || attrs->kind > TRIGA_MAX)
+		return DECLINE("it has no engine for %s", triga_node_type(node));
+	return unary_check(&attrs->activation);
+}
+
+static void combine_bytes(struct compiler *compiler, const void *context,
+			  const struct refnpu_tensor *tile)
+{
+	const struct triga_integer_binary_attrs *attrs = context;
+	struct refnpu_command command = unclamped(REFNPU_OP_ELEMENTWISE, functions[attrs->kind]);
+	struct refnpu_tensor out = tile[MAP_OUT], sides[] = { tile[MAP_A], tile[MAP_B] };
+
+	for (int side = 0; side < 2; side++) {
+		sides[side].zero_point = (int16_t)attrs->zeros[side];
+		sides[side].scale_bits = bits_of(attrs->scales[side]);
+	}
+	out.zero_point = (int16_t)attrs->zero;
+	unary_clamps(&attrs->activation, &command);
+	tile_apply(compiler, command, out, sides[0], sides[1]);
+}
+
+static void lower_as_integer_binary(struct compiler *compiler, const struct triga_node *node)
+{
+	struct map map = { .compute = combine_bytes, .context = triga_node_attrs(node) };
+
+	map.refs[MAP_A] = ref_operand(compiler, node, 0);
+	map.refs[MAP_B] = ref_operand(compiler, node, 1);
+	map.refs[MAP_OUT] = ref_output(compiler, node, REFNPU_FP32);
+	map_lower(compiler, map);
+}
+
+const struct lowering lower_integer_binary = { "int8 vector unit",
+					       sizeof(struct triga_integer_binary_attrs),
+					       check_integer_binary, lower_as_integer_binary };

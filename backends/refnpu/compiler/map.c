@@ -5,50 +5,37 @@
 /* Below this, a second tile for the other core is not worth its commands. */
 #define LEAST_SHARED_ELEMENTS 4096
 
-enum {
-	OUT,
-	A,
-	B,
-	OPERANDS
-};
-
-struct map {
-	struct ref refs[OPERANDS]; /* without A it fills; without B it is unary */
-	struct triga_unary_attrs unary;
-	enum refnpu_elementwise function;
-	float value;
-};
-
 /* Makes the axes as few and long as all operands allow, but at least four. */
 static void join_axes(struct ref *refs)
 {
 	int order[TRIGA_MAX_RANK];
 
-	for (int axis = refs[OUT].shape.rank - 2; axis >= 0; axis--) {
-		struct ref joined[OPERANDS] = { refs[OUT], refs[A], refs[B] };
+	for (int axis = refs[MAP_OUT].shape.rank - 2; axis >= 0; axis--) {
+		struct ref joined[MAP_OPERANDS];
 		bool all = true;
 
-		for (int i = 0; i < OPERANDS; i++)
+		memcpy(joined, refs, sizeof(joined));
+		for (int i = 0; i < MAP_OPERANDS; i++)
 			all &= !refs[i].storage || ref_join(&joined[i], axis, axis + 2);
 		if (all)
 			memcpy(refs, joined, sizeof(joined));
 	}
-	if (refs[OUT].shape.rank >= REFNPU_RANK)
+	if (refs[MAP_OUT].shape.rank >= REFNPU_RANK)
 		return;
 	for (int axis = 0; axis < REFNPU_RANK; axis++)
-		order[axis] = axis - (REFNPU_RANK - refs[OUT].shape.rank);
-	for (int i = 0; i < OPERANDS; i++)
+		order[axis] = axis - (REFNPU_RANK - refs[MAP_OUT].shape.rank);
+	for (int i = 0; i < MAP_OPERANDS; i++)
 		refs[i] = ref_pick(refs[i], REFNPU_RANK, order);
 }
 
 static int64_t tile_elements(struct compiler *compiler, const struct map *map)
 {
-	int64_t total = triga_shape_elements(&map->refs[OUT].shape), each, once, most;
+	int64_t total = triga_shape_elements(&map->refs[MAP_OUT].shape), each = map->each, most;
 
-	unary_room(&map->unary, &each, &once);
-	for (int i = 0; i < OPERANDS; i++)
+	for (int i = 0; i < MAP_OPERANDS; i++)
 		each += type_bytes(ref_type(compiler, map->refs[i]));
-	most = smaller((TILE_BUDGET - once) / each, larger(steps(total, 2), LEAST_SHARED_ELEMENTS));
+	most = smaller((TILE_BUDGET - map->once) / each,
+		       larger(steps(total, 2), LEAST_SHARED_ELEMENTS));
 	/* DMA moves at least one element in a cycle. */
 	if (compiler->request->job_us)
 		most = smaller(most, (int64_t)compiler->request->job_us * CYCLES_PER_US / 4);
@@ -57,29 +44,30 @@ static int64_t tile_elements(struct compiler *compiler, const struct map *map)
 
 static void lower_tile(struct compiler *compiler, const struct map *map, const struct ref *parts)
 {
-	enum refnpu_type type = ref_type(compiler, parts[OUT]);
-	struct refnpu_tensor out, a, b;
+	enum refnpu_type type = ref_type(compiler, parts[MAP_OUT]);
+	struct refnpu_tensor tile[MAP_OPERANDS];
 	uint16_t dims[REFNPU_RANK];
 
-	dims_of(parts[OUT], dims);
+	dims_of(parts[MAP_OUT], dims);
 	tile_begin(compiler);
-	a = parts[A].storage ? tile_load(compiler, parts[A], false) :
-			       tile_scalar(compiler, map->value, dims);
-	b = tile_load(compiler, parts[B], false);
-	out = a;
-	if (b.type || map->unary.kind || a.type != type) {
-		out = tile_room(compiler, dims, type);
-		if (b.type)
-			tile_binary(compiler, map->function, out, a, b);
+	for (int i = MAP_A; i < MAP_OPERANDS; i++)
+		tile[i] = tile_load(compiler, parts[i], false);
+	if (!parts[MAP_A].storage)
+		tile[MAP_A] = tile_scalar(compiler, map->value, dims);
+	tile[MAP_OUT] = tile[MAP_A];
+	if (map->compute || tile[MAP_A].type != type) {
+		tile[MAP_OUT] = tile_room(compiler, dims, type);
+		if (map->compute)
+			map->compute(compiler, map->context, tile);
 		else
-			tile_unary(compiler, &map->unary, out, a);
+			tile_binary(compiler, REFNPU_CONVERT, tile[MAP_OUT], tile[MAP_A], tile[MAP_B]);
 	}
-	tile_store(compiler, parts[OUT], out);
+	tile_store(compiler, parts[MAP_OUT], tile[MAP_OUT]);
 }
 
-static void lower_map(struct compiler *compiler, struct map map)
+void map_lower(struct compiler *compiler, struct map map)
 {
-	const struct triga_shape *shape = &map.refs[OUT].shape;
+	const struct triga_shape *shape = &map.refs[MAP_OUT].shape;
 	int64_t extents[TRIGA_MAX_RANK], room, tiles = 1;
 	int last_four[REFNPU_RANK];
 
@@ -99,43 +87,61 @@ static void lower_map(struct compiler *compiler, struct map map)
 
 	task_begin(compiler);
 	for (int64_t tile = 0; tile < tiles && !compiler->error; tile++) {
-		struct ref parts[OPERANDS] = { map.refs[OUT], map.refs[A], map.refs[B] };
+		struct ref parts[MAP_OPERANDS];
 		int64_t rest = tile;
 
+		memcpy(parts, map.refs, sizeof(parts));
 		for (int axis = shape->rank - 1; axis >= 0; axis--) {
 			int64_t count = steps(shape->dims[axis], extents[axis]);
 			int64_t first = rest % count * extents[axis];
 
-			for (int i = 0; i < OPERANDS; i++)
+			for (int i = 0; i < MAP_OPERANDS; i++)
 				parts[i] = ref_slice(parts[i], axis, first,
 						     smaller(extents[axis],
 							     shape->dims[axis] - first));
 			rest /= count;
 		}
-		for (int i = 0; i < OPERANDS; i++)
+		for (int i = 0; i < MAP_OPERANDS; i++)
 			parts[i] = ref_pick(parts[i], REFNPU_RANK, last_four);
 		lower_tile(compiler, &map, parts);
 	}
 }
 
+static void compute_unary(struct compiler *compiler, const void *unary,
+			  const struct refnpu_tensor *tile)
+{
+	tile_unary(compiler, unary, tile[MAP_OUT], tile[MAP_A]);
+}
+
 void map_unary(struct compiler *compiler, const struct triga_unary_attrs *unary, struct ref out,
 	       struct ref a)
 {
-	lower_map(compiler, (struct map){ { out, a }, *unary });
+	struct map map = { { out, a }, unary->kind ? compute_unary : NULL, unary };
+
+	unary_room(unary, &map.each, &map.once);
+	map_lower(compiler, map);
+}
+
+static void compute_binary(struct compiler *compiler, const void *context,
+			   const struct refnpu_tensor *tile)
+{
+	const enum refnpu_elementwise *function = context;
+
+	tile_binary(compiler, *function, tile[MAP_OUT], tile[MAP_A], tile[MAP_B]);
 }
 
 void map_binary(struct compiler *compiler, enum refnpu_elementwise function, struct ref out,
 		struct ref a, struct ref b)
 {
-	lower_map(compiler, (struct map){ { out, a, b }, .function = function });
+	map_lower(compiler, (struct map){ { out, a, b }, compute_binary, &function });
 }
 
 void map_copy(struct compiler *compiler, struct ref out, struct ref in)
 {
-	lower_map(compiler, (struct map){ { out, in } });
+	map_lower(compiler, (struct map){ { out, in } });
 }
 
 void map_fill(struct compiler *compiler, struct ref out, float value)
 {
-	lower_map(compiler, (struct map){ { out }, .value = value });
+	map_lower(compiler, (struct map){ { out }, .value = value });
 }

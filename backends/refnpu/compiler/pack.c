@@ -21,31 +21,38 @@ uint64_t pack_key(const struct compiler *compiler)
 	return key;
 }
 
-/* Returns how many there are. */
-static size_t gather(const struct ref *ref, const float *source, float *dense)
+/* Inlined, so that each element of a constant size is one move. */
+static inline __attribute__((always_inline)) void gather(const struct ref *ref, const char *source,
+							 char *dense, int64_t bytes)
 {
 	const int64_t *dims = ref->shape.dims, *strides = ref->view.strides;
-	float *next = dense;
+	int64_t channels = dims[3], channel_stride = strides[3] * bytes;
 
 	for (int64_t row = 0; row < dims[0] * dims[1]; row++) {
-		const float *start = source + ref->view.offset + row / dims[1] * strides[0] +
-				     row % dims[1] * strides[1];
+		int64_t start =
+			ref->view.offset + row / dims[1] * strides[0] + row % dims[1] * strides[1];
 
-		for (int64_t x = 0; x < dims[2]; x++)
-			for (int64_t c = 0; c < dims[3]; c++)
-				*next++ = start[x * strides[2] + c * strides[3]];
+		for (int64_t x = 0; x < dims[2]; x++) {
+			const char *pixel = source + (start + x * strides[2]) * bytes;
+
+			for (int64_t c = 0; c < channels; c++, dense += bytes)
+				memcpy(dense, pixel + c * channel_stride, bytes);
+		}
 	}
-	return next - dense;
 }
 
-static int pack_piece(const struct piece *piece, const float *source, float *dense, char *weights,
+static int pack_piece(const struct piece *piece, const void *source, float *dense, char *weights,
 		      const struct engine_loops *loops)
 {
-	size_t count = gather(&piece->source, source, dense);
+	size_t count = triga_shape_elements(&piece->source.shape);
 	int too_large = 0;
 
-	if (piece->type == REFNPU_FP32) {
-		memcpy(weights + piece->offset, dense, count * sizeof(*dense));
+	if (is_byte(piece->type))
+		gather(&piece->source, source, (char *)dense, 1);
+	else
+		gather(&piece->source, source, (char *)dense, sizeof(*dense));
+	if (piece->type != REFNPU_FP16) {
+		memcpy(weights + piece->offset, dense, count * type_bytes(piece->type));
 		return 0;
 	}
 	for (size_t i = 0; i < count; i++)
@@ -61,8 +68,8 @@ static int pack_storage(const struct compiler *compiler, size_t first, size_t la
 	uint32_t index = compiler->pieces.at[first].source.storage;
 	const struct storage *storage = &compiler->storages.at[index];
 	const struct engine_loops *loops = engine_loops_at(0);
-	const float *source = storage->data ? storage->data : triga_value_peek(storage->value);
-	float *read = source ? NULL : malloc(triga_value_bytes(storage->value));
+	const void *source = storage->data ? storage->data : triga_value_peek(storage->value);
+	void *read = source ? NULL : malloc(triga_value_bytes(storage->value));
 	int err = 0;
 
 	if (!source)

@@ -34,7 +34,7 @@ static int check_pool(const struct triga_node *node)
 	return spatial_check(node, window, kernel, 1);
 }
 
-static void lower_as_pool(struct compiler *compiler, const struct triga_node *node)
+static struct windowed pool_of(struct compiler *compiler, const struct triga_node *node)
 {
 	static const int functions[] = { REFNPU_POOL_MAX, REFNPU_POOL_MEAN,
 					 REFNPU_POOL_MEAN_PADDED };
@@ -46,11 +46,52 @@ static void lower_as_pool(struct compiler *compiler, const struct triga_node *no
 	op.in = spatial_ref(ref_input(compiler, node, 0));
 	op.out = spatial_ref(ref_output(compiler, node, ref_type(compiler, op.in)));
 	op.window = spatial_window(output_shape(node)->rank - 2, &attrs->window, kernel);
+	return op;
+}
+
+static void lower_as_pool(struct compiler *compiler, const struct triga_node *node)
+{
+	struct windowed op = pool_of(compiler, node);
+
 	window_lower(compiler, &op);
 }
 
 const struct lowering lower_pool = { "vector unit", sizeof(struct triga_pool_attrs), check_pool,
 				     lower_as_pool };
+
+/* 0 if it is not a positive, finite constant. */
+static float divisor_of(const struct triga_node *node)
+{
+	double divisor = 0;
+
+	triga_value_scalar(triga_node_input(node, TRIGA_INTEGER_POOL_DIVISOR), &divisor);
+	return isfinite(divisor) && divisor > 0 ? (float)divisor : 0;
+}
+
+static int check_integer_pool(const struct triga_node *node)
+{
+	int16_t zero;
+
+	if (!divisor_of(node))
+		return DECLINE("it divides a mean only by a positive constant");
+	return zero_read(triga_node_input(node, TRIGA_INTEGER_POOL_X_ZERO), &zero) ?:
+	       zero_read(triga_node_input(node, TRIGA_INTEGER_POOL_RESULT_ZERO), &zero) ?:
+	       check_pool(node);
+}
+
+/* The vector unit sums in float32, which holds that of TRIGA_MAX_INTEGER_TAPS bytes exactly. */
+static void lower_as_integer_pool(struct compiler *compiler, const struct triga_node *node)
+{
+	struct windowed op = pool_of(compiler, node);
+
+	op.in_zero = zero_input(compiler, node, TRIGA_INTEGER_POOL_X_ZERO);
+	op.out_zero = zero_input(compiler, node, TRIGA_INTEGER_POOL_RESULT_ZERO);
+	op.divisor = divisor_of(node);
+	window_lower(compiler, &op);
+}
+
+const struct lowering lower_integer_pool = { "int8 vector unit", sizeof(struct triga_pool_attrs),
+					     check_integer_pool, lower_as_integer_pool };
 
 /* Joins the axes before @first, those up to @middle, those up to @end, and the rest. */
 static bool as_four_axes(struct ref *ref, int first, int middle, int end)
@@ -176,6 +217,8 @@ static int check_resize(const struct triga_node *node)
 
 	if (attrs->mode > TRIGA_RESIZE_LINEAR)
 		return DECLINE("it resizes only by nearest and linear sampling");
+	if (attrs->mode == TRIGA_RESIZE_LINEAR && is_byte(input_type(node, 0)))
+		return DECLINE("it resizes bytes only by nearest sampling");
 	if (first < 0)
 		return DECLINE("it resizes only two axes that are neighbours");
 	for (int axis = first; axis < first + 2; axis++)

@@ -6,33 +6,102 @@
 #define FILTER_BANK_TAPS 64
 
 enum {
-	X,
-	W,
-	BIAS,
-	RESIDUAL
+	X = TRIGA_PRODUCT_X,
+	W = TRIGA_PRODUCT_WEIGHTS,
+	BIAS = TRIGA_PRODUCT_BIAS,
+	RESIDUAL = TRIGA_PRODUCT_RESIDUAL,
 };
 
-static struct ref bias_of(struct compiler *compiler, const struct triga_node *node)
+static bool is_integer(const struct triga_node *node)
 {
-	return ref_pick(ref_input(compiler, node, BIAS), REFNPU_RANK, (int[]){ -1, -1, -1, 0 });
+	return is_byte(input_type(node, X));
 }
 
-/* A residual that is kept in fp32, such as a mask, may not fit fp16. */
+static int check_product(const struct triga_node *node, const struct triga_unary_attrs *activation)
+{
+	int err = unary_check(activation);
+	int16_t zero;
+
+	for (size_t i = TRIGA_PRODUCT_WEIGHTS_ZERO; i <= TRIGA_PRODUCT_RESULT_ZERO && !err; i++)
+		err = zero_read(triga_node_input(node, i), &zero);
+	return err;
+}
+
+static struct ref by_channel(struct compiler *compiler, const struct triga_node *node, size_t index)
+{
+	const struct triga_shape *shape = output_shape(node);
+
+	return ref_broadcast(ref_input(compiler, node, index),
+			     TRIGA_SHAPE(1, 1, 1, shape->dims[shape->rank - 1]));
+}
+
+/* A residual that is kept in fp32, such as a mask, may not fit fp16. Nor may an integer sum. */
 static enum refnpu_type result_type(struct compiler *compiler, const struct triga_node *node)
 {
 	struct ref residual = ref_input(compiler, node, RESIDUAL);
+	bool wide = is_integer(node) || ref_type(compiler, residual) == REFNPU_FP32;
 
-	return ref_type(compiler, residual) == REFNPU_FP32 ? REFNPU_FP32 : REFNPU_FP16;
+	return wide ? REFNPU_FP32 : REFNPU_FP16;
+}
+
+/* The MAC array adds no floats to an integer sum, so that is left to the vector unit. */
+static bool adds_later(const struct triga_node *node)
+{
+	return is_integer(node) &&
+	       (input_type(node, BIAS) == REFNPU_FP32 || input_type(node, RESIDUAL));
+}
+
+/* All but the window, with the tensors in the node's own shapes. */
+static struct windowed product_begin(struct compiler *compiler, const struct triga_node *node,
+				     const struct triga_unary_attrs *activation)
+{
+	struct windowed op = {
+		.opcode = REFNPU_OP_CONV,
+		.in_zero = zero_input(compiler, node, TRIGA_PRODUCT_X_ZERO),
+		.weights_zero = zero_input(compiler, node, TRIGA_PRODUCT_WEIGHTS_ZERO),
+		.out_zero = zero_input(compiler, node, TRIGA_PRODUCT_RESULT_ZERO),
+	};
+
+	op.in = ref_input(compiler, node, X);
+	op.weights = ref_input(compiler, node, W);
+	op.scale = by_channel(compiler, node, TRIGA_PRODUCT_SCALE);
+	if (!adds_later(node) || input_type(node, BIAS) == REFNPU_INT32)
+		op.bias = by_channel(compiler, node, BIAS);
+	if (adds_later(node)) {
+		op.out = ref_new(compiler, output_shape(node), REFNPU_FP32);
+		return op;
+	}
+	op.residual = ref_input(compiler, node, RESIDUAL);
+	op.out = ref_output(compiler, node, result_type(compiler, node));
+	op.activation = *activation;
+	return op;
+}
+
+static void product_end(struct compiler *compiler, const struct triga_node *node,
+			const struct triga_unary_attrs *activation, struct ref sum)
+{
+	if (!adds_later(node))
+		return;
+	for (size_t term = BIAS; term <= RESIDUAL; term++) {
+		struct ref next;
+
+		if (input_type(node, term) != REFNPU_FP32)
+			continue;
+		next = ref_new(compiler, &sum.shape, REFNPU_FP32);
+		map_binary(compiler, REFNPU_ADD, next, sum, ref_operand(compiler, node, term));
+		sum = next;
+	}
+	map_unary(compiler, activation, ref_output(compiler, node, REFNPU_FP32), sum);
 }
 
 static int check_conv(const struct triga_node *node)
 {
 	const struct triga_conv_attrs *attrs = triga_node_attrs(node);
 	const struct triga_shape *weights = input_shape(node, W);
-	int err = unary_check(&attrs->activation);
+	int err = check_product(node, &attrs->activation);
 
 	/* Rounding the loud parts of a sound to 11 bits would drown its quiet bands. */
-	if (weights->rank == 3 && input_shape(node, X)->dims[2] == 1 &&
+	if (!is_integer(node) && weights->rank == 3 && input_shape(node, X)->dims[2] == 1 &&
 	    weights->dims[1] >= FILTER_BANK_TAPS)
 		return DECLINE("a bank of long filters over one signal needs more than fp16");
 	return err ? err :
@@ -54,54 +123,61 @@ static void skip_unread_pixels(struct windowed *op)
 	}
 }
 
-static void lower_as_conv(struct compiler *compiler, const struct triga_node *node)
+static void lower_groups(struct compiler *compiler, struct windowed op, int64_t groups)
 {
-	const struct triga_conv_attrs *attrs = triga_node_attrs(node);
-	struct ref weights = spatial_ref(ref_input(compiler, node, W));
-	int64_t groups = larger(attrs->groups, 1), depth = weights.shape.dims[REFNPU_C];
-	int64_t filters = weights.shape.dims[0] / groups;
-	struct windowed op = {
-		.opcode = REFNPU_OP_CONV,
-		.in = spatial_ref(ref_input(compiler, node, X)),
-		.weights = ref_pick(weights, REFNPU_RANK, (int[]){ 1, 2, 3, 0 }),
-		.bias = bias_of(compiler, node),
-		.residual = spatial_ref(ref_input(compiler, node, RESIDUAL)),
-		.out = spatial_ref(ref_output(compiler, node, result_type(compiler, node))),
-		.window = spatial_window(output_shape(node)->rank - 2, &attrs->window,
-					 input_shape(node, W)->dims + 1),
-		.activation = attrs->activation,
-	};
+	struct ref weights = op.weights;
+	int64_t depth = weights.shape.dims[REFNPU_C], filters = weights.shape.dims[0] / groups;
 
-	skip_unread_pixels(&op);
 	if (depth == 1 && filters == 1) {
 		op.opcode = REFNPU_OP_DEPTHWISE;
 		op.weights = ref_pick(weights, REFNPU_RANK, (int[]){ -1, 1, 2, 0 });
 		window_lower(compiler, &op);
 		return;
 	}
+	op.weights = ref_pick(weights, REFNPU_RANK, (int[]){ 1, 2, 3, 0 });
 	for (int64_t group = 0; group < groups; group++) {
 		struct windowed part = op;
 
 		part.in = ref_slice(op.in, REFNPU_C, group * depth, depth);
 		part.weights = ref_slice(op.weights, REFNPU_C, group * filters, filters);
 		part.bias = ref_slice(op.bias, REFNPU_C, group * filters, filters);
+		part.scale = ref_slice(op.scale, REFNPU_C, group * filters, filters);
 		part.residual = ref_slice(op.residual, REFNPU_C, group * filters, filters);
 		part.out = ref_slice(op.out, REFNPU_C, group * filters, filters);
 		window_lower(compiler, &part);
 	}
 }
 
+static void lower_as_conv(struct compiler *compiler, const struct triga_node *node)
+{
+	const struct triga_conv_attrs *attrs = triga_node_attrs(node);
+	struct windowed op = product_begin(compiler, node, &attrs->activation);
+	struct ref sum = op.out;
+
+	op.in = spatial_ref(op.in);
+	op.weights = spatial_ref(op.weights);
+	op.residual = spatial_ref(op.residual);
+	op.out = spatial_ref(op.out);
+	op.window = spatial_window(output_shape(node)->rank - 2, &attrs->window,
+				   input_shape(node, W)->dims + 1);
+	skip_unread_pixels(&op);
+	lower_groups(compiler, op, larger(attrs->groups, 1));
+	product_end(compiler, node, &attrs->activation, sum);
+}
+
 const struct lowering lower_conv = { "fp16 MAC array", sizeof(struct triga_conv_attrs), check_conv,
 				     lower_as_conv };
+const struct lowering lower_integer_conv = { "int8 MAC array", sizeof(struct triga_conv_attrs),
+					     check_conv, lower_as_conv };
 
 static int check_matmul(const struct triga_node *node)
 {
 	const struct triga_matmul_attrs *attrs = triga_node_attrs(node);
 	const struct triga_shape *a = input_shape(node, X);
 
-	if (!window_fits(1, 1, a->dims[a->rank - 1]))
+	if (!window_fits(node, 1, 1, a->dims[a->rank - 1]))
 		return DECLINE("a row does not fit its SRAM");
-	return unary_check(&attrs->activation);
+	return check_product(node, &attrs->activation);
 }
 
 static struct ref batched(struct ref ref, const struct triga_shape *output)
@@ -153,18 +229,13 @@ static struct ref matrix_of(struct ref ref, int64_t index, bool transposed)
 static void lower_as_matmul(struct compiler *compiler, const struct triga_node *node)
 {
 	const struct triga_matmul_attrs *attrs = triga_node_attrs(node);
-	struct windowed op = {
-		.opcode = REFNPU_OP_CONV,
-		.in = batched(ref_input(compiler, node, X), output_shape(node)),
-		.weights = batched(ref_input(compiler, node, W), output_shape(node)),
-		.bias = bias_of(compiler, node),
-		.residual = ref_input(compiler, node, RESIDUAL),
-		.out = ref_output(compiler, node, result_type(compiler, node)),
-		.window = { { 1, 1 }, { 1, 1 }, { 1, 1 } },
-		.activation = attrs->activation,
-	};
+	struct windowed op = product_begin(compiler, node, &attrs->activation);
+	struct ref sum = op.out;
 	int64_t matrices = 1;
 
+	op.in = batched(op.in, output_shape(node));
+	op.weights = batched(op.weights, output_shape(node));
+	op.window = (struct refnpu_window){ { 1, 1 }, { 1, 1 }, { 1, 1 } };
 	fold_batches(&op);
 	for (int axis = 0; axis < op.out.shape.rank - 2; axis++)
 		matrices *= op.out.shape.dims[axis];
@@ -177,7 +248,10 @@ static void lower_as_matmul(struct compiler *compiler, const struct triga_node *
 		part.out = matrix_of(op.out, i, false);
 		window_lower(compiler, &part);
 	}
+	product_end(compiler, node, &attrs->activation, sum);
 }
 
 const struct lowering lower_matmul = { "fp16 MAC array", sizeof(struct triga_matmul_attrs),
 				       check_matmul, lower_as_matmul };
+const struct lowering lower_integer_matmul = { "int8 MAC array", sizeof(struct triga_matmul_attrs),
+					       check_matmul, lower_as_matmul };

@@ -2,6 +2,19 @@
 /* Views: how tensors of any rank and order come to the device's four axes, without moving. */
 #include "compiler.h"
 
+enum refnpu_type type_of(const struct triga_value *value)
+{
+	static const enum refnpu_type types[] = {
+		[TRIGA_FLOAT32] = REFNPU_FP32,
+		[TRIGA_INT8] = REFNPU_INT8,
+		[TRIGA_UINT8] = REFNPU_UINT8,
+		[TRIGA_INT32] = REFNPU_INT32,
+	};
+	enum triga_type type = triga_value_type(value);
+
+	return type <= TRIGA_INT32 ? types[type] : REFNPU_ABSENT;
+}
+
 static struct ref add_storage(struct compiler *compiler, struct storage storage,
 			      const struct triga_shape *shape)
 {
@@ -18,7 +31,7 @@ static struct ref add_storage(struct compiler *compiler, struct storage storage,
 
 struct ref ref_of(struct compiler *compiler, const struct triga_value *value)
 {
-	struct storage constant = { HOME_CONSTANT, REFNPU_FP32, .value = value };
+	struct storage constant = { HOME_CONSTANT, type_of(value), .value = value };
 
 	if (!value)
 		return (struct ref){ 0 };
@@ -41,10 +54,12 @@ struct ref ref_new(struct compiler *compiler, const struct triga_shape *shape,
 struct ref ref_output(struct compiler *compiler, const struct triga_node *node,
 		      enum refnpu_type type)
 {
-	struct ref *ref = &compiler->refs[triga_value_index(triga_node_output(node, 0))];
+	const struct triga_value *output = triga_node_output(node, 0);
+	struct ref *ref = &compiler->refs[triga_value_index(output)];
 
 	if (!ref->storage)
-		*ref = ref_new(compiler, output_shape(node), type);
+		*ref = ref_new(compiler, output_shape(node),
+			       type_of(output) == REFNPU_FP32 ? type : type_of(output));
 	return *ref;
 }
 

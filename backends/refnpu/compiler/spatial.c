@@ -16,11 +16,15 @@ int spatial_check(const struct triga_node *node, const struct triga_window *wind
 		    window->strides[axis] > MAX_STEP || window->dilations[axis] > MAX_STEP)
 			return DECLINE("its strides, dilations and pads are from 0 to %d",
 				       MAX_STEP);
+		if (kernel[axis] > MAX_DIM)
+			return DECLINE("its windows are at most %d long", MAX_DIM);
 		taps *= kernel[axis];
 		span *= smaller((kernel[axis] - 1) * larger(window->dilations[axis], 1) + 1,
 				shape->dims[axis + 1]);
 	}
-	return window_fits(taps, span, depth) ? 0 : DECLINE("the window does not fit its SRAM");
+	if (!window_fits(node, taps, span, depth))
+		return DECLINE("the window does not fit its SRAM");
+	return 0;
 }
 
 struct refnpu_window spatial_window(int axes, const struct triga_window *window,

@@ -113,7 +113,8 @@ void dims_of(struct ref ref, uint16_t *dims)
 struct refnpu_tensor tile_room(struct compiler *compiler, const uint16_t *dims,
 			       enum refnpu_type type)
 {
-	struct refnpu_tensor tensor = { .type = type };
+	struct refnpu_tensor tensor = { .type = type,
+					.scale_bits = is_byte(type) ? bits_of(1) : 0 };
 	uint64_t bytes = type_bytes(type);
 
 	for (int axis = REFNPU_C; axis >= 0; axis--) {

@@ -62,7 +62,7 @@ bool unary_clamps(const struct triga_unary_attrs *unary, struct refnpu_command *
 	return method_of(unary) == CLAMP;
 }
 
-static void apply(struct compiler *compiler, struct refnpu_command command,
+void tile_apply(struct compiler *compiler, struct refnpu_command command,
 		  struct refnpu_tensor out, struct refnpu_tensor a, struct refnpu_tensor b)
 {
 	int64_t count = (int64_t)out.dims[0] * out.dims[1] * out.dims[2] * out.dims[3];
@@ -76,7 +76,7 @@ static void apply(struct compiler *compiler, struct refnpu_command command,
 void tile_binary(struct compiler *compiler, enum refnpu_elementwise function,
 		 struct refnpu_tensor out, struct refnpu_tensor a, struct refnpu_tensor b)
 {
-	apply(compiler, unclamped(REFNPU_OP_ELEMENTWISE, function), out, a, b);
+	tile_apply(compiler, unclamped(REFNPU_OP_ELEMENTWISE, function), out, a, b);
 }
 
 /* The function's values come from the library's reference kernel, at both ends of each segment. */
@@ -139,7 +139,7 @@ static void look_up(struct compiler *compiler, const struct triga_unary_attrs *u
 		halves = tile_room(compiler, in.dims, REFNPU_FP16);
 		tile_binary(compiler, REFNPU_CONVERT, halves, in, (struct refnpu_tensor){ 0 });
 	}
-	apply(compiler, command, out, halves, table);
+	tile_apply(compiler, command, out, halves, table);
 }
 
 /*
@@ -162,7 +162,7 @@ static void square_root(struct compiler *compiler, const struct triga_unary_attr
 	look_up(compiler, unary, guess, root, in);
 	for (int step = 0; step < NEWTON_STEPS; step++) {
 		tile_binary(compiler, REFNPU_DIV, other, in, root);
-		apply(compiler, add, other, other, root);
+		tile_apply(compiler, add, other, other, root);
 		tile_binary(compiler, REFNPU_MUL, root, other, half);
 	}
 	/* The same, but exact at 0 and infinity, which the steps never reach. */
@@ -176,7 +176,7 @@ void tile_unary(struct compiler *compiler, const struct triga_unary_attrs *unary
 	float factor = unary->kind == TRIGA_LEAKY_RELU ? unary->alpha : -1;
 
 	if (unary_clamps(unary, &convert))
-		apply(compiler, convert, out, in, (struct refnpu_tensor){ 0 });
+		tile_apply(compiler, convert, out, in, (struct refnpu_tensor){ 0 });
 	else if (method_of(unary) == TABLE)
 		look_up(compiler, unary, unclamped(REFNPU_OP_TABLE, 0), out, in);
 	else if (method_of(unary) == NEWTON)

@@ -4,6 +4,8 @@
 
 /* A tile that does not change is loaded once into each half of each core's SRAM. */
 #define HALVES (2 * REFNPU_CORES)
+/* Of a bias or scale, which may arrive as fp16. */
+#define CHANNEL_BYTES 6.0
 
 struct tiling {
 	int64_t extents[REFNPU_RANK];
@@ -11,10 +13,13 @@ struct tiling {
 	double cycles;
 };
 
-bool window_fits(int64_t taps, int64_t span, int64_t depth)
+bool window_fits(const struct triga_node *node, int64_t taps, int64_t span, int64_t depth)
 {
-	/* At worst both operands arrive as fp32, and an activation has a table. */
-	return (double)(taps + span) * (double)depth * 6 * 4 < 3 * (double)TILE_BUDGET;
+	/* At worst both floats arrive as fp32, and an activation has a table. */
+	double bytes = is_byte(input_type(node, 0)) ? 1 : 6;
+
+	return depth <= MAX_DIM &&
+	       (double)(taps + span) * (double)depth * bytes * 4 < 3 * (double)TILE_BUDGET;
 }
 
 static int64_t input_extent(const struct windowed *op, int side, int64_t outputs)
@@ -32,17 +37,24 @@ static int64_t input_extent(const struct windowed *op, int side, int64_t outputs
 	return smaller(reach, op->in.shape.dims[REFNPU_H + side]);
 }
 
-static int64_t compute_cycles(const struct windowed *op, const int64_t *extents)
+static bool takes_bytes(const struct compiler *compiler, const struct windowed *op)
 {
+	return is_byte(ref_type(compiler, op->in));
+}
+
+static int64_t compute_cycles(const struct compiler *compiler, const struct windowed *op,
+			      const int64_t *extents)
+{
+	int64_t mac_rows = takes_bytes(compiler, op) ? 2 * MAC_ROWS : MAC_ROWS;
 	int64_t pixels = extents[REFNPU_N] * extents[REFNPU_H] * extents[REFNPU_W];
 	int64_t rows = op->window.size[0], columns = op->window.size[1];
 	int64_t panels = steps(extents[REFNPU_C], MAC_COLUMNS);
 
 	if (op->opcode == REFNPU_OP_CONV)
-		return pixels * rows * steps(columns * op->in.shape.dims[REFNPU_C], MAC_ROWS) *
+		return pixels * rows * steps(columns * op->in.shape.dims[REFNPU_C], mac_rows) *
 		       panels;
 	if (op->opcode == REFNPU_OP_DEPTHWISE)
-		return pixels * steps(rows * columns, MAC_ROWS) * panels;
+		return pixels * steps(rows * columns, mac_rows) * panels;
 	return pixels * steps(extents[REFNPU_C], VECTOR_LANES) *
 	       (op->opcode == REFNPU_OP_POOL ? rows * columns : 4);
 }
@@ -52,9 +64,11 @@ static bool is_product(const struct windowed *op)
 	return op->opcode == REFNPU_OP_CONV || op->opcode == REFNPU_OP_DEPTHWISE;
 }
 
-/* Of each element of a factor: it may need room both as it arrives and as fp16. */
+/* Of each element of a factor: a float may need room both as it arrives and as fp16. */
 static int64_t factor_bytes(const struct compiler *compiler, struct ref ref)
 {
+	if (is_byte(ref_type(compiler, ref)))
+		return 1;
 	return ref_is_constant(compiler, ref) || ref_type(compiler, ref) == REFNPU_FP16 ? 2 : 6;
 }
 
@@ -72,7 +86,9 @@ static void estimate(const struct compiler *compiler, const struct windowed *op,
 			steps(dims[2], extents[2]);
 	double blocks = steps(dims[REFNPU_C], extents[REFNPU_C]), tiles = places * blocks;
 	double in = (double)extents[REFNPU_N] * in_rows * in_columns * depth, weights = 0, out;
-	double compute = compute_cycles(op, extents) + SETUP_CYCLES, traffic[2], lone, bound;
+	double compute = compute_cycles(compiler, op, extents) + SETUP_CYCLES;
+	double full_run = is_byte(ref_type(compiler, op->out)) ? DMA_BYTES_PER_CYCLE : MAC_COLUMNS;
+	double traffic[2], lone, bound;
 	int64_t each, once;
 
 	unary_room(&op->activation, &each, &once);
@@ -84,7 +100,7 @@ static void estimate(const struct compiler *compiler, const struct windowed *op,
 	if (is_product(op))
 		weights = (double)triga_shape_elements(&op->weights.shape) / dims[REFNPU_C] *
 				  extents[REFNPU_C] * factor_bytes(compiler, op->weights) +
-			  6.0 * extents[REFNPU_C];
+			  (op->scale.storage ? 2 : 1) * CHANNEL_BYTES * extents[REFNPU_C];
 	else if (op->opcode == REFNPU_OP_RESIZE)
 		weights = 4.0 * (extents[REFNPU_H] + extents[REFNPU_W]);
 	tiling->cycles = INFINITY;
@@ -98,7 +114,7 @@ static void estimate(const struct compiler *compiler, const struct windowed *op,
 		in * (op->opcode == REFNPU_OP_CONV ? places * fmin(blocks, HALVES) : tiles);
 	tiling->channels_outermost = traffic[true] < traffic[false];
 	/* Short runs of channels waste the DMA unit's width. */
-	out *= fmax(1, (double)MAC_COLUMNS / extents[REFNPU_C]);
+	out *= fmax(1, full_run / extents[REFNPU_C]);
 	lone = (in + weights + out) / DMA_BYTES_PER_CYCLE + 4 * SETUP_CYCLES;
 	tiling->cycles = lone + fmax(ceil(tiles / REFNPU_CORES) * compute,
 				     ((traffic[tiling->channels_outermost] + out * tiles) /
@@ -188,15 +204,25 @@ static struct ref narrow_input(struct compiler *compiler, const struct windowed 
 	return ref_slice(in, REFNPU_H + side, start, larger(smaller(end, length) - start, 1));
 }
 
-static struct refnpu_tensor load_bias(struct compiler *compiler, struct ref bias)
+/* In 32 bits. */
+static struct refnpu_tensor load_wide(struct compiler *compiler, struct ref ref)
 {
-	struct refnpu_tensor loaded = tile_load(compiler, bias, false), wide;
+	struct refnpu_tensor loaded = tile_load(compiler, ref, false), wide;
 
 	if (loaded.type != REFNPU_FP16)
 		return loaded;
 	wide = tile_room(compiler, loaded.dims, REFNPU_FP32);
 	tile_binary(compiler, REFNPU_CONVERT, wide, loaded, (struct refnpu_tensor){ 0 });
 	return wide;
+}
+
+static void set_quantisation(const struct windowed *op, struct refnpu_tensor *operands)
+{
+	operands[REFNPU_IN].zero_point = op->in_zero;
+	operands[REFNPU_SECOND].zero_point = op->weights_zero;
+	operands[REFNPU_OUT].zero_point = op->out_zero;
+	if (op->divisor)
+		operands[REFNPU_OUT].scale_bits = bits_of(op->divisor);
 }
 
 static void lower_tile(struct compiler *compiler, const struct windowed *op, const int64_t *first,
@@ -207,6 +233,7 @@ static void lower_tile(struct compiler *compiler, const struct windowed *op, con
 	int64_t channel = first[REFNPU_C], channels = counts[REFNPU_C];
 	struct refnpu_tensor *operands = command.operands, result;
 	bool clamps = unary_clamps(&op->activation, &command);
+	bool halves = is_product(op) && !takes_bytes(compiler, op);
 	uint16_t dims[REFNPU_RANK];
 
 	for (int axis = 0; axis < REFNPU_RANK; axis++) {
@@ -219,9 +246,11 @@ static void lower_tile(struct compiler *compiler, const struct windowed *op, con
 	/* Weights first: they need not wait for the task before. */
 	if (is_product(op)) {
 		operands[REFNPU_SECOND] = tile_load(
-			compiler, ref_slice(op->weights, REFNPU_C, channel, channels), true);
+			compiler, ref_slice(op->weights, REFNPU_C, channel, channels), halves);
 		operands[REFNPU_BIAS] =
-			load_bias(compiler, ref_slice(op->bias, REFNPU_C, channel, channels));
+			load_wide(compiler, ref_slice(op->bias, REFNPU_C, channel, channels));
+		operands[REFNPU_SCALE] =
+			load_wide(compiler, ref_slice(op->scale, REFNPU_C, channel, channels));
 	}
 	in = ref_slice(in, REFNPU_N, first[REFNPU_N], counts[REFNPU_N]);
 	for (int side = 0; side < 2; side++)
@@ -229,12 +258,13 @@ static void lower_tile(struct compiler *compiler, const struct windowed *op, con
 				  counts[REFNPU_H + side], &command);
 	if (op->opcode != REFNPU_OP_CONV)
 		in = ref_slice(in, REFNPU_C, channel, channels);
-	operands[REFNPU_IN] = tile_load(compiler, in, is_product(op));
+	operands[REFNPU_IN] = tile_load(compiler, in, halves);
 	operands[REFNPU_ADDEND] = tile_load(compiler, residual, false);
 
 	result = tile_room(compiler, dims, ref_type(compiler, out));
 	operands[REFNPU_OUT] = clamps ? result : tile_room(compiler, dims, REFNPU_FP32);
-	tile_compute(compiler, command, compute_cycles(op, counts));
+	set_quantisation(op, operands);
+	tile_compute(compiler, command, compute_cycles(compiler, op, counts));
 	if (!clamps)
 		tile_unary(compiler, &op->activation, result, operands[REFNPU_OUT]);
 	tile_store(compiler, out, result);

@@ -31,6 +31,7 @@ enum conv_kind {
 	CONV_POINTWISE,
 	CONV_3X3,
 	CONV_DEPTHWISE,
+	CONV_MULTIPLIER, /* depthwise, with several outputs for each input */
 	CONV_GROUPED,
 	CONV_DEEP, /* long sums, and with @large, weights of over 1 MiB */
 };
@@ -47,6 +48,31 @@ const struct triga_value *draw_pool(struct sample *sample);
 const struct triga_value *draw_resize(struct sample *sample);
 const struct triga_value *draw_matmul(struct sample *sample);
 const struct triga_value *draw_attention(struct sample *sample);
+
+const struct triga_value *draw_quantise(struct sample *sample);
+const struct triga_value *draw_dequantise(struct sample *sample);
+const struct triga_value *draw_lookup(struct sample *sample);
+const struct triga_value *draw_integer_binary(struct sample *sample);
+const struct triga_value *draw_integer_pool(struct sample *sample);
+const struct triga_value *draw_integer_conv(struct sample *sample);
+const struct triga_value *draw_integer_matmul(struct sample *sample);
+const struct triga_value *draw_scaled_conv(struct sample *sample);
+const struct triga_value *draw_scaled_matmul(struct sample *sample);
+
+/* The shapes of a conv or matmul, each of whose @channels sums so many @terms. */
+struct product {
+	struct triga_shape x, weights;
+	int terms, channels;
+};
+
+/* What the float ops share with their integer forms. The window's notes go to @sample. */
+struct product conv_shapes(struct sample *sample, struct triga_conv_attrs *attrs);
+struct product matmul_shapes(struct sample *sample, struct triga_matmul_attrs *attrs);
+struct triga_shape pool_shape(struct sample *sample, struct triga_pool_attrs *attrs);
+
+/* These two are of @sample->type. The bias may be NULL, and the epilogue nothing. */
+const struct triga_value *draw_bias(struct sample *sample, int64_t length);
+const struct triga_value *add_epilogue(struct sample *sample, const struct triga_value *y);
 
 /* The same ops on a given tensor, for graphs. */
 const struct triga_value *add_reshape(struct sample *sample, const struct triga_value *x);

@@ -78,7 +78,7 @@ static struct triga_shape weight_shape(const struct geometry *geometry, int firs
 	return shape;
 }
 
-static const struct triga_value *draw_bias(struct sample *sample, int64_t length)
+const struct triga_value *draw_bias(struct sample *sample, int64_t length)
 {
 	if (dice_one_in(&sample->dice, 3))
 		return NULL;
@@ -86,7 +86,7 @@ static const struct triga_value *draw_bias(struct sample *sample, int64_t length
 }
 
 /* As a model has it: in nodes of their own, which are fused if the device takes the result. */
-static const struct triga_value *add_epilogue(struct sample *sample, const struct triga_value *y)
+const struct triga_value *add_epilogue(struct sample *sample, const struct triga_value *y)
 {
 	static const enum triga_unary kinds[] = {
 		TRIGA_CLIP, TRIGA_CLIP,	      TRIGA_CLIP, TRIGA_LEAKY_RELU, TRIGA_SIGMOID,
@@ -118,21 +118,18 @@ static const struct conv_form {
 	[CONV_POINTWISE] = { 1, { 1, 1 }, { 1, 80 }, { 1, 80 } },
 	[CONV_3X3] = { 3, { 1, 1 }, { 8, 48 }, { 8, 48 } },
 	[CONV_DEPTHWISE] = { 0, { 2, 70 }, { 1, 1 }, { 1, 1 } },
+	[CONV_MULTIPLIER] = { 0, { 2, 20 }, { 1, 1 }, { 2, 4 } },
 	[CONV_GROUPED] = { 0, { 2, 5 }, { 1, 9 }, { 2, 9 } },
 	[CONV_DEEP] = { 3, { 1, 1 }, { 250, 270 }, { 2, 12 } },
 };
 
-const struct triga_value *draw_conv(struct sample *sample)
+struct product conv_shapes(struct sample *sample, struct triga_conv_attrs *attrs)
 {
 	const struct conv_form *form = &conv_forms[sample->kind];
-	enum triga_type type = sample_type(sample, TYPES_FLOAT);
 	int groups = dice_roll(&sample->dice, form->groups[0], form->groups[1]);
 	int inputs = dice_roll(&sample->dice, form->inputs[0], form->inputs[1]);
 	int outputs = dice_roll(&sample->dice, form->outputs[0], form->outputs[1]);
 	struct geometry geometry = draw_geometry(sample, form->kernel, groups * inputs);
-	struct triga_conv_attrs attrs = { groups, geometry.window };
-	const struct triga_value *x, *weights, *bias;
-	struct triga_shape shape;
 
 	if (sample->large && sample->kind == CONV_DEEP) {
 		outputs += 240;
@@ -142,11 +139,22 @@ const struct triga_value *draw_conv(struct sample *sample)
 		outputs = outputs % 8 + (groups == 1);
 		enlarge(&geometry);
 	}
-	shape = weight_shape(&geometry, groups * outputs, inputs);
-	x = sample_input(sample, type, &geometry.input, RANGE_USUAL);
-	weights = sample_operand(sample, type, &shape, weight_range(geometry.taps * inputs));
-	bias = draw_bias(sample, groups * outputs);
+	*attrs = (struct triga_conv_attrs){ groups, geometry.window };
 	sample_note(sample, " groups=%d", groups);
+	return (struct product){ geometry.input, weight_shape(&geometry, groups * outputs, inputs),
+				 geometry.taps * inputs, groups * outputs };
+}
+
+const struct triga_value *draw_conv(struct sample *sample)
+{
+	enum triga_type type = sample_type(sample, TYPES_FLOAT);
+	struct triga_conv_attrs attrs;
+	struct product product = conv_shapes(sample, &attrs);
+	const struct triga_value *x, *weights, *bias;
+
+	x = sample_input(sample, type, &product.x, RANGE_USUAL);
+	weights = sample_operand(sample, type, &product.weights, weight_range(product.terms));
+	bias = draw_bias(sample, product.channels);
 	return add_epilogue(sample,
 			    TRIGA_ADD_NODE(sample->graph, TRIGA_OP_CONV, &attrs, x, weights, bias));
 }
@@ -177,22 +185,29 @@ const struct triga_value *draw_deconv(struct sample *sample)
 	return TRIGA_ADD_NODE(sample->graph, TRIGA_OP_DECONV, &attrs, x, weights, bias);
 }
 
+struct triga_shape pool_shape(struct sample *sample, struct triga_pool_attrs *attrs)
+{
+	struct geometry geometry = draw_geometry(sample, 0, dice_roll(&sample->dice, 1, 40));
+
+	*attrs = (struct triga_pool_attrs){ sample->kind, dice_one_in(&sample->dice, 3) };
+	if (sample->large)
+		enlarge(&geometry);
+	memcpy(attrs->kernel, geometry.kernel, sizeof(attrs->kernel));
+	attrs->window = geometry.window;
+	sample_note(sample, " ceil=%u", attrs->ceil);
+	return geometry.input;
+}
+
 const struct triga_value *draw_pool(struct sample *sample)
 {
 	enum triga_type type = sample_type(sample, TYPES_FLOAT);
-	struct geometry geometry = draw_geometry(sample, 0, dice_roll(&sample->dice, 1, 40));
-	struct triga_pool_attrs attrs = { sample->kind, dice_one_in(&sample->dice, 3) };
-	bool is_max = attrs.kind == TRIGA_POOL_MAX;
+	struct triga_pool_attrs attrs;
+	struct triga_shape shape = pool_shape(sample, &attrs);
 
-	if (sample->large)
-		enlarge(&geometry);
-	memcpy(attrs.kernel, geometry.kernel, sizeof(attrs.kernel));
-	attrs.window = geometry.window;
-	sample->roundings = is_max ? 0 : 2;
-	sample_note(sample, " ceil=%u", attrs.ceil);
+	sample->roundings = attrs.kind == TRIGA_POOL_MAX ? 0 : 2;
 	/* Mostly negative, so that padding which counts as 0 shows. */
 	return TRIGA_ADD_NODE(sample->graph, TRIGA_OP_POOL, &attrs,
-			      sample_input(sample, type, &geometry.input, RANGE(-3, 1)));
+			      sample_input(sample, type, &shape, RANGE(-3, 1)));
 }
 
 /*
@@ -255,15 +270,13 @@ static struct triga_shape matrices(struct triga_shape batch, int rows, int colum
 	return batch;
 }
 
-const struct triga_value *draw_matmul(struct sample *sample)
+struct product matmul_shapes(struct sample *sample, struct triga_matmul_attrs *attrs)
 {
-	enum triga_type type = sample_type(sample, TYPES_FLOAT);
-	struct triga_matmul_attrs attrs = { dice_one_in(&sample->dice, 3) };
+	bool transposed = dice_one_in(&sample->dice, 3);
 	int rows = dice_one_in(&sample->dice, 4) ? 1 : dice_roll(&sample->dice, 2, 40);
 	int depth = dice_roll(&sample->dice, 1, 70);
 	int columns = dice_roll(&sample->dice, 1, 70);
 	struct triga_shape left = { 0 }, right = { 0 };
-	const struct triga_value *a, *b, *bias;
 
 	if (sample->kind == MATMUL_BATCHED) {
 		left = draw_batch(sample, 1, SAMPLE_MAX_RANK - 2);
@@ -280,13 +293,22 @@ const struct triga_value *draw_matmul(struct sample *sample)
 	}
 	if (sample->empty)
 		*(dice_one_in(&sample->dice, 2) ? &rows : &depth) = 0;
-	left = matrices(left, rows, depth);
-	right = attrs.transpose_b ? matrices(right, columns, depth) :
-				    matrices(right, depth, columns);
-	a = sample_input(sample, type, &left, RANGE_USUAL);
-	b = sample_operand(sample, type, &right, weight_range(depth));
-	bias = draw_bias(sample, columns);
-	sample_note(sample, " transpose_b=%u", attrs.transpose_b);
+	right = transposed ? matrices(right, columns, depth) : matrices(right, depth, columns);
+	*attrs = (struct triga_matmul_attrs){ transposed };
+	sample_note(sample, " transpose_b=%u", attrs->transpose_b);
+	return (struct product){ matrices(left, rows, depth), right, depth, columns };
+}
+
+const struct triga_value *draw_matmul(struct sample *sample)
+{
+	enum triga_type type = sample_type(sample, TYPES_FLOAT);
+	struct triga_matmul_attrs attrs;
+	struct product product = matmul_shapes(sample, &attrs);
+	const struct triga_value *a, *b, *bias;
+
+	a = sample_input(sample, type, &product.x, RANGE_USUAL);
+	b = sample_operand(sample, type, &product.weights, weight_range(product.terms));
+	bias = draw_bias(sample, product.channels);
 	return add_epilogue(sample,
 			    TRIGA_ADD_NODE(sample->graph, TRIGA_OP_MATMUL, &attrs, a, b, bias));
 }

@@ -41,6 +41,19 @@ static float cut_to_half(float number)
 	return fabsf(number) < 0x1p-14f ? 0 : number;
 }
 
+struct range range_of_type(enum triga_type type)
+{
+	float count = (float)(1 << triga_type_packed_bits(type));
+	float least = triga_type_is_signed(type) ? -count / 2 : 0;
+
+	return (struct range){ least, least + count - 1, .whole = true, .ends = true };
+}
+
+enum triga_type dice_byte_type(struct dice *dice)
+{
+	return dice_one_in(dice, 2) ? TRIGA_INT8 : TRIGA_UINT8;
+}
+
 int dice_fill(struct dice *dice, struct range range, bool halves, enum triga_type type,
 	      const struct triga_shape *shape, struct array *array)
 {
@@ -56,10 +69,12 @@ int dice_fill(struct dice *dice, struct range range, bool halves, enum triga_typ
 
 		if (type == TRIGA_BOOL)
 			data[i] = fraction < 0.5f;
+		else if (range.ends && fraction < 0.5f)
+			data[i] = fraction < 0.25f ? range.low : range.high;
 		else if (range.whole)
 			data[i] = (float)dice_roll(dice, (int)range.low, (int)range.high);
 		else if (is_float)
-			data[i] = halves ? cut_to_half(number) : number;
+			data[i] = halves && !range.wide ? cut_to_half(number) : number;
 		else
 			data[i] = factor * (triga_type_is_signed(type) ? number : fabsf(number));
 	}
@@ -78,7 +93,9 @@ enum triga_type sample_type(struct sample *sample, enum type_set set)
 	};
 
 	sample->type = TRIGA_FLOAT32;
-	if (sample->index >= FLOAT32_CASES && !sample->large && dice_one_in(&sample->dice, 3))
+	if (sample->bytes)
+		sample->type = dice_byte_type(&sample->dice);
+	else if (sample->index >= FLOAT32_CASES && !sample->large && dice_one_in(&sample->dice, 3))
 		sample->type = types[dice_roll(&sample->dice, 0, counts[set] - 1)];
 	return sample->type;
 }
@@ -133,7 +150,7 @@ const struct triga_value *sample_input(struct sample *sample, enum triga_type ty
 
 	if (index == SAMPLE_MAX_TENSORS)
 		return sample_constant(sample, type, shape, range);
-	sample->ranges[index] = range;
+	sample->ranges[index] = sample->bytes ? range_of_type(type) : range;
 	snprintf(name, sizeof(name), "x%zu", index);
 	return triga_graph_add_input(sample->graph, name, type, shape);
 }
@@ -143,7 +160,8 @@ const struct triga_value *sample_constant(struct sample *sample, enum triga_type
 {
 	const struct triga_value *value = NULL;
 	struct array array = { 0 };
-	int err = dice_fill(&sample->dice, range, sample->halves, type, shape, &array);
+	int err = dice_fill(&sample->dice, sample->bytes ? range_of_type(type) : range,
+			    sample->halves, type, shape, &array);
 
 	if (err)
 		triga_graph_fail(sample->graph, err, "cannot make a constant");

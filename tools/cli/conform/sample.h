@@ -20,15 +20,23 @@ struct dice {
 int dice_roll(struct dice *dice, int low, int high);
 bool dice_one_in(struct dice *dice, int count);
 
-/* Integer types get a multiple of the range, unless it is @whole: then it holds as it is. */
+/*
+ * Integer types get a multiple of the range, unless it is @whole: then it holds as it is.
+ * With @ends, half of the numbers are @low or @high. Those of a @wide range need not fit 16 bits.
+ */
 struct range {
 	float low;
 	float high;
 	bool whole;
+	bool ends;
+	bool wide;
 };
 
 #define RANGE(from, to) ((struct range){ (from), (to) })
 #define RANGE_USUAL RANGE(-2, 2)
+
+/* All numbers of a narrow integer type, and often the least and the largest. */
+struct range range_of_type(enum triga_type type);
 
 /* With @halves, floats are exact in 16 bits. */
 int dice_fill(struct dice *dice, struct range range, bool halves, enum triga_type type,
@@ -45,6 +53,7 @@ struct sample {
 	unsigned int index; /* among the cases of its check */
 	bool large;
 	bool empty;
+	bool bytes; /* in place of other types, over their whole range */
 	bool dynamic; /* in the first dimension of its first input */
 	bool halves;
 	bool must_fail; /* the run, as it does on the reference */
@@ -61,6 +70,8 @@ enum type_set {
 	TYPES_NUMBER,
 	TYPES_ANY,
 };
+
+enum triga_type dice_byte_type(struct dice *dice);
 
 /* Choose @sample->type. The first cases of a check, and most others, are float32. */
 enum triga_type sample_type(struct sample *sample, enum type_set set);

@@ -118,6 +118,7 @@ int suite_run_case(struct suite *suite, const struct check *check, unsigned int 
 	sample.index = index;
 	sample.large = check->flags & CHECK_LARGE;
 	sample.empty = check->flags & CHECK_EMPTY;
+	sample.bytes = check->flags & CHECK_BYTES;
 	err = (check->run ? check->run : check_op)(suite, check, &sample);
 	triga_graph_destroy(sample.graph);
 	return err;

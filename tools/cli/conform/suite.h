@@ -36,6 +36,7 @@ struct suite {
 
 #define CHECK_LARGE (1u << 0)
 #define CHECK_EMPTY (1u << 1)
+#define CHECK_BYTES (1u << 2)
 
 /* @run gets a sample with an empty graph, which @draw fills. */
 struct check {

@@ -19,7 +19,6 @@ static int create_sessions(struct trial *trial, const struct suite *suite,
 	options.runtime = runtime;
 	options.strict = strict;
 	options.mix = TRIGA_MIX_ORDER;
-	options.mix = TRIGA_MIX_ORDER;
 	options.cache_dir = suite->cache_dir;
 	options.no_cache = !suite->cache_dir;
 	err = triga_session_create(model, &options, &trial->session);
