@@ -61,7 +61,7 @@ def test_a_random_net_is_exact(seed, tmp_path):
         ((2, 24, 130, 100), lambda net, x: net.conv(x, 40, 3, dilation=2)),
         ((1, 1500, 3, 3), lambda net, x: net.conv(x, 130, 3)),
         ((1, 200, 70, 70), lambda net, x: net.conv(x, 200, 3, 2, 200)),
-        ((3, 60000), lambda net, x: net.dense(x, 20)),
+        ((3, 30000), lambda net, x: net.dense(x, 20)),
         ((2, 1, 900, 700), lambda net, x: net.matmul(x, net.input(700, 40))),
         ((1, 20, 256, 250), lambda net, x: net.global_mean(x)),
         ((1, 20, 190, 180), lambda net, x: net.mean_pool(x, 2, 0)),

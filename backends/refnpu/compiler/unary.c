@@ -13,6 +13,7 @@ enum method {
 	DECLINED,
 	CLAMP,
 	ARITHMETIC,
+	RAMP,
 	TABLE,
 	NEWTON,
 };
@@ -31,6 +32,9 @@ static enum method method_of(const struct triga_unary_attrs *unary)
 	case TRIGA_ABS:
 	case TRIGA_NEG:
 		return ARITHMETIC;
+	case TRIGA_HARD_SIGMOID:
+	case TRIGA_HARD_SWISH:
+		return RAMP;
 	case TRIGA_SQRT:
 		return NEWTON;
 	case TRIGA_ATAN:
@@ -49,7 +53,7 @@ void unary_room(const struct triga_unary_attrs *unary, int64_t *each, int64_t *o
 {
 	enum method method = method_of(unary);
 
-	*each = method == NEWTON ? 10 : method == TABLE ? 2 : 0;
+	*each = method == NEWTON ? 10 : method == RAMP ? 4 : method == TABLE ? 2 : 0;
 	*once = method >= TABLE ? SEGMENTS * 2 * sizeof(float) : 0;
 }
 
@@ -169,6 +173,23 @@ static void square_root(struct compiler *compiler, const struct triga_unary_attr
 	tile_binary(compiler, REFNPU_DIV, out, in, root);
 }
 
+/* These need no table, which would round their input. */
+static void ramp(struct compiler *compiler, const struct triga_unary_attrs *unary,
+		 struct refnpu_tensor out, struct refnpu_tensor in)
+{
+	struct refnpu_command add = unclamped(REFNPU_OP_ELEMENTWISE, REFNPU_ADD);
+	struct refnpu_tensor gate = tile_room(compiler, in.dims, REFNPU_FP32);
+	bool gates = unary->kind == TRIGA_HARD_SWISH;
+
+	add.low_bits = bits_of(0);
+	add.high_bits = bits_of(1);
+	tile_binary(compiler, REFNPU_MUL, gate, in, tile_scalar(compiler, unary->alpha, in.dims));
+	tile_apply(compiler, add, gates ? gate : out, gate,
+		   tile_scalar(compiler, unary->beta, in.dims));
+	if (gates)
+		tile_binary(compiler, REFNPU_MUL, out, in, gate);
+}
+
 void tile_unary(struct compiler *compiler, const struct triga_unary_attrs *unary,
 		struct refnpu_tensor out, struct refnpu_tensor in)
 {
@@ -179,6 +200,8 @@ void tile_unary(struct compiler *compiler, const struct triga_unary_attrs *unary
 		tile_apply(compiler, convert, out, in, (struct refnpu_tensor){ 0 });
 	else if (method_of(unary) == TABLE)
 		look_up(compiler, unary, unclamped(REFNPU_OP_TABLE, 0), out, in);
+	else if (method_of(unary) == RAMP)
+		ramp(compiler, unary, out, in);
 	else if (method_of(unary) == NEWTON)
 		square_root(compiler, unary, out, in);
 	else if (unary->kind == TRIGA_SQUARE)
