@@ -59,6 +59,7 @@ static int create_backend(void *runtime, const struct triga_backend_options *opt
 		return triga_fail(-ENOMEM, "out of memory");
 	backend->runtime = runtime;
 	backend->job_us = options->job_us;
+	backend->low_precision = options->precision == TRIGA_PRECISION_LOW;
 	err = link_queue_create(backend->runtime->link, options->priority, &backend->queue);
 	if (err)
 		free(backend);

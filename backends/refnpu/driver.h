@@ -30,6 +30,7 @@ struct backend {
 	struct runtime *runtime;
 	struct link_queue *queue;
 	uint32_t job_us;
+	bool low_precision;
 	const struct triga_weight_store *model; /* from its first compile on */
 	size_t execution_count;
 	uint64_t command_count; /* in all its programs */

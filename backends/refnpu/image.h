@@ -24,12 +24,14 @@ enum {
  * @ports: where each port's elements lie in its binding.
  * @job_us: the bound on a job's time, or 0.
  * @stepwise: no job spans two nodes.
+ * @low_precision: every float product takes its factors as fp16 alone.
  */
 struct npu_request {
 	const struct triga_graph *graph;
 	const struct triga_view *ports;
 	uint32_t job_us;
 	bool stepwise;
+	bool low_precision;
 };
 
 /* The commands from the last job's end up to this one's. A job needs nothing left in SRAM. */

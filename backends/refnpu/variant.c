@@ -110,8 +110,9 @@ static int load_compiled(void *user, struct npu_image *image, struct npu_filler 
 
 int variant_compile(struct execution *execution, struct variant *variant)
 {
-	const struct npu_request request = { execution->graph, variant->ports,
-					     execution->backend->job_us, variant->stepwise };
+	const struct backend *backend = execution->backend;
+	const struct npu_request request = { execution->graph, variant->ports, backend->job_us,
+					     variant->stepwise, backend->low_precision };
 
 	return npu_compile(&request, load_compiled, &(struct target){ execution, variant });
 }

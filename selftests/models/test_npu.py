@@ -86,6 +86,23 @@ def test_convolutions_of_many_tiles(x, w, attributes, tmp_path):
     agree(tmp_path, nodes, {"x": floats(*x)}, constants)
 
 
+def test_short_sums_keep_more_than_fp16_unless_the_precision_is_low(tmp_path):
+    nodes = [
+        node("Conv", "x d", "a", group=24, pads=[1] * 4),
+        node("HardSwish", "a", "b"),
+        node("Conv", "b w", "c"),
+        node("Add", "c x"),
+    ]
+    inputs = {"x": floats(1, 24, 90, 70)}
+    model = make_model(nodes, inputs, {"d": floats(24, 1, 3, 3), "w": floats(24, 24, 1, 1)})
+    path, expected = save(model, tmp_path), peer(model).run(None, inputs)
+    assert_close(run(path, inputs, tmp_path, *NPU, "--strict"), expected, 2e-6)
+    normal, low = (
+        run_jobs(model, inputs, tmp_path, "--precision", name)[0, 0] for name in ("normal", "low")
+    )
+    assert low < normal
+
+
 @pytest.mark.parametrize("mode", ["nearest", "linear"])
 def test_a_resize_of_many_tiles(mode, tmp_path):
     nodes = [node("Resize", "x _ _ s", mode=mode)]

@@ -12,7 +12,12 @@ from quantised_nets import F32, Net, random_net, saturated
 
 NPU = ["--devices", "npu-sim"]
 STRICT = [*NPU, "--strict"]
-TRAINED = ["mobilenet_v2_224_int8", "ssd_mobilenet_v1_coco_uint8"]
+SQUEEZE = "MobileNetV2/top/SpatialSqueeze/Reshape"
+# With their last tensors of bytes.
+TRAINED = {
+    "mobilenet_v2_224_int8": [f"{SQUEEZE};StatefulPartitionedCall/{SQUEEZE}", "Identity"],
+    "ssd_mobilenet_v1_coco_uint8": ["Squeeze", "concat_1", "convert_scores"],
+}
 
 
 def plan_of(path):
@@ -180,5 +185,7 @@ if SHARED:
         assert in_int8 >= 0.98 * sum(step["flops"] for step in steps)
         with np.load(path.with_suffix(".npz")) as stored:
             inputs = {key[3:]: stored[key] for key in stored if key.startswith("in:")}
-        on_cpu = run(path, inputs, tmp_path, "--devices", "cpu")
-        expect_bits(run(path, inputs, tmp_path, *NPU), on_cpu)
+        wanted = [word for tensor in TRAINED[name] for word in ("--output", tensor)]
+        on_cpu = run(path, inputs, tmp_path, "--devices", "cpu", *wanted)
+        assert all(tensor.itemsize == 1 for tensor in on_cpu)
+        expect_bits(run(path, inputs, tmp_path, *NPU, "--strict", *wanted), on_cpu)

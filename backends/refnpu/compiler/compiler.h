@@ -245,6 +245,7 @@ struct windowed {
 	struct ref out, in, weights, bias, scale, residual;
 	int16_t out_zero, in_zero, weights_zero;
 	float divisor; /* of an integer pool's result; else 0 */
+	bool refined; /* a float product also takes what fp16 leaves of its factors */
 	struct refnpu_window window;
 	const float *coordinates[2]; /* of a resize, rising */
 	struct triga_unary_attrs activation;

@@ -35,11 +35,21 @@ static struct ref by_channel(struct compiler *compiler, const struct triga_node 
 			     TRIGA_SHAPE(1, 1, 1, shape->dims[shape->rank - 1]));
 }
 
+/* Nets of short sums, such as depthwise ones, lose most to fp16, and leave the MAC array idle. */
+static bool is_refined(const struct compiler *compiler, const struct triga_node *node)
+{
+	const struct triga_shape *weights = input_shape(node, W);
+
+	return !compiler->request->low_precision && triga_node_op(node) == TRIGA_OP_CONV &&
+	       triga_shape_elements(weights) / weights->dims[0] <= MAC_ROWS;
+}
+
 /* A residual that is kept in fp32, such as a mask, may not fit fp16. Nor may an integer sum. */
 static enum refnpu_type result_type(struct compiler *compiler, const struct triga_node *node)
 {
 	struct ref residual = ref_input(compiler, node, RESIDUAL);
-	bool wide = is_integer(node) || ref_type(compiler, residual) == REFNPU_FP32;
+	bool wide = is_integer(node) || is_refined(compiler, node) ||
+		    ref_type(compiler, residual) == REFNPU_FP32;
 
 	return wide ? REFNPU_FP32 : REFNPU_FP16;
 }
@@ -57,6 +67,7 @@ static struct windowed product_begin(struct compiler *compiler, const struct tri
 {
 	struct windowed op = {
 		.opcode = REFNPU_OP_CONV,
+		.refined = is_refined(compiler, node),
 		.in_zero = zero_input(compiler, node, TRIGA_PRODUCT_X_ZERO),
 		.weights_zero = zero_input(compiler, node, TRIGA_PRODUCT_WEIGHTS_ZERO),
 		.out_zero = zero_input(compiler, node, TRIGA_PRODUCT_RESULT_ZERO),

@@ -42,6 +42,12 @@ static bool takes_bytes(const struct compiler *compiler, const struct windowed *
 	return is_byte(ref_type(compiler, op->in));
 }
 
+static bool has_remainder(const struct compiler *compiler, const struct windowed *op,
+			  struct ref factor)
+{
+	return op->refined && ref_type(compiler, factor) == REFNPU_FP32;
+}
+
 static int64_t compute_cycles(const struct compiler *compiler, const struct windowed *op,
 			      const int64_t *extents)
 {
@@ -64,9 +70,12 @@ static bool is_product(const struct windowed *op)
 	return op->opcode == REFNPU_OP_CONV || op->opcode == REFNPU_OP_DEPTHWISE;
 }
 
-/* Of each element of a factor: a float may need room both as it arrives and as fp16. */
-static int64_t factor_bytes(const struct compiler *compiler, struct ref ref)
+/* Of each element of a factor: a float may need room as it arrives, as fp16, and for the rest. */
+static int64_t factor_bytes(const struct compiler *compiler, const struct windowed *op,
+			    struct ref ref)
 {
+	if (has_remainder(compiler, op, ref))
+		return 8;
 	if (is_byte(ref_type(compiler, ref)))
 		return 1;
 	return ref_is_constant(compiler, ref) || ref_type(compiler, ref) == REFNPU_FP16 ? 2 : 6;
@@ -86,20 +95,22 @@ static void estimate(const struct compiler *compiler, const struct windowed *op,
 			steps(dims[2], extents[2]);
 	double blocks = steps(dims[REFNPU_C], extents[REFNPU_C]), tiles = places * blocks;
 	double in = (double)extents[REFNPU_N] * in_rows * in_columns * depth, weights = 0, out;
-	double compute = compute_cycles(compiler, op, extents) + SETUP_CYCLES;
+	int passes = 1 + has_remainder(compiler, op, op->in) + has_remainder(compiler, op, op->weights);
+	double compute = (double)passes * (compute_cycles(compiler, op, extents) + SETUP_CYCLES);
 	double full_run = is_byte(ref_type(compiler, op->out)) ? DMA_BYTES_PER_CYCLE : MAC_COLUMNS;
 	double traffic[2], lone, bound;
 	int64_t each, once;
 
 	unary_room(&op->activation, &each, &once);
 	each += unary_clamps(&op->activation, &(struct refnpu_command){ 0 }) ? 0 : 4;
-	in *= is_product(op) ? factor_bytes(compiler, op->in) :
+	each += passes > 1 ? 4 : 0;
+	in *= is_product(op) ? factor_bytes(compiler, op, op->in) :
 			       type_bytes(ref_type(compiler, op->in));
 	out = outputs * (type_bytes(ref_type(compiler, op->out)) +
 			 type_bytes(ref_type(compiler, op->residual)));
 	if (is_product(op))
 		weights = (double)triga_shape_elements(&op->weights.shape) / dims[REFNPU_C] *
-				  extents[REFNPU_C] * factor_bytes(compiler, op->weights) +
+				  extents[REFNPU_C] * factor_bytes(compiler, op, op->weights) +
 			  (op->scale.storage ? 2 : 1) * CHANNEL_BYTES * extents[REFNPU_C];
 	else if (op->opcode == REFNPU_OP_RESIZE)
 		weights = 4.0 * (extents[REFNPU_H] + extents[REFNPU_W]);
@@ -216,6 +227,50 @@ static struct refnpu_tensor load_wide(struct compiler *compiler, struct ref ref)
 	return wide;
 }
 
+/* Sets @remainder to what rounding to fp16 takes away, if the product is to add that. */
+static struct refnpu_tensor load_factor(struct compiler *compiler, const struct windowed *op,
+					struct ref ref, struct refnpu_tensor *remainder)
+{
+	struct refnpu_tensor whole, rounded;
+
+	if (!has_remainder(compiler, op, ref))
+		return tile_load(compiler, ref, is_product(op) && !takes_bytes(compiler, op));
+	whole = tile_load(compiler, ref, false);
+	if (ref_is_constant(compiler, ref)) {
+		rounded = tile_load(compiler, ref, true);
+	} else {
+		rounded = tile_room(compiler, whole.dims, REFNPU_FP16);
+		tile_binary(compiler, REFNPU_CONVERT, rounded, whole, (struct refnpu_tensor){ 0 });
+	}
+	*remainder = tile_room(compiler, whole.dims, REFNPU_FP16);
+	tile_binary(compiler, REFNPU_SUB, *remainder, whole, rounded);
+	return rounded;
+}
+
+/* Adds each remainder times the other factor to @command's addend. */
+static void refine(struct compiler *compiler, struct refnpu_command *command,
+		   const struct refnpu_tensor *remainders, uint64_t cycles)
+{
+	struct refnpu_tensor *operands = command->operands, sum = { 0 };
+
+	for (int factor = REFNPU_IN; factor <= REFNPU_SECOND; factor++) {
+		struct refnpu_command pass = unclamped(command->opcode, 0);
+
+		if (!remainders[factor].type)
+			continue;
+		if (!sum.type)
+			sum = tile_room(compiler, operands[REFNPU_OUT].dims, REFNPU_FP32);
+		pass.window = command->window;
+		pass.operands[REFNPU_OUT] = sum;
+		pass.operands[REFNPU_IN] = operands[REFNPU_IN];
+		pass.operands[REFNPU_SECOND] = operands[REFNPU_SECOND];
+		pass.operands[REFNPU_ADDEND] = operands[REFNPU_ADDEND];
+		pass.operands[factor] = remainders[factor];
+		tile_compute(compiler, pass, cycles);
+		operands[REFNPU_ADDEND] = sum;
+	}
+}
+
 static void set_quantisation(const struct windowed *op, struct refnpu_tensor *operands)
 {
 	operands[REFNPU_IN].zero_point = op->in_zero;
@@ -233,7 +288,7 @@ static void lower_tile(struct compiler *compiler, const struct windowed *op, con
 	int64_t channel = first[REFNPU_C], channels = counts[REFNPU_C];
 	struct refnpu_tensor *operands = command.operands, result;
 	bool clamps = unary_clamps(&op->activation, &command);
-	bool halves = is_product(op) && !takes_bytes(compiler, op);
+	struct refnpu_tensor remainders[REFNPU_SECOND + 1] = { 0 };
 	uint16_t dims[REFNPU_RANK];
 
 	for (int axis = 0; axis < REFNPU_RANK; axis++) {
@@ -245,8 +300,9 @@ static void lower_tile(struct compiler *compiler, const struct windowed *op, con
 	command.window = op->window;
 	/* Weights first: they need not wait for the task before. */
 	if (is_product(op)) {
-		operands[REFNPU_SECOND] = tile_load(
-			compiler, ref_slice(op->weights, REFNPU_C, channel, channels), halves);
+		operands[REFNPU_SECOND] =
+			load_factor(compiler, op, ref_slice(op->weights, REFNPU_C, channel, channels),
+				    &remainders[REFNPU_SECOND]);
 		operands[REFNPU_BIAS] =
 			load_wide(compiler, ref_slice(op->bias, REFNPU_C, channel, channels));
 		operands[REFNPU_SCALE] =
@@ -258,12 +314,13 @@ static void lower_tile(struct compiler *compiler, const struct windowed *op, con
 				  counts[REFNPU_H + side], &command);
 	if (op->opcode != REFNPU_OP_CONV)
 		in = ref_slice(in, REFNPU_C, channel, channels);
-	operands[REFNPU_IN] = tile_load(compiler, in, halves);
+	operands[REFNPU_IN] = load_factor(compiler, op, in, &remainders[REFNPU_IN]);
 	operands[REFNPU_ADDEND] = tile_load(compiler, residual, false);
 
 	result = tile_room(compiler, dims, ref_type(compiler, out));
 	operands[REFNPU_OUT] = clamps ? result : tile_room(compiler, dims, REFNPU_FP32);
 	set_quantisation(op, operands);
+	refine(compiler, &command, remainders, compute_cycles(compiler, op, counts));
 	tile_compute(compiler, command, compute_cycles(compiler, op, counts));
 	if (!clamps)
 		tile_unary(compiler, &op->activation, result, operands[REFNPU_OUT]);
