@@ -128,6 +128,15 @@ def test_quantise_and_dequantise_are_exact(zero, tmp_path):
     expect_bits(got, [q, (F32(q) - F32(zero)) * scale])
 
 
+def test_exp_in_a_quantised_model_is_as_exact_as_float32(tmp_path):
+    x = F32([*np.linspace(-87, 88.7, 70001), 88.73, np.inf, -np.inf, -200, np.nan])
+    inputs = {"x": x, "q": np.int8([0])}
+    nodes = [node("DequantizeLinear", "q s", "zero"), node("Add", "x zero", "a"), node("Exp", "a")]
+    (y,) = run(save(make_model(nodes, inputs, {"s": F32(1)}), tmp_path), inputs, tmp_path, *STRICT)
+    with np.errstate(over="ignore"):
+        np.testing.assert_allclose(y, F32(np.exp(x.astype(float))), 4e-7)
+
+
 def test_nan_is_quantised_as_on_the_cpu(tmp_path):
     inputs = {"x": F32([np.nan, 1, -np.nan])}
     constants = {"s": F32(0.5), "z": np.int8(-9)}

@@ -195,6 +195,8 @@ void unary_room(const struct triga_unary_attrs *unary, int64_t *each, int64_t *o
 bool unary_clamps(const struct triga_unary_attrs *unary, struct refnpu_command *command);
 void tile_unary(struct compiler *compiler, const struct triga_unary_attrs *unary,
 		struct refnpu_tensor out, struct refnpu_tensor in);
+/* A whole task, as exact as fp32, which takes nine times the commands of the table. */
+void map_fine_exp(struct compiler *compiler, struct ref out, struct ref a);
 void tile_apply(struct compiler *compiler, struct refnpu_command command, struct refnpu_tensor out,
 		struct refnpu_tensor a, struct refnpu_tensor b);
 void tile_binary(struct compiler *compiler, enum refnpu_elementwise function,

@@ -14,11 +14,28 @@ static int check_unary(const struct triga_node *node)
 	return unary_check(attrs);
 }
 
+static bool is_quantised(const struct triga_graph *graph)
+{
+	const struct triga_node *node;
+
+	for (size_t i = 0; (node = triga_graph_node(graph, i)); i++)
+		if (triga_node_op(node) == TRIGA_OP_QUANTISE ||
+		    triga_node_op(node) == TRIGA_OP_DEQUANTISE)
+			return true;
+	return false;
+}
+
 static void lower_as_unary(struct compiler *compiler, const struct triga_node *node)
 {
+	const struct triga_unary_attrs *attrs = triga_node_attrs(node);
 	struct ref in = ref_input(compiler, node, 0);
+	struct ref out = ref_output(compiler, node, REFNPU_FP32);
 
-	map_unary(compiler, triga_node_attrs(node), ref_output(compiler, node, REFNPU_FP32), in);
+	/* The table alone would often move the bytes after a softmax by a step. */
+	if (attrs->kind == TRIGA_EXP && is_quantised(compiler->request->graph))
+		map_fine_exp(compiler, out, in);
+	else
+		map_unary(compiler, attrs, out, in);
 }
 
 const struct lowering lower_unary = { "vector unit", sizeof(struct triga_unary_attrs), check_unary,

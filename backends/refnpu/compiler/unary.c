@@ -8,6 +8,7 @@
 #define SEGMENT_CODES 8
 #define SEGMENTS (65536 / SEGMENT_CODES)
 #define NEWTON_STEPS 68
+#define EXP_DEGREE 6
 
 enum method {
 	DECLINED,
@@ -171,6 +172,43 @@ static void square_root(struct compiler *compiler, const struct triga_unary_attr
 	}
 	/* The same, but exact at 0 and infinity, which the steps never reach. */
 	tile_binary(compiler, REFNPU_DIV, out, in, root);
+}
+
+/*
+ * exp(x) = exp(near) * exp(x - near). The nearest multiple of a half starts a segment, where the
+ * table is exact, and the second factor is a Taylor series.
+ */
+static void fine_exp(struct compiler *compiler, const void *unary, const struct refnpu_tensor *tile)
+{
+	static const float factorials[EXP_DEGREE + 1] = { 1, 1, 2, 6, 24, 120, 720 };
+	static const struct triga_unary_attrs range = { TRIGA_CLIP, -104, 89 };
+	struct refnpu_tensor out = tile[MAP_OUT], rest = tile_room(compiler, out.dims, REFNPU_FP32);
+	struct refnpu_tensor series = tile_room(compiler, out.dims, REFNPU_FP32);
+	struct refnpu_tensor near = tile_room(compiler, out.dims, REFNPU_FP16);
+	struct refnpu_tensor rounder = tile_scalar(compiler, 0x1.8p22F, out.dims), sum;
+
+	tile_unary(compiler, &range, rest, tile[MAP_A]);
+	tile_binary(compiler, REFNPU_ADD, series, rest, rounder);
+	tile_binary(compiler, REFNPU_SUB, near, series, rounder);
+	tile_binary(compiler, REFNPU_SUB, rest, rest, near);
+	sum = tile_scalar(compiler, 1 / factorials[EXP_DEGREE], out.dims);
+	for (int power = EXP_DEGREE - 1; power >= 0; power--, sum = series) {
+		tile_binary(compiler, REFNPU_MUL, series, sum, rest);
+		tile_binary(compiler, REFNPU_ADD, series, series,
+			    tile_scalar(compiler, 1 / factorials[power], out.dims));
+	}
+	look_up(compiler, unary, unclamped(REFNPU_OP_TABLE, 0), out, near);
+	tile_binary(compiler, REFNPU_MUL, out, out, series);
+}
+
+void map_fine_exp(struct compiler *compiler, struct ref out, struct ref a)
+{
+	static const struct triga_unary_attrs unary = { TRIGA_EXP };
+	struct map map = { { out, a }, fine_exp, &unary };
+
+	unary_room(&unary, &map.each, &map.once);
+	map.each += 2 * sizeof(float);
+	map_lower(compiler, map);
 }
 
 /* These need no table, which would round their input. */
