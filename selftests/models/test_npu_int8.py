@@ -79,6 +79,14 @@ def test_ops_of_many_tiles(shape, layer, tmp_path):
     check(net, tmp_path, "--strict")
 
 
+@pytest.mark.parametrize("seed", range(24, 32))
+def test_a_net_that_is_shared_with_the_cpu_is_exact(seed, tmp_path):
+    net = random_net(seed)
+    model, expected = net.finish()
+    flags = ["--devices", "cpu,npu-sim", "--mix", f"force:{seed}"]
+    expect_bits(run(save(model, tmp_path), net.inputs, tmp_path, *flags), expected)
+
+
 def test_jobs_keep_to_a_time_bound(tmp_path):
     cycles = cycles_in(check(bottleneck(2), tmp_path, "--strict", "--job-us", 20))
     assert len(cycles) > 5

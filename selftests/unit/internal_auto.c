@@ -214,7 +214,7 @@ static void a_pin_gives_a_16_bit_device_no_other_node(void **state)
 	triga_session_destroy(session);
 }
 
-/* "negated" and "y" are of floats, and "larger" of the bytes between them. */
+/* The toy takes the negation, of floats, and the maximum, of bytes. */
 static struct triga_model *quantised_model(void)
 {
 	struct triga_quantise_attrs to_bytes = { TRIGA_INT8 };
@@ -237,10 +237,11 @@ static void a_16_bit_device_gets_only_the_bytes_of_a_quantised_model(void **stat
 	size_t taken = 0;
 
 	units[ACME] = "h";
-	for (uint32_t seed = 1; seed <= 16; seed++) {
-		struct triga_session *session = session_of(
-			quantised_model(),
-			SESSION_OPTIONS(.mix = TRIGA_MIX_FORCE, .mix_seed = seed, .no_cache = 1));
+	for (uint32_t seed = 0; seed <= 16; seed++) {
+		uint32_t mix = seed ? TRIGA_MIX_FORCE : TRIGA_MIX_AUTO;
+		struct triga_session *session =
+			session_of(quantised_model(),
+				   SESSION_OPTIONS(.mix = mix, .mix_seed = seed, .no_cache = 1));
 
 		expect_success(triga_session_prepare(session));
 		for (size_t i = 0; i < triga_session_step_count(session); i++) {

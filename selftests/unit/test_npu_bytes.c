@@ -30,7 +30,7 @@ static int8_t y_at(size_t row, size_t column)
 
 	for (size_t term = 0; term < DEPTH; term++)
 		sum += (x_at(row, term) - X_ZERO) * weight_at(term, column);
-	return (int8_t)~(int)fminf(fmaxf(rintf((float)sum * SCALE) + Y_ZERO, INT8_MIN), INT8_MAX);
+	return (int8_t) ~(int)fminf(fmaxf(rintf((float)sum * SCALE) + Y_ZERO, INT8_MIN), INT8_MAX);
 }
 
 /* From uint8 "x": a matmul, and then a table that flips each bit of the int8 "y". */

@@ -57,7 +57,7 @@ bench-priority: guest-ready
 bench-devices:
 	@$(call provide,$(REFNPU_PACKAGES),$(BENCH_MODULES))
 	@$(MAKE) $(JOBS) --silent all
-	@$(PYTHON) tools/bench/devices.py --triga $(O)/bin/triga
+	@$(PYTHON) tools/bench/devices.py --triga $(O)/bin/triga $(BENCH_MODELS)
 
 .PHONY: bench-mix
 ## bench-mix: measure plans and sets of devices; BENCH_MIX_FLAGS=--help lists the choices

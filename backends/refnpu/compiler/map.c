@@ -60,7 +60,8 @@ static void lower_tile(struct compiler *compiler, const struct map *map, const s
 		if (map->compute)
 			map->compute(compiler, map->context, tile);
 		else
-			tile_binary(compiler, REFNPU_CONVERT, tile[MAP_OUT], tile[MAP_A], tile[MAP_B]);
+			tile_binary(compiler, REFNPU_CONVERT, tile[MAP_OUT], tile[MAP_A],
+				    tile[MAP_B]);
 	}
 	tile_store(compiler, parts[MAP_OUT], tile[MAP_OUT]);
 }

@@ -21,12 +21,12 @@ uint64_t pack_key(const struct compiler *compiler)
 	return key;
 }
 
-/* Inlined, so that each element of a constant size is one move. */
-static inline __attribute__((always_inline)) void gather(const struct ref *ref, const char *source,
-							 char *dense, int64_t bytes)
+/* Returns how many there are. It is inlined, so that an element of constant size is one move. */
+static inline __attribute__((always_inline)) size_t
+gather(const struct ref *ref, const char *source, void *dense, int64_t bytes)
 {
 	const int64_t *dims = ref->shape.dims, *strides = ref->view.strides;
-	int64_t channels = dims[3], channel_stride = strides[3] * bytes;
+	int64_t channels = dims[3], channel_stride = strides[3] * bytes, count = 0;
 
 	for (int64_t row = 0; row < dims[0] * dims[1]; row++) {
 		int64_t start =
@@ -35,22 +35,21 @@ static inline __attribute__((always_inline)) void gather(const struct ref *ref, 
 		for (int64_t x = 0; x < dims[2]; x++) {
 			const char *pixel = source + (start + x * strides[2]) * bytes;
 
-			for (int64_t c = 0; c < channels; c++, dense += bytes)
-				memcpy(dense, pixel + c * channel_stride, bytes);
+			for (int64_t c = 0; c < channels; c++, count++)
+				memcpy((char *)dense + count * bytes, pixel + c * channel_stride,
+				       bytes);
 		}
 	}
+	return count;
 }
 
 static int pack_piece(const struct piece *piece, const void *source, float *dense, char *weights,
 		      const struct engine_loops *loops)
 {
-	size_t count = triga_shape_elements(&piece->source.shape);
+	size_t count = is_byte(piece->type) ? gather(&piece->source, source, dense, 1) :
+					      gather(&piece->source, source, dense, sizeof(*dense));
 	int too_large = 0;
 
-	if (is_byte(piece->type))
-		gather(&piece->source, source, (char *)dense, 1);
-	else
-		gather(&piece->source, source, (char *)dense, sizeof(*dense));
 	if (piece->type != REFNPU_FP16) {
 		memcpy(weights + piece->offset, dense, count * type_bytes(piece->type));
 		return 0;

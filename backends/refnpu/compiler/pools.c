@@ -71,12 +71,13 @@ static float divisor_of(const struct triga_node *node)
 static int check_integer_pool(const struct triga_node *node)
 {
 	int16_t zero;
+	int err = zero_read(triga_node_input(node, TRIGA_INTEGER_POOL_X_ZERO), &zero);
 
-	if (!divisor_of(node))
-		return DECLINE("it divides a mean only by a positive constant");
-	return zero_read(triga_node_input(node, TRIGA_INTEGER_POOL_X_ZERO), &zero) ?:
-	       zero_read(triga_node_input(node, TRIGA_INTEGER_POOL_RESULT_ZERO), &zero) ?:
-	       check_pool(node);
+	if (!err && !divisor_of(node))
+		err = DECLINE("it divides a mean only by a positive constant");
+	if (!err)
+		err = zero_read(triga_node_input(node, TRIGA_INTEGER_POOL_RESULT_ZERO), &zero);
+	return err ? err : check_pool(node);
 }
 
 /* The vector unit sums in float32, which holds that of TRIGA_MAX_INTEGER_TAPS bytes exactly. */

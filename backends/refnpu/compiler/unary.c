@@ -67,8 +67,8 @@ bool unary_clamps(const struct triga_unary_attrs *unary, struct refnpu_command *
 	return method_of(unary) == CLAMP;
 }
 
-void tile_apply(struct compiler *compiler, struct refnpu_command command,
-		  struct refnpu_tensor out, struct refnpu_tensor a, struct refnpu_tensor b)
+void tile_apply(struct compiler *compiler, struct refnpu_command command, struct refnpu_tensor out,
+		struct refnpu_tensor a, struct refnpu_tensor b)
 {
 	int64_t count = (int64_t)out.dims[0] * out.dims[1] * out.dims[2] * out.dims[3];
 

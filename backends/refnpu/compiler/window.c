@@ -95,7 +95,8 @@ static void estimate(const struct compiler *compiler, const struct windowed *op,
 			steps(dims[2], extents[2]);
 	double blocks = steps(dims[REFNPU_C], extents[REFNPU_C]), tiles = places * blocks;
 	double in = (double)extents[REFNPU_N] * in_rows * in_columns * depth, weights = 0, out;
-	int passes = 1 + has_remainder(compiler, op, op->in) + has_remainder(compiler, op, op->weights);
+	int passes =
+		1 + has_remainder(compiler, op, op->in) + has_remainder(compiler, op, op->weights);
 	double compute = (double)passes * (compute_cycles(compiler, op, extents) + SETUP_CYCLES);
 	double full_run = is_byte(ref_type(compiler, op->out)) ? DMA_BYTES_PER_CYCLE : MAC_COLUMNS;
 	double traffic[2], lone, bound;
@@ -300,9 +301,9 @@ static void lower_tile(struct compiler *compiler, const struct windowed *op, con
 	command.window = op->window;
 	/* Weights first: they need not wait for the task before. */
 	if (is_product(op)) {
-		operands[REFNPU_SECOND] =
-			load_factor(compiler, op, ref_slice(op->weights, REFNPU_C, channel, channels),
-				    &remainders[REFNPU_SECOND]);
+		operands[REFNPU_SECOND] = load_factor(
+			compiler, op, ref_slice(op->weights, REFNPU_C, channel, channels),
+			&remainders[REFNPU_SECOND]);
 		operands[REFNPU_BIAS] =
 			load_wide(compiler, ref_slice(op->bias, REFNPU_C, channel, channels));
 		operands[REFNPU_SCALE] =

@@ -132,7 +132,8 @@ const struct triga_value *draw_quantise(struct sample *sample)
 	/* The ends are ties, and the second pair is beyond any integer. */
 	float end = sample->index % 4 == 3 && !sample->halves ? 1e30f : 100.5f / 32;
 	struct range range = { -end, end, .ends = true };
-	const struct triga_value *inputs[3] = { sample_input(sample, TRIGA_FLOAT32, &shape, range) };
+	const struct triga_value *inputs[3] = { sample_input(sample, TRIGA_FLOAT32, &shape,
+							     range) };
 
 	add_parameters(sample, attrs.type, inputs);
 	return triga_graph_add_node(sample->graph, TRIGA_OP_QUANTISE, &attrs, sizeof(attrs), inputs,
