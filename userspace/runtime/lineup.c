@@ -56,9 +56,8 @@ static int supports_guardedly(void *user, const struct triga_node *node, struct 
 
 	if (!is_on_bytes(node) &&
 	    pins_device(&workspace->pins, node) != backend - workspace->backends)
-		return triga_fail(
-			-EOPNOTSUPP,
-			"it computes in 16 bits, so it has only pins and bytes");
+		return triga_fail(-EOPNOTSUPP,
+				  "it computes in 16 bits, so it has only pins and bytes");
 	return backend_supports(backend, node, cost);
 }
 
