@@ -8,11 +8,13 @@
 #define SEGMENT_CODES 8
 #define SEGMENTS (65536 / SEGMENT_CODES)
 #define NEWTON_STEPS 68
+#define EXP_DEGREE 6
 
 enum method {
 	DECLINED,
 	CLAMP,
 	ARITHMETIC,
+	RAMP,
 	TABLE,
 	NEWTON,
 };
@@ -31,6 +33,9 @@ static enum method method_of(const struct triga_unary_attrs *unary)
 	case TRIGA_ABS:
 	case TRIGA_NEG:
 		return ARITHMETIC;
+	case TRIGA_HARD_SIGMOID:
+	case TRIGA_HARD_SWISH:
+		return RAMP;
 	case TRIGA_SQRT:
 		return NEWTON;
 	case TRIGA_ATAN:
@@ -49,7 +54,7 @@ void unary_room(const struct triga_unary_attrs *unary, int64_t *each, int64_t *o
 {
 	enum method method = method_of(unary);
 
-	*each = method == NEWTON ? 10 : method == TABLE ? 2 : 0;
+	*each = method == NEWTON ? 10 : method == RAMP ? 4 : method == TABLE ? 2 : 0;
 	*once = method >= TABLE ? SEGMENTS * 2 * sizeof(float) : 0;
 }
 
@@ -62,8 +67,8 @@ bool unary_clamps(const struct triga_unary_attrs *unary, struct refnpu_command *
 	return method_of(unary) == CLAMP;
 }
 
-static void apply(struct compiler *compiler, struct refnpu_command command,
-		  struct refnpu_tensor out, struct refnpu_tensor a, struct refnpu_tensor b)
+void tile_apply(struct compiler *compiler, struct refnpu_command command, struct refnpu_tensor out,
+		struct refnpu_tensor a, struct refnpu_tensor b)
 {
 	int64_t count = (int64_t)out.dims[0] * out.dims[1] * out.dims[2] * out.dims[3];
 
@@ -76,7 +81,7 @@ static void apply(struct compiler *compiler, struct refnpu_command command,
 void tile_binary(struct compiler *compiler, enum refnpu_elementwise function,
 		 struct refnpu_tensor out, struct refnpu_tensor a, struct refnpu_tensor b)
 {
-	apply(compiler, unclamped(REFNPU_OP_ELEMENTWISE, function), out, a, b);
+	tile_apply(compiler, unclamped(REFNPU_OP_ELEMENTWISE, function), out, a, b);
 }
 
 /* The function's values come from the library's reference kernel, at both ends of each segment. */
@@ -139,7 +144,7 @@ static void look_up(struct compiler *compiler, const struct triga_unary_attrs *u
 		halves = tile_room(compiler, in.dims, REFNPU_FP16);
 		tile_binary(compiler, REFNPU_CONVERT, halves, in, (struct refnpu_tensor){ 0 });
 	}
-	apply(compiler, command, out, halves, table);
+	tile_apply(compiler, command, out, halves, table);
 }
 
 /*
@@ -162,11 +167,65 @@ static void square_root(struct compiler *compiler, const struct triga_unary_attr
 	look_up(compiler, unary, guess, root, in);
 	for (int step = 0; step < NEWTON_STEPS; step++) {
 		tile_binary(compiler, REFNPU_DIV, other, in, root);
-		apply(compiler, add, other, other, root);
+		tile_apply(compiler, add, other, other, root);
 		tile_binary(compiler, REFNPU_MUL, root, other, half);
 	}
 	/* The same, but exact at 0 and infinity, which the steps never reach. */
 	tile_binary(compiler, REFNPU_DIV, out, in, root);
+}
+
+/*
+ * exp(x) = exp(near) * exp(x - near). The nearest multiple of a half starts a segment, where the
+ * table is exact, and the second factor is a Taylor series.
+ */
+static void fine_exp(struct compiler *compiler, const void *unary, const struct refnpu_tensor *tile)
+{
+	static const float factorials[EXP_DEGREE + 1] = { 1, 1, 2, 6, 24, 120, 720 };
+	static const struct triga_unary_attrs range = { TRIGA_CLIP, -104, 89 };
+	struct refnpu_tensor out = tile[MAP_OUT], rest = tile_room(compiler, out.dims, REFNPU_FP32);
+	struct refnpu_tensor series = tile_room(compiler, out.dims, REFNPU_FP32);
+	struct refnpu_tensor near = tile_room(compiler, out.dims, REFNPU_FP16);
+	struct refnpu_tensor rounder = tile_scalar(compiler, 0x1.8p22F, out.dims), sum;
+
+	tile_unary(compiler, &range, rest, tile[MAP_A]);
+	tile_binary(compiler, REFNPU_ADD, series, rest, rounder);
+	tile_binary(compiler, REFNPU_SUB, near, series, rounder);
+	tile_binary(compiler, REFNPU_SUB, rest, rest, near);
+	sum = tile_scalar(compiler, 1 / factorials[EXP_DEGREE], out.dims);
+	for (int power = EXP_DEGREE - 1; power >= 0; power--, sum = series) {
+		tile_binary(compiler, REFNPU_MUL, series, sum, rest);
+		tile_binary(compiler, REFNPU_ADD, series, series,
+			    tile_scalar(compiler, 1 / factorials[power], out.dims));
+	}
+	look_up(compiler, unary, unclamped(REFNPU_OP_TABLE, 0), out, near);
+	tile_binary(compiler, REFNPU_MUL, out, out, series);
+}
+
+void map_fine_exp(struct compiler *compiler, struct ref out, struct ref a)
+{
+	static const struct triga_unary_attrs unary = { TRIGA_EXP };
+	struct map map = { { out, a }, fine_exp, &unary };
+
+	unary_room(&unary, &map.each, &map.once);
+	map.each += 2 * sizeof(float);
+	map_lower(compiler, map);
+}
+
+/* These need no table, which would round their input. */
+static void ramp(struct compiler *compiler, const struct triga_unary_attrs *unary,
+		 struct refnpu_tensor out, struct refnpu_tensor in)
+{
+	struct refnpu_command add = unclamped(REFNPU_OP_ELEMENTWISE, REFNPU_ADD);
+	struct refnpu_tensor gate = tile_room(compiler, in.dims, REFNPU_FP32);
+	bool gates = unary->kind == TRIGA_HARD_SWISH;
+
+	add.low_bits = bits_of(0);
+	add.high_bits = bits_of(1);
+	tile_binary(compiler, REFNPU_MUL, gate, in, tile_scalar(compiler, unary->alpha, in.dims));
+	tile_apply(compiler, add, gates ? gate : out, gate,
+		   tile_scalar(compiler, unary->beta, in.dims));
+	if (gates)
+		tile_binary(compiler, REFNPU_MUL, out, in, gate);
 }
 
 void tile_unary(struct compiler *compiler, const struct triga_unary_attrs *unary,
@@ -176,9 +235,11 @@ void tile_unary(struct compiler *compiler, const struct triga_unary_attrs *unary
 	float factor = unary->kind == TRIGA_LEAKY_RELU ? unary->alpha : -1;
 
 	if (unary_clamps(unary, &convert))
-		apply(compiler, convert, out, in, (struct refnpu_tensor){ 0 });
+		tile_apply(compiler, convert, out, in, (struct refnpu_tensor){ 0 });
 	else if (method_of(unary) == TABLE)
 		look_up(compiler, unary, unclamped(REFNPU_OP_TABLE, 0), out, in);
+	else if (method_of(unary) == RAMP)
+		ramp(compiler, unary, out, in);
 	else if (method_of(unary) == NEWTON)
 		square_root(compiler, unary, out, in);
 	else if (unary->kind == TRIGA_SQUARE)
