@@ -44,6 +44,9 @@ extern const struct gpu_kernel gpu_kernel_gemm, gpu_kernel_winograd, gpu_kernel_
 extern const struct gpu_kernel gpu_kernel_chain, gpu_kernel_rows, gpu_kernel_attention;
 extern const struct gpu_kernel gpu_kernel_copy, gpu_kernel_convert, gpu_kernel_pool;
 extern const struct gpu_kernel gpu_kernel_resize, gpu_kernel_gather, gpu_kernel_bounds;
+extern const struct gpu_kernel gpu_kernel_scaled_gemm, gpu_kernel_scaled_depthwise;
+extern const struct gpu_kernel gpu_kernel_integer_gemm, gpu_kernel_integer_depthwise;
+extern const struct gpu_kernel gpu_kernel_integer_pool, gpu_kernel_quantised;
 
 /* Ends in NULL. */
 extern const struct gpu_kernel *const gpu_kernels[];

@@ -33,7 +33,8 @@ PLUGINS += $$(if $$(and $(3),$$($(2)_OBJECTS)),$$($(2)_PLUGIN))
 $$($(2)_OBJECTS): PART_CFLAGS := -Ibackends/gpu
 
 .SECONDARY: $$($(2)_KERNELS:.o=.c)
-$$(O)/kernels/$(1)/%.c: backends/gpu/kernels/%.cl $$(GPU_KERNEL_HEADERS) $$(GPU_EMBED)
+$$(O)/kernels/$(1)/%.c: backends/gpu/kernels/%.cl $$(GPU_KERNELS) $$(GPU_KERNEL_HEADERS) \
+		$$(GPU_EMBED)
 	@mkdir -p $$(@D)
 	$$(call say,SHADER,$$@) CC='$$(CC)' $$(GPU_EMBED) $(2) $$< >$$@
 

@@ -35,7 +35,8 @@ struct gpu_storage {
 
 /*
  * A strided view of a storage, in elements of @type; storage 0 stands for no tensor. Offsets fit
- * 31 bits. Inner tensors of float32, float16 and bool (as 0 and 1) all have the plan's @real type.
+ * 31 bits. Inner tensors of float32, float16, bool (as 0 and 1) and integers of up to a byte all
+ * have the plan's @real type, which holds such integers exactly.
  */
 struct gpu_tensor {
 	uint32_t storage;

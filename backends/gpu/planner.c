@@ -209,12 +209,26 @@ static int build(struct gpu_planner *planner)
 	return planner->error ?: place_arena(plan, planner->traits);
 }
 
+static bool needs_float32(const struct triga_graph *graph)
+{
+	const struct triga_node *node;
+
+	for (size_t i = 0; (node = triga_graph_node(graph, i)); i++) {
+		const struct gpu_op *op = gpu_op_find(triga_node_op(node));
+
+		if (op->needs_float32 && op->needs_float32(node))
+			return true;
+	}
+	return false;
+}
+
 int gpu_plan_create(struct gpu_runtime *runtime, const struct triga_backend_options *options,
 		    const struct triga_compile *request, struct gpu_plan **result)
 {
 	size_t values = triga_graph_value_count(request->graph);
 	const struct gpu_traits *traits = &runtime->device->traits;
-	uint32_t allowed = options->precision == TRIGA_PRECISION_LOW ? ~0u : GPU_SUBGROUPS;
+	bool halves = options->precision == TRIGA_PRECISION_LOW && !needs_float32(request->graph);
+	uint32_t allowed = halves ? ~0u : GPU_SUBGROUPS;
 	struct gpu_plan *plan = calloc(1, sizeof(*plan));
 	struct gpu_planner planner = { plan, traits, request->weights, traits->variants & allowed };
 	int err;

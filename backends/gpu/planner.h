@@ -32,23 +32,35 @@ struct gpu_planner {
 	struct gpu_tensor *converted; /* an input or constant as real numbers, once made */
 };
 
+/* What an op's first input and its output may be. */
+enum gpu_types {
+	GPU_TYPES_REAL, /* see gpu_is_real() */
+	GPU_TYPES_HELD, /* see gpu_is_held() */
+	GPU_TYPES_ANY,
+};
+
 /*
  * A row of ops/table.c.
  * @check: 0, or -EOPNOTSUPP with the reason; may be NULL. The table has checked the attributes'
- *	size, and unless @any_type that the first input and the output are real (see gpu_is_real()).
+ *	size and the @types.
  * @lower: emit the node's tasks, and see that its output gets gpu_output() or gpu_define(). It is
  *	not called if the output is empty, but inputs may be.
  * @lower_empty: emit the checks that a node with an empty output still makes; may be NULL.
+ * @needs_float32: whether real numbers of 16 bits would spoil the node; may be NULL.
  */
 struct gpu_op {
 	int (*check)(const struct gpu_traits *traits, const struct triga_node *node);
 	void (*lower)(struct gpu_planner *planner, const struct triga_node *node);
 	size_t attrs_bytes;
-	bool any_type;
+	enum gpu_types types;
 	void (*lower_empty)(struct gpu_planner *planner, const struct triga_node *node);
+	bool (*needs_float32)(const struct triga_node *node);
 };
 
 const struct gpu_op *gpu_op_find(enum triga_op op);
+
+/* Returns -EOPNOTSUPP. */
+int gpu_decline_type(enum triga_type type);
 
 /* planner.c */
 
@@ -104,8 +116,19 @@ int32_t gpu_plain_threads(const struct gpu_traits *traits);
 
 /* tensors.c */
 
-/* Whether inner tensors of @type are held as real numbers: float32, float16 and bool. */
+/* The types that kernels compute in as real numbers: float32, float16 and bool. */
 bool gpu_is_real(enum triga_type type);
+
+/* Integers of 8, 4 and 2 bits, and the bounds of such a type. */
+bool gpu_is_narrow(enum triga_type type);
+int gpu_lowest(enum triga_type type);
+int gpu_highest(enum triga_type type);
+
+/* Whether inner tensors of @type are held as real numbers: it is real or narrow. */
+bool gpu_is_held(enum triga_type type);
+
+/* Whether @value is there, and comes only at run time. */
+bool gpu_varies(const struct triga_value *value);
 
 /* A value as real numbers, with any strides. NULL gives no tensor. */
 struct gpu_tensor gpu_value(struct gpu_planner *planner, const struct triga_value *value);
@@ -113,7 +136,7 @@ struct gpu_tensor gpu_value(struct gpu_planner *planner, const struct triga_valu
 /* An input or constant of the graph in its own type, or a reshape of one. */
 struct gpu_tensor gpu_raw_value(struct gpu_planner *planner, const struct triga_value *value);
 
-/* Where to write a real @value. It has rows: see gpu_row_stride(). */
+/* Where to write @value. It has rows: see gpu_row_stride(). Wider integers are dense. */
 struct gpu_tensor gpu_output(struct gpu_planner *planner, const struct triga_value *value);
 
 /* @value is what @tensor holds. */
@@ -173,18 +196,30 @@ struct gpu_tensor gpu_derive(struct gpu_planner *planner, const struct triga_val
 			     void *user);
 
 /*
- * A @view of @shape [batch, y, x, terms, columns] into a real constant, as real numbers in the
- * shape [batch, panels, y, x, @terms, @panel], filled up with zeros.
+ * A @view of @shape [batch, y, x, terms, columns] into a constant of a held type, in the shape
+ * [batch, panels, y, x, @terms, @panel], filled up with zeros. It becomes real numbers, or if @bits
+ * is not 0, the codes of kernels/codes.h.
  */
 struct gpu_packing {
 	struct triga_shape shape;
 	struct triga_view view;
 	int64_t terms;
 	int64_t panel;
+	int64_t bits;
 };
 
 struct gpu_tensor gpu_pack(struct gpu_planner *planner, const struct triga_value *value,
 			   const struct gpu_packing *packing);
+
+/* The same for a whole constant in its own shape. */
+struct gpu_tensor gpu_pack_whole(struct gpu_planner *planner, const struct triga_value *value,
+				 int bits);
+
+/* The bits of @value's codes if it is a narrow constant; else 0. */
+int gpu_code_bits(const struct triga_value *value);
+
+/* All of a constant of a held type, as float32 in memory from malloc(); NULL after a failure. */
+float *gpu_read_floats(struct gpu_planner *planner, const struct triga_value *value);
 
 /* ops/copy.c */
 
@@ -194,6 +229,10 @@ struct gpu_tensor gpu_pack(struct gpu_planner *planner, const struct triga_value
  */
 void gpu_copy(struct gpu_planner *planner, const struct gpu_tensor *from,
 	      const struct gpu_tensor *to);
+
+/* The same, but the rest becomes the scalar @filler, unless that is NULL. */
+void gpu_copy_filled(struct gpu_planner *planner, const struct gpu_tensor *from,
+		     const struct gpu_tensor *to, const struct triga_value *filler);
 
 /*
  * ops/convert.c: between whole dense storages: one of real numbers, and one of a graph's type.

@@ -42,8 +42,10 @@ static void convert(const struct gpu_tensor *tensor, const void *from, size_t co
 			((float *)to)[i] = number;
 		else if (type == TRIGA_FLOAT16)
 			((uint16_t *)to)[i] = narrow(number);
-		else
+		else if (type == TRIGA_BOOL)
 			((uint8_t *)to)[i] = number != 0;
+		else /* Outside the view, the storage may hold anything. */
+			((uint8_t *)to)[i] = fabsf(number) < 256 ? (int)number : 0;
 	}
 }
 

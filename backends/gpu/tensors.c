@@ -9,6 +9,32 @@ bool gpu_is_real(enum triga_type type)
 	return type == TRIGA_FLOAT32 || type == TRIGA_FLOAT16 || type == TRIGA_BOOL;
 }
 
+bool gpu_is_narrow(enum triga_type type)
+{
+	return type == TRIGA_INT8 || type == TRIGA_UINT8 ||
+	       (type >= TRIGA_INT4 && type <= TRIGA_UINT2);
+}
+
+int gpu_lowest(enum triga_type type)
+{
+	return triga_type_is_signed(type) ? -(1 << triga_type_packed_bits(type)) / 2 : 0;
+}
+
+int gpu_highest(enum triga_type type)
+{
+	return gpu_lowest(type) + (1 << triga_type_packed_bits(type)) - 1;
+}
+
+bool gpu_is_held(enum triga_type type)
+{
+	return gpu_is_real(type) || gpu_is_narrow(type);
+}
+
+bool gpu_varies(const struct triga_value *value)
+{
+	return value && !triga_value_is_constant(value);
+}
+
 int gpu_check_size(const struct gpu_traits *traits, const struct triga_shape *shape,
 		   enum triga_type type)
 {
@@ -68,19 +94,14 @@ struct gpu_tensor gpu_raw_value(struct gpu_planner *planner, const struct triga_
 	return *tensor;
 }
 
-static struct gpu_tensor real_constant(struct gpu_planner *planner, const struct triga_value *value)
+/* A large constant of integers stays small, and is widened in each run. */
+static bool is_kept_real(const struct triga_value *value)
 {
-	const struct triga_shape *shape = triga_value_shape(value);
-	int64_t count = triga_shape_elements(shape);
-	struct gpu_packing packing = { *TRIGA_SHAPE(1, 1, 1, 1, count), .terms = 1,
-				       .panel = count };
-	struct gpu_tensor tensor;
+	enum triga_type type = triga_value_type(value);
 
-	packing.view.strides[4] = 1;
-	tensor = gpu_pack(planner, value, &packing);
-	tensor.shape = *shape;
-	triga_view_dense(shape, &tensor.view);
-	return tensor;
+	return triga_value_is_constant(value) &&
+	       (gpu_is_real(type) ||
+		(gpu_is_narrow(type) && triga_value_bytes(value) <= TRIGA_SMALL_CONSTANT_BYTES));
 }
 
 struct gpu_tensor gpu_value(struct gpu_planner *planner, const struct triga_value *value)
@@ -92,8 +113,8 @@ struct gpu_tensor gpu_value(struct gpu_planner *planner, const struct triga_valu
 	converted = &planner->converted[triga_value_index(value)];
 	if (converted->storage)
 		return *converted;
-	if (triga_value_is_constant(value) && gpu_is_real(triga_value_type(value))) {
-		*converted = real_constant(planner, value);
+	if (is_kept_real(value)) {
+		*converted = gpu_pack_whole(planner, value, 0);
 		return *converted;
 	}
 	raw = gpu_raw_value(planner, value);
@@ -113,10 +134,13 @@ void gpu_define(struct gpu_planner *planner, const struct triga_value *value,
 
 struct gpu_tensor gpu_output(struct gpu_planner *planner, const struct triga_value *value)
 {
-	struct gpu_tensor tensor = planner->places[triga_value_index(value)];
+	enum triga_type type = triga_value_type(value);
+	bool held = gpu_is_held(type);
+	struct gpu_tensor tensor = (held ? planner->places : planner->ports)[triga_value_index(value)];
 
 	if (!tensor.storage)
-		tensor = gpu_temporary(planner, triga_value_shape(value));
+		tensor = gpu_new_tensor(planner, GPU_HOME_ARENA, 0, held ? planner->plan->real : type,
+					triga_value_shape(value));
 	gpu_define(planner, value, &tensor);
 	return tensor;
 }

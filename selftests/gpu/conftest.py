@@ -8,7 +8,7 @@ import pytest
 
 TOP = Path(__file__).parents[2]
 sys.path += [str(TOP / "selftests/models"), str(TOP / "tools/bench")]
-pytest.register_assert_rewrite("op_models", "triga_command")
+pytest.register_assert_rewrite("integer_nets", "op_models", "triga_command")
 
 from triga_command import BUILT, DEVICES, FULL  # noqa: E402
 

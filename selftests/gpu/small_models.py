@@ -104,6 +104,34 @@ MODELS = {
         },
         {},
     ),
+    # The scales are powers of two, so that ONNX Runtime's floats are exact.
+    "quantised": (
+        """
+        real_taps = DequantizeLinear (taps, fine)
+        real_mixer = DequantizeLinear (mixer, fine)
+        x_bytes = QuantizeLinear (x, step, zero)
+        x_real = DequantizeLinear (x_bytes, step, zero)
+        deep = Conv <group = 5, pads = [1, 1, 1, 1]> (x_real, real_taps)
+        deep_bytes = QuantizeLinear (deep, step, zero)
+        deep_real = DequantizeLinear (deep_bytes, step, zero)
+        point = Conv (deep_real, real_mixer)
+        point_bytes = QuantizeLinear (point, step, zero)
+        point_real = DequantizeLinear (point_bytes, step, zero)
+        mean = AveragePool <kernel_shape = [2, 2]> (point_real)
+        y = QuantizeLinear (mean, step, zero)
+        spread = Conv <group = 5, pads = [1, 1, 1, 1]> (other, real_taps)
+        z = Conv (spread, real_mixer)
+        """,
+        "y z",
+        {"x": np.round(floats(1, 5, 2, 5) * 64) / 64, "other": floats(1, 5, 2, 3)},
+        {
+            "taps": np.int8(floats(5, 1, 3, 3) * 30),
+            "mixer": np.int8(floats(5, 5, 1, 1) * 30),
+            "fine": np.float32(1 / 64),
+            "step": np.float32(1 / 32),
+            "zero": np.uint8(120),
+        },
+    ),
 }
 
 

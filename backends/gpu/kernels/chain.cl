@@ -71,6 +71,10 @@ INLINE float apply(int code, float a, float b, float c, float4 numbers)
 		return a != 0.0f ? b : c;
 	if (function == STEP_TO_BOOL)
 		return to_float(magnitude_bits(a) != 0u);
+	if (function == STEP_SATURATE)
+		return is_nan(a) ? 0.0f : to_float(to_int(clamp(a, b, c)));
+	if (function == STEP_WRAP)
+		return to_float(to_int(a - b) & to_int(c - b)) + b;
 	return unpack_halves(half_bits(a)).x;
 }
 

@@ -24,6 +24,8 @@
 #define STEP_SELECT 1
 #define STEP_TO_BOOL 2
 #define STEP_TO_HALF 3
+#define STEP_SATURATE 4 /* this and the next: to an integer from alpha to beta */
+#define STEP_WRAP 5
 #define STEP_UNARY 64 /* plus the kind */
 #define STEP_BINARY 128 /* plus the kind */
 

@@ -31,9 +31,10 @@ FUNCTION(float, read_long, int index)
 
 FUNCTION(float, read_element, int index)
 {
-	int width = 8 << args.size_shift;
+	int width = args.width;
 	int spread = 2 - args.size_shift;
-	uint top = source_words[index >> spread] << to_uint(32 - width - (index & 3) * width % 32);
+	int first_bit = ((index & 3) * 8 << args.size_shift) % 32;
+	uint top = source_words[index >> spread] << to_uint(32 - width - first_bit);
 	uint bits = top >> to_uint(32 - width);
 
 	if (args.form == FORM_FLOAT)
@@ -53,6 +54,8 @@ FUNCTION(uint, make_word, int first, int count)
 
 		if (args.form == FORM_BOOL)
 			bits = to_uint(magnitude_bits(x) != 0u);
+		else if (args.form != FORM_FLOAT)
+			bits = to_uint(to_int(x)) & 255u;
 		word |= bits << to_uint(i * 8 << args.size_shift);
 	}
 	return word;

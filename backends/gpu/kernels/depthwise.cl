@@ -2,17 +2,9 @@
 /*
  * Depthwise convolution. A thread makes four channels of PIXELS neighbours in a row. Where the
  * window's width TAPS and its stride STEP are constants, the neighbours share their loads; with
- * TAPS of 0 the window is any, and PIXELS is 1.
+ * TAPS of 0 the window is any, and PIXELS is 1. An integer one has at most EXACT_TERMS taps.
  */
-#define ARGS window_args
-#define BUFFERS(X)                       \
-	X(WRITE, 0, real, result)        \
-	X(WRITE, 0, real4, result_quads) \
-	X(READ, 1, real4, source)        \
-	X(READ, 2, real4, weights)       \
-	X(READ, 3, real4, bias)          \
-	X(READ, 4, real, residual)       \
-	X(READ, 4, real4, residual_quads)
+#include "products.h"
 
 #include "dialect.h"
 #include "depthwise.h"
@@ -22,16 +14,17 @@ CONSTANT(DEPTHWISE_TAPS, TAPS);
 CONSTANT(DEPTHWISE_STEP, STEP);
 DECLARE_KERNEL;
 
-#include "epilogue.h"
+#include "ending.h"
+#include "operands.h"
 
 #define SPAN ((PIXELS - 1) * STEP + TAPS)
 
 /* The input's row begins at @row_at; outside it are zeros. */
-FUNCTION(float4, load_pixel, int row_at, int x)
+FUNCTION(float4, load_pixel, int row_at, int x, float zero)
 {
 	if (x < 0 || x >= args.input_width)
 		return ZERO4;
-	return load4(source, row_at + x * args.input_place.w);
+	return load_input(row_at + x * args.input_place.w, zero);
 }
 
 KERNEL
@@ -44,36 +37,39 @@ KERNEL
 	int y = line % args.height;
 	int image = line / args.height;
 	int left = first_x * args.stride_x - args.pad_x;
+	strip columns = CALL(open_strip, args.weights_offset + quad, 0, quad);
+	float zero = INPUT_ZERO;
 	float4 sums[PIXELS];
 	float4 pixels[SPAN + 1];
+	ending end;
 
 	if (line >= args.rows / args.width)
 		return;
-	sums[0] = CALL(load_bias, quad);
 	EACH(i, PIXELS)
-		sums[i] = sums[0];
+		sums[i] = ZERO4;
 	for (int tap_y = 0; tap_y < args.taps_y; tap_y++) {
 		int input_y = y * args.stride_y - args.pad_y + tap_y * args.dilation_y;
 		int row_at = locate(args.input_place, image, input_y, 0) + quad;
-		int weights_at = args.weights_offset + tap_y * args.taps_x * args.quads + quad;
+		int weights_at = tap_y * args.taps_x * args.quads;
 
 		if (input_y < 0 || input_y >= args.input_height)
 			continue;
 		for (int tap = 0; TAPS == 0 && tap < args.taps_x; tap++)
-			sums[0] += CALL(load_pixel, row_at, left + tap * args.dilation_x) *
-				   load4(weights, weights_at + tap * args.quads);
+			sums[0] += CALL(load_pixel, row_at, left + tap * args.dilation_x, zero) *
+				   CALL(load_weights, columns, weights_at + tap * args.quads, 0);
 		EACH(i, SPAN)
-			pixels[i] = CALL(load_pixel, row_at, left + i);
+			pixels[i] = CALL(load_pixel, row_at, left + i, zero);
 		EACH(tap, TAPS) {
-			float4 weight = load4(weights, weights_at + tap * args.quads);
+			float4 weight = CALL(load_weights, columns, weights_at + tap * args.quads, 0);
 
 			EACH(i, PIXELS)
 				sums[i] += pixels[i * STEP + tap] * weight;
 		}
 	}
+	end = CALL(ending_of, 0, quad);
 	EACH(i, PIXELS) {
 		if (first_x + i < args.width)
-			CALL(finish, sums[i], 4 * quad,
+			CALL(conclude, end, to_sum4(sums[i]), 4 * quad,
 			     locate(args.output_place, image, y, first_x + i),
 			     locate(args.residual_place, image, y, first_x + i));
 	}

@@ -10,12 +10,18 @@
 #define make_float4 vec4
 #define make_int2 ivec2
 #define make_int4 ivec4
+#define make_uint4 uvec4
 
 #define to_int int
 #define to_uint uint
 #define to_float float
+#define to_int4 ivec4
+#define to_uint4 uvec4
+#define to_float4 vec4
 #define as_float uintBitsToFloat
 #define as_uint floatBitsToUint
+#define as_float4 uintBitsToFloat
+#define as_uint4 floatBitsToUint
 #define fabs abs
 #define rint roundEven
 #define rsqrt inversesqrt

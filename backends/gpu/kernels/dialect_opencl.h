@@ -7,10 +7,14 @@
 #define make_float4 (float4)
 #define make_int2 (int2)
 #define make_int4 (int4)
+#define make_uint4 (uint4)
 
 #define to_int(x) ((int)(x))
 #define to_uint(x) ((uint)(x))
 #define to_float(x) ((float)(x))
+#define to_int4 convert_int4
+#define to_uint4 convert_uint4
+#define to_float4 convert_float4
 
 #ifdef HALF
 #define real half

@@ -5,6 +5,7 @@
 	X(WRITE, 0, real, result)        \
 	X(WRITE, 0, real4, result_quads) \
 	X(READ, 1, int, indices)         \
+	X(READ, 2, uint, codes)          \
 	X(READ, 2, real, source)         \
 	X(READ, 2, real4, source_quads)
 
@@ -12,10 +13,21 @@
 #include "gather.h"
 
 CONSTANT(GATHER_QUADS, IN_QUADS);
+CONSTANT(GATHER_BITS, BITS);
 DECLARE_KERNEL;
 
+#include "codes.h"
 #include "indices.h"
 #include "walk.h"
+
+FUNCTION(float4, fetch, int at)
+{
+	if (BITS == 0)
+		return IN_QUADS != 0 ? load4(source_quads, at >> 2) : make_float4(load(source, at));
+	if (IN_QUADS != 0)
+		return CALL(load_codes, at >> 2) + args.lowest;
+	return make_float4(CALL(load_code, at) + args.lowest);
+}
 
 KERNEL
 {
@@ -33,8 +45,7 @@ KERNEL
 		at.y += max(position, 0) * args.indexed[place].y;
 	}
 	if (valid)
-		x = IN_QUADS != 0 ? load4(source_quads, at.y >> 2) :
-				    make_float4(load(source, at.y));
+		x = CALL(fetch, at.y);
 	if (IN_QUADS != 0)
 		store4(result_quads, at.x >> 2, x);
 	else

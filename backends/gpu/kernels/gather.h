@@ -6,6 +6,7 @@
 #include "shared.h"
 
 #define GATHER_QUADS 1
+#define GATHER_BITS 2 /* of a source of codes; 0 for real numbers */
 
 /* The walk is over the result, the source without the indexed axes, and the tuples of indices. */
 struct gather_args {
@@ -21,6 +22,7 @@ struct gather_args {
 	int wraps; /* whether a negative index counts from the end */
 	int searchers; /* threads of bounds.cl */
 	int reports; /* how many of them have searched before; else 0 */
+	float lowest; /* the number whose code is 0 */
 };
 
 #endif

@@ -9,15 +9,7 @@
  * the terms out and add their sums up at the end. In one stage a slice takes DEPTH quads of
  * terms. If STAGED, these go through one half of shared memory while the next are being fetched.
  */
-#define ARGS window_args
-#define BUFFERS(X)                       \
-	X(WRITE, 0, real, result)        \
-	X(WRITE, 0, real4, result_quads) \
-	X(READ, 1, real4, source)        \
-	X(READ, 2, real4, weights)       \
-	X(READ, 3, real4, bias)          \
-	X(READ, 4, real, residual)       \
-	X(READ, 4, real4, residual_quads)
+#include "products.h"
 
 #define SLICE_THREADS (DOWN * ACROSS)
 #define SLICES (THREADS / SLICE_THREADS)
@@ -37,7 +29,22 @@
 #define LEFT_LOADS (STAGED != 0 ? (TILE_ROWS * STAGE_DEPTH + THREADS - 1) / THREADS : ROWS)
 #define RIGHT_LOADS (STAGED != 0 ? (RIGHT_SIZE + THREADS - 1) / THREADS : QUADS)
 
+/* As words where sums are, since a device may change the bits of a float that is no number. */
+#ifdef INTEGER
+#define SHARED_TYPE uint4
+#define share as_uint4
+#define unshare as_float4
+#define share_sums(x) (x)
+#define unshare_sums(x) (x)
+#define TOTAL(i, j) (carried[i][j] + to_sum4(sums[i][j]))
+#else
 #define SHARED_TYPE fast4
+#define share(x) (x)
+#define unshare(x) (x)
+#define share_sums(x) to_fast4(storable4(x))
+#define unshare_sums from_fast4
+#define TOTAL(i, j) sums[i][j]
+#endif
 #define SHARED_SIZE (STAGES_SIZE > SUMS_SIZE ? STAGES_SIZE : SUMS_SIZE)
 
 #include "dialect.h"
@@ -52,7 +59,8 @@ CONSTANT(GEMM_DEPTH, DEPTH);
 CONSTANT(GEMM_STAGED, STAGED);
 DECLARE_KERNEL;
 
-#include "epilogue.h"
+#include "ending.h"
+#include "operands.h"
 
 /* Where a window begins, or how far into it a quad of terms lies. */
 STRUCT(spot) {
@@ -60,13 +68,6 @@ STRUCT(spot) {
 	int y;
 	int x;
 };
-
-/* A division as a product and a shift (Granlund and Montgomery, 1994), which GPUs do faster. */
-int divide(int number, int4 divisor)
-{
-	return to_int((mul_hi(to_uint(number), to_uint(divisor.x)) + to_uint(number)) >>
-		      to_uint(divisor.y));
-}
 
 /* The image, y and x of an output pixel. */
 FUNCTION(int4, pixel_of, int row)
@@ -115,30 +116,32 @@ FUNCTION(spot, tap_of, int term)
 	return tap;
 }
 
-FUNCTION(fast4, load_left, spot window, spot tap, bool wanted)
+FUNCTION(fast4, load_left, spot window, spot tap, float zero, bool wanted)
 {
 	if (WINDOWED != 0)
 		wanted = wanted && to_uint(window.y + tap.y) < to_uint(args.input_height) &&
 			 to_uint(window.x + tap.x) < to_uint(args.input_width);
 	if (!wanted)
 		return to_fast4(ZERO4);
-	return to_fast4(load4(source, window.at + tap.at));
+	return to_fast4(load_input(window.at + tap.at, zero));
 }
 
-/* Where the weights of a quad of columns begin. Those past the end repeat the last. */
-FUNCTION(int, column_of, int quad, int batch_at)
+/* Quads past the end repeat the last. */
+FUNCTION(strip, strip_of, int quad, int batch_at, int group)
 {
+	int at = batch_at + args.weights_offset;
+
 	quad = min(quad, (args.columns - 1) >> 2);
-	return batch_at + args.weights_offset + quad / GEMM_PANEL_QUADS * args.weights_panel +
-	       quad % GEMM_PANEL_QUADS;
+	at += quad / GEMM_PANEL_QUADS * args.weights_panel + quad % GEMM_PANEL_QUADS;
+	return CALL(open_strip, at, group, quad);
 }
 
 /* @index counts single terms. */
-FUNCTION(fast4, load_right, int column_at, int index, bool wanted)
+FUNCTION(fast4, load_right, strip columns, int index, bool wanted)
 {
 	if (!wanted)
 		return to_fast4(ZERO4);
-	return to_fast4(load4(weights, column_at + index * args.weights_row));
+	return to_fast4(CALL(load_weights, columns, index * args.weights_row, index));
 }
 
 /* Where a row begins in the output and in the residual. */
@@ -152,10 +155,10 @@ FUNCTION(int2, ends_of, int row, int4 batch_at)
 			 batch_at.w + locate(args.residual_place, pixel.x, pixel.y, pixel.z));
 }
 
-FUNCTION(void, finish_quad, float4 sum, int row, int quad, int2 ends, int bias_at)
+FUNCTION(void, finish_quad, sum4 sum, int row, int quad, int2 ends, int group)
 {
 	if (row < args.rows && 4 * quad < args.columns)
-		CALL(finish, sum + CALL(load_bias, bias_at + quad), 4 * quad, ends.x, ends.y);
+		CALL(conclude, CALL(ending_of, group, quad), sum, 4 * quad, ends.x, ends.y);
 }
 
 KERNEL
@@ -177,10 +180,14 @@ KERNEL
 	int fetched_depth = THREAD % STAGE_DEPTH;
 	int fetched_term = THREAD / TILE_QUADS;
 	spot windows[LEFT_LOADS];
-	int columns[QUADS];
+	strip columns[QUADS];
 	fast4 next_left[LEFT_LOADS];
 	fast4 next_right[RIGHT_LOADS];
 	float4 sums[ROWS][QUADS];
+#ifdef INTEGER
+	uint4 carried[ROWS][QUADS];
+#endif
+	float zero = INPUT_ZERO;
 	int buffer_at = 0;
 
 	EACH(i, LEFT_LOADS) {
@@ -191,9 +198,13 @@ KERNEL
 	EACH(j, QUADS) {
 		int quad = STAGED != 0 ? THREAD % TILE_QUADS : across + j * ACROSS;
 
-		columns[j] = CALL(column_of, first_quad + quad, batch_at.y);
-		EACH(i, ROWS)
+		columns[j] = CALL(strip_of, first_quad + quad, batch_at.y, inner);
+		EACH(i, ROWS) {
 			sums[i][j] = ZERO4;
+#ifdef INTEGER
+			carried[i][j] = make_uint4(0u);
+#endif
+		}
 	}
 
 	/* A staged loop has a first trip that only fetches. */
@@ -214,7 +225,7 @@ KERNEL
 			spot tap = CALL(tap_of, next + fetched_depth);
 
 			EACH(i, LEFT_LOADS)
-				next_left[i] = CALL(load_left, windows[i], tap,
+				next_left[i] = CALL(load_left, windows[i], tap, zero,
 						    next + fetched_depth < terms);
 			EACH(i, RIGHT_LOADS) {
 				int index = 4 * next + fetched_term + i * (THREADS / TILE_QUADS);
@@ -235,19 +246,18 @@ KERNEL
 
 				EACH(i, ROWS) {
 					if (STAGED != 0)
-						left[i] = shared_tile[left_at +
-								      i * DOWN * LEFT_PITCH];
+						left[i] = unshare(shared_tile[left_at +
+								      i * DOWN * LEFT_PITCH]);
 					else
-						left[i] = CALL(load_left, windows[i], tap, wanted);
+						left[i] = CALL(load_left, windows[i], tap, zero, wanted);
 				}
 				EACH(k, 4) {
 					EACH(j, QUADS) {
+						int at = right_at + k * TILE_QUADS + j * ACROSS;
 						fast4 right;
 
 						if (STAGED != 0)
-							right = shared_tile[right_at +
-									    k * TILE_QUADS +
-									    j * ACROSS];
+							right = unshare(shared_tile[at]);
 						else
 							right = CALL(load_right, columns[j],
 								     4 * (stage + depth) + k,
@@ -266,6 +276,16 @@ KERNEL
 				sums[i][j] += from_fast4(partial[i][j]);
 		}
 #endif
+#ifdef INTEGER
+		if (next % (SLICES * EXACT_TERMS / 4) == 0) {
+			EACH(i, ROWS) {
+				EACH(j, QUADS) {
+					carried[i][j] = TOTAL(i, j);
+					sums[i][j] = ZERO4;
+				}
+			}
+		}
+#endif
 		if (STAGED != 0) {
 			buffer_at = LEFT_SIZE + RIGHT_SIZE - buffer_at;
 			EACH(i, LEFT_LOADS) {
@@ -273,13 +293,13 @@ KERNEL
 
 				if (TILE_ROWS * STAGE_DEPTH % THREADS == 0 || row < TILE_ROWS)
 					shared_tile[buffer_at + row * LEFT_PITCH + fetched_depth] =
-						next_left[i];
+						share(next_left[i]);
 			}
 			EACH(i, RIGHT_LOADS) {
 				int at = THREAD + i * THREADS;
 
 				if (RIGHT_SIZE % THREADS == 0 || at < RIGHT_SIZE)
-					shared_tile[buffer_at + LEFT_SIZE + at] = next_right[i];
+					shared_tile[buffer_at + LEFT_SIZE + at] = share(next_right[i]);
 			}
 			group_barrier();
 		}
@@ -291,25 +311,25 @@ KERNEL
 			int2 ends = CALL(ends_of, row, batch_at);
 
 			EACH(j, QUADS)
-				CALL(finish_quad, sums[i][j], row, first_quad + across + j * ACROSS,
-				     ends, inner * args.bias_stride);
+				CALL(finish_quad, TOTAL(i, j), row, first_quad + across + j * ACROSS,
+				     ends, inner);
 		}
 	} else {
 		EACH(i, ROWS) {
 			int at = slice * TILE_SIZE + (down + i * DOWN) * TILE_QUADS + across;
 
 			EACH(j, QUADS)
-				shared_tile[at + j * ACROSS] = to_fast4(storable4(sums[i][j]));
+				shared_tile[at + j * ACROSS] = share_sums(TOTAL(i, j));
 		}
 		group_barrier();
 		for (int at = THREAD; at < TILE_SIZE; at += THREADS) {
 			int row = first_row + at / TILE_QUADS;
-			float4 sum = ZERO4;
+			sum4 sum = to_sum4(ZERO4);
 
 			EACH(i, SLICES)
-				sum += from_fast4(shared_tile[i * TILE_SIZE + at]);
+				sum += unshare_sums(shared_tile[i * TILE_SIZE + at]);
 			CALL(finish_quad, sum, row, first_quad + at % TILE_QUADS,
-			     CALL(ends_of, row, batch_at), inner * args.bias_stride);
+			     CALL(ends_of, row, batch_at), inner);
 		}
 	}
 }

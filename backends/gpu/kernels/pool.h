@@ -6,6 +6,7 @@
 
 #define POOL_MAX 1
 #define POOL_QUADS 2
+#define POOL_LANES 3 /* of an integer pool: the threads that share a window */
 
 /* The spatial axes are x, y and z, from the innermost. A stride in w is that of an image. */
 struct pool_args {
@@ -19,6 +20,9 @@ struct pool_args {
 	int4 before;
 	int4 result_strides;
 	int4 source_strides;
+	int4 lanes; /* along x and y; their product is the constant */
+	int4 parameter_offsets; /* of an integer pool's two zeros and, between them, its divisor */
+	float4 bounds; /* for requantise(); z is also the maximum of no taps */
 	int result_offset;
 	int source_offset;
 	int channel_stride; /* of the source */

@@ -10,6 +10,28 @@
 #define EPILOGUE_RESIDUAL 3
 #define EPILOGUE_QUADS 4 /* the output and the residual can be reached four at a time */
 
+/* The last constants are those of the scaled and integer products. */
+#define CODED_BITS 12 /* of a weight; 0 if they are real numbers */
+
+#define CODED_BLOCKS 13 /* how a column's terms share their scales and zeros */
+#define BLOCKS_ONE 0
+#define BLOCKS_OF_QUADS 1
+#define BLOCKS_ANY 2
+
+#define INTEGER_RESULT 14
+#define RESULT_REALS 0
+#define RESULT_BYTES 1
+#define RESULT_SUMS 2
+
+/* So many products of two differences of bytes add up to less than 2^24. */
+#define EXACT_TERMS 256
+
+/*
+ * Their parameters are quads of float32: one that begins with the zeros of the input and of the
+ * result, then rows of scales, and then rows of the weights' zeros. A row is laid out as the bias.
+ */
+#define SCALES_OFFSET 1
+
 /*
  * An int4 place is the offset and the strides of an image, a row and a pixel: for the input in
  * quads, else in elements. A batch is a product of its own, with its own weights; its two strides
@@ -23,6 +45,8 @@ struct window_args {
 	int4 inner_strides;
 	int4 by_quads; /* for divide() */
 	int4 by_taps_x;
+	int4 by_block;
+	float4 bounds; /* for requantise() */
 	int batches;
 	int inner_batches;
 	int bias_offset; /* in quads, as is its stride by inner batch */
@@ -47,6 +71,12 @@ struct window_args {
 	int pad_x;
 	float alpha;
 	float beta;
+	int blocks;
+	int scales_row; /* from one block to the next */
+	int zeros_offset;
+	int zeros_row;
+	float zero_code; /* the code of the number 0 */
+	int has_sum_bias; /* of int32, dense and unpadded */
 };
 
 #endif

@@ -48,11 +48,31 @@ static int function_of(const struct triga_node *node)
 	case TRIGA_OP_SELECT:
 		return STEP_SELECT;
 	case TRIGA_OP_CAST:
+		if (gpu_is_narrow(type))
+			return gpu_is_real(triga_value_type(triga_node_input(node, 0))) ?
+				       STEP_SATURATE :
+				       STEP_WRAP;
 		if (type == TRIGA_FLOAT32)
 			return STEP_UNARY + KIND_IDENTITY;
 		return type == TRIGA_BOOL ? STEP_TO_BOOL : STEP_TO_HALF;
 	default:
 		return STEP_NONE;
+	}
+}
+
+/* On narrow integers, real numbers give the right answer where nothing can wrap round. */
+static bool computes_in(int function, enum triga_type type)
+{
+	switch (function) {
+	case STEP_SELECT:
+	case STEP_SATURATE:
+	case STEP_WRAP:
+	case STEP_UNARY + KIND_IDENTITY:
+	case STEP_BINARY + KIND_MIN:
+	case STEP_BINARY + KIND_MAX:
+		return gpu_is_held(type);
+	default:
+		return gpu_is_real(type);
 	}
 }
 
@@ -63,17 +83,17 @@ static int check_chain(const struct gpu_traits *traits, const struct triga_node 
 
 	if (function == STEP_NONE)
 		return triga_fail(-EOPNOTSUPP, "it has no kernel for this kind");
-	for (size_t i = 0; gpu_is_real(type) && i < triga_node_input_count(node); i++) {
+	if (!computes_in(function, type))
+		return gpu_decline_type(type);
+	for (size_t i = 0; i < triga_node_input_count(node); i++) {
 		enum triga_type given = triga_value_type(triga_node_input(node, i));
-		bool converts = triga_node_op(node) == TRIGA_OP_CAST ||
+		bool converts = (triga_node_op(node) == TRIGA_OP_CAST && gpu_is_real(type)) ||
 				(function == STEP_BINARY + KIND_POW &&
 				 triga_value_scalar(triga_node_input(node, i), &(double){ 0 }));
 
-		if (!gpu_is_real(given) && (!converts || triga_type_is_float(given)))
-			type = given;
+		if (!computes_in(function, given) && (!converts || triga_type_is_float(given)))
+			return gpu_decline_type(given);
 	}
-	if (!gpu_is_real(type))
-		return triga_fail(-EOPNOTSUPP, "it does not compute in %s", triga_type_name(type));
 	return 0;
 }
 
@@ -101,11 +121,14 @@ static int add_step(const struct gpu_planner *planner, struct chain *chain,
 		    const struct triga_node *node)
 {
 	const struct triga_unary_attrs *unary = triga_node_attrs(node);
+	enum triga_type type = triga_value_type(triga_node_output(node, 0));
 	uint32_t step = function_of(node);
 	float4 numbers = { 0 };
 
 	if (triga_node_op(node) == TRIGA_OP_UNARY)
 		SET4(numbers, 0, unary->alpha, unary->beta);
+	else if (step == STEP_SATURATE || step == STEP_WRAP)
+		SET4(numbers, 0, (float)gpu_lowest(type), (float)gpu_highest(type));
 	for (size_t i = 0; i < triga_node_input_count(node); i++) {
 		const struct triga_value *input = triga_node_input(node, i);
 		int operand = OPERAND_NUMBER;
@@ -225,12 +248,12 @@ static void lower_chain(struct gpu_planner *planner, const struct triga_node *no
 	emit_chain(planner, &chain, output);
 }
 
-const struct gpu_op gpu_op_unary = { check_chain, lower_chain, sizeof(struct triga_unary_attrs) };
+const struct gpu_op gpu_op_unary = { check_chain, lower_chain, sizeof(struct triga_unary_attrs), GPU_TYPES_HELD };
 
 const struct gpu_op gpu_op_binary = { check_chain, lower_chain, sizeof(struct triga_binary_attrs),
-				      true };
+				      GPU_TYPES_ANY };
 
-const struct gpu_op gpu_op_select = { check_chain, lower_chain, 0 };
+const struct gpu_op gpu_op_select = { check_chain, lower_chain, 0, GPU_TYPES_HELD };
 
 const struct gpu_op gpu_op_cast = { check_chain, lower_chain, sizeof(struct triga_cast_attrs),
-				    true };
+				    GPU_TYPES_ANY };

@@ -80,7 +80,7 @@ static struct gpu_tensor grouped_input(struct gpu_planner *planner, const struct
 	dims[3] = groups;
 	strides[4] = strides[3];
 	strides[3] *= dims[4];
-	return product_quads(planner, &input);
+	return product_quads(planner, node, &input);
 }
 
 static void open_filter(struct gpu_planner *planner, const struct triga_node *node,
@@ -93,7 +93,8 @@ static void open_filter(struct gpu_planner *planner, const struct triga_node *no
 	conv->filter = filter_open(planner, triga_node_input(node, 1));
 	file = as_image(*tensor);
 	file.shape.dims[0] /= conv->groups;
-	conv->depthwise = conv->groups > 1 && dims[0] == 1 && dims[3] == 1;
+	conv->depthwise = conv->groups > 1 && dims[0] == 1 && dims[3] == 1 &&
+			  (product_kind(node) != PRODUCT_INTEGER || dims[1] * dims[2] <= EXACT_TERMS);
 	tensor->shape = *TRIGA_SHAPE(conv->groups, dims[1], dims[2], dims[inputs], dims[outputs]);
 	tensor->view = (struct triga_view){ file.view.offset,
 					    { dims[0] * strides[0], strides[1], strides[2],
@@ -126,6 +127,7 @@ static void open_conv(struct gpu_planner *planner, const struct triga_node *node
 	args->input_height = (int)product->input.shape.dims[1];
 	args->input_width = (int)product->input.shape.dims[2];
 	product_set_bias(planner, product, triga_node_input(node, 2), conv->groups);
+	product_set_parameters(planner, product, node, conv->groups);
 }
 
 static void set_place(int4 *place, const struct gpu_tensor *tensor, int unit)
@@ -188,7 +190,7 @@ static int check_conv(const struct gpu_traits *traits, const struct triga_node *
 	const struct triga_conv_attrs *attrs = triga_node_attrs(node);
 
 	return product_check_window(node, &attrs->window) ?:
-		       product_check_activation(&attrs->activation);
+		       product_check_activation(&attrs->activation) ?: product_check_parameters(node);
 }
 
 static void lower_conv(struct gpu_planner *planner, const struct triga_node *node)
@@ -261,5 +263,7 @@ static void lower_deconv(struct gpu_planner *planner, const struct triga_node *n
 }
 
 const struct gpu_op gpu_op_conv = { check_conv, lower_conv, sizeof(struct triga_conv_attrs) };
+const struct gpu_op gpu_op_integer_conv = { check_conv, lower_conv, sizeof(struct triga_conv_attrs),
+					    GPU_TYPES_ANY, .needs_float32 = product_needs_float32 };
 const struct gpu_op gpu_op_deconv = { check_deconv, lower_deconv,
 				      sizeof(struct triga_deconv_attrs) };

@@ -18,7 +18,8 @@ static void convert(struct gpu_planner *planner, const struct gpu_tensor *raw,
 	int64_t count = triga_shape_elements(&raw->shape);
 	unsigned int size = triga_type_bits(raw->type) / 8;
 	int64_t words = DIV_ROUND_UP(count * size, 4);
-	struct convert_args args = { count, form_of(raw->type), __builtin_ctz(size) };
+	struct convert_args args = { count, form_of(raw->type), __builtin_ctz(size),
+				     triga_type_packed_bits(raw->type) };
 	struct gpu_launch launch = {
 		.kernel = &gpu_kernel_convert,
 		.name = "convert",

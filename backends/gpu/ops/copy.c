@@ -74,10 +74,28 @@ static void copy(struct gpu_planner *planner, const struct gpu_tensor *from,
 	gpu_emit_items(planner, &launch, gpu_axes_elements(&axes));
 }
 
+static struct border open_border(struct gpu_planner *planner, enum triga_pad_mode mode,
+				 const struct triga_value *filler)
+{
+	struct border border = { mode };
+
+	if (filler && !triga_value_scalar(filler, &border.number))
+		border.filler = gpu_value(planner, filler);
+	return border;
+}
+
+void gpu_copy_filled(struct gpu_planner *planner, const struct gpu_tensor *from,
+		     const struct gpu_tensor *to, const struct triga_value *filler)
+{
+	struct border border = open_border(planner, TRIGA_PAD_CONSTANT, filler);
+
+	copy(planner, from, to, &border);
+}
+
 void gpu_copy(struct gpu_planner *planner, const struct gpu_tensor *from,
 	      const struct gpu_tensor *to)
 {
-	copy(planner, from, to, &(struct border){ TRIGA_PAD_CONSTANT });
+	gpu_copy_filled(planner, from, to, NULL);
 }
 
 static int check_pad(const struct gpu_traits *traits, const struct triga_node *node)
@@ -92,14 +110,11 @@ static int check_pad(const struct gpu_traits *traits, const struct triga_node *n
 static void lower_pad(struct gpu_planner *planner, const struct triga_node *node)
 {
 	const struct triga_pad_attrs *attrs = triga_node_attrs(node);
-	const struct triga_value *filler = triga_node_input(node, 2);
 	struct gpu_tensor kept = gpu_value(planner, triga_node_input(node, 0));
-	struct border border = { attrs->mode };
+	struct border border = open_border(planner, attrs->mode, triga_node_input(node, 2));
 	int64_t after[TRIGA_MAX_RANK];
 	struct gpu_tensor result;
 
-	if (filler && !triga_value_scalar(filler, &border.number))
-		border.filler = gpu_value(planner, filler);
 	triga_node_pads(node, border.before, after);
 	for (int axis = 0; axis < kept.shape.rank; axis++) {
 		int64_t cropped = max64(-border.before[axis], 0);
@@ -115,4 +130,4 @@ static void lower_pad(struct gpu_planner *planner, const struct triga_node *node
 	copy(planner, &kept, &result, &border);
 }
 
-const struct gpu_op gpu_op_pad = { check_pad, lower_pad, sizeof(struct triga_pad_attrs) };
+const struct gpu_op gpu_op_pad = { check_pad, lower_pad, sizeof(struct triga_pad_attrs), GPU_TYPES_HELD };

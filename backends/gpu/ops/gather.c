@@ -20,6 +20,7 @@ struct picking {
 	struct triga_shape tuples;
 	struct triga_view views[VIEWS]; /* by the result's axes */
 	struct gather_args args;
+	int bits; /* of a source of codes */
 };
 
 static int check_gather(const struct gpu_traits *traits, const struct triga_node *node)
@@ -132,6 +133,7 @@ static void emit_gather(struct gpu_planner *planner, const struct picking *picki
 	if (in_quads)
 		gpu_axes_widen(&axes);
 	launch.constants[GATHER_QUADS] = in_quads;
+	launch.constants[GATHER_BITS] = picking->bits;
 	args.rank = gpu_axes_write(&axes, args.lengths, args.strides);
 	args.items = gpu_axes_elements(&axes);
 	gpu_emit_items(planner, &launch, gpu_axes_elements(&axes));
@@ -153,9 +155,16 @@ static void start_picking(struct gpu_planner *planner, const struct triga_node *
 
 static void lower_gather(struct gpu_planner *planner, const struct triga_node *node)
 {
-	struct picking picking = { gpu_value(planner, triga_node_input(node, 0)) };
+	const struct triga_value *source = triga_node_input(node, 0);
+	struct picking picking = { .bits = gpu_code_bits(source) };
 	struct gpu_tensor result = gpu_output(planner, triga_node_output(node, 0));
 
+	if (picking.bits) {
+		picking.source = gpu_pack_whole(planner, source, picking.bits);
+		picking.args.lowest = (float)gpu_lowest(triga_value_type(source));
+	} else {
+		picking.source = gpu_value(planner, source);
+	}
 	start_picking(planner, node, &picking, &result.view);
 	emit_gather(planner, &picking, &result);
 }
@@ -169,4 +178,4 @@ static void lower_empty_gather(struct gpu_planner *planner, const struct triga_n
 }
 
 const struct gpu_op gpu_op_gather = { check_gather, lower_gather, sizeof(struct triga_gather_attrs),
-				      .lower_empty = lower_empty_gather };
+				      GPU_TYPES_HELD, lower_empty_gather };

@@ -51,7 +51,7 @@ static int check(const struct gpu_traits *traits, const struct triga_node *node)
 
 	if (find_levels(node, levels) > 2)
 		return triga_fail(-EOPNOTSUPP, "its batch axes broadcast in more than two ways");
-	return product_check_activation(&attrs->activation);
+	return product_check_activation(&attrs->activation) ?: product_check_parameters(node);
 }
 
 static struct filter right_operand(struct gpu_planner *planner, const struct triga_node *node)
@@ -104,7 +104,7 @@ static void lower(struct gpu_planner *planner, const struct triga_node *node)
 	int weights;
 
 	product.input = gpu_value(planner, triga_node_input(node, 0));
-	product.input = product_quads(planner, &product.input);
+	product.input = product_quads(planner, node, &product.input);
 	product.input = gpu_rows(planner, &product.input);
 	product.residual = gpu_value(planner, triga_node_input(node, 3));
 	product.residual = gpu_rows(planner, &product.residual);
@@ -123,7 +123,10 @@ static void lower(struct gpu_planner *planner, const struct triga_node *node)
 	set_strides(&args->inner_strides, &level[0], args, weights);
 	set_strides(&args->outer_strides, &level[1], args, weights);
 	product_set_bias(planner, &product, triga_node_input(node, 2), 1);
+	product_set_parameters(planner, &product, node, 1);
 	product_emit_gemm(planner, &product);
 }
 
 const struct gpu_op gpu_op_matmul = { check, lower, sizeof(struct triga_matmul_attrs) };
+const struct gpu_op gpu_op_integer_matmul = { check, lower, sizeof(struct triga_matmul_attrs),
+					      GPU_TYPES_ANY, .needs_float32 = product_needs_float32 };

@@ -4,6 +4,15 @@
 #include "ops.h"
 #include "product.h"
 
+static const struct {
+	const struct gpu_kernel *gemm;
+	const struct gpu_kernel *depthwise;
+} kernels[] = {
+	[PRODUCT_PLAIN] = { &gpu_kernel_gemm, &gpu_kernel_depthwise },
+	[PRODUCT_SCALED] = { &gpu_kernel_scaled_gemm, &gpu_kernel_scaled_depthwise },
+	[PRODUCT_INTEGER] = { &gpu_kernel_integer_gemm, &gpu_kernel_integer_depthwise },
+};
+
 struct filter filter_open(struct gpu_planner *planner, const struct triga_value *value)
 {
 	struct filter filter = { value, { .shape = *triga_value_shape(value) } };
@@ -19,7 +28,7 @@ static struct gpu_tensor pack(struct gpu_planner *planner, const struct filter *
 			      int64_t terms, int64_t panel)
 {
 	const struct gpu_packing packing = { filter->tensor.shape, filter->tensor.view, terms,
-					     panel };
+					     panel, gpu_code_bits(filter->value) };
 
 	return gpu_pack(planner, filter->value, &packing);
 }
@@ -65,8 +74,14 @@ void product_set_bias(struct gpu_planner *planner, struct product *product,
 	int64_t columns = product->args.columns, stride;
 	struct filter filter;
 
+	product->args.bias_stride = batches > 1 ? (int)DIV_ROUND_UP(columns, 4) : 0;
 	if (!value)
 		return;
+	if (triga_value_type(value) == TRIGA_INT32) {
+		product->bias = gpu_raw_value(planner, value);
+		product->args.has_sum_bias = true;
+		return;
+	}
 	filter = filter_open(planner, value);
 	stride = filter.tensor.view.strides[0];
 	filter.tensor.shape = *TRIGA_SHAPE(batches, 1, 1, 1, columns);
@@ -74,7 +89,6 @@ void product_set_bias(struct gpu_planner *planner, struct product *product,
 						  { columns * stride, 0, 0, 0, stride } };
 	product->bias = filter_rows(planner, &filter, 1);
 	product->args.bias_offset = (int)(product->bias.view.offset / 4);
-	product->args.bias_stride = batches > 1 ? (int)DIV_ROUND_UP(columns, 4) : 0;
 }
 
 struct window_args product_matrix_args(int rows, int columns, int quads)
@@ -94,21 +108,27 @@ struct window_args product_matrix_args(int rows, int columns, int quads)
 	};
 }
 
-struct gpu_tensor product_quads(struct gpu_planner *planner, const struct gpu_tensor *tensor)
+struct gpu_tensor product_quads(struct gpu_planner *planner, const struct triga_node *node,
+				const struct gpu_tensor *tensor)
 {
 	struct triga_shape shape = tensor->shape;
+	struct gpu_tensor copy;
 
 	if (gpu_has_quads(tensor))
 		return *tensor;
 	shape.dims[shape.rank - 1] = ROUND_UP(shape.dims[shape.rank - 1], 4);
-	return gpu_duplicate(planner, tensor, &shape);
+	copy = gpu_temporary(planner, &shape);
+	if (copy.storage)
+		gpu_copy_filled(planner, tensor, &copy,
+				triga_node_input(node, TRIGA_PRODUCT_X_ZERO));
+	return copy;
 }
 
 void product_emit(struct gpu_planner *planner, struct product *product, struct gpu_launch *launch)
 {
 	const struct gpu_tensor *slots[GPU_SLOTS] = { &product->output, &product->input,
 						      &product->weights, &product->bias,
-						      &product->residual };
+						      &product->residual, &product->parameters };
 	struct window_args *args = &product->args;
 	bool has_residual = product->residual.storage;
 
@@ -116,19 +136,21 @@ void product_emit(struct gpu_planner *planner, struct product *product, struct g
 	args->alpha = product->activation.alpha;
 	args->beta = product->activation.beta;
 	launch->constants[EPILOGUE_ACTIVATION] = (int32_t)product->activation.kind;
-	launch->constants[EPILOGUE_BIAS] = product->bias.storage != 0;
+	launch->constants[EPILOGUE_BIAS] = product->bias.storage && !args->has_sum_bias;
 	launch->constants[EPILOGUE_RESIDUAL] = has_residual;
 	launch->constants[EPILOGUE_QUADS] = args->columns % 4 == 0 &&
 					    gpu_has_quads(&product->output) &&
 					    (!has_residual || gpu_has_quads(&product->residual));
+	launch->constants[CODED_BITS] = product->bits;
+	launch->constants[CODED_BLOCKS] = product->blocks;
+	launch->constants[INTEGER_RESULT] = product->result;
 	launch->args = args;
 	launch->args_bytes = sizeof(*args);
 	memcpy(launch->slots, slots, sizeof(slots));
 	gpu_emit(planner, launch);
 }
 
-/* The factor and the shift for the kernel's divide(). */
-static void set_divisor(int4 *words, uint32_t divisor)
+void product_set_divisor(int4 *words, uint32_t divisor)
 {
 	int shift = 0;
 
@@ -163,13 +185,13 @@ static uint64_t window_flops(const struct window_args *args)
 
 void product_emit_gemm(struct gpu_planner *planner, struct product *product)
 {
-	struct gpu_launch launch = { &gpu_kernel_gemm, .tuner = tune_gemm };
+	struct gpu_launch launch = { kernels[product->kind].gemm, .tuner = tune_gemm };
 	struct window_args *args = &product->args;
 
 	if (!args->quads || !args->taps_x)
 		args->taps_y = 0;
-	set_divisor(&args->by_quads, args->quads ?: 1);
-	set_divisor(&args->by_taps_x, args->taps_x ?: 1);
+	product_set_divisor(&args->by_quads, args->quads ?: 1);
+	product_set_divisor(&args->by_taps_x, args->taps_x ?: 1);
 	launch.constants[GEMM_WINDOWED] = is_windowed(args);
 	launch.flops = window_flops(args) * 4 * args->quads;
 	product_emit(planner, product, &launch);
@@ -177,7 +199,7 @@ void product_emit_gemm(struct gpu_planner *planner, struct product *product)
 
 void product_emit_depthwise(struct gpu_planner *planner, struct product *product)
 {
-	struct gpu_launch launch = { &gpu_kernel_depthwise, .tuner = tune_depthwise };
+	struct gpu_launch launch = { kernels[product->kind].depthwise, .tuner = tune_depthwise };
 
 	/* A trip for each tap, and a few dozen for each line where loops are not unrolled. */
 	launch.trips = (int64_t)product->args.taps_y * (product->args.taps_x + 80);

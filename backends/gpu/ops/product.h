@@ -6,6 +6,12 @@
 #include "kernels/window.h"
 #include "planner.h"
 
+enum product_kind {
+	PRODUCT_PLAIN,
+	PRODUCT_SCALED,
+	PRODUCT_INTEGER,
+};
+
 /* A launch in the making. */
 struct product {
 	struct window_args args;
@@ -15,6 +21,12 @@ struct product {
 	struct gpu_tensor residual;
 	struct gpu_tensor output;
 	struct triga_unary_attrs activation;
+	enum product_kind kind;
+	/* Unless it is plain, its table and the last constants of kernels/window.h: */
+	struct gpu_tensor parameters;
+	int bits;
+	int blocks;
+	int result;
 };
 
 /* Weights as a @view of @shape [batch, y, x, terms, columns] into @value. */
@@ -38,8 +50,12 @@ int product_set_weights(struct gpu_planner *planner, struct product *product,
 void product_set_bias(struct gpu_planner *planner, struct product *product,
 		      const struct triga_value *value, int64_t batches);
 
-/* @tensor if its last axis is in quads; else a copy in which it is filled up to that. */
-struct gpu_tensor product_quads(struct gpu_planner *planner, const struct gpu_tensor *tensor);
+/* @tensor if its last axis is in quads; else a copy that is filled up with the zero of @node's x. */
+struct gpu_tensor product_quads(struct gpu_planner *planner, const struct triga_node *node,
+				const struct gpu_tensor *tensor);
+
+/* The factor and the shift for the kernels' divide(). */
+void product_set_divisor(int4 *words, uint32_t divisor);
 
 /* A window of one tap on an image of one row. Batches and places are left to the caller. */
 struct window_args product_matrix_args(int rows, int columns, int quads);
@@ -51,6 +67,15 @@ void product_emit_depthwise(struct gpu_planner *planner, struct product *product
 
 int product_check_activation(const struct triga_unary_attrs *activation);
 int product_check_window(const struct triga_node *node, const struct triga_window *window);
+
+/* parameters.c */
+enum product_kind product_kind(const struct triga_node *node);
+int product_check_parameters(const struct triga_node *node);
+bool product_needs_float32(const struct triga_node *node);
+
+/* For a product that has its activation, and its columns for each of @groups. */
+void product_set_parameters(struct gpu_planner *planner, struct product *product,
+			    const struct triga_node *node, int64_t groups);
 
 /* winograd.c: for a convolution whose product lacks only its weights. */
 bool winograd_suits(const struct gpu_planner *planner, const struct product *product,

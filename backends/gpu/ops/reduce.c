@@ -58,36 +58,25 @@ static int check_reduce(const struct gpu_traits *traits, const struct triga_node
 	const struct triga_value *source = triga_node_input(node, 0);
 	int64_t length = row_length(triga_value_shape(source), triga_node_axes(node));
 	enum triga_type type = triga_value_type(source);
+	int kind;
 
 	if (attrs->kind >= ARRAY_SIZE(reductions))
 		return triga_fail(-EOPNOTSUPP, "it has no kernel for this kind");
-	if (!gpu_is_real(type))
-		return triga_fail(-EOPNOTSUPP, "it does not compute in %s", triga_type_name(type));
+	kind = reductions[attrs->kind].kind;
+	if (!gpu_is_real(type) &&
+	    !(gpu_is_narrow(type) && length && (kind == ROWS_MAX || kind == ROWS_FIND)))
+		return gpu_decline_type(type);
 	if (type == TRIGA_BOOL && !length)
 		return triga_fail(-EOPNOTSUPP, "it does not reduce an empty axis of bools");
-	if (reductions[attrs->kind].kind == ROWS_FIND && length > LONGEST_SEARCH)
+	if (kind == ROWS_FIND && length > LONGEST_SEARCH)
 		return triga_fail(-EOPNOTSUPP, "it searches at most %d elements", LONGEST_SEARCH);
 	return 0;
 }
 
-static struct gpu_tensor index_output(struct gpu_planner *planner, const struct triga_value *value)
-{
-	struct gpu_tensor tensor = planner->ports[triga_value_index(value)];
-
-	if (!tensor.storage)
-		tensor = gpu_new_tensor(planner, GPU_HOME_ARENA, 0, TRIGA_INT64,
-					triga_value_shape(value));
-	gpu_define(planner, value, &tensor);
-	return tensor;
-}
-
 static void lower_reduce(struct gpu_planner *planner, const struct triga_node *node)
 {
-	const struct triga_value *output = triga_node_output(node, 0);
 	struct gpu_tensor source = gpu_value(planner, triga_node_input(node, 0));
-	struct gpu_tensor result = gpu_is_real(triga_value_type(output)) ?
-					   gpu_output(planner, output) :
-					   index_output(planner, output);
+	struct gpu_tensor result = gpu_output(planner, triga_node_output(node, 0));
 
 	gpu_reduce(planner, triga_node_attrs(node), triga_node_axes(node), &source, &result);
 }
@@ -131,7 +120,7 @@ static void lower_norm(struct gpu_planner *planner, const struct triga_node *nod
 }
 
 const struct gpu_op gpu_op_reduce = { check_reduce, lower_reduce, sizeof(struct triga_reduce_attrs),
-				      true };
+				      GPU_TYPES_ANY };
 
 const struct gpu_op gpu_op_softmax = { NULL, lower_softmax, sizeof(struct triga_softmax_attrs) };
 

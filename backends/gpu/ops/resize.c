@@ -24,8 +24,11 @@ static const int tap_counts[] = {
 
 static int check_resize(const struct gpu_traits *traits, const struct triga_node *node)
 {
+	enum triga_type type = triga_value_type(triga_node_output(node, 0));
 	const struct triga_resize_attrs *attrs = triga_node_attrs(node);
 
+	if (attrs->mode != TRIGA_RESIZE_NEAREST && !gpu_is_real(type))
+		return gpu_decline_type(type);
 	if (attrs->mode >= ARRAY_SIZE(tap_counts))
 		return triga_fail(-EOPNOTSUPP, "it has no kernel for this mode");
 	return 0;
@@ -150,4 +153,4 @@ static void lower_resize(struct gpu_planner *planner, const struct triga_node *n
 }
 
 const struct gpu_op gpu_op_resize = { check_resize, lower_resize,
-				      sizeof(struct triga_resize_attrs) };
+				      sizeof(struct triga_resize_attrs), GPU_TYPES_HELD };

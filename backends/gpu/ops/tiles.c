@@ -9,6 +9,8 @@
 
 /* A tile that should take this many times the best is not tried, lest the GPU be reset. */
 #define HOPELESS 8
+/* In quads. With more, a thread of an integer product is taken to run out of registers. */
+#define MOST_INTEGER_SUMS 16
 
 /* See kernels/gemm.cl. All are powers of two. */
 struct tile {
@@ -53,6 +55,12 @@ static int64_t stages_of(const struct tile *tile, const struct window_args *args
 	       tile->staged;
 }
 
+/* Its operands are float32 in every variant, and each sum takes a second register. */
+static bool is_integer(const struct gpu_task *task)
+{
+	return task->recipe.kernel == &gpu_kernel_integer_gemm;
+}
+
 /* In quads. */
 static int stage_size(const struct tile *tile)
 {
@@ -65,11 +73,12 @@ static bool fits(const struct tile *tile, const struct gpu_traits *traits,
 		 const struct gpu_task *task)
 {
 	const struct window_args *args = (const void *)task->uniforms.args;
-	uint32_t quad_bytes = task->recipe.variant & GPU_HALF_MATH ? 8 : 16;
+	uint32_t quad_bytes = task->recipe.variant & GPU_HALF_MATH && !is_integer(task) ? 8 : 16;
 	uint32_t sums = tile->slices > 1 ? threads_of(tile) * tile->rows * tile->quads : 0;
 	uint32_t stages = tile->staged * 2 * stage_size(tile);
 	/* Of a stage in which nothing is unrolled. The start and the end take no more. */
-	int64_t stage_trips = tile->depth * (4 * (tile->quads + 2) * (tile->rows + 2) + 32);
+	int64_t sweep_trips = (int64_t)(tile->quads + 2) * (tile->rows + 2);
+	int64_t stage_trips = tile->depth * (4 * sweep_trips + 32) + is_integer(task) * sweep_trips;
 	int64_t trips =
 		stages_of(tile, args) * (traits->features & GPU_KEEPS_LOOPS ? stage_trips : 1);
 
@@ -80,8 +89,9 @@ static bool fits(const struct tile *tile, const struct gpu_traits *traits,
 
 /* In cycles of one unit, which is taken to issue for 128 threads at once. */
 static double cost_of(const struct tile *tile, const struct gpu_traits *traits,
-		      const struct window_args *args)
+		      const struct gpu_task *task)
 {
+	const struct window_args *args = (const void *)task->uniforms.args;
 	bool software = traits->features & GPU_SOFTWARE;
 	double loads = tile->rows + 4 * tile->quads, threads = threads_of(tile);
 	double stage = tile->depth * 16.0 * tile->rows * tile->quads;
@@ -91,6 +101,8 @@ static double cost_of(const struct tile *tile, const struct gpu_traits *traits,
 	if (software)
 		return rounds * threads * (stages * (stage + 40 * tile->depth * loads) + ending) *
 		       (tile->staged || tile->slices > 1 ? 100 : 1);
+	if (is_integer(task) && tile->rows * tile->quads > MOST_INTEGER_SUMS)
+		stage *= 2;
 	if (tile->staged && traits->features & GPU_FAST_SHARED)
 		stage += 4 * tile->depth * loads + 12 * stage_size(tile) / threads + 20;
 	else
@@ -110,9 +122,7 @@ static const struct tile *ranked_tile(const struct gpu_traits *traits, const str
 	if (forced >= 0 && fits(&tiles[forced % ARRAY_SIZE(tiles)], traits, task))
 		return rank ? NULL : &tiles[forced % ARRAY_SIZE(tiles)];
 	for (size_t i = 0; i < ARRAY_SIZE(tiles); i++)
-		costs[i] = fits(&tiles[i], traits, task) ?
-				   cost_of(&tiles[i], traits, (const void *)task->uniforms.args) :
-				   INFINITY;
+		costs[i] = fits(&tiles[i], traits, task) ? cost_of(&tiles[i], traits, task) : INFINITY;
 	for (unsigned int passed = 0; passed <= rank; passed++) {
 		for (size_t i = 0; i < ARRAY_SIZE(tiles); i++)
 			best = costs[i] < costs[best] ? i : best;
@@ -139,8 +149,8 @@ bool tune_gemm(const struct gpu_traits *traits, struct gpu_task *task, unsigned 
 	constants[GEMM_DEPTH] = tile->depth;
 	constants[GEMM_STAGED] = tile->staged;
 	task->uniforms.groups = (int32_t)groups_of(tile, (const void *)task->uniforms.args);
-	snprintf(task->name, sizeof(task->name), "%s gemm %dx%dx%d/%d",
-		 tile->staged ? "shared" : "direct", tile->rows * tile->down,
+	snprintf(task->name, sizeof(task->name), "%s %s %dx%dx%d/%d",
+		 tile->staged ? "shared" : "direct", task->recipe.kernel->name, tile->rows * tile->down,
 		 4 * tile->quads * tile->across, 4 * tile->slices * tile->depth, threads_of(tile));
 	return true;
 }
@@ -167,6 +177,6 @@ bool tune_depthwise(const struct gpu_traits *traits, struct gpu_task *task, unsi
 	constants[DEPTHWISE_TAPS] = shares ? args->taps_x : 0;
 	constants[DEPTHWISE_STEP] = shares ? args->stride_x : 0;
 	task->uniforms.groups = (int32_t)DIV_ROUND_UP(items, threads);
-	snprintf(task->name, sizeof(task->name), "depthwise %d", pixels);
+	snprintf(task->name, sizeof(task->name), "%s %d", task->recipe.kernel->name, pixels);
 	return true;
 }

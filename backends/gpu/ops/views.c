@@ -23,10 +23,10 @@ static int check_reshape(const struct gpu_traits *traits, const struct triga_nod
 	const struct triga_value *input = triga_node_input(node, 0);
 	enum triga_type type = triga_value_type(input);
 
-	if (gpu_is_real(type) ||
+	if (gpu_is_held(type) ||
 	    ((type == TRIGA_INT32 || type == TRIGA_INT64) && !triga_value_producer(input)))
 		return 0;
-	return triga_fail(-EOPNOTSUPP, "it does not compute in %s", triga_type_name(type));
+	return gpu_decline_type(type);
 }
 
 static void lower_reshape(struct gpu_planner *planner, const struct triga_node *node)
@@ -34,7 +34,7 @@ static void lower_reshape(struct gpu_planner *planner, const struct triga_node *
 	const struct triga_value *output = triga_node_output(node, 0);
 	struct gpu_tensor integers;
 
-	if (gpu_is_real(triga_value_type(output))) {
+	if (gpu_is_held(triga_value_type(output))) {
 		lower_view(planner, node);
 		return;
 	}
@@ -61,7 +61,7 @@ static void lower_concat(struct gpu_planner *planner, const struct triga_node *n
 }
 
 const struct gpu_op gpu_op_reshape = { check_reshape, lower_reshape,
-				       sizeof(struct triga_reshape_attrs), true };
-const struct gpu_op gpu_op_transpose = { NULL, lower_view, sizeof(struct triga_transpose_attrs) };
-const struct gpu_op gpu_op_view = { NULL, lower_view };
-const struct gpu_op gpu_op_concat = { NULL, lower_concat, sizeof(struct triga_concat_attrs) };
+				       sizeof(struct triga_reshape_attrs), GPU_TYPES_ANY };
+const struct gpu_op gpu_op_transpose = { NULL, lower_view, sizeof(struct triga_transpose_attrs), GPU_TYPES_HELD };
+const struct gpu_op gpu_op_view = { NULL, lower_view, 0, GPU_TYPES_HELD };
+const struct gpu_op gpu_op_concat = { NULL, lower_concat, sizeof(struct triga_concat_attrs), GPU_TYPES_HELD };

@@ -1,0 +1,3 @@
+// SPDX-License-Identifier: MIT
+#define INTEGER
+#include "depthwise.cl"

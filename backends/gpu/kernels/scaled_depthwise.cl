@@ -1,0 +1,3 @@
+// SPDX-License-Identifier: MIT
+#define SCALED
+#include "depthwise.cl"
