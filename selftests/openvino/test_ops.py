@@ -123,3 +123,17 @@ def test_declines_with_a_reason(declined, x, reason):
     model = make_model([declined], {"x": x}, {"one": np.int64(1), "first": ints(0)}, opset=19)
     with pytest.raises(TrigaError, match=f"openvino declines it: {reason}"):
         run_on("openvino", model, {"x": x})
+
+
+def test_takes_integer_weights_as_floats_and_leaves_integer_products_to_the_cpu():
+    constants = {"bytes": np.int8(floats(4, 5) * 30), "step": np.float32(1 / 32)}
+    weights = node("DequantizeLinear", "bytes step", "w")
+    weight_only = make_model([weights, node("MatMul", "x w")], {"x": X}, constants)
+    assert_close(run_on("openvino", weight_only, {"x": X}), peer(weight_only).run(None, {"x": X}))
+
+    inputs = {"x": np.int8(X * 30)}
+    nodes = [weights, node("DequantizeLinear", "x step", "a"), node("MatMul", "a w")]
+    model = make_model(nodes, inputs, constants)
+    with pytest.raises(TrigaError, match="openvino declines it: it has no integer_matmul"):
+        run_on("openvino", model, inputs)
+    assert_close(run_on("openvino", model, inputs, strict=False), peer(model).run(None, inputs))
