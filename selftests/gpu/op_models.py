@@ -15,6 +15,7 @@ BACKEND = Path(__file__).parents[2] / "backends/gpu"
 TILE_TABLE = re.search(r"tiles\[] = {([^;]+)", (BACKEND / "ops/tiles.c").read_text())[1]
 TILES = range(TILE_TABLE.count("{"))  # values of TRIGA_GPU_TILE
 SMALL_TILE = 8  # one for real GPUs, which a software GPU also compiles soonest
+HALF_MATH = 2  # the bit of a kernel's variant
 
 
 def write_case(net):

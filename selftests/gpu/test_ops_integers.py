@@ -1,15 +1,17 @@
 # SPDX-License-Identifier: MIT
 """The quantised ops against NumPy, to the bit wherever <triga/ops.h> defines them so."""
 
+import re
+
 import numpy as np
 import pytest
 
 import integer_nets as ops
 from harness import floats
 from integer_nets import Net, Window
-from op_models import SMALL_TILE, TILES
+from op_models import HALF_MATH, SMALL_TILE, TILES
 from test_vulkan import layered
-from triga_command import FULL, call
+from triga_command import FULL, call, succeed
 
 pytestmark = pytest.mark.quick_on("gles")
 
@@ -107,6 +109,9 @@ def test_products_on_each_tile(net, device, tile):
 def test_products_stay_exact_on_a_phone_that_multiplies_in_16_bits(net, device, one_tile):
     add_products(net, [CONVOLUTIONS[2], DEPTHWISE[0]], "bytes")
     net.check(device, "low", layered("phone"))
+    log = succeed("plan", *net.save(device, "low"), "--verbose", env=layered("phone")).stderr
+    (variant,) = set(re.findall(r'kernel "integer_\w+", variant (\d+)', log))
+    assert int(variant) & HALF_MATH
 
 
 @pytest.mark.parametrize("tile", [SMALL_TILE, 12])

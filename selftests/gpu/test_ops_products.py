@@ -7,14 +7,12 @@ import numpy as np
 import pytest
 
 from harness import floats
-from op_models import SMALL_TILE, TILES, agree, write
+from op_models import HALF_MATH, SMALL_TILE, TILES, agree, write
 from small_models import MODELS, Trial
 from test_vulkan import layered
 from triga_command import DEVICES, FULL, call
 
 pytestmark = pytest.mark.quick_on("gles")
-
-HALF_MATH = 2  # the bit of a kernel's variant
 
 # The op, the shapes of its input and weights, and its attributes.
 CONVOLUTIONS = [

@@ -52,8 +52,8 @@ FUNCTION(void, conclude, ending end, uint4 sums, int column, int output_at, int 
 
 	sums += end.sum_bias;
 	if (RESULT == RESULT_SUMS) {
-		for (int i = column; i < min(column + 4, args.columns); i++) {
-			result_sums[output_at + i] = sums.x;
+		for (int i = 0; i < min(4, args.columns - column); i++) {
+			result_sums[output_at + column + i] = sums.x;
 			sums = sums.yzwx;
 		}
 		return;
