@@ -39,6 +39,7 @@ CASES = [
 ]
 PATTERNS = ["ultraface*.onnx", "yunet*.onnx"]
 STORED = [path for name in PATTERNS if SHARED for path in SHARED.glob(f"models/onnx/{name}")]
+QUANTISED = sorted(SHARED.glob("models/tflite/*_int8.tflite")) if SHARED else []
 
 
 @pytest.mark.parametrize(("name", "precision"), CASES)
@@ -75,3 +76,18 @@ if STORED:
         flags = ["--devices", device, "--strict", "--precision", precision]
         got = outputs(model, "-i", "x.npy", *flags)
         assert_close(got, peer(model).run(None, {name: x}), TOLERANCES[precision], SIGMOID_ERROR)
+
+
+if QUANTISED:
+
+    @pytest.mark.quick_on()
+    @pytest.mark.parametrize("precision", TOLERANCES)
+    @pytest.mark.parametrize("model", QUANTISED, ids=lambda path: path.stem)
+    def test_quantised_model_agrees_with_the_cpu(model, precision, device):
+        """To one step, since its softmax is in floats."""
+        with np.load(model.with_suffix(".npz")) as stored:
+            np.save("x.npy", *(stored[key] for key in stored if key.startswith("in:")))
+        flags = ["--devices", device, "--strict", "--precision", precision]
+        (got,) = outputs(model, "-i", "x.npy", *flags)
+        (expected,) = outputs(model, "-i", "x.npy", "--devices", "cpu")
+        np.testing.assert_allclose(np.int32(got), expected, 0, 1)

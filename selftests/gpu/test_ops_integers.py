@@ -9,7 +9,7 @@ import pytest
 import integer_nets as ops
 from harness import floats
 from integer_nets import Net, Window
-from op_models import HALF_MATH, SMALL_TILE, TILES
+from op_models import HALF_MATH, SMALL_TILE, TILES, agree
 from test_vulkan import layered
 from triga_command import FULL, call, succeed
 
@@ -202,6 +202,18 @@ def test_binaries_round_each_operation(net, device):
         net.binary(function, sides, [0, 127], [0.7, 0.1], "uint8", 255, (-200.5, -3.25))
         net.binary(function, sides, [255, -128], [2.0**32, 0], "uint8", 9)
     net.check(device, "low")
+
+
+def test_a_dynamically_quantised_layer_needs_no_cpu(device, one_tile):
+    body = """
+        bytes, step, zero = DynamicQuantizeLinear (x)
+        sums = MatMulInteger (bytes, weights, zero)
+        real = Cast <to = 1> (sums)
+        scale = Mul (step, weight_steps)
+        y = Mul (real, scale)
+    """
+    constants = {"weights": np.int8(floats(70, 9) * 15), "weight_steps": floats(9) / 1000}
+    agree(device, body, "y", {"x": floats(5, 70)}, constants, precision="low")
 
 
 def test_lookups(net, device):

@@ -10,7 +10,7 @@ from harness import floats
 from op_models import HALF_MATH, SMALL_TILE, TILES, agree, write
 from small_models import MODELS, Trial
 from test_vulkan import layered
-from triga_command import DEVICES, FULL, call
+from triga_command import DEVICES, FULL, call, report
 
 pytestmark = pytest.mark.quick_on("gles")
 
@@ -71,6 +71,18 @@ def test_products_whose_weights_are_inputs(device):
 @pytest.mark.parametrize("device", ["vulkan", "opencl"])
 def test_products_at_low_precision(device):
     check_products(device, CONVOLUTIONS + DEPTHWISE + MATMULS, precision="low", tolerance=2e-2)
+
+
+@pytest.mark.quick_on("vulkan")
+@pytest.mark.parametrize("device", ["vulkan", "opencl"])
+def test_low_precision_stores_in_16_bits_and_sums_in_32(device, monkeypatch):
+    """On this tile each fourth quad of terms has a sum of its own, which here is beyond 65,504."""
+    monkeypatch.setenv("TRIGA_GPU_TILE", str(SMALL_TILE))
+    a = np.tile(np.float32([600, -300, -300, 1 / 16]).repeat(4), (1, 64))
+    operands = {"a": a}, {"b": np.ones((1024, 256), np.float32)}
+    agree(device, "y = MatMul (a, b)", "y", *operands, tolerance=0, precision="low")
+    plan = report("plan", "model.onnx", "--devices", device, "--precision", "low", "--no-predict")
+    assert 2 <= plan["memory"]["device"] / (1024 * 256) < 2.1
 
 
 # A software GPU never chooses the tiles that go through shared memory or share the terms out.

@@ -41,7 +41,11 @@
 #define SHARED_TYPE fast4
 #define share(x) (x)
 #define unshare(x) (x)
+#ifdef HALF_MATH
 #define share_sums(x) to_fast4(storable4(x))
+#else
+#define share_sums(x) (x)
+#endif
 #define unshare_sums from_fast4
 #define TOTAL(i, j) sums[i][j]
 #endif
@@ -155,10 +159,16 @@ FUNCTION(int2, ends_of, int row, int4 batch_at)
 			 batch_at.w + locate(args.residual_place, pixel.x, pixel.y, pixel.z));
 }
 
-FUNCTION(void, finish_quad, sum4 sum, int row, int quad, int2 ends, int group)
+/* Quads past the end repeat the last. */
+FUNCTION(ending, ending_at, int quad, int group)
+{
+	return CALL(ending_of, group, min(quad, (args.columns - 1) >> 2));
+}
+
+FUNCTION(void, finish_quad, ending end, sum4 sum, int row, int quad, int2 ends)
 {
 	if (row < args.rows && 4 * quad < args.columns)
-		CALL(conclude, CALL(ending_of, group, quad), sum, 4 * quad, ends.x, ends.y);
+		CALL(conclude, end, sum, 4 * quad, ends.x, ends.y);
 }
 
 KERNEL
@@ -306,13 +316,17 @@ KERNEL
 	}
 
 	if (SLICES == 1) {
+		ending endings[QUADS];
+
+		EACH(j, QUADS)
+			endings[j] = CALL(ending_at, first_quad + across + j * ACROSS, inner);
 		EACH(i, ROWS) {
 			int row = first_row + down + i * DOWN;
 			int2 ends = CALL(ends_of, row, batch_at);
 
 			EACH(j, QUADS)
-				CALL(finish_quad, TOTAL(i, j), row, first_quad + across + j * ACROSS,
-				     ends, inner);
+				CALL(finish_quad, endings[j], TOTAL(i, j), row,
+				     first_quad + across + j * ACROSS, ends);
 		}
 	} else {
 		EACH(i, ROWS) {
@@ -324,12 +338,13 @@ KERNEL
 		group_barrier();
 		for (int at = THREAD; at < TILE_SIZE; at += THREADS) {
 			int row = first_row + at / TILE_QUADS;
+			int quad = first_quad + at % TILE_QUADS;
 			sum4 sum = to_sum4(ZERO4);
 
 			EACH(i, SLICES)
 				sum += unshare_sums(shared_tile[i * TILE_SIZE + at]);
-			CALL(finish_quad, sum, row, first_quad + at % TILE_QUADS,
-			     CALL(ends_of, row, batch_at), inner);
+			CALL(finish_quad, CALL(ending_at, quad, inner), sum, row, quad,
+			     CALL(ends_of, row, batch_at));
 		}
 	}
 }
