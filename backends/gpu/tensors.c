@@ -136,10 +136,12 @@ struct gpu_tensor gpu_output(struct gpu_planner *planner, const struct triga_val
 {
 	enum triga_type type = triga_value_type(value);
 	bool held = gpu_is_held(type);
-	struct gpu_tensor tensor = (held ? planner->places : planner->ports)[triga_value_index(value)];
+	struct gpu_tensor tensor =
+		(held ? planner->places : planner->ports)[triga_value_index(value)];
 
 	if (!tensor.storage)
-		tensor = gpu_new_tensor(planner, GPU_HOME_ARENA, 0, held ? planner->plan->real : type,
+		tensor = gpu_new_tensor(planner, GPU_HOME_ARENA, 0,
+					held ? planner->plan->real : type,
 					triga_value_shape(value));
 	gpu_define(planner, value, &tensor);
 	return tensor;

@@ -142,9 +142,7 @@ def test_a_residual_and_an_activation_end_a_real_result(net, device):
     net.check(device)
 
 
-@pytest.mark.parametrize(
-    "precision", ["normal", pytest.param("low", marks=pytest.mark.quick_on())]
-)
+@pytest.mark.parametrize("precision", ["normal", pytest.param("low", marks=pytest.mark.quick_on())])
 def test_scaled_products(net, device, precision, one_tile):
     # The weights' type, the terms, the blocks, and whether each block has its own zeros.
     matmuls = [("int8", 131, 1, False), ("uint4", 96, 3, True), ("int2", 35, 5, False)]
@@ -283,7 +281,12 @@ def test_rows_of_narrow_tables_are_gathered(net, device):
 
 @pytest.mark.parametrize(
     ("use", "kind", "bytes_each"),
-    [("integer", "int8", 1), ("scaled", "int8", 1), ("scaled", "uint4", 0.5), ("rows", "int4", 0.5)],
+    [
+        ("integer", "int8", 1),
+        ("scaled", "int8", 1),
+        ("scaled", "uint4", 0.5),
+        ("rows", "int4", 0.5),
+    ],
 )
 def test_weights_keep_their_size_on_the_device(net, device, use, kind, bytes_each, one_tile):
     """Scales, padding, the arena and the ports fit into the rest."""

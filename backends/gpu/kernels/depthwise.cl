@@ -60,7 +60,8 @@ KERNEL
 		EACH(i, SPAN)
 			pixels[i] = CALL(load_pixel, row_at, left + i, zero);
 		EACH(tap, TAPS) {
-			float4 weight = CALL(load_weights, columns, weights_at + tap * args.quads, 0);
+			float4 weight =
+				CALL(load_weights, columns, weights_at + tap * args.quads, 0);
 
 			EACH(i, PIXELS)
 				sums[i] += pixels[i * STEP + tap] * weight;

@@ -256,10 +256,12 @@ KERNEL
 
 				EACH(i, ROWS) {
 					if (STAGED != 0)
-						left[i] = unshare(shared_tile[left_at +
-								      i * DOWN * LEFT_PITCH]);
+						left[i] =
+							unshare(shared_tile[left_at +
+									    i * DOWN * LEFT_PITCH]);
 					else
-						left[i] = CALL(load_left, windows[i], tap, zero, wanted);
+						left[i] = CALL(load_left, windows[i], tap, zero,
+							       wanted);
 				}
 				EACH(k, 4) {
 					EACH(j, QUADS) {
@@ -309,7 +311,8 @@ KERNEL
 				int at = THREAD + i * THREADS;
 
 				if (RIGHT_SIZE % THREADS == 0 || at < RIGHT_SIZE)
-					shared_tile[buffer_at + LEFT_SIZE + at] = share(next_right[i]);
+					shared_tile[buffer_at + LEFT_SIZE + at] =
+						share(next_right[i]);
 			}
 			group_barrier();
 		}

@@ -40,7 +40,9 @@ FUNCTION(strip, open_strip, int at, int group, int quad)
 	columns.index = group * args.bias_stride + quad;
 	columns.zero = ZERO4;
 	columns.scale = ZERO4;
-	return BLOCKS == BLOCKS_ONE ? CALL(enter_block, columns, 0) : columns;
+	if (BLOCKS == BLOCKS_ONE)
+		columns = CALL(enter_block, columns, 0);
+	return columns;
 }
 
 /* @term lies @distance quads from the first. */

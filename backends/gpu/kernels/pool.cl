@@ -120,7 +120,8 @@ KERNEL
 					to_int(is_within(tap, args.counted_from, args.counted_end));
 				if (is_within(tap, make_int4(0), args.source_size))
 					total = CALL(add_tap, total,
-						     source_at + dot_of(tap, args.source_strides), zero);
+						     source_at + dot_of(tap, args.source_strides),
+						     zero);
 			}
 		}
 	}

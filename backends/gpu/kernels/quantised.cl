@@ -4,12 +4,12 @@
 #define BUFFERS(X)                       \
 	X(WRITE, 0, real, result)        \
 	X(WRITE, 0, real4, result_quads) \
-	X(READ, 1, real, left)          \
-	X(READ, 1, real4, left_quads)   \
+	X(READ, 1, real, left)           \
+	X(READ, 1, real4, left_quads)    \
 	X(READ, 1, float, floats)        \
 	X(READ, 1, float4, float_quads)  \
-	X(READ, 2, real, right)         \
-	X(READ, 2, real4, right_quads)  \
+	X(READ, 2, real, right)          \
+	X(READ, 2, real4, right_quads)   \
 	X(READ, 3, float, scales)        \
 	X(READ, 3, float4, scale_quads)
 

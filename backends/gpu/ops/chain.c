@@ -248,7 +248,8 @@ static void lower_chain(struct gpu_planner *planner, const struct triga_node *no
 	emit_chain(planner, &chain, output);
 }
 
-const struct gpu_op gpu_op_unary = { check_chain, lower_chain, sizeof(struct triga_unary_attrs), GPU_TYPES_HELD };
+const struct gpu_op gpu_op_unary = { check_chain, lower_chain, sizeof(struct triga_unary_attrs),
+				     GPU_TYPES_HELD };
 
 const struct gpu_op gpu_op_binary = { check_chain, lower_chain, sizeof(struct triga_binary_attrs),
 				      GPU_TYPES_ANY };

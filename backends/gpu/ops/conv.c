@@ -93,8 +93,9 @@ static void open_filter(struct gpu_planner *planner, const struct triga_node *no
 	conv->filter = filter_open(planner, triga_node_input(node, 1));
 	file = as_image(*tensor);
 	file.shape.dims[0] /= conv->groups;
-	conv->depthwise = conv->groups > 1 && dims[0] == 1 && dims[3] == 1 &&
-			  (product_kind(node) != PRODUCT_INTEGER || dims[1] * dims[2] <= EXACT_TERMS);
+	conv->depthwise =
+		conv->groups > 1 && dims[0] == 1 && dims[3] == 1 &&
+		(product_kind(node) != PRODUCT_INTEGER || dims[1] * dims[2] <= EXACT_TERMS);
 	tensor->shape = *TRIGA_SHAPE(conv->groups, dims[1], dims[2], dims[inputs], dims[outputs]);
 	tensor->view = (struct triga_view){ file.view.offset,
 					    { dims[0] * strides[0], strides[1], strides[2],
@@ -190,7 +191,7 @@ static int check_conv(const struct gpu_traits *traits, const struct triga_node *
 	const struct triga_conv_attrs *attrs = triga_node_attrs(node);
 
 	return product_check_window(node, &attrs->window) ?:
-		       product_check_activation(&attrs->activation) ?: product_check_parameters(node);
+		       product_check(node, &attrs->activation);
 }
 
 static void lower_conv(struct gpu_planner *planner, const struct triga_node *node)

@@ -130,4 +130,5 @@ static void lower_pad(struct gpu_planner *planner, const struct triga_node *node
 	copy(planner, &kept, &result, &border);
 }
 
-const struct gpu_op gpu_op_pad = { check_pad, lower_pad, sizeof(struct triga_pad_attrs), GPU_TYPES_HELD };
+const struct gpu_op gpu_op_pad = { check_pad, lower_pad, sizeof(struct triga_pad_attrs),
+				   GPU_TYPES_HELD };

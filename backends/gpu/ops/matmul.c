@@ -51,7 +51,7 @@ static int check(const struct gpu_traits *traits, const struct triga_node *node)
 
 	if (find_levels(node, levels) > 2)
 		return triga_fail(-EOPNOTSUPP, "its batch axes broadcast in more than two ways");
-	return product_check_activation(&attrs->activation) ?: product_check_parameters(node);
+	return product_check(node, &attrs->activation);
 }
 
 static struct filter right_operand(struct gpu_planner *planner, const struct triga_node *node)
@@ -129,4 +129,5 @@ static void lower(struct gpu_planner *planner, const struct triga_node *node)
 
 const struct gpu_op gpu_op_matmul = { check, lower, sizeof(struct triga_matmul_attrs) };
 const struct gpu_op gpu_op_integer_matmul = { check, lower, sizeof(struct triga_matmul_attrs),
-					      GPU_TYPES_ANY, .needs_float32 = product_needs_float32 };
+					      GPU_TYPES_ANY,
+					      .needs_float32 = product_needs_float32 };

@@ -179,7 +179,8 @@ static bool has_varying_divisor(const struct triga_node *node)
 	return gpu_varies(triga_node_input(node, TRIGA_INTEGER_POOL_DIVISOR));
 }
 
-const struct gpu_op gpu_op_pool = { check_pool, lower_pool, sizeof(struct triga_pool_attrs), GPU_TYPES_HELD };
+const struct gpu_op gpu_op_pool = { check_pool, lower_pool, sizeof(struct triga_pool_attrs),
+				    GPU_TYPES_HELD };
 
 const struct gpu_op gpu_op_integer_pool = { check_pool, lower_pool, sizeof(struct triga_pool_attrs),
 					    GPU_TYPES_HELD, .needs_float32 = has_varying_divisor };

@@ -126,8 +126,8 @@ struct gpu_tensor product_quads(struct gpu_planner *planner, const struct triga_
 
 void product_emit(struct gpu_planner *planner, struct product *product, struct gpu_launch *launch)
 {
-	const struct gpu_tensor *slots[GPU_SLOTS] = { &product->output, &product->input,
-						      &product->weights, &product->bias,
+	const struct gpu_tensor *slots[GPU_SLOTS] = { &product->output,	  &product->input,
+						      &product->weights,  &product->bias,
 						      &product->residual, &product->parameters };
 	struct window_args *args = &product->args;
 	bool has_residual = product->residual.storage;
@@ -207,11 +207,11 @@ void product_emit_depthwise(struct gpu_planner *planner, struct product *product
 	product_emit(planner, product, &launch);
 }
 
-int product_check_activation(const struct triga_unary_attrs *activation)
+int product_check(const struct triga_node *node, const struct triga_unary_attrs *activation)
 {
 	if (activation->kind >= TRIGA_NOT)
 		return triga_fail(-EOPNOTSUPP, "it has no such activation");
-	return 0;
+	return product_check_parameters(node);
 }
 
 int product_check_window(const struct triga_node *node, const struct triga_window *window)

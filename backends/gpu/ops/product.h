@@ -50,7 +50,7 @@ int product_set_weights(struct gpu_planner *planner, struct product *product,
 void product_set_bias(struct gpu_planner *planner, struct product *product,
 		      const struct triga_value *value, int64_t batches);
 
-/* @tensor if its last axis is in quads; else a copy that is filled up with the zero of @node's x. */
+/* @tensor if its last axis is in quads; else a copy, filled up with the zero of @node's x. */
 struct gpu_tensor product_quads(struct gpu_planner *planner, const struct triga_node *node,
 				const struct gpu_tensor *tensor);
 
@@ -65,7 +65,7 @@ void product_emit(struct gpu_planner *planner, struct product *product, struct g
 void product_emit_gemm(struct gpu_planner *planner, struct product *product);
 void product_emit_depthwise(struct gpu_planner *planner, struct product *product);
 
-int product_check_activation(const struct triga_unary_attrs *activation);
+int product_check(const struct triga_node *node, const struct triga_unary_attrs *activation);
 int product_check_window(const struct triga_node *node, const struct triga_window *window);
 
 /* parameters.c */

@@ -152,5 +152,5 @@ static void lower_resize(struct gpu_planner *planner, const struct triga_node *n
 	emit_pass(planner, changed + done, count - done, &source, &result);
 }
 
-const struct gpu_op gpu_op_resize = { check_resize, lower_resize,
-				      sizeof(struct triga_resize_attrs), GPU_TYPES_HELD };
+const struct gpu_op gpu_op_resize = { check_resize, lower_resize, sizeof(struct triga_resize_attrs),
+				      GPU_TYPES_HELD };

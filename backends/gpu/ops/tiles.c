@@ -122,7 +122,8 @@ static const struct tile *ranked_tile(const struct gpu_traits *traits, const str
 	if (forced >= 0 && fits(&tiles[forced % ARRAY_SIZE(tiles)], traits, task))
 		return rank ? NULL : &tiles[forced % ARRAY_SIZE(tiles)];
 	for (size_t i = 0; i < ARRAY_SIZE(tiles); i++)
-		costs[i] = fits(&tiles[i], traits, task) ? cost_of(&tiles[i], traits, task) : INFINITY;
+		costs[i] = fits(&tiles[i], traits, task) ? cost_of(&tiles[i], traits, task) :
+							   INFINITY;
 	for (unsigned int passed = 0; passed <= rank; passed++) {
 		for (size_t i = 0; i < ARRAY_SIZE(tiles); i++)
 			best = costs[i] < costs[best] ? i : best;
@@ -150,8 +151,9 @@ bool tune_gemm(const struct gpu_traits *traits, struct gpu_task *task, unsigned 
 	constants[GEMM_STAGED] = tile->staged;
 	task->uniforms.groups = (int32_t)groups_of(tile, (const void *)task->uniforms.args);
 	snprintf(task->name, sizeof(task->name), "%s %s %dx%dx%d/%d",
-		 tile->staged ? "shared" : "direct", task->recipe.kernel->name, tile->rows * tile->down,
-		 4 * tile->quads * tile->across, 4 * tile->slices * tile->depth, threads_of(tile));
+		 tile->staged ? "shared" : "direct", task->recipe.kernel->name,
+		 tile->rows * tile->down, 4 * tile->quads * tile->across,
+		 4 * tile->slices * tile->depth, threads_of(tile));
 	return true;
 }
 

@@ -62,6 +62,8 @@ static void lower_concat(struct gpu_planner *planner, const struct triga_node *n
 
 const struct gpu_op gpu_op_reshape = { check_reshape, lower_reshape,
 				       sizeof(struct triga_reshape_attrs), GPU_TYPES_ANY };
-const struct gpu_op gpu_op_transpose = { NULL, lower_view, sizeof(struct triga_transpose_attrs), GPU_TYPES_HELD };
+const struct gpu_op gpu_op_transpose = { NULL, lower_view, sizeof(struct triga_transpose_attrs),
+					 GPU_TYPES_HELD };
 const struct gpu_op gpu_op_view = { NULL, lower_view, 0, GPU_TYPES_HELD };
-const struct gpu_op gpu_op_concat = { NULL, lower_concat, sizeof(struct triga_concat_attrs), GPU_TYPES_HELD };
+const struct gpu_op gpu_op_concat = { NULL, lower_concat, sizeof(struct triga_concat_attrs),
+				      GPU_TYPES_HELD };
