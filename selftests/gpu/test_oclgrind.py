@@ -1,14 +1,17 @@
 # SPDX-License-Identifier: MIT
 """The OpenCL kernels on Oclgrind, which prints bad accesses, races and uninitialised values."""
 
+import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from harness import floats
-from op_models import TILES
+from integer_nets import POOL_MEAN, Net, Window
+from op_models import SMALL_TILE, TILES
 from small_models import KERNELS, MODELS, Trial, kernels_of, winograd_model
-from triga_command import BUILT, FULL
+from triga_command import BUILT, FULL, succeed
 
 # The length of a row, the input channels and the output channels.
 SHAPES = [(3, 5, 5), (9, 45, 20)] if FULL else [(3, 5, 5)]
@@ -43,6 +46,16 @@ def test_winograd(oclgrind, outputs):
 def test_a_row_in_pieces(oclgrind):
     trial = Trial("y = LogSoftmax (x)", "y", {"x": floats(1031)}, {})
     assert len(trial.programs("opencl", "normal", oclgrind | {"OCLGRIND_MAX_WGSIZE": 16})) == 2
+
+
+def test_threads_that_share_integer_sums(oclgrind):
+    net = Net()
+    x, zero = net.input(net.integers("int8", 1, 15, 19, 3)), np.int8(5)
+    net.mean(x, POOL_MEAN, (15, 18), Window(), zero, np.float32(0.1), zero)
+    net.integer_product(net.input(net.integers("uint8", 2, 9)), net.integers("int8", 9, 5))
+    env = oclgrind | {"TRIGA_GPU_TILE": SMALL_TILE, "TRIGA_CACHE_DIR": "/dev/null"}
+    log = succeed("run", *net.save("opencl", "normal"), env=env).stderr
+    assert re.fullmatch(r"(triga: .*\n|\d+ warnings? generated.\n)*", log), log
 
 
 def test_a_kernel_without_its_barriers_is_caught(oclgrind):

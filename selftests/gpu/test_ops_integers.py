@@ -15,6 +15,7 @@ from triga_command import FULL, call, succeed
 
 pytestmark = pytest.mark.quick_on("gles")
 
+DIRECT_TILE = 12  # without shared memory, and quick to compile
 BYTES = ["int8", "uint8"]
 # The shapes of the input and the weights, the window, and the groups.
 CONVOLUTIONS = [
@@ -83,7 +84,7 @@ def add_products(net, cases, form, place=np.asarray):
 )
 def test_products(net, device, form):
     add_products(net, PRODUCTS, form)
-    net.check(device)
+    net.check(device, env={} if FULL else {"TRIGA_GPU_TILE": DIRECT_TILE})
 
 
 @pytest.mark.parametrize(
@@ -114,7 +115,7 @@ def test_products_stay_exact_on_a_phone_that_multiplies_in_16_bits(net, device, 
     assert int(variant) & HALF_MATH
 
 
-@pytest.mark.parametrize("tile", [SMALL_TILE, 12])
+@pytest.mark.parametrize("tile", [SMALL_TILE, DIRECT_TILE])
 def test_sums_are_exact_beyond_a_float_and_wrap_round(net, device, tile):
     x = np.full((2, 40_001), 255, np.uint8)
     x[1, 500:] = 0
@@ -168,7 +169,7 @@ def near_ties(scales):
     return np.concatenate([(halves.view(np.int32) + i).view(np.float32) for i in range(-2, 3)])
 
 
-@pytest.mark.quick_on("vulkan", "opencl")
+@pytest.mark.quick_on("vulkan")
 @pytest.mark.parametrize("precision", ["low"] + ["normal"] * FULL)
 def test_quantise_divides_exactly(net, device, precision):
     scales = np.float32([*net.scales(0.1, 19), 1, 3, 1e-30, 1e30, 1e-41])

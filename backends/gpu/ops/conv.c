@@ -191,7 +191,7 @@ static int check_conv(const struct gpu_traits *traits, const struct triga_node *
 	const struct triga_conv_attrs *attrs = triga_node_attrs(node);
 
 	return product_check_window(node, &attrs->window) ?:
-		       product_check(node, &attrs->activation);
+							    product_check(node, &attrs->activation);
 }
 
 static void lower_conv(struct gpu_planner *planner, const struct triga_node *node)
