@@ -49,10 +49,11 @@ def test_a_row_in_pieces(oclgrind):
 
 
 def test_threads_that_share_integer_sums(oclgrind):
+    """The inputs fill whole words, since Oclgrind objects to the unwritten rest of one."""
     net = Net()
-    x, zero = net.input(net.integers("int8", 1, 15, 19, 3)), np.int8(5)
-    net.mean(x, POOL_MEAN, (15, 18), Window(), zero, np.float32(0.1), zero)
-    net.integer_product(net.input(net.integers("uint8", 2, 9)), net.integers("int8", 9, 5))
+    x, zero = net.input(net.integers("int8", 1, 16, 19, 3)), np.int8(5)
+    net.mean(x, POOL_MEAN, (16, 18), Window(), zero, np.float32(0.1), zero)
+    net.integer_product(net.input(net.integers("uint8", 4, 9)), net.integers("int8", 9, 5))
     env = oclgrind | {"TRIGA_GPU_TILE": SMALL_TILE, "TRIGA_CACHE_DIR": "/dev/null"}
     log = succeed("run", *net.save("opencl", "normal"), env=env).stderr
     assert re.fullmatch(r"(triga: .*\n|\d+ warnings? generated.\n)*", log), log
