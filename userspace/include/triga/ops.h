@@ -267,7 +267,7 @@ struct triga_cast_attrs {
 
 /*
  * x / scale, in the type of both, plus the zero point, which has the output's @type. For an
- * integer type the quotient is rounded first, with ties to even, and NaN becomes 0.
+ * integer type the quotient is rounded first, with ties to even, and a NaN is stored as 0.
  * The sum saturates; with @overflow, a float type takes it as a cast does.
  *
  * To dequantise, the difference is rounded to float32, unless the scale is a float64.
