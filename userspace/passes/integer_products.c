@@ -14,7 +14,7 @@
 #define MAX_MOVES 4
 
 /* By how much of a result's step a bias may move, to become an integer. */
-#define BIAS_TOLERANCE (1.0 / 64)
+#define BIAS_TOLERANCE (1.0 / 16)
 
 static int64_t channels_of(const struct triga_node *node)
 {
