@@ -19,7 +19,8 @@ HOT_OBJECTS := $(call objects,$(patsubst %,userspace/%.c, \
 	$(addprefix runtime/,crew execution layout pipeline plan run)))
 
 # With -g, debuggers and profilers find the frames in the debug information.
-SMALL_CFLAGS := $(if $(filter -O2,$(CFLAGS)),-Os -fno-asynchronous-unwind-tables)
+SMALL_CFLAGS := $(if $(filter -O2,$(CFLAGS)),-Os)
+$(LIBRARY_OBJECTS): BASE_CFLAGS += $(if $(SMALL_CFLAGS),-fno-asynchronous-unwind-tables)
 
 $(CORE_OBJECTS): PART_CFLAGS := -Iuserspace
 $(filter-out $(HOT_OBJECTS),$(CORE_OBJECTS)): PART_CFLAGS += $(SMALL_CFLAGS)

@@ -124,9 +124,9 @@ SIMD_INLINE void convolve_row(const struct depthwise_args *shared, int window, i
 	const struct depthwise_args args = *shared; /* a copy cannot alias the output */
 	ptrdiff_t width = args.out_width;
 
-	if (width >= 8 && covered_by(width, 8) <= covered_by(width, 7))
+	if (!FEW_VARIANTS && width >= 8 && covered_by(width, 8) <= covered_by(width, 7))
 		convolve_blocks(&args, window, stride, 8);
-	else if (width == 7 || width > 12)
+	else if (!FEW_VARIANTS && (width == 7 || width > 12))
 		convolve_blocks(&args, window, stride, 7);
 	else
 		convolve_blocks(&args, window, stride, MIN_BLOCK);

@@ -132,7 +132,8 @@ SIMD_INLINE void multiply_tile(const struct gemm_args *args, struct walk *walk, 
 		}
 	}
 	walk->fetch = fetch;
-	if (last == LANES)
+	/* Only products of few rows have low tiles, which so need no second copy of their end. */
+	if (!FEW_VARIANTS && rows >= TILE_ROWS - 1 && last == LANES)
 		finish_tile(args, walk, sums, rows, vectors, LANES);
 	else
 		finish_tile(args, walk, sums, rows, vectors, last);

@@ -22,6 +22,11 @@
 
 #include SIMD_HEADER
 
+/* A set that is only a fallback leaves out copies of a kernel that gain a few percent. */
+#ifndef FEW_VARIANTS
+#define FEW_VARIANTS false
+#endif
+
 #define PANEL ((size_t)PANEL_VECTORS * LANES)
 
 #define JOIN_NAMES(name, set) name##_##set

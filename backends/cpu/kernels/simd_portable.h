@@ -8,6 +8,7 @@
 #define LANES 4
 #define TILE_ROWS 4
 #define PANEL_VECTORS 2
+#define FEW_VARIANTS true
 
 typedef float vec __attribute__((vector_size(16)));
 
