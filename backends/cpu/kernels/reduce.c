@@ -23,13 +23,11 @@ SIMD_INLINE void combine_taps(enum triga_reduce kind, vec results[CHAINS], const
 		results[v] = vec_load_some(in + (size_t)v * LANES, count);
 	while (--taps) {
 		in += tap_stride;
-		/* Were this loop to run just once, GCC would unroll the outer one in its place. */
-		for_unrolled(int v = 0; v < CHAINS; v++) {
-			if (v < vectors)
-				results[v] = vec_combine(
-					kind, vec_load_some(in + (size_t)v * LANES, count),
-					results[v]);
-		}
+		/* Where this loop runs once, GCC unrolls the outer one by as much as it says. */
+#pragma GCC unroll 4
+		for (int v = 0; v < vectors; v++)
+			results[v] = vec_combine(kind, vec_load_some(in + (size_t)v * LANES, count),
+						 results[v]);
 	}
 }
 
