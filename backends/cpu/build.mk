@@ -5,7 +5,7 @@ CPU_SETS_x86_64 := avx512 avx2
 CPU_SETS_aarch64 := neon
 CPU_SETS := $(CPU_SETS_$(ARCH)) portable
 CPU_FLAGS_avx512 := -mavx512f -mavx512dq -mavx512vl -mfma
-CPU_FLAGS_avx2 := -mavx2 -mfma
+CPU_FLAGS_avx2 := -mavx2 -mfma -mf16c
 
 CPU_KERNEL_SOURCES := $(sort $(wildcard backends/cpu/kernels/*.c))
 CPU_OBJECTS := $(call objects,$(sort $(wildcard backends/cpu/*.c backends/cpu/ops/*.c)))
@@ -24,6 +24,11 @@ endef
 $(foreach set,$(CPU_SETS),$(eval $(call cpu_set_rules,$(set))))
 
 include backends/cpu/integer/build.mk
+
+ifeq ($(ARCH),aarch64)
+CPU_OBJECTS += $(O)/obj/backends/cpu/kernels/arm/half.neon.o
+$(O)/obj/backends/cpu/kernels/arm/half.neon.o: PART_CFLAGS += -march=armv8.2-a+fp16
+endif
 
 BUILTIN_OBJECTS += $(CPU_OBJECTS)
 OBJECTS += $(CPU_OBJECTS)

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -25,7 +26,7 @@ static size_t usable_sets(const struct kernels *sets[MAX_SETS])
 #if defined(__x86_64__)
 	/* This also asks whether the kernel saves the wide registers. */
 	__builtin_cpu_init();
-	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("f16c")) {
 		if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
 		    __builtin_cpu_supports("avx512vl"))
 			sets[count++] = &kernels_avx512;
@@ -51,6 +52,15 @@ int detect_kernels(const struct kernels **kernels)
 	}
 	return triga_fail(-EINVAL, "TRIGA_CPU_KERNELS is \"%s\", but the best set here is \"%s\"",
 			  wanted, sets[0]->name);
+}
+
+const struct half_kernels *detect_half_kernels(const struct kernels *kernels)
+{
+#ifdef __aarch64__
+	if (kernels == &kernels_neon && getauxval(AT_HWCAP) & HWCAP_ASIMDHP)
+		return &half_kernels_neon;
+#endif
+	return NULL;
 }
 
 size_t detect_cache_bytes(void)

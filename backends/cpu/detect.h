@@ -8,6 +8,8 @@
 /* The best instruction set, or the one that the variable TRIGA_CPU_KERNELS names. */
 int detect_kernels(const struct kernels **kernels);
 int detect_byte_kernels(const struct kernels *floats, const struct byte_kernels **kernels);
+/* The float16 arithmetic that goes with @kernels on this processor; NULL if it has none. */
+const struct half_kernels *detect_half_kernels(const struct kernels *kernels);
 size_t detect_cache_bytes(void);
 void detect_name(char *name, size_t room);
 

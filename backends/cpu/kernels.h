@@ -15,6 +15,11 @@
 #define MAX_BLEND_TAPS 16
 #define MAX_PANEL 64 /* which every set's panel divides */
 
+/* A column of float16 is scaled to below 2 to this power. */
+#define HALF_WEIGHT_EXPONENT 9
+#define HALF_TILE_ROWS 8
+#define HALF_STEPS 8
+
 /* What ends a product: clamp(sum + bias + residual). Either pointer may be NULL. */
 struct epilogue {
 	const float *bias;
@@ -34,6 +39,7 @@ struct epilogue {
  * @b: panels of &struct kernels.panel columns, @panel_stride apart; each holds
  *	@segments * @depth rows.
  * @b_next: the panel that the next call starts on, to be fetched meanwhile.
+ * @b_next_bytes: what it takes for each row, if it is not of floats; else 0.
  *
  * @out may be the residual.
  */
@@ -50,10 +56,56 @@ struct gemm_args {
 	ptrdiff_t line_gap;
 	const float *b;
 	size_t panel_stride;
-	const float *b_next;
+	const void *b_next;
+	size_t b_next_bytes;
 	float *out;
 	ptrdiff_t out_stride;
 	struct epilogue epilogue;
+};
+
+/**
+ * struct narrow_panel - One panel of a right-hand matrix, in fewer bits than floats have.
+ * @bits: of a weight: 2, 4 or 8 for integers, and 16 for floats.
+ * @block: how many rows share their scales and zeros. It divides @depth.
+ * @codes: integers lie in rows of words, a word for each column. A word holds the unsigned codes
+ *	of as many rows as fit, the first in its low bits, and each block starts new words.
+ *	Floats lie row by row, and HALF_STEPS rows of zeros follow them.
+ * @scales: a row for each block. Floats are one block of float16, or else of bfloat16, which
+ *	have no scales: those are 0.
+ * @zeros: words like those of @codes, with a code for each block; NULL if all are @zero.
+ */
+struct narrow_panel {
+	unsigned int bits;
+	uint32_t zero;
+	size_t depth;
+	size_t block;
+	const void *codes;
+	const float *scales;
+	const uint32_t *zeros;
+};
+
+static inline bool is_bfloat16(const struct narrow_panel *panel)
+{
+	return panel->bits == 16 && panel->scales[0] == 0;
+}
+
+/* The rows of A in float16, each divided by its scale and filled up to @pitch with zeros. */
+struct half_rows {
+	size_t pitch;
+	float *scales;
+	void *data;
+};
+
+/**
+ * struct half_kernels - The product in float16 arithmetic.
+ * @narrow: fill in @rows, whose pitch is a multiple of HALF_STEPS, from the A of @args.
+ *	False if float16 cannot hold it.
+ * @gemm: @rows times one @panel of float16, for the rows, columns and output of @args.
+ */
+struct half_kernels {
+	bool (*narrow)(const struct gemm_args *args, const struct half_rows *rows);
+	void (*gemm)(const struct gemm_args *args, const struct half_rows *rows,
+		     const struct narrow_panel *panel);
 };
 
 /**
@@ -152,6 +204,8 @@ enum {
  * @lanes: floats in a vector.
  * @panel: columns in a panel of packed weights.
  * @tile_rows: rows that the GEMM holds in registers.
+ * @narrow_gemm: the product with one @panel in place of B, for few rows in one line and segment.
+ * @widen: write @count rows of @panel, from @first on, as floats.
  * @unary: any kind from float to float; @out may be @in.
  * @binary: kinds from TRIGA_ADD to TRIGA_PRELU; it ignores @args->in.
  * @reduce_across: out = @scale * the sum, maximum or minimum of @taps rows, @tap_stride apart.
@@ -168,6 +222,8 @@ struct kernels {
 	size_t panel;
 	size_t tile_rows;
 	void (*gemm)(const struct gemm_args *args);
+	void (*narrow_gemm)(const struct gemm_args *args, const struct narrow_panel *panel);
+	void (*widen)(const struct narrow_panel *panel, size_t first, size_t count, float *out);
 	void (*depthwise)(const struct depthwise_args *args);
 	void (*winograd_input)(const struct winograd_input_args *args);
 	void (*winograd_output)(const struct winograd_output_args *args);
@@ -191,5 +247,6 @@ extern const struct kernels kernels_avx512;
 extern const struct kernels kernels_avx2;
 extern const struct kernels kernels_neon;
 extern const struct kernels kernels_portable;
+extern const struct half_kernels half_kernels_neon;
 
 #endif

@@ -75,6 +75,10 @@ static void add_layer(struct trial *trial, const struct layer *layer)
 				      add_constant(trial, &layer->weights, 1 / sqrtf((float)depth));
 	trial_value bias = pick_bias(trial, layer->weights.dims[0]);
 
+	if (trial->scaled) {
+		finish_product(trial, add_scaled_conv(trial, &layer->attrs, x, &layer->weights, bias));
+		return;
+	}
 	/* Run-time weights are not scaled, so the sums, and their errors, are larger. */
 	if (layer->late_weights)
 		trial->tolerance *= sqrt((double)depth);

@@ -155,10 +155,14 @@ static int open_session(struct trial *trial, struct triga_model *model,
 		.size = sizeof(options),
 		.runtime_options = &runtime,
 		.precision = trial->plain ? TRIGA_PRECISION_HIGH : TRIGA_PRECISION_NORMAL,
+		.memory = trial->low_memory ? TRIGA_MEMORY_LOW : TRIGA_MEMORY_NORMAL,
 		.strict = true,
 	};
-	int err = triga_session_create(model, &options, session);
+	int err;
 
+	if (trial->low_precision)
+		options.precision = TRIGA_PRECISION_LOW;
+	err = triga_session_create(model, &options, session);
 	for (size_t i = 0; i < inputs->count && !err; i++)
 		err = triga_tensor_bind(triga_session_input_at(*session, i), inputs->data[i],
 					inputs->bytes[i]);

@@ -24,6 +24,8 @@ typedef const struct triga_value *trial_value;
  * @special: inputs also hold NaN, infinities and magnitudes of every size.
  * @centre: what inputs scatter round.
  * @plain: use TRIGA_PRECISION_HIGH.
+ * @low_precision, @low_memory: use those options.
+ * @scaled: convolutions have integer weights.
  */
 struct trial {
 	uint64_t state;
@@ -32,6 +34,9 @@ struct trial {
 	double relative;
 	bool special;
 	bool plain;
+	bool low_precision;
+	bool low_memory;
+	bool scaled;
 	float centre;
 };
 
@@ -47,6 +52,7 @@ struct layer {
  * @steps: each of these "type kernel" must run in some trial, so that the
  *	property does test the kernels that it is meant for.
  * @absent: no step may be of this type, since a pass has to remove it.
+ * @applies: to that instruction set on this processor; NULL if it does to all.
  */
 struct property {
 	const char *name;
@@ -54,10 +60,12 @@ struct property {
 	int trials;
 	const char *steps[MAX_EXPECTED_STEPS];
 	const char *absent[MAX_EXPECTED_STEPS];
+	bool (*applies)(const char *set);
 };
 
 /* Each list ends with a NULL name. */
 extern const struct property product_properties[];
+extern const struct property narrow_properties[];
 extern const struct property row_properties[];
 extern const struct property index_properties[];
 extern const struct property recurrent_properties[];
@@ -91,6 +99,9 @@ trial_value add_concat(struct trial *trial, int axis, trial_value a, trial_value
 trial_value add_number(struct trial *trial, enum triga_binary kind, trial_value x, double number);
 trial_value add_reduce(struct trial *trial, trial_value x, enum triga_reduce kind, uint32_t axes,
 		       bool keep);
+
+trial_value add_scaled_conv(struct trial *trial, const struct triga_conv_attrs *attrs, trial_value x,
+			    const struct triga_shape *weights, trial_value bias);
 
 /* An input as kernels meet them: dense, in scratch memory, or a view of another tensor. */
 trial_value add_source(struct trial *trial, const struct triga_shape *shape);

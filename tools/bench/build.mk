@@ -45,6 +45,13 @@ bench-load:
 	@$(MAKE) $(JOBS) --silent all
 	@$(PYTHON) tools/bench/load.py --triga $(O)/bin/triga $(BENCH_LOAD_FLAGS)
 
+.PHONY: bench-narrow
+## bench-narrow: time int4, int8 and 16-bit weights; BENCH_NARROW_FLAGS=--help lists the choices
+bench-narrow:
+	@$(call provide,,$(BENCH_MODULES))
+	@$(MAKE) $(JOBS) --silent all
+	@$(PYTHON) tools/bench/narrow.py --triga $(O)/bin/triga $(BENCH_NARROW_FLAGS)
+
 .PHONY: bench-priority
 ## bench-priority: time a small model beside another process's ResNet-50, on the guest's NPU
 bench-priority: guest-ready

@@ -9,9 +9,7 @@
  */
 #include "simd.h"
 
-#define CACHE_LINE 64
 #define STEPS_PER_FETCH 2
-#define LOOK_AHEAD_BYTES 2048
 
 /* Where the walk down the rows of one panel stands. */
 struct walk {
@@ -201,7 +199,8 @@ void KERNEL(gemm)(const struct gemm_args *args)
 	size_t tiles = (args->rows + TILE_ROWS - 1) / TILE_ROWS;
 	size_t short_rows = args->rows / tiles;
 	size_t tall_tiles = args->rows % tiles;
-	size_t fetch_step = (STEPS_PER_FETCH * PANEL * sizeof(float) + tiles - 1) / tiles;
+	size_t next_bytes = args->b_next_bytes ? args->b_next_bytes : PANEL * sizeof(float);
+	size_t fetch_step = (STEPS_PER_FETCH * next_bytes + tiles - 1) / tiles;
 	const float *residual = args->epilogue.residual;
 	const float *b = args->b;
 	float spare[PANEL];
@@ -223,7 +222,7 @@ void KERNEL(gemm)(const struct gemm_args *args)
 		};
 
 		/* A lone tile waits for memory all the time, and a second stream would slow it. */
-		if (tiles == 1) {
+		if (tiles == 1 && !args->b_next_bytes) {
 			walk.fetch = (uintptr_t)b + LOOK_AHEAD_BYTES;
 			walk.fetch_step = fetch_step;
 		}

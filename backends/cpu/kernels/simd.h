@@ -8,6 +8,8 @@
  *   vec_max, vec_min			a NaN on either side wins
  *   vec_at_least, vec_at_most		cheaper, for a bound that is no NaN; x's NaN stays
  *   vec_load_first, vec_store_first	from 1 to LANES - 1 elements; other lanes load as 0
+ *   vec_load_float16, vec_load_bfloat16	LANES numbers of 16 bits; a float16 must be finite
+ *   vec_shift_right			the bits of each lane, by less than 32
  */
 #ifndef TRIGA_CPU_SIMD_H
 #define TRIGA_CPU_SIMD_H
@@ -28,6 +30,10 @@
 #endif
 
 #define PANEL ((size_t)PANEL_VECTORS * LANES)
+#define CACHE_LINE 64
+
+/* How far ahead a kernel that waits for memory fetches. */
+#define LOOK_AHEAD_BYTES 2048
 
 #define JOIN_NAMES(name, set) name##_##set
 #define NAME_FOR(name, set) JOIN_NAMES(name, set)
@@ -140,7 +146,23 @@ SIMD_INLINE vec vec_finish(const struct epilogue *epilogue, vec sum, ptrdiff_t p
 	return epilogue->clamps ? vec_clamp(sum, epilogue->low, epilogue->high) : sum;
 }
 
+/* Write @row of a product with one panel, whose @sums lack the epilogue. */
+SIMD_INLINE void finish_row(const struct gemm_args *args, size_t row, const vec *sums)
+{
+	float *out = args->out + (ptrdiff_t)row * args->out_stride;
+
+	for (size_t column = 0; column < args->columns; column += LANES) {
+		size_t count = args->columns - column;
+		vec sum = sums[column / LANES] + vec_load_bias(&args->epilogue, column, count);
+
+		vec_store_some(out + column,
+			       vec_finish(&args->epilogue, sum, (ptrdiff_t)row, column, count), count);
+	}
+}
+
 void KERNEL(gemm)(const struct gemm_args *args);
+void KERNEL(narrow_gemm)(const struct gemm_args *args, const struct narrow_panel *panel);
+void KERNEL(widen)(const struct narrow_panel *panel, size_t first, size_t count, float *out);
 void KERNEL(depthwise)(const struct depthwise_args *args);
 void KERNEL(winograd_input)(const struct winograd_input_args *args);
 void KERNEL(winograd_output)(const struct winograd_output_args *args);

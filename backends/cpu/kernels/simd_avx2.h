@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* AVX2 with FMA: 16 registers of 8 floats. See simd.h for what each function does. */
+/* AVX2 with FMA and F16C: 16 registers of 8 floats. See simd.h for what each function does. */
 #include <immintrin.h>
 
 #define LANES 8
@@ -74,4 +74,20 @@ SIMD_INLINE void vec_store_first(float *to, vec x, size_t count)
 	}
 	if (count & 1)
 		_mm_store_ss(to, rest);
+}
+
+SIMD_INLINE vec vec_load_float16(const uint16_t *from)
+{
+	return _mm256_cvtph_ps(_mm_loadu_si128((const void *)from));
+}
+
+SIMD_INLINE vec vec_load_bfloat16(const uint16_t *from)
+{
+	return (vec)_mm256_slli_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128((const void *)from)),
+				      16);
+}
+
+SIMD_INLINE vec vec_shift_right(vec bits, int count)
+{
+	return (vec)_mm256_srlv_epi32((__m256i)bits, _mm256_set1_epi32(count));
 }

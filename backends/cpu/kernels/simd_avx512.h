@@ -64,3 +64,19 @@ SIMD_INLINE void vec_store_first(float *to, vec x, size_t count)
 {
 	_mm512_mask_storeu_ps(to, first_lanes(count), x);
 }
+
+SIMD_INLINE vec vec_load_float16(const uint16_t *from)
+{
+	return _mm512_cvtph_ps(_mm256_loadu_si256((const void *)from));
+}
+
+SIMD_INLINE vec vec_load_bfloat16(const uint16_t *from)
+{
+	return (vec)_mm512_slli_epi32(_mm512_cvtepu16_epi32(_mm256_loadu_si256((const void *)from)),
+				      16);
+}
+
+SIMD_INLINE vec vec_shift_right(vec bits, int count)
+{
+	return (vec)_mm512_srlv_epi32((__m512i)bits, _mm512_set1_epi32(count));
+}

@@ -48,4 +48,19 @@ SIMD_INLINE vec vec_sqrt(vec x)
 	return vsqrtq_f32(x);
 }
 
+SIMD_INLINE vec vec_load_float16(const uint16_t *from)
+{
+	return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from)));
+}
+
+SIMD_INLINE vec vec_load_bfloat16(const uint16_t *from)
+{
+	return (vec)vshll_n_u16(vld1_u16(from), 16);
+}
+
+SIMD_INLINE vec vec_shift_right(vec bits, int count)
+{
+	return (vec)((uint32x4_t)bits >> count);
+}
+
 #include "simd_four_lanes.h"

@@ -11,6 +11,7 @@
 #define FEW_VARIANTS true
 
 typedef float vec __attribute__((vector_size(16)));
+typedef uint32_t lane_bits __attribute__((vector_size(16)));
 
 SIMD_INLINE vec vec_splat(float number)
 {
@@ -58,6 +59,24 @@ SIMD_INLINE vec vec_sqrt(vec x)
 	for (int lane = 0; lane < LANES; lane++)
 		x[lane] = sqrtf(x[lane]);
 	return x;
+}
+
+SIMD_INLINE vec vec_load_bfloat16(const uint16_t *from)
+{
+	return (vec)((lane_bits){ from[0], from[1], from[2], from[3] } << 16);
+}
+
+/* In a float's place, the exponent and fraction give a number that is too small by 2^112. */
+SIMD_INLINE vec vec_load_float16(const uint16_t *from)
+{
+	lane_bits bits = (lane_bits)vec_load_bfloat16(from);
+
+	return (vec)((bits & 0x80000000) | (bits & 0x7fffffff) >> 3) * 0x1p112f;
+}
+
+SIMD_INLINE vec vec_shift_right(vec bits, int count)
+{
+	return (vec)((lane_bits)bits >> count);
 }
 
 #include "simd_four_lanes.h"

@@ -90,7 +90,7 @@ static int prepare(struct compiler *compiler, struct step *step)
 	depthwise->tasks = min64(tasks_for(compiler->runtime, work), depthwise->rows);
 	if (geometry->depth.window > 1)
 		step->thread_bytes = 2 * geometry->width.out * recipe.channels * sizeof(float);
-	return compiler_pack(compiler, &step->inputs[PORT_WEIGHTS], pack, &recipe, sizeof(recipe),
+	return pack_as_floats(compiler, step, PORT_WEIGHTS, pack, &recipe, sizeof(recipe),
 			     round_up(recipe.channels, recipe.lanes) * recipe.taps * sizeof(float),
 			     (const void **)&depthwise->args.weights);
 }

@@ -65,7 +65,7 @@ bool geometry_measure(const struct triga_node *node, struct geometry *geometry)
 
 bool geometry_read(const struct triga_node *node, struct geometry *geometry)
 {
-	return is_float32(node, triga_node_input_count(node)) && geometry_measure(node, geometry);
+	return computes_floats(node) && geometry_measure(node, geometry);
 }
 
 void extent_taps(const struct extent *extent, int64_t position, int64_t *first, int64_t *end)

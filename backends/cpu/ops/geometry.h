@@ -29,7 +29,7 @@ struct geometry {
 /* False for negative padding, which only a deconv may have. */
 bool geometry_measure(const struct triga_node *node, struct geometry *geometry);
 
-/* The same, and false unless the node is float32. */
+/* The same, and false unless the node computes floats. */
 bool geometry_read(const struct triga_node *node, struct geometry *geometry);
 
 /* Taps from *first to *end of the window for output @position lie inside the input. */

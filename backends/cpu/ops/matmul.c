@@ -4,7 +4,7 @@
 
 static bool takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
-	return is_float32(node, triga_node_input_count(node));
+	return computes_floats(node);
 }
 
 /* B is packed anyway, so it may lie as it likes. */

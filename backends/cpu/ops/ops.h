@@ -47,6 +47,19 @@ enum {
 /* Whether all inputs up to @count, where present, and the output are float32. */
 bool is_float32(const struct triga_node *node, size_t count);
 
+static inline bool is_scaled(const struct triga_node *node)
+{
+	return triga_node_op(node) == TRIGA_OP_SCALED_MATMUL ||
+	       triga_node_op(node) == TRIGA_OP_SCALED_CONV;
+}
+
+/* Whether @node is all float32, or a scaled product with constant weights. */
+bool computes_floats(const struct triga_node *node);
+
+/* As compiler_pack() for input @port, but a scaled conv's weights reach @pack dequantised. */
+int pack_as_floats(struct compiler *compiler, struct step *step, size_t port, pack_fn pack,
+		   const void *recipe, size_t recipe_bytes, size_t bytes, const void **packed);
+
 bool is_host_function(const struct triga_node *node, const char *name);
 
 /* For an operator that leaves bad input, and its message, to the reference kernel. */

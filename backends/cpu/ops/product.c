@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include <string.h>
-
-#include "copy.h"
-#include "product.h"
+#include "detect.h"
+#include "narrow.h"
 
 /* A long sum is cut into passes, so that a block of A stays in the second-level cache. */
 #define MAX_PASS_DEPTH 512
@@ -16,98 +14,54 @@
 /* Multiply-adds that take as long as copying an element. */
 #define PRODUCTS_PER_COPY 6
 
-static const ptrdiff_t one_segment[] = { 0 };
+/* Smaller weights are likely to stay in a cache. */
+#define MIN_STREAMED_BYTES (256 << 10)
 
-static void pack_panel(const struct matrix *matrix, const float *from, float *to, int64_t column)
+/* For more rows it pays to widen narrow weights once. */
+#define MAX_DECODING_ROWS 8
+
+/* With fewer columns or steps, narrowing A takes more than float16 arithmetic saves. */
+#define MIN_HALF_LENGTH 32
+
+/* So many rows share a panel of float16, even if they overflow the cache. */
+#define MIN_HALF_BLOCK_ROWS 32
+
+const ptrdiff_t one_segment[] = { 0 };
+
+static size_t widened_floats(const struct product *product)
 {
-	struct axis rows = { matrix->depth, { matrix->panel, matrix->depth_stride } };
-	struct axis along = { min64(matrix->panel, matrix->columns - column),
-			      { 1, matrix->column_stride } };
-
-	to += column * matrix->depth;
-	if (along.length < matrix->panel)
-		memset(to, 0, matrix->depth * matrix->panel * sizeof(float));
-	copy_block(sizeof(float), to, from + column * matrix->column_stride, &rows, &along);
+	return product->pass_depth * product->pass_segments * product->weights.matrix.panel;
 }
 
-void matrix_pack(const struct matrix *matrix, const float *from, float *to)
+static size_t half_pitch(const struct product *product)
 {
-	for (int64_t column = 0; column < matrix->columns; column += matrix->panel)
-		pack_panel(matrix, from, to, column);
+	return round_up(product->weights.matrix.depth, HALF_STEPS);
 }
 
-/* A constant is dense, so its matrices follow one another. */
-struct recipe {
-	char name[8];
-	struct matrix matrix;
-	int64_t count;
-};
-
-static void pack_constant(const void *user, const void *data, void *packed)
+static int prepare_weights(struct product *product, struct compiler *compiler, struct step *step)
 {
-	const struct recipe *recipe = user;
-	const struct matrix *matrix = &recipe->matrix;
+	struct weights *weights = &product->weights;
+	const struct matrix *matrix = &weights->matrix;
+	const struct half_kernels *halves = detect_half_kernels(compiler->kernels);
+	size_t count = nest_count(&product->matrices), rows = product->rows.length;
+	int err;
 
-	for (int64_t i = 0; i < recipe->count; i++)
-		matrix_pack(matrix, (const float *)data + i * matrix->depth * matrix->columns,
-			    (float *)packed + i * matrix_packed_floats(matrix));
-}
-
-int weights_prepare(struct weights *weights, struct compiler *compiler, struct step *step,
-		    size_t port, size_t count)
-{
-	struct recipe recipe = { "panels", weights->matrix, (int64_t)count };
-	size_t bytes;
-
-	recipe.matrix.panel = (int64_t)compiler->kernels->panel;
-	bytes = count * matrix_packed_floats(&recipe.matrix) * sizeof(float);
-	weights->matrix = recipe.matrix;
-	weights->count = count;
-	if (step->inputs[port].area == AREA_CONSTANT)
-		return compiler_pack(compiler, &step->inputs[port], pack_constant, &recipe,
-				     sizeof(recipe), bytes, (const void **)&weights->packed);
-	weights->offset = round_up(step->shared_bytes, TRIGA_ALIGNMENT);
-	step->shared_bytes = weights->offset + bytes;
-	return 0;
-}
-
-const float *weights_get(const struct weights *weights, const struct call *call, size_t port)
-{
-	struct recipe recipe = { .matrix = weights->matrix, .count = (int64_t)weights->count };
-
-	if (weights->packed)
-		return weights->packed;
-	pack_constant(&recipe, call->inputs[port], call->shared + weights->offset);
-	return (const float *)(call->shared + weights->offset);
-}
-
-void matrix_multiply(const struct kernels *kernels, const struct rows_args *rows,
-		     const struct matrix *matrix, const float *packed,
-		     const struct epilogue *epilogue, int64_t first, int64_t end)
-{
-	struct gemm_args args = {
-		.rows = rows->rows,
-		.depth = matrix->depth,
-		.segments = 1,
-		.segment_offsets = one_segment,
-		.a = rows->in,
-		.a_stride = rows->in_stride,
-		.line_rows = rows->rows,
-		.panel_stride = matrix->depth * matrix->panel,
-		.b_next = packed,
-		.out_stride = rows->out_stride,
-		.epilogue = *epilogue,
-	};
-
-	end = min64(end, matrix->columns);
-	if (first >= end)
-		return;
-	args.columns = end - first;
-	args.b = packed + first * matrix->depth;
-	args.out = rows->out + first;
-	args.epilogue.bias = floats_at(epilogue->bias, first);
-	args.epilogue.residual = floats_at(epilogue->residual, first);
-	kernels->gemm(&args);
+	weights->is_streamed =
+		rows * nest_count(&product->batches) <= MAX_STREAMING_ROWS * count &&
+		count * matrix->depth * matrix->columns * sizeof(float) >= MIN_STREAMED_BYTES;
+	weights->wants_halves = halves && rows >= HALF_TILE_ROWS &&
+				min64(matrix->depth, matrix->columns) >= MIN_HALF_LENGTH;
+	err = weights_prepare(weights, compiler, step, PORT_WEIGHTS, count);
+	product->tile_rows = compiler->kernels->tile_rows;
+	if (weights->wants_halves && weights->narrow.bits == 16) {
+		product->halves = halves;
+		product->tile_rows = HALF_TILE_ROWS;
+		name_variant(step, "fp16");
+	} else if (weights->narrow.bits) {
+		product->decodes = rows <= MAX_DECODING_ROWS && product->segments == 1 &&
+				   product->line_rows >= rows;
+	}
+	return err;
 }
 
 static void plan_passes(struct product *product)
@@ -120,13 +74,20 @@ static void plan_passes(struct product *product)
 		product->pass_depth < product->depth ? 1 : divide_up(product->segments, passes);
 }
 
+/* How many rows of A fit in so many @bytes. In float16 there are no passes. */
+static size_t cached_rows(const struct product *product, size_t bytes)
+{
+	if (product->halves)
+		return max64(bytes / (half_pitch(product) * sizeof(uint16_t)), MIN_HALF_BLOCK_ROWS);
+	return bytes / (product->pass_depth * product->pass_segments * sizeof(float));
+}
+
 static void plan_blocks(struct product *product, const struct cpu_runtime *runtime)
 {
 	size_t rows = product->rows.length, columns = product->weights.matrix.columns;
-	size_t pass_bytes = product->pass_depth * product->pass_segments * sizeof(float);
-	size_t block_rows = min64(MAX_BLOCK_ROWS, runtime->cache_bytes / 2 / pass_bytes);
-	size_t tile_rows = runtime->kernels->tile_rows;
-	size_t panels = divide_up(columns, product->weights.matrix.panel);
+	size_t block_rows = min64(MAX_BLOCK_ROWS, cached_rows(product, runtime->cache_bytes / 2));
+	size_t tile_rows = product->tile_rows;
+	size_t panels = matrix_panels(&product->weights.matrix);
 	size_t batches = nest_count(&product->batches);
 	/* Streaming the weights takes as long as a few rows of arithmetic. */
 	double work = (double)batches * (double)max64(rows, 4) * (double)columns *
@@ -156,10 +117,21 @@ static void plan_blocks(struct product *product, const struct cpu_runtime *runti
 		product->tasks = tasks;
 }
 
+static size_t thread_bytes(const struct product *product)
+{
+	size_t tiles = divide_up(product->rows.length, product->tile_rows);
+	size_t rows = divide_up(tiles, product->row_blocks) * product->tile_rows;
+	size_t bytes = widened_floats(product) * sizeof(float);
+
+	if (product->halves)
+		bytes += rows * sizeof(float) +
+			 (rows * half_pitch(product) + HALF_STEPS) * sizeof(uint16_t);
+	return product->weights.narrow.bits && !product->decodes ? bytes : 0;
+}
+
 int product_prepare(struct product *product, struct compiler *compiler, struct step *step)
 {
-	int err = weights_prepare(&product->weights, compiler, step, PORT_WEIGHTS,
-				  nest_count(&product->matrices));
+	int err;
 
 	if (!product->segment_offsets) {
 		product->segments = 1;
@@ -167,8 +139,10 @@ int product_prepare(struct product *product, struct compiler *compiler, struct s
 	}
 	if (!product->line_rows)
 		product->line_rows = product->rows.length;
+	err = prepare_weights(product, compiler, step);
 	plan_passes(product);
 	plan_blocks(product, compiler->runtime);
+	step->thread_bytes = thread_bytes(product);
 	return err;
 }
 
@@ -176,86 +150,190 @@ struct multiplying {
 	const struct product *product;
 	const struct call *call;
 	const float *a;
-	const float *packed;
+	const float *packed; /* NULL for narrow weights */
 	struct epilogue epilogue;
 };
 
+/* Some columns of a block. Panels count through all the matrices. */
+struct strip {
+	size_t panel;
+	size_t next_panel; /* the first of the strip that follows */
+	float *widened;
+	struct half_rows halves; /* its data is NULL for float32 arithmetic */
+};
+
+/* One pass of @whole from @row of B to @end, a panel at a time. */
+static void multiply_widened(const struct multiplying *job, const struct strip *strip,
+			     const struct gemm_args *whole, size_t row, size_t end)
+{
+	const struct weights *weights = &job->product->weights;
+	size_t depth = weights->matrix.depth, width = weights->matrix.panel;
+
+	for (size_t column = 0, index = strip->panel; column < whole->columns; column += width) {
+		struct narrow_panel panel = narrow_panel_at(weights, index++);
+		struct gemm_args args = *whole;
+
+		keep_columns(&args, column, width);
+		args.b = strip->widened;
+		args.b_next_bytes = divide_up(weights->code_words * sizeof(uint32_t), depth);
+		if (column + width < whole->columns)
+			args.b_next = narrow_codes_near(weights, index, row);
+		else if (end < depth)
+			args.b_next = narrow_codes_near(weights, strip->panel, end);
+		else
+			args.b_next = narrow_codes_near(weights, strip->next_panel, 0);
+		job->call->kernels->widen(&panel, row, end - row, strip->widened);
+		job->call->kernels->gemm(&args);
+	}
+}
+
+static void multiply_pass(const struct multiplying *job, const struct strip *strip,
+			  struct gemm_args *args, size_t row, size_t end)
+{
+	const struct matrix *matrix = &job->product->weights.matrix;
+	const float *panel;
+
+	if (!job->packed) {
+		multiply_widened(job, strip, args, row, end);
+		return;
+	}
+	panel = job->packed + strip->panel * args->panel_stride;
+	args->b = panel + row * matrix->panel;
+	args->b_next = end < (size_t)matrix->depth ?
+			       panel + end * matrix->panel :
+			       job->packed + strip->next_panel * args->panel_stride;
+	job->call->kernels->gemm(args);
+}
+
 /* Run all passes of @whole. Each after the first takes the output as its residual. */
-static void multiply_strip(const struct multiplying *job, const struct gemm_args *whole)
+static void multiply_passes(const struct multiplying *job, const struct strip *strip,
+			    const struct gemm_args *whole)
 {
 	const struct product *product = job->product;
-	size_t panel = product->weights.matrix.panel;
 	struct gemm_args args = *whole;
 
 	for (size_t segment = 0; segment < product->segments; segment += args.segments) {
 		args.segments = min64(product->pass_segments, product->segments - segment);
 		args.segment_offsets = product->segment_offsets + segment;
 		for (size_t k = 0; k < product->depth; k += args.depth) {
-			bool is_last;
+			size_t row = segment * product->depth + k, end;
 
 			args.depth = min64(product->pass_depth, product->depth - k);
-			is_last = segment + args.segments == product->segments &&
-				  k + args.depth == product->depth;
+			end = row + args.segments * args.depth;
 			args.a = whole->a + k;
-			args.b_next = is_last ? whole->b_next :
-						args.b + args.segments * args.depth * panel;
-			args.epilogue.clamps = is_last && whole->epilogue.clamps;
-			job->call->kernels->gemm(&args);
-			args.b = args.b_next;
+			args.epilogue.clamps = whole->epilogue.clamps &&
+					       end == (size_t)product->weights.matrix.depth;
+			multiply_pass(job, strip, &args, row, end);
 			args.epilogue.bias = NULL;
 			args.epilogue.residual = args.out;
 			args.epilogue.residual_stride = args.out_stride;
 		}
 	}
-	activate(job->call->kernels, &product->activation, args.out, args.rows, args.columns,
-		 args.out_stride);
 }
 
-/* Blocks count by batch, then columns, then rows: a thread's neighbours share their weights. */
-static void multiply_block(const struct multiplying *job, size_t block)
+/* For the kernels that take a whole narrow panel at once. */
+static void multiply_panels(const struct multiplying *job, struct strip strip,
+			    const struct gemm_args *whole)
 {
 	const struct product *product = job->product;
-	const struct matrix *matrix = &product->weights.matrix;
+	size_t width = product->weights.matrix.panel;
+
+	for (size_t column = 0; column < whole->columns; column += width, strip.panel++) {
+		struct narrow_panel panel = narrow_panel_at(&product->weights, strip.panel);
+		struct gemm_args args = *whole;
+
+		keep_columns(&args, column, width);
+		if (product->decodes)
+			job->call->kernels->narrow_gemm(&args, &panel);
+		else if (is_bfloat16(&panel))
+			multiply_passes(job, &strip, &args);
+		else
+			product->halves->gemm(&args, &strip.halves, &panel);
+	}
+}
+
+static void multiply_strip(const struct multiplying *job, const struct strip *strip,
+			   const struct gemm_args *args)
+{
+	if (job->product->decodes || strip->halves.data)
+		multiply_panels(job, *strip, args);
+	else
+		multiply_passes(job, strip, args);
+	activate(job->call->kernels, &job->product->activation, args->out, args->rows,
+		 args->columns, args->out_stride);
+}
+
+/* The rows of @args in float16, in the thread's memory after the widened panel. */
+static struct half_rows narrow_rows(const struct product *product, const struct gemm_args *args,
+				    float *memory)
+{
+	struct half_rows rows = { .pitch = half_pitch(product) };
+
+	rows.scales = memory + widened_floats(product);
+	rows.data = rows.scales + round_up(args->rows, HALF_TILE_ROWS);
+	return product->halves->narrow(args, &rows) ? rows : (struct half_rows){ 0 };
+}
+
+/* All columns of one @batch, for the rows from @row to @end. Sets *@matrix to the index of its B. */
+static struct gemm_args rows_of(const struct multiplying *job, size_t batch, int64_t row,
+				int64_t end, size_t *matrix)
+{
+	const struct product *product = job->product;
 	const int64_t *strides = product->rows.strides;
-	size_t tile_rows = job->call->kernels->tile_rows, rows = product->rows.length;
-	size_t tiles = divide_up(rows, tile_rows),
-	       panels = divide_up(matrix->columns, matrix->panel);
-	size_t row_block = block % product->row_blocks;
-	size_t column_block = block / product->row_blocks % product->column_blocks;
-	int64_t row = part_start(tiles, product->row_blocks, row_block) * tile_rows;
-	int64_t row_end = part_start(tiles, product->row_blocks, row_block + 1) * tile_rows;
-	int64_t first = part_start(panels, product->column_blocks, column_block) * matrix->panel;
-	int64_t end = part_start(panels, product->column_blocks, column_block + 1) * matrix->panel;
 	struct gemm_args args = {
-		.rows = min64(row_end, rows) - row,
+		.rows = end - row,
+		.columns = product->weights.matrix.columns,
+		.depth = product->depth,
+		.segments = product->segments,
+		.segment_offsets = product->segment_offsets,
 		.a_stride = strides[PRODUCT_A],
 		.line_rows = product->line_rows,
 		.line_start = row % product->line_rows,
 		.line_gap = product->line_gap,
-		.panel_stride = matrix->depth * matrix->panel,
+		.panel_stride = product->weights.matrix.depth * product->weights.matrix.panel,
 		.out_stride = strides[PRODUCT_OUT],
 		.epilogue = job->epilogue,
 	};
 	int64_t at[NEST_OPERANDS];
-	const float *b;
 
-	nest_offsets(&product->batches, block / product->row_blocks / product->column_blocks, at);
+	nest_offsets(&product->batches, batch, at);
 	for (int i = 0; i < NEST_OPERANDS; i++)
 		at[i] += row * strides[i];
 	args.a = job->a + at[PRODUCT_A] + row / (int64_t)product->line_rows * product->line_gap;
-	b = job->packed + at[PRODUCT_B] * matrix_packed_floats(matrix);
-	for (int64_t column = first; column < end; column += STRIP_COLUMNS) {
-		int64_t next = min64(column + STRIP_COLUMNS, end);
+	args.out = (float *)job->call->outputs[0] + at[PRODUCT_OUT];
+	args.epilogue.bias = floats_at(job->epilogue.bias, at[PRODUCT_BIAS]);
+	args.epilogue.residual = floats_at(job->epilogue.residual, at[PRODUCT_RESIDUAL]);
+	*matrix = at[PRODUCT_B];
+	return args;
+}
 
-		args.columns = min64(next, matrix->columns) - column;
-		args.b = b + column * matrix->depth;
-		args.b_next =
-			b + (next == end && row_end < (int64_t)rows ? first : next) * matrix->depth;
-		args.out = (float *)job->call->outputs[0] + at[PRODUCT_OUT] + column;
-		args.epilogue.bias = floats_at(job->epilogue.bias, at[PRODUCT_BIAS] + column);
-		args.epilogue.residual =
-			floats_at(job->epilogue.residual, at[PRODUCT_RESIDUAL] + column);
-		multiply_strip(job, &args);
+/* Blocks count by batch, then columns, then rows: a thread's neighbours share their weights. */
+static void multiply_block(const struct multiplying *job, size_t block, float *memory)
+{
+	const struct product *product = job->product;
+	size_t width = product->weights.matrix.panel, panels = matrix_panels(&product->weights.matrix);
+	size_t tile_rows = product->tile_rows, rows = product->rows.length;
+	size_t tiles = divide_up(rows, tile_rows), strip_panels = STRIP_COLUMNS / width;
+	size_t row_block = block % product->row_blocks;
+	size_t column_block = block / product->row_blocks % product->column_blocks;
+	size_t row = part_start(tiles, product->row_blocks, row_block) * tile_rows;
+	size_t row_end = part_start(tiles, product->row_blocks, row_block + 1) * tile_rows;
+	size_t first = part_start(panels, product->column_blocks, column_block);
+	size_t end = part_start(panels, product->column_blocks, column_block + 1), matrix;
+	struct gemm_args whole = rows_of(job, block / product->row_blocks / product->column_blocks,
+					 row, min64(row_end, rows), &matrix);
+	struct strip strip = { .widened = memory };
+
+	if (product->halves)
+		strip.halves = narrow_rows(product, &whole, memory);
+	for (size_t panel = first; panel < end; panel += strip_panels) {
+		size_t next = min64(panel + strip_panels, end);
+		struct gemm_args args = whole;
+
+		keep_columns(&args, panel * width, (next - panel) * width);
+		strip.panel = matrix * panels + panel;
+		strip.next_panel = matrix * panels + (next == end && row_end < rows ? first : next);
+		multiply_strip(job, &strip, &args);
 	}
 }
 
@@ -268,7 +346,7 @@ static void multiply_task(void *user, size_t task, unsigned int thread)
 	size_t end = part_start(blocks, product->tasks, task + 1);
 
 	for (size_t block = part_start(blocks, product->tasks, task); block < end; block++)
-		multiply_block(job, block);
+		multiply_block(job, block, call_thread_memory(job->call, thread));
 }
 
 static void pack_task(void *user, size_t task, unsigned int thread)
@@ -276,7 +354,7 @@ static void pack_task(void *user, size_t task, unsigned int thread)
 	const struct multiplying *job = user;
 	const struct product *product = job->product;
 	const struct matrix *matrix = &product->weights.matrix;
-	size_t panels = divide_up(matrix->columns, matrix->panel);
+	size_t panels = matrix_panels(matrix);
 	size_t count = nest_count(&product->matrices) * panels;
 	size_t end = part_start(count, product->tasks, task + 1);
 
@@ -284,7 +362,7 @@ static void pack_task(void *user, size_t task, unsigned int thread)
 		int64_t at[NEST_OPERANDS];
 
 		nest_offsets(&product->matrices, i / panels, at);
-		pack_panel(matrix, (const float *)job->call->inputs[PORT_WEIGHTS] + at[0],
+		matrix_pack_panel(matrix, (const float *)job->call->inputs[PORT_WEIGHTS] + at[0],
 			   (float *)job->packed + i / panels * matrix_packed_floats(matrix),
 			   (int64_t)(i % panels) * matrix->panel);
 	}
@@ -301,7 +379,7 @@ void product_run(const struct product *product, const struct call *call, const f
 					 product->rows.strides[PRODUCT_RESIDUAL]),
 	};
 
-	if (!job.packed) {
+	if (!job.packed && !product->weights.narrow.bits) {
 		job.packed = (const float *)(call->shared + product->weights.offset);
 		triga_pool_run(call->pool, pack_task, &job, product->tasks);
 	}

@@ -23,32 +23,82 @@ struct matrix {
 	int64_t panel;
 };
 
+static inline size_t matrix_panels(const struct matrix *matrix)
+{
+	return divide_up(matrix->columns, matrix->panel);
+}
+
 static inline size_t matrix_packed_floats(const struct matrix *matrix)
 {
 	return round_up(matrix->columns, matrix->panel) * matrix->depth;
 }
 
+/* Of the panel from @column on. Both pointers are those of the whole matrix. */
+void matrix_pack_panel(const struct matrix *matrix, const float *from, float *to, int64_t column);
 void matrix_pack(const struct matrix *matrix, const float *from, float *to);
+
+/* A constant is dense, so its matrices follow one another. */
+struct matrix_recipe {
+	char name[8];
+	struct matrix matrix;
+	int64_t count;
+};
+
+void matrices_pack(const void *recipe, const void *data, void *packed);
 
 /* @rows->out becomes the @epilogue of @rows->in times the panels from column @first to @end. */
 void matrix_multiply(const struct kernels *kernels, const struct rows_args *rows,
 		     const struct matrix *matrix, const float *packed,
 		     const struct epilogue *epilogue, int64_t first, int64_t end);
 
-/* @count right-hand matrices, packed once if they are constant, and else in each run. */
+/* With more rows than this for each weight, the arithmetic takes longer than the memory. */
+#define MAX_STREAMING_ROWS 16
+
+/**
+ * struct weights - @count right-hand matrices, packed once if constant, and else in each run.
+ * @is_streamed: reading them from memory is what takes the time.
+ * @wants_halves: the product has arithmetic for float16.
+ * @packed: NULL if they are narrow, or come at run time.
+ * @offset: of those that do, in the step's shared memory.
+ * @narrow: the first panel, if its bits are not 0.
+ * @code_words, @zero_words: the sizes of its parts.
+ */
 struct weights {
 	struct matrix matrix;
+	bool is_streamed;
+	bool wants_halves;
+
 	size_t count;
-	const float *packed; /* NULL for weights that come at run time */
-	size_t offset; /* of those, in the step's shared memory */
+	const float *packed;
+	size_t offset;
+	struct narrow_panel narrow;
+	size_t code_words;
+	size_t zero_words;
 };
 
-/* For input @port, once the operator has filled in the matrix but for its panel. */
+/* For input @port, once the operator has filled in the first part, but for the matrix's panel. */
 int weights_prepare(struct weights *weights, struct compiler *compiler, struct step *step,
 		    size_t port, size_t count);
 
-/* The packed form of a dense input. */
+/* The packed form of a dense input; NULL if it is narrow. */
 const float *weights_get(const struct weights *weights, const struct call *call, size_t port);
+
+/* As matrix_multiply(), with matrix @index of @weights, for which weights_get() gave @packed. */
+void weights_multiply(const struct kernels *kernels, const struct rows_args *rows,
+		      const struct weights *weights, const float *packed, size_t index,
+		      const struct epilogue *epilogue, int64_t first, int64_t end);
+
+/* The segment offsets of a row that is one run. */
+extern const ptrdiff_t one_segment[1];
+
+/* Cut all of @args but B down to the columns from @first on, and at most @count. */
+static inline void keep_columns(struct gemm_args *args, int64_t first, int64_t count)
+{
+	args->columns = min64((int64_t)args->columns - first, count);
+	args->out += first;
+	args->epilogue.bias = floats_at(args->epilogue.bias, first);
+	args->epilogue.residual = floats_at(args->epilogue.residual, first);
+}
 
 /**
  * struct product - An operator fills in the first part; product_prepare() does the rest.
@@ -56,6 +106,8 @@ const float *weights_get(const struct weights *weights, const struct call *call,
  * @line_rows: 0 if A's rows are evenly spaced.
  * @segment_offsets: NULL for one segment.
  * @matrices: where each B lies in the step's weights, by the first stride.
+ * @decodes: narrow weights are read as they are, and not widened first.
+ * @halves: NULL unless the arithmetic is in float16, wherever that holds the numbers.
  */
 struct product {
 	struct nest batches;
@@ -68,6 +120,9 @@ struct product {
 	struct nest matrices;
 	struct triga_unary_attrs activation;
 
+	bool decodes;
+	const struct half_kernels *halves;
+	size_t tile_rows;
 	size_t depth; /* of a segment */
 	size_t pass_depth;
 	size_t pass_segments;

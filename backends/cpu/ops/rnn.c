@@ -81,6 +81,9 @@ static int prepare_weights(struct compiler *compiler, struct step *step, size_t 
 	const int64_t *dims = shape_of(&step->inputs[port])->dims;
 
 	weights->matrix = (struct matrix){ dims[1], dims[0] / count, 1, dims[1] };
+	weights->is_streamed =
+		shape_of(step->outputs)->dims[1] <= MAX_STREAMING_ROWS / 2 &&
+		triga_value_bytes(step->inputs[port].value) > compiler->runtime->cache_bytes;
 	return weights_prepare(weights, compiler, step, port, count);
 }
 
@@ -232,10 +235,8 @@ static void multiply_share(void *user, size_t task, unsigned int thread)
 			if (band->attrs->cell == TRIGA_RNN_GRU_RESET_AFTER)
 				epilogue.residual = NULL;
 		}
-		matrix_multiply(band->call->kernels, &rows, matrix,
-				band->recurrence +
-					band->attrs->blocks[gate] * matrix_packed_floats(matrix),
-				&epilogue, max64(start, 0) * matrix->panel, end * matrix->panel);
+		weights_multiply(band->call->kernels, &rows, &band->rnn->recurrence,
+				 band->recurrence, band->attrs->blocks[gate], &epilogue, max64(start, 0) * matrix->panel, end * matrix->panel);
 	}
 }
 
@@ -310,7 +311,7 @@ static void complement(const struct band *band, int to, int from)
 
 static int project(const struct band *band, int from)
 {
-	const struct matrix *matrix = &band->rnn->projection.matrix;
+	const struct weights *weights = &band->rnn->projection;
 	float bound = band->attrs->projection_clip;
 	struct rows_args rows = rows_between(band, INPUT_GATE, from);
 	struct epilogue epilogue = {
@@ -320,8 +321,8 @@ static int project(const struct band *band, int from)
 		.high = bound,
 	};
 
-	matrix_multiply(band->call->kernels, &rows, matrix, band->projection, &epilogue, 0,
-			matrix->columns);
+	weights_multiply(band->call->kernels, &rows, weights, band->projection, 0, &epilogue, 0,
+			 weights->matrix.columns);
 	return INPUT_GATE;
 }
 
@@ -342,7 +343,7 @@ static int step_lstm(const struct band *band)
 	open_gate(band, OUTPUT_GATE, FUNCTION_F, NEXT_MEMORY);
 	map(band, SPARE, NEXT_MEMORY, &band->rnn->functions[FUNCTION_H]);
 	combine(band, SPARE, SPARE, TRIGA_MUL, vector(band, OUTPUT_GATE));
-	return band->projection ? project(band, SPARE) : SPARE;
+	return band->rnn->projection.count ? project(band, SPARE) : SPARE;
 }
 
 static int64_t length_of(const struct call *call, int64_t sequence)

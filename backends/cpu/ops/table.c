@@ -40,6 +40,8 @@ static const struct cpu_op *const candidates[][MAX_CANDIDATES] = {
 	[TRIGA_OP_INTEGER_BINARY] = { &byte_elementwise_op },
 	[TRIGA_OP_INTEGER_POOL] = { &byte_pool_op },
 	[TRIGA_OP_LOOKUP] = { &byte_elementwise_op },
+	[TRIGA_OP_SCALED_MATMUL] = { &matmul_op },
+	[TRIGA_OP_SCALED_CONV] = { &depthwise_op, &winograd_op, &conv_op },
 	[TRIGA_OP_RNN] = { &rnn_op },
 	[TRIGA_OP_GRID_SAMPLE] = { &grid_sample_op },
 };

@@ -9,6 +9,7 @@
  */
 #include <stdio.h>
 
+#include "product.h"
 #include "winograd.h"
 
 /* A strip is this many output channels, or one panel if that is wider. */
@@ -140,7 +141,7 @@ static int prepare(struct compiler *compiler, struct step *step)
 	recipe.strip = winograd->strip;
 	floats = recipe.size * recipe.size * recipe.in_channels *
 		 round_up(recipe.out_channels, recipe.panel);
-	return compiler_pack(compiler, &step->inputs[PORT_WEIGHTS], winograd_pack, &recipe,
+	return pack_as_floats(compiler, step, PORT_WEIGHTS, winograd_pack, &recipe,
 			     sizeof(recipe), floats * sizeof(float),
 			     (const void **)&winograd->weights);
 }
@@ -201,7 +202,6 @@ static void spread_tiles(const struct block *block, size_t first, size_t end)
 static void multiply_points(const struct block *block, size_t column, size_t columns,
 			    float *products)
 {
-	static const ptrdiff_t one_segment[] = { 0 };
 	const struct winograd *winograd = block->call->step->state;
 	const struct kernels *kernels = block->call->kernels;
 	size_t depth = winograd->geometry.in_channels,
@@ -223,7 +223,7 @@ static void multiply_points(const struct block *block, size_t column, size_t col
 	for (size_t point = 0; point < points; point++) {
 		args.a = block->spread + point * winograd->spread_point;
 		args.b = args.b_next;
-		args.b_next += point_floats;
+		args.b_next = args.b + point_floats;
 		args.out = products + point * winograd->product_point;
 		kernels->gemm(&args);
 	}
