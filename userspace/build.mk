@@ -23,7 +23,7 @@ SMALL_CFLAGS := $(if $(filter -O2,$(CFLAGS)),-Os)
 $(LIBRARY_OBJECTS): BASE_CFLAGS += $(if $(SMALL_CFLAGS),-fno-asynchronous-unwind-tables)
 
 $(CORE_OBJECTS): PART_CFLAGS := -Iuserspace
-$(filter-out $(HOT_OBJECTS),$(CORE_OBJECTS)): PART_CFLAGS += $(SMALL_CFLAGS)
+$(filter-out $(HOT_OBJECTS),$(CORE_OBJECTS)) $(CPU_COLD_OBJECTS): PART_CFLAGS += $(SMALL_CFLAGS)
 
 # nodelete: a thread's exit runs a destructor of ours, even after dlclose().
 $(LIBRARY).$(VERSION): $(LIBRARY_OBJECTS) userspace/libtriga.map

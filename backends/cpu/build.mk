@@ -15,6 +15,10 @@ cpu_set_flags = -Ibackends/cpu $(CPU_FLAGS_$(1)) -DSIMD_SET=$(1) -DSIMD_HEADER='
 
 $(CPU_OBJECTS): PART_CFLAGS := -Ibackends/cpu
 
+# These only plan.
+CPU_COLD_OBJECTS := $(call objects,$(patsubst %,backends/cpu/%.c, \
+	compiler detect device places scratch ops/table ops/winograd_cost))
+
 define cpu_set_rules
 CPU_OBJECTS += $(CPU_KERNEL_SOURCES:%.c=$(O)/obj/%.$(1).o)
 $(O)/obj/%.$(1).o: PART_CFLAGS := $(call cpu_set_flags,$(1))
@@ -25,9 +29,10 @@ $(foreach set,$(CPU_SETS),$(eval $(call cpu_set_rules,$(set))))
 
 include backends/cpu/integer/build.mk
 
+# Scheduled before it has registers, this kernel would hoist its loads and spill its sums.
 ifeq ($(ARCH),aarch64)
 CPU_OBJECTS += $(O)/obj/backends/cpu/kernels/arm/half.neon.o
-$(O)/obj/backends/cpu/kernels/arm/half.neon.o: PART_CFLAGS += -march=armv8.2-a+fp16
+$(O)/obj/backends/cpu/kernels/arm/half.neon.o: PART_CFLAGS += -march=armv8.2-a+fp16 -fno-schedule-insns
 endif
 
 BUILTIN_OBJECTS += $(CPU_OBJECTS)

@@ -267,7 +267,7 @@ const struct property narrow_properties[] = {
 	  70,
 	  { "scaled_conv direct", "scaled_conv direct int8", "scaled_conv gemm int4",
 	    "scaled_conv depthwise" } },
-	{ "scaled winograd", scaled_winograd, 10, { "scaled_conv winograd F(2,3)" } },
+	{ "scaled winograd", scaled_winograd, 20, { "scaled_conv winograd F(4,3)" } },
 	{ "scaled, shared integers", shared_integers, 12, { "scaled_conv gemm" } },
 	{ "16 bits, low memory",
 	  low_memory,

@@ -12,6 +12,7 @@
 
 #define USUAL_TOLERANCE 5e-6
 #define WINOGRAD_TOLERANCE 1e-4
+#define FP16_ARITHMETIC_TOLERANCE 1e-2
 
 /* Each is allocated at its exact size, so the sanitizer sees a byte too many. */
 struct tensors {
@@ -113,6 +114,8 @@ static bool note_steps(struct trial *trial, const struct property *property,
 			 triga_step_kernel(step));
 		if (strstr(text, "winograd"))
 			trial->tolerance = WINOGRAD_TOLERANCE;
+		if (strstr(text, "fp16"))
+			trial->tolerance = fmax(trial->tolerance, FP16_ARITHMETIC_TOLERANCE);
 		for (int i = 0; i < MAX_EXPECTED_STEPS; i++) {
 			seen[i] |= property->steps[i] && !strcmp(property->steps[i], text);
 			if (property->absent[i] &&

@@ -94,7 +94,7 @@ def parse_options() -> argparse.Namespace:
 
 def error_of(entry: Entry, model: Path, sample: Path, exact: Path) -> float:
     runner = peers.open_onnxruntime(onnxruntime, exact, 1)
-    (expected,) = runner(np.load(sample))
+    (expected,) = runner([np.load(sample)])
     (got,) = entry.engine.outputs([model, "-i", sample, "--threads", 1])
     error = float(np.abs(got - expected).max() / np.abs(expected).max())
     if not error <= entry.tolerance:

@@ -221,7 +221,7 @@ void KERNEL(narrow_gemm)(const struct gemm_args *args, const struct narrow_panel
 			a[row] = args->a + (ptrdiff_t)(first + (row < rows ? row : 0)) * args->a_stride;
 		if (rows == 1)
 			sum_rows(panel, a, totals, 1);
-		else if (rows == 2)
+		else if (rows == 2 && !FEW_VARIANTS)
 			sum_rows(panel, a, totals, 2);
 		else
 			sum_rows(panel, a, totals, MAX_ROWS);

@@ -24,7 +24,7 @@
 
 #include SIMD_HEADER
 
-/* A set that is only a fallback leaves out copies of a kernel that gain a few percent. */
+/* A set that is only a fallback leaves out copies of a kernel that gain least. */
 #ifndef FEW_VARIANTS
 #define FEW_VARIANTS false
 #endif

@@ -74,6 +74,11 @@ SIMD_INLINE void spread_tile(const struct winograd_input_args *args, int size)
 {
 	size_t channel = 0;
 
+	if (FEW_VARIANTS) {
+		for (; channel < args->channels; channel += LANES)
+			spread_vector(args, channel, args->channels - channel, size);
+		return;
+	}
 	for (; channel + LANES <= args->channels; channel += LANES)
 		spread_vector(args, channel, LANES, size);
 	if (channel < args->channels)
@@ -144,6 +149,11 @@ SIMD_INLINE void gather_tile(const struct winograd_output_args *shared, int size
 	const struct winograd_output_args args = *shared; /* a copy cannot alias the output */
 	size_t channel = 0;
 
+	if (FEW_VARIANTS) {
+		for (; channel < args.channels; channel += LANES)
+			gather_vector(&args, channel, args.channels - channel, size, tile);
+		return;
+	}
 	for (; channel + LANES <= args.channels; channel += LANES)
 		gather_vector(&args, channel, LANES, size, tile);
 	if (channel < args.channels)

@@ -47,7 +47,7 @@ static int prepare_weights(struct product *product, struct compiler *compiler, s
 	int err;
 
 	weights->is_streamed =
-		rows * nest_count(&product->batches) <= MAX_STREAMING_ROWS * count &&
+		rows * nest_count(&product->batches) <= max_streaming_rows(compiler->kernels) * count &&
 		count * matrix->depth * matrix->columns * sizeof(float) >= MIN_STREAMED_BYTES;
 	weights->wants_halves = halves && rows >= HALF_TILE_ROWS &&
 				min64(matrix->depth, matrix->columns) >= MIN_HALF_LENGTH;

@@ -52,7 +52,10 @@ void matrix_multiply(const struct kernels *kernels, const struct rows_args *rows
 		     const struct epilogue *epilogue, int64_t first, int64_t end);
 
 /* With more rows than this for each weight, the arithmetic takes longer than the memory. */
-#define MAX_STREAMING_ROWS 16
+static inline size_t max_streaming_rows(const struct kernels *kernels)
+{
+	return max64(kernels->lanes, 8);
+}
 
 /**
  * struct weights - @count right-hand matrices, packed once if constant, and else in each run.

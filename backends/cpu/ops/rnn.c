@@ -82,7 +82,7 @@ static int prepare_weights(struct compiler *compiler, struct step *step, size_t 
 
 	weights->matrix = (struct matrix){ dims[1], dims[0] / count, 1, dims[1] };
 	weights->is_streamed =
-		shape_of(step->outputs)->dims[1] <= MAX_STREAMING_ROWS / 2 &&
+		(size_t)shape_of(step->outputs)->dims[1] <= max_streaming_rows(compiler->kernels) &&
 		triga_value_bytes(step->inputs[port].value) > compiler->runtime->cache_bytes;
 	return weights_prepare(weights, compiler, step, port, count);
 }

@@ -79,6 +79,27 @@ static bool narrow(const struct gemm_args *args, const struct half_rows *rows)
 	return true;
 }
 
+#define LANE_CASE(lane) \
+	case lane: \
+		__asm__("fmla %0.8h, %1.8h, %2.h[" #lane "]" : "+w"(sum) : "w"(weights), "x"(factors)); \
+		break
+
+/* With the intrinsic, GCC spreads each lane over a register of its own, and runs out of them. */
+SIMD_INLINE float16x8_t add_by_lane(float16x8_t sum, float16x8_t weights, float16x8_t factors, int lane)
+{
+	switch (lane) {
+	LANE_CASE(0);
+	LANE_CASE(1);
+	LANE_CASE(2);
+	LANE_CASE(3);
+	LANE_CASE(4);
+	LANE_CASE(5);
+	LANE_CASE(6);
+	LANE_CASE(7);
+	}
+	return sum;
+}
+
 /* HALF_STEPS steps from @k on. */
 SIMD_INLINE void add_steps(float16x8_t sums[HALF_TILE_ROWS][HALF_VECTORS], const float16_t *const *a,
 			   const float16_t *b, size_t k)
@@ -92,7 +113,7 @@ SIMD_INLINE void add_steps(float16x8_t sums[HALF_TILE_ROWS][HALF_VECTORS], const
 			float16x8_t weights = vld1q_f16(b + (k + step) * PANEL + v * HALF_LANES);
 
 			for_unrolled(int row = 0; row < HALF_TILE_ROWS; row++)
-				sums[row][v] = vfmaq_n_f16(sums[row][v], weights, factors[row][step]);
+				sums[row][v] = add_by_lane(sums[row][v], weights, factors[row], step);
 		}
 	}
 }
