@@ -275,7 +275,7 @@ const struct property narrow_properties[] = {
 	  { "matmul gemm 16-bit", "conv direct 16-bit", "deconv gemm 16-bit", "lstm gemm 16-bit" } },
 	{ "16 bits, few rows", few_rows, 4, { "matmul gemm 16-bit" } },
 	{ "16 bits, wide ranges", wide_ranges, 30, { "matmul gemm 16-bit" } },
-	{ "16 bits, single weights", single_weights, 40, { "matmul gemm 16-bit" } },
+	{ "16 bits, single weights", single_weights, 120, { "matmul gemm 16-bit" } },
 #ifdef __aarch64__
 	{ "16 bits, arithmetic",
 	  float16_arithmetic,

@@ -81,7 +81,7 @@ static int64_t load_tile(struct packer *packer, int64_t first)
 	return part.depth;
 }
 
-/* False if a weight is infinite. A NaN shows later. */
+/* False if a weight may round to infinity. A NaN shows later. */
 static bool find_scales(struct packer *packer)
 {
 	int64_t panel = packer->matrix.panel;
@@ -99,7 +99,7 @@ static bool find_scales(struct packer *packer)
 	for (int64_t column = 0; column < panel; column++) {
 		int exponent;
 
-		if (isinf(largest[column]))
+		if (largest[column] >= 0x1p127f)
 			return false;
 		frexpf(largest[column], &exponent);
 		packer->scales[column] =
