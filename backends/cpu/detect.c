@@ -18,6 +18,15 @@
 #define MAX_CACHE_BYTES (2 << 20)
 #define MAX_SETS 3
 
+#ifdef __x86_64__
+static bool has_f16c(void)
+{
+	unsigned int eax, ebx, ecx, edx;
+
+	return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_F16C;
+}
+#endif
+
 /* Fills @sets with those that this processor runs, best first, and returns their number. */
 static size_t usable_sets(const struct kernels *sets[MAX_SETS])
 {
@@ -26,7 +35,7 @@ static size_t usable_sets(const struct kernels *sets[MAX_SETS])
 #if defined(__x86_64__)
 	/* This also asks whether the kernel saves the wide registers. */
 	__builtin_cpu_init();
-	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("f16c")) {
+	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && has_f16c()) {
 		if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
 		    __builtin_cpu_supports("avx512vl"))
 			sets[count++] = &kernels_avx512;

@@ -17,7 +17,8 @@ static void test_list(const struct property *property, const char *set, const ch
 	for (; property->name; property++) {
 		bool holds;
 
-		if (!strstr(property->name, match) || (property->applies && !property->applies(set)))
+		if (!strstr(property->name, match) ||
+		    (property->applies && !property->applies(set)))
 			continue;
 		holds = property_holds(property, repeats);
 		failures += !holds;
@@ -43,8 +44,10 @@ static void test_byte_sets(const char *match, int repeats)
 
 static void test_set(const char *set, const char *match, int repeats)
 {
-	const struct property *lists[] = { product_properties, row_properties, index_properties,
-					   recurrent_properties, graph_properties, narrow_properties };
+	const struct property *lists[] = {
+		product_properties,   row_properties,	index_properties,
+		recurrent_properties, graph_properties, narrow_properties
+	};
 
 	setenv("TRIGA_CPU_KERNELS", set, 1);
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)

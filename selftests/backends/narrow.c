@@ -44,14 +44,14 @@ static void add_scaled_weights(struct trial *trial, const struct triga_shape *sh
 			zeros == 1 ? &(struct triga_shape){ 0 } : TRIGA_SHAPE(blocks, channels));
 }
 
-trial_value add_scaled_conv(struct trial *trial, const struct triga_conv_attrs *attrs, trial_value x,
-			    const struct triga_shape *weights, trial_value bias)
+trial_value add_scaled_conv(struct trial *trial, const struct triga_conv_attrs *attrs,
+			    trial_value x, const struct triga_shape *weights, trial_value bias)
 {
 	trial_value inputs[TRIGA_PRODUCT_X_ZERO] = { x, [TRIGA_PRODUCT_BIAS] = bias };
 
 	add_scaled_weights(trial, weights, 1, weights->dims[0], inputs);
-	return triga_graph_add_node(trial->graph, TRIGA_OP_SCALED_CONV, attrs, sizeof(*attrs), inputs,
-				    ARRAY_SIZE(inputs), NULL);
+	return triga_graph_add_node(trial->graph, TRIGA_OP_SCALED_CONV, attrs, sizeof(*attrs),
+				    inputs, ARRAY_SIZE(inputs), NULL);
 }
 
 static void scaled_matmul(struct trial *trial)
@@ -73,7 +73,8 @@ static void scaled_matmul(struct trial *trial)
 	if (one_in(trial, 2))
 		inputs[TRIGA_PRODUCT_BIAS] = add_constant(trial, TRIGA_SHAPE(columns), 1);
 	if (one_in(trial, 2))
-		inputs[TRIGA_PRODUCT_RESIDUAL] = add_source(trial, TRIGA_SHAPE(batch, rows, columns));
+		inputs[TRIGA_PRODUCT_RESIDUAL] =
+			add_source(trial, TRIGA_SHAPE(batch, rows, columns));
 	add_sink(trial, triga_graph_add_node(trial->graph, TRIGA_OP_SCALED_MATMUL, &attrs,
 					     sizeof(attrs), inputs, ARRAY_SIZE(inputs), NULL));
 }
@@ -96,8 +97,9 @@ static void shared_integers(struct trial *trial)
 		else
 			inputs[TRIGA_PRODUCT_SCALE] =
 				add_constant(trial, TRIGA_SHAPE(1, channels), 1e-3f);
-		add_sink(trial, triga_graph_add_node(trial->graph, TRIGA_OP_SCALED_CONV, &attrs,
-						     sizeof(attrs), inputs, ARRAY_SIZE(inputs), NULL));
+		add_sink(trial,
+			 triga_graph_add_node(trial->graph, TRIGA_OP_SCALED_CONV, &attrs,
+					      sizeof(attrs), inputs, ARRAY_SIZE(inputs), NULL));
 	}
 }
 
@@ -169,7 +171,8 @@ static trial_value add_powers(struct trial *trial, const struct triga_shape *sha
 	return constant;
 }
 
-static trial_value combine(struct trial *trial, enum triga_binary kind, trial_value a, trial_value b)
+static trial_value combine(struct trial *trial, enum triga_binary kind, trial_value a,
+			   trial_value b)
 {
 	return triga_graph_add_binary(trial->graph, kind, a, b);
 }
@@ -227,12 +230,12 @@ static void single_weights(struct trial *trial)
 	trial->tolerance = 0;
 	trial->relative = 0x1p-8;
 	x = combine(trial, TRIGA_ADD, x,
-		    triga_graph_add_constant(graph, TRIGA_FLOAT32, TRIGA_SHAPE(rows, rows), identity,
-					     0));
-	triga_graph_add_output(
-		graph, add_matmul(trial, x,
-				  triga_graph_add_constant(graph, TRIGA_FLOAT32,
-							   TRIGA_SHAPE(rows, columns), weights, 0)));
+		    triga_graph_add_constant(graph, TRIGA_FLOAT32, TRIGA_SHAPE(rows, rows),
+					     identity, 0));
+	triga_graph_add_output(graph, add_matmul(trial, x,
+						 triga_graph_add_constant(
+							 graph, TRIGA_FLOAT32,
+							 TRIGA_SHAPE(rows, columns), weights, 0)));
 }
 
 #ifdef __aarch64__
@@ -242,7 +245,8 @@ static void float16_arithmetic(struct trial *trial)
 	int64_t width = pick(trial, 8, one_in(trial, 4) ? 90 : 12), columns = pick(trial, 32, 50);
 	struct triga_conv_attrs attrs = { .groups = 1, .activation = pick_activation(trial) };
 	trial_value x = add_source(trial, TRIGA_SHAPE(1, 5, width + window - 1, channels));
-	trial_value weights = add_constant(trial, TRIGA_SHAPE(columns, window, window, channels), 0.1f);
+	trial_value weights =
+		add_constant(trial, TRIGA_SHAPE(columns, window, window, channels), 0.1f);
 
 	attrs.window.strides[0] = 2;
 	trial->low_precision = true;
@@ -272,7 +276,8 @@ const struct property narrow_properties[] = {
 	{ "16 bits, low memory",
 	  low_memory,
 	  70,
-	  { "matmul gemm 16-bit", "conv direct 16-bit", "deconv gemm 16-bit", "lstm gemm 16-bit" } },
+	  { "matmul gemm 16-bit", "conv direct 16-bit", "deconv gemm 16-bit",
+	    "lstm gemm 16-bit" } },
 	{ "16 bits, few rows", few_rows, 4, { "matmul gemm 16-bit" } },
 	{ "16 bits, wide ranges", wide_ranges, 30, { "matmul gemm 16-bit" } },
 	{ "16 bits, single weights", single_weights, 120, { "matmul gemm 16-bit" } },

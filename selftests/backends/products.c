@@ -76,7 +76,8 @@ static void add_layer(struct trial *trial, const struct layer *layer)
 	trial_value bias = pick_bias(trial, layer->weights.dims[0]);
 
 	if (trial->scaled) {
-		finish_product(trial, add_scaled_conv(trial, &layer->attrs, x, &layer->weights, bias));
+		finish_product(trial,
+			       add_scaled_conv(trial, &layer->attrs, x, &layer->weights, bias));
 		return;
 	}
 	/* Run-time weights are not scaled, so the sums, and their errors, are larger. */

@@ -100,8 +100,8 @@ trial_value add_number(struct trial *trial, enum triga_binary kind, trial_value 
 trial_value add_reduce(struct trial *trial, trial_value x, enum triga_reduce kind, uint32_t axes,
 		       bool keep);
 
-trial_value add_scaled_conv(struct trial *trial, const struct triga_conv_attrs *attrs, trial_value x,
-			    const struct triga_shape *weights, trial_value bias);
+trial_value add_scaled_conv(struct trial *trial, const struct triga_conv_attrs *attrs,
+			    trial_value x, const struct triga_shape *weights, trial_value bias);
 
 /* An input as kernels meet them: dense, in scratch memory, or a view of another tensor. */
 trial_value add_source(struct trial *trial, const struct triga_shape *shape);

@@ -23,10 +23,10 @@ FLOAT_BITS = 32
 INT8_ACCURACY = 4  # MatMulNBits may then round its input to int8
 
 LEGEND = f"""\
-Layers of {WIDTH}x{HIDDEN} and back, with integers in blocks of {BLOCK}. For each number of rows: \
-the fastest
-run in ms, and the time of Triga's fp32 over it. The error is that against ONNX Runtime's float
-arithmetic on the same weights, as a share of the largest output. Memory is counted as in `bench`."""
+Layers of {WIDTH}x{HIDDEN} and back, with integers in blocks of {BLOCK}. For each number of rows:
+the fastest run in ms, and Triga's fp32 time over it. The last columns are for the first number.
+The error is that against ONNX Runtime's float arithmetic on the same weights, as a share of the
+largest output. Memory is counted as in `make bench`."""
 
 
 class Entry(NamedTuple):
@@ -123,7 +123,9 @@ def main() -> None:
             for rows, sample in zip(options.rows, samples, strict=True):
                 case = [model, "-i", sample, "--threads", options.threads]
                 runs = 4 + 16 // rows
-                reports.append(json.loads(entry.engine.call("bench", *case, "--runs", runs, "--json")))
+                reports.append(
+                    json.loads(entry.engine.call("bench", *case, "--runs", runs, "--json"))
+                )
             times = [report["min_ms"] for report in reports]
             floats = floats or times
             pairs = zip(times, floats, strict=True)

@@ -122,11 +122,11 @@ SIMD_INLINE ptrdiff_t covered_by(ptrdiff_t width, int block)
 SIMD_INLINE void convolve_row(const struct depthwise_args *shared, int window, int stride)
 {
 	const struct depthwise_args args = *shared; /* a copy cannot alias the output */
-	ptrdiff_t width = args.out_width;
+	ptrdiff_t width = FEW_VARIANTS ? MIN_BLOCK : args.out_width;
 
-	if (!FEW_VARIANTS && width >= 8 && covered_by(width, 8) <= covered_by(width, 7))
+	if (width >= 8 && covered_by(width, 8) <= covered_by(width, 7))
 		convolve_blocks(&args, window, stride, 8);
-	else if (!FEW_VARIANTS && (width == 7 || width > 12))
+	else if (width == 7 || width > 12)
 		convolve_blocks(&args, window, stride, 7);
 	else
 		convolve_blocks(&args, window, stride, MIN_BLOCK);

@@ -177,7 +177,8 @@ SIMD_INLINE const uint32_t *add_block(const struct narrow_panel *panel, size_t b
 			words[v] = load_words(codes, v);
 		do {
 			for_unrolled(int v = 0; v < PANEL_VECTORS; v++) {
-				weights[v] = on_base(words[v], panel->bits, FRACTION_BASE) - zeros[v];
+				weights[v] =
+					on_base(words[v], panel->bits, FRACTION_BASE) - zeros[v];
 				words[v] = vec_shift_right(words[v], (int)panel->bits);
 			}
 			add_products(sums, a, k, weights, rows);
@@ -218,7 +219,8 @@ void KERNEL(narrow_gemm)(const struct gemm_args *args, const struct narrow_panel
 
 		/* A row that is lacking is the first once more. */
 		for (size_t row = 0; row < MAX_ROWS; row++)
-			a[row] = args->a + (ptrdiff_t)(first + (row < rows ? row : 0)) * args->a_stride;
+			a[row] = args->a +
+				 (ptrdiff_t)(first + (row < rows ? row : 0)) * args->a_stride;
 		if (rows == 1)
 			sum_rows(panel, a, totals, 1);
 		else if (rows == 2 && !FEW_VARIANTS)

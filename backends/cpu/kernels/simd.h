@@ -156,7 +156,8 @@ SIMD_INLINE void finish_row(const struct gemm_args *args, size_t row, const vec 
 		vec sum = sums[column / LANES] + vec_load_bias(&args->epilogue, column, count);
 
 		vec_store_some(out + column,
-			       vec_finish(&args->epilogue, sum, (ptrdiff_t)row, column, count), count);
+			       vec_finish(&args->epilogue, sum, (ptrdiff_t)row, column, count),
+			       count);
 	}
 }
 

@@ -91,8 +91,8 @@ static int prepare(struct compiler *compiler, struct step *step)
 	if (geometry->depth.window > 1)
 		step->thread_bytes = 2 * geometry->width.out * recipe.channels * sizeof(float);
 	return pack_as_floats(compiler, step, PORT_WEIGHTS, pack, &recipe, sizeof(recipe),
-			     round_up(recipe.channels, recipe.lanes) * recipe.taps * sizeof(float),
-			     (const void **)&depthwise->args.weights);
+			      round_up(recipe.channels, recipe.lanes) * recipe.taps * sizeof(float),
+			      (const void **)&depthwise->args.weights);
 }
 
 /* Each plane of the window but the last leaves its sums in one of two @lines, for the next. */

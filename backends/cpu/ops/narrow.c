@@ -84,10 +84,9 @@ static int prepare_codes(struct compiler *compiler, struct operand *constant,
 			 const struct codes_recipe *recipe, size_t *words, const void **packed)
 {
 	*words = words_per_panel(recipe);
-	return compiler_pack(compiler, constant, pack_codes, recipe, sizeof(*recipe),
-			     recipe->count * matrix_panels(&recipe->matrix) * *words *
-				     sizeof(uint32_t),
-			     packed);
+	return compiler_pack(
+		compiler, constant, pack_codes, recipe, sizeof(*recipe),
+		recipe->count * matrix_panels(&recipe->matrix) * *words * sizeof(uint32_t), packed);
 }
 
 static int prepare_integers(struct weights *weights, struct compiler *compiler, struct step *step)
@@ -143,7 +142,8 @@ static int prepare_halves(struct weights *weights, struct compiler *compiler, st
 	first->block = first->depth;
 	weights->code_words = halves_per_panel(&recipe.matrix) / 2;
 	err = pack_as_floats(compiler, step, port, halves_pack, &recipe, sizeof(recipe),
-			     scales * sizeof(float) + panels * weights->code_words * sizeof(uint32_t),
+			     scales * sizeof(float) +
+				     panels * weights->code_words * sizeof(uint32_t),
 			     (const void **)&first->scales);
 	if (!err)
 		first->codes = first->scales + scales;

@@ -46,9 +46,10 @@ static int prepare_weights(struct product *product, struct compiler *compiler, s
 	size_t count = nest_count(&product->matrices), rows = product->rows.length;
 	int err;
 
-	weights->is_streamed =
-		rows * nest_count(&product->batches) <= max_streaming_rows(compiler->kernels) * count &&
-		count * matrix->depth * matrix->columns * sizeof(float) >= MIN_STREAMED_BYTES;
+	weights->is_streamed = rows * nest_count(&product->batches) <=
+				       max_streaming_rows(compiler->kernels) * count &&
+			       count * matrix->depth * matrix->columns * sizeof(float) >=
+				       MIN_STREAMED_BYTES;
 	weights->wants_halves = halves && rows >= HALF_TILE_ROWS &&
 				min64(matrix->depth, matrix->columns) >= MIN_HALF_LENGTH;
 	err = weights_prepare(weights, compiler, step, PORT_WEIGHTS, count);
@@ -274,7 +275,7 @@ static struct half_rows narrow_rows(const struct product *product, const struct 
 	return product->halves->narrow(args, &rows) ? rows : (struct half_rows){ 0 };
 }
 
-/* All columns of one @batch, for the rows from @row to @end. Sets *@matrix to the index of its B. */
+/* All columns of one @batch, for the rows from @row to @end. Sets *@matrix to its B's index. */
 static struct gemm_args rows_of(const struct multiplying *job, size_t batch, int64_t row,
 				int64_t end, size_t *matrix)
 {
@@ -311,7 +312,8 @@ static struct gemm_args rows_of(const struct multiplying *job, size_t batch, int
 static void multiply_block(const struct multiplying *job, size_t block, float *memory)
 {
 	const struct product *product = job->product;
-	size_t width = product->weights.matrix.panel, panels = matrix_panels(&product->weights.matrix);
+	size_t width = product->weights.matrix.panel,
+	       panels = matrix_panels(&product->weights.matrix);
 	size_t tile_rows = product->tile_rows, rows = product->rows.length;
 	size_t tiles = divide_up(rows, tile_rows), strip_panels = STRIP_COLUMNS / width;
 	size_t row_block = block % product->row_blocks;
@@ -363,8 +365,8 @@ static void pack_task(void *user, size_t task, unsigned int thread)
 
 		nest_offsets(&product->matrices, i / panels, at);
 		matrix_pack_panel(matrix, (const float *)job->call->inputs[PORT_WEIGHTS] + at[0],
-			   (float *)job->packed + i / panels * matrix_packed_floats(matrix),
-			   (int64_t)(i % panels) * matrix->panel);
+				  (float *)job->packed + i / panels * matrix_packed_floats(matrix),
+				  (int64_t)(i % panels) * matrix->panel);
 	}
 }
 

@@ -236,7 +236,8 @@ static void multiply_share(void *user, size_t task, unsigned int thread)
 				epilogue.residual = NULL;
 		}
 		weights_multiply(band->call->kernels, &rows, &band->rnn->recurrence,
-				 band->recurrence, band->attrs->blocks[gate], &epilogue, max64(start, 0) * matrix->panel, end * matrix->panel);
+				 band->recurrence, band->attrs->blocks[gate], &epilogue,
+				 max64(start, 0) * matrix->panel, end * matrix->panel);
 	}
 }
 

@@ -105,14 +105,15 @@ void weights_multiply(const struct kernels *kernels, const struct rows_args *row
 	const struct matrix *matrix = &weights->matrix;
 
 	if (packed) {
-		matrix_multiply(kernels, rows, matrix, packed + index * matrix_packed_floats(matrix),
-				epilogue, first, end);
+		matrix_multiply(kernels, rows, matrix,
+				packed + index * matrix_packed_floats(matrix), epilogue, first,
+				end);
 		return;
 	}
 	for (; first < min64(end, matrix->columns); first += matrix->panel) {
 		struct gemm_args args = plain_product(rows, matrix, epilogue);
-		struct narrow_panel panel = narrow_panel_at(
-			weights, index * matrix_panels(matrix) + first / matrix->panel);
+		struct narrow_panel panel = narrow_panel_at(weights, index * matrix_panels(matrix) +
+									     first / matrix->panel);
 
 		keep_columns(&args, first, matrix->panel);
 		kernels->narrow_gemm(&args, &panel);

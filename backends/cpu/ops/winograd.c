@@ -141,9 +141,8 @@ static int prepare(struct compiler *compiler, struct step *step)
 	recipe.strip = winograd->strip;
 	floats = recipe.size * recipe.size * recipe.in_channels *
 		 round_up(recipe.out_channels, recipe.panel);
-	return pack_as_floats(compiler, step, PORT_WEIGHTS, winograd_pack, &recipe,
-			     sizeof(recipe), floats * sizeof(float),
-			     (const void **)&winograd->weights);
+	return pack_as_floats(compiler, step, PORT_WEIGHTS, winograd_pack, &recipe, sizeof(recipe),
+			      floats * sizeof(float), (const void **)&winograd->weights);
 }
 
 static struct position position_of(const struct winograd *winograd, size_t tile)

@@ -33,7 +33,8 @@ static float largest_of(const struct gemm_args *args, const float *row)
 		const float *in = row + args->segment_offsets[segment];
 
 		for (size_t at = 0; at < args->depth; at += LANES)
-			largest = vec_max(largest, vec_abs(vec_load_some(in + at, args->depth - at)));
+			largest =
+				vec_max(largest, vec_abs(vec_load_some(in + at, args->depth - at)));
 	}
 	return vmaxvq_f32(largest);
 }
@@ -79,30 +80,33 @@ static bool narrow(const struct gemm_args *args, const struct half_rows *rows)
 	return true;
 }
 
-#define LANE_CASE(lane) \
-	case lane: \
-		__asm__("fmla %0.8h, %1.8h, %2.h[" #lane "]" : "+w"(sum) : "w"(weights), "x"(factors)); \
+#define LANE_CASE(lane)                                      \
+	case lane:                                           \
+		__asm__("fmla %0.8h, %1.8h, %2.h[" #lane "]" \
+			: "+w"(sum)                          \
+			: "w"(weights), "x"(factors));       \
 		break
 
 /* With the intrinsic, GCC spreads each lane over a register of its own, and runs out of them. */
-SIMD_INLINE float16x8_t add_by_lane(float16x8_t sum, float16x8_t weights, float16x8_t factors, int lane)
+SIMD_INLINE float16x8_t add_by_lane(float16x8_t sum, float16x8_t weights, float16x8_t factors,
+				    int lane)
 {
 	switch (lane) {
-	LANE_CASE(0);
-	LANE_CASE(1);
-	LANE_CASE(2);
-	LANE_CASE(3);
-	LANE_CASE(4);
-	LANE_CASE(5);
-	LANE_CASE(6);
-	LANE_CASE(7);
+		LANE_CASE(0);
+		LANE_CASE(1);
+		LANE_CASE(2);
+		LANE_CASE(3);
+		LANE_CASE(4);
+		LANE_CASE(5);
+		LANE_CASE(6);
+		LANE_CASE(7);
 	}
 	return sum;
 }
 
 /* HALF_STEPS steps from @k on. */
-SIMD_INLINE void add_steps(float16x8_t sums[HALF_TILE_ROWS][HALF_VECTORS], const float16_t *const *a,
-			   const float16_t *b, size_t k)
+SIMD_INLINE void add_steps(float16x8_t sums[HALF_TILE_ROWS][HALF_VECTORS],
+			   const float16_t *const *a, const float16_t *b, size_t k)
 {
 	float16x8_t factors[HALF_TILE_ROWS];
 
@@ -113,7 +117,8 @@ SIMD_INLINE void add_steps(float16x8_t sums[HALF_TILE_ROWS][HALF_VECTORS], const
 			float16x8_t weights = vld1q_f16(b + (k + step) * PANEL + v * HALF_LANES);
 
 			for_unrolled(int row = 0; row < HALF_TILE_ROWS; row++)
-				sums[row][v] = add_by_lane(sums[row][v], weights, factors[row], step);
+				sums[row][v] =
+					add_by_lane(sums[row][v], weights, factors[row], step);
 		}
 	}
 }
@@ -151,7 +156,8 @@ static void multiply_tile(const struct gemm_args *args, const struct half_rows *
 		add_run(totals, a, panel->codes, k, depth - k < RUN_STEPS ? depth : k + RUN_STEPS);
 	for (size_t row = 0; row < count; row++) {
 		for_unrolled(int v = 0; v < PANEL_VECTORS; v++)
-			totals[row][v] *= vec_load(panel->scales + v * LANES) * rows->scales[first + row];
+			totals[row][v] *=
+				vec_load(panel->scales + v * LANES) * rows->scales[first + row];
 		finish_row(args, first + row, totals[row]);
 	}
 }
@@ -162,7 +168,8 @@ static void gemm(const struct gemm_args *args, const struct half_rows *rows,
 	for (size_t first = 0; first < args->rows; first += HALF_TILE_ROWS) {
 		size_t left = args->rows - first;
 
-		multiply_tile(args, rows, panel, first, left < HALF_TILE_ROWS ? left : HALF_TILE_ROWS);
+		multiply_tile(args, rows, panel, first,
+			      left < HALF_TILE_ROWS ? left : HALF_TILE_ROWS);
 	}
 }
 
