@@ -64,8 +64,8 @@ static void scaled_matmul(struct trial *trial)
 	int64_t blocks = pick(trial, 1, longest == 3 ? 50 : 3), depth = blocks * block;
 	trial_value inputs[TRIGA_PRODUCT_X_ZERO] = { NULL };
 
-	/* Where all terms are the same, so are the errors of adding them. */
-	trial->relative = (double)depth * 0x1p-25;
+	/* Where all terms are the same, the sums are that much larger, and so are their errors. */
+	trial->tolerance *= sqrt((double)depth);
 	attrs.activation = pick_activation(trial);
 	inputs[TRIGA_PRODUCT_X] = add_source(trial, TRIGA_SHAPE(batch, rows, depth));
 	add_scaled_weights(trial,
