@@ -5,7 +5,7 @@ CPU_SETS_x86_64 := avx512 avx2
 CPU_SETS_aarch64 := neon
 CPU_SETS := $(CPU_SETS_$(ARCH)) portable
 CPU_FLAGS_avx512 := -mavx512f -mavx512dq -mavx512vl -mfma
-CPU_FLAGS_avx2 := -mavx2 -mfma
+CPU_FLAGS_avx2 := -mavx2 -mfma -mf16c
 
 CPU_KERNEL_SOURCES := $(sort $(wildcard backends/cpu/kernels/*.c))
 CPU_OBJECTS := $(call objects,$(sort $(wildcard backends/cpu/*.c backends/cpu/ops/*.c)))
@@ -14,6 +14,10 @@ cpu_set_flags = -Ibackends/cpu $(CPU_FLAGS_$(1)) -DSIMD_SET=$(1) -DSIMD_HEADER='
 	$(CPU_KERNEL_CFLAGS)
 
 $(CPU_OBJECTS): PART_CFLAGS := -Ibackends/cpu
+
+# These only plan.
+CPU_COLD_OBJECTS := $(call objects,$(patsubst %,backends/cpu/%.c, \
+	compiler detect device places scratch ops/table ops/winograd_cost))
 
 define cpu_set_rules
 CPU_OBJECTS += $(CPU_KERNEL_SOURCES:%.c=$(O)/obj/%.$(1).o)
@@ -24,6 +28,12 @@ endef
 $(foreach set,$(CPU_SETS),$(eval $(call cpu_set_rules,$(set))))
 
 include backends/cpu/integer/build.mk
+
+# Scheduled before it has registers, this kernel would hoist its loads and spill its sums.
+ifeq ($(ARCH),aarch64)
+CPU_OBJECTS += $(O)/obj/backends/cpu/kernels/arm/half.neon.o
+$(O)/obj/backends/cpu/kernels/arm/half.neon.o: PART_CFLAGS += -march=armv8.2-a+fp16 -fno-schedule-insns
+endif
 
 BUILTIN_OBJECTS += $(CPU_OBJECTS)
 OBJECTS += $(CPU_OBJECTS)

@@ -12,6 +12,7 @@
 
 #define USUAL_TOLERANCE 5e-6
 #define WINOGRAD_TOLERANCE 1e-4
+#define FP16_ARITHMETIC_TOLERANCE 1e-2
 
 /* Each is allocated at its exact size, so the sanitizer sees a byte too many. */
 struct tensors {
@@ -113,6 +114,8 @@ static bool note_steps(struct trial *trial, const struct property *property,
 			 triga_step_kernel(step));
 		if (strstr(text, "winograd"))
 			trial->tolerance = WINOGRAD_TOLERANCE;
+		if (strstr(text, "fp16"))
+			trial->tolerance = fmax(trial->tolerance, FP16_ARITHMETIC_TOLERANCE);
 		for (int i = 0; i < MAX_EXPECTED_STEPS; i++) {
 			seen[i] |= property->steps[i] && !strcmp(property->steps[i], text);
 			if (property->absent[i] &&
@@ -155,10 +158,14 @@ static int open_session(struct trial *trial, struct triga_model *model,
 		.size = sizeof(options),
 		.runtime_options = &runtime,
 		.precision = trial->plain ? TRIGA_PRECISION_HIGH : TRIGA_PRECISION_NORMAL,
+		.memory = trial->low_memory ? TRIGA_MEMORY_LOW : TRIGA_MEMORY_NORMAL,
 		.strict = true,
 	};
-	int err = triga_session_create(model, &options, session);
+	int err;
 
+	if (trial->low_precision)
+		options.precision = TRIGA_PRECISION_LOW;
+	err = triga_session_create(model, &options, session);
 	for (size_t i = 0; i < inputs->count && !err; i++)
 		err = triga_tensor_bind(triga_session_input_at(*session, i), inputs->data[i],
 					inputs->bytes[i]);

@@ -122,7 +122,7 @@ SIMD_INLINE ptrdiff_t covered_by(ptrdiff_t width, int block)
 SIMD_INLINE void convolve_row(const struct depthwise_args *shared, int window, int stride)
 {
 	const struct depthwise_args args = *shared; /* a copy cannot alias the output */
-	ptrdiff_t width = args.out_width;
+	ptrdiff_t width = FEW_VARIANTS ? MIN_BLOCK : args.out_width;
 
 	if (width >= 8 && covered_by(width, 8) <= covered_by(width, 7))
 		convolve_blocks(&args, window, stride, 8);
