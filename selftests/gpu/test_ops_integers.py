@@ -203,6 +203,16 @@ def test_binaries_round_each_operation(net, device):
     net.check(device, "low")
 
 
+def test_sums_that_are_scaled_afterwards_do_not_overflow_at_low_precision(device, one_tile):
+    body = """
+        sums = MatMulInteger (x, weights)
+        real = Cast <to = 1> (sums)
+        y = Div (real, divisor)
+    """
+    inputs = {"x": np.full((5, 70), 200, np.uint8), "divisor": np.float32([4096])}
+    agree(device, body, "y", inputs, {"weights": np.full((70, 9), 90, np.int8)}, precision="low")
+
+
 def test_a_dynamically_quantised_layer_needs_no_cpu(device, one_tile):
     body = """
         bytes, step, zero = DynamicQuantizeLinear (x)

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The scales and zeros of a scaled or integer product, as the table of kernels/window.h. */
+#include <math.h>
+
 #include "product.h"
 #include "quantised.h"
+
+#define LARGEST_FLOAT16 65504
 
 /* A part of the table: @rows of [@groups, @columns], each group in whole quads. */
 struct part {
@@ -168,9 +172,27 @@ int product_check_parameters(const struct triga_node *node)
 	return 0;
 }
 
+/* As where a model scales the sums only afterwards. */
+static bool may_pass_float16(const struct triga_node *node)
+{
+	const struct triga_value *scale = triga_node_input(node, TRIGA_PRODUCT_SCALE);
+	const struct triga_value *result = triga_node_output(node, 0);
+	const float *scales = triga_value_peek(scale);
+	double terms = (double)triga_node_flops(node) / 2 /
+		       (double)triga_shape_elements(triga_value_shape(result));
+
+	if (product_kind(node) != PRODUCT_INTEGER || triga_value_type(result) != TRIGA_FLOAT32)
+		return false;
+	for (size_t i = 0; scales && i < triga_value_bytes(scale) / sizeof(*scales); i++) {
+		if (fabsf(scales[i]) * terms * UINT8_MAX * UINT8_MAX > LARGEST_FLOAT16)
+			return true;
+	}
+	return !scales;
+}
+
 /* Sums become real numbers if they are cast. */
 bool product_needs_float32(const struct triga_node *node)
 {
-	return has_varying_parameter(node) ||
+	return has_varying_parameter(node) || may_pass_float16(node) ||
 	       triga_value_type(triga_node_output(node, 0)) == TRIGA_INT32;
 }

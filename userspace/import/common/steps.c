@@ -11,11 +11,15 @@
 #define MAX_VISITS 64
 #define MAX_INPUTS 32
 
+#define FIRST_ROOM 16
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 /* are_exact: the tensor holds just what the steps stand for. */
 struct known_steps {
 	const struct triga_value *steps;
 	struct step_range range;
 	bool are_exact;
+	const struct triga_value *tensor;
 };
 
 void stepper_release(struct stepper *stepper)
@@ -23,33 +27,54 @@ void stepper_release(struct stepper *stepper)
 	free(stepper->known);
 }
 
+/* Open addressing, at most half full. Returns the place of @x, or else a free one. */
+static struct known_steps *place_for(struct known_steps *known, size_t room,
+				     const struct triga_value *x)
+{
+	size_t at = (triga_value_index(x) * GOLDEN_RATIO >> 32) % room;
+
+	while (known[at].tensor && known[at].tensor != x)
+		at = (at + 1) % room;
+	return &known[at];
+}
+
 static struct known_steps recall(const struct stepper *stepper, const struct triga_value *x)
 {
-	size_t index = triga_value_index(x);
+	return stepper->room ? *place_for(stepper->known, stepper->room, x) :
+			       (struct known_steps){ 0 };
+}
 
-	return index < stepper->room ? stepper->known[index] : (struct known_steps){ 0 };
+static bool grow(struct stepper *stepper)
+{
+	size_t room = 2 * stepper->room + FIRST_ROOM;
+	struct known_steps *known = calloc(room, sizeof(*known));
+
+	if (!known) {
+		triga_graph_fail(stepper->graph, -ENOMEM, "out of memory");
+		return false;
+	}
+	for (size_t i = 0; i < stepper->room; i++) {
+		if (stepper->known[i].tensor)
+			*place_for(known, room, stepper->known[i].tensor) = stepper->known[i];
+	}
+	free(stepper->known);
+	stepper->known = known;
+	stepper->room = room;
+	return true;
 }
 
 static void remember(struct stepper *stepper, const struct triga_value *x, struct known_steps entry)
 {
-	size_t index;
+	struct known_steps *place;
 
-	if (!x || recall(stepper, x).are_exact)
+	if (!x || (2 * stepper->count >= stepper->room && !grow(stepper)))
 		return;
-	index = triga_value_index(x);
-	if (index >= stepper->room) {
-		size_t room = 2 * index + 1;
-		struct known_steps *known = realloc(stepper->known, room * sizeof(*known));
-
-		if (!known) {
-			triga_graph_fail(stepper->graph, -ENOMEM, "out of memory");
-			return;
-		}
-		memset(known + stepper->room, 0, (room - stepper->room) * sizeof(*known));
-		stepper->known = known;
-		stepper->room = room;
-	}
-	stepper->known[index] = entry;
+	place = place_for(stepper->known, stepper->room, x);
+	if (place->are_exact)
+		return;
+	stepper->count += !place->tensor;
+	*place = entry;
+	place->tensor = x;
 }
 
 static bool serves(const struct stepper *stepper, const struct known_steps *known,

@@ -26,6 +26,7 @@ struct stepper {
 	struct triga_graph *graph;
 	bool rereads;
 	struct known_steps *known;
+	size_t count;
 	size_t room;
 	size_t budget;
 };
