@@ -61,7 +61,7 @@ $(O)/obj/%.o: %.c
 	$(compile)
 
 include firmware/build.mk $(wildcard backends/*/build.mk)
-include userspace/build.mk kmod/build.mk
+include userspace/build.mk userspace/quant/build.mk kmod/build.mk
 include $(wildcard userspace/import/build.mk tools/build.mk selftests/build.mk)
 
 .PHONY: all clean help FORCE

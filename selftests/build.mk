@@ -39,6 +39,10 @@ $(INTERNAL_TESTS): $(O)/tests/%: $(O)/obj/selftests/%.o $(TEST_COMMON_OBJECTS) $
 	@mkdir -p $(@D)
 	$(call link_test,-rdynamic -lcmocka)
 
+QUANT_TEST := $(O)/tests/unit/test_quantize
+$(QUANT_TEST): $(QUANT_LIBRARY)
+$(QUANT_TEST): TEST_LDFLAGS := -Wl,--push-state,--no-as-needed,-ltriga-quant,--pop-state
+
 $(KERNEL_TEST): $(KERNEL_TEST_OBJECTS) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(call link_test,-ltriga)

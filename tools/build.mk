@@ -12,7 +12,8 @@ PRODUCTS += $(CLI)
 # Expanded late, so that targets which do not need these packages build without them.
 $(CLI_OBJECTS): PART_CFLAGS = $(shell $(PKG_CONFIG) --cflags $(CLI_PACKAGES))
 
-CLI_SHARED_OBJECTS := $(call objects,userspace/trace/ring.c)
+# With the quantiser inside it, the command needs only libtriga, and starts no slower.
+CLI_SHARED_OBJECTS := $(call objects,userspace/trace/ring.c) $(QUANT_OBJECTS)
 
 $(CLI): $(CLI_OBJECTS) $(CLI_SHARED_OBJECTS) $(LIBRARY)
 	@mkdir -p $(@D)

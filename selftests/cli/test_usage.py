@@ -11,6 +11,7 @@ import pytest
 from command import assert_mentions, call, fail, floats, identity, report, succeed, two_convolutions
 
 COMMANDS = ["run", "bench", "inspect", "convert", "plan", "compare", "devices", "conform"]
+COMMANDS += ["quantize"]
 
 
 def test_version():

@@ -59,6 +59,16 @@ def test_program_builds_by_pkg_config(run, prefix, model, tmp_path):
     assert run(tmp_path / "app", model, LD_LIBRARY_PATH=prefix / "lib") == "[1, 3]\n"
 
 
+def test_quantiser_links_by_pkg_config(run, prefix, tmp_path):
+    (tmp_path / "app.c").write_text("""#include <stdio.h>
+        #include <triga/quantize.h>
+        int main(void) { triga_model_quantize(0, 0, 0, 0); puts(triga_error()); }""")
+    folder = prefix / "lib/pkgconfig"
+    flags = run("pkg-config", "--cflags", "--libs", "triga-quant", PKG_CONFIG_PATH=folder)
+    run("cc", "-Werror", tmp_path / "app.c", *shlex.split(flags), "-o", tmp_path / "app")
+    assert "needs a model" in run(tmp_path / "app", LD_LIBRARY_PATH=prefix / "lib")
+
+
 def test_pkg_config_has_the_version_of_the_library(run, prefix):
     version = run("pkg-config", "--modversion", "triga", PKG_CONFIG_PATH=prefix / "lib/pkgconfig")
     assert version.strip() in run(prefix / "bin/triga", "--version").split()

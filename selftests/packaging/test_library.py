@@ -13,6 +13,7 @@ import pytest
 LIBRARY = Path(os.environ["TRIGA_BUILD"], "lib/libtriga.so")
 IMPORTER_ENTRY = "triga_importer_entry"
 DEVICE_ENTRY = "triga_device_entry"
+QUANTISER = {"triga_model_quantize", "triga_quantize_report_destroy"}
 
 # The reference driver under another name. What lies past the table's size must not be read.
 PLUGIN = """
@@ -61,7 +62,8 @@ def test_exports_the_public_functions(run, pytestconfig):
     public = set()
     for header in pytestconfig.rootpath.glob("userspace/include/triga/*.h"):
         public.update(re.findall(r"^TRIGA_API[^(;]*?(\w+)\(", header.read_text(), re.MULTILINE))
-    assert exports(run, LIBRARY) == public - {IMPORTER_ENTRY, DEVICE_ENTRY}
+    assert exports(run, LIBRARY) == public - {IMPORTER_ENTRY, DEVICE_ENTRY, *QUANTISER}
+    assert exports(run, LIBRARY.with_name("libtriga-quant.so")) == QUANTISER
 
 
 def test_importers_export_their_entry_alone(run):

@@ -21,3 +21,14 @@ bench-zoo:
 	@$(call provide,,$(ZOO_MODULES))
 	@$(MAKE) $(JOBS) --silent all
 	@$(ZOO_PYTHON) selftests/zoo/bench.py $(BENCH_ZOO_FLAGS)
+
+.PHONY: check-accuracy
+## check-accuracy: quantise trained nets, and compare with ONNX Runtime's quantiser
+check-accuracy:
+	@$(call provide,,huggingface_hub numpy onnx onnxruntime pillow sympy)
+	@tools/scripts/package-file.sh dataset-fashion-mnist /usr/share/datasets/fashion-mnist/ \
+		"$(DOWNLOADS)/zoo/fashion-mnist"
+	@tools/scripts/package-file.sh python3-skimage /usr/lib/python3/dist-packages/skimage/data/ \
+		"$(DOWNLOADS)/zoo/photos"
+	@$(MAKE) $(JOBS) --silent all
+	@PYTHONPATH=selftests/models $(ZOO_PYTHON) selftests/zoo/accuracy.py $(ACCURACY_FLAGS)

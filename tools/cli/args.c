@@ -79,11 +79,11 @@ static int check_combination(const struct command *command, const struct args *a
 		return triga_fail(-EINVAL, "give --scale or --std, not both");
 	if (args->top && !args->labels)
 		return triga_fail(-EINVAL, "--top needs --labels");
-	if ((command->flags & (FLAGS_TRACE | FLAGS_CONVERT)) && !args->file)
+	if ((command->flags & (FLAGS_TRACE | FLAGS_CONVERT | FLAGS_QUANTIZE)) && !args->file)
 		return triga_fail(-EINVAL, "%s needs -o FILE", command->name);
 	if ((command->flags & FLAGS_TRACE) && !!args->program + !!args->pid + args->all != 1)
 		return triga_fail(-EINVAL, "give one of -- COMMAND, --pid and --all");
-	return 0;
+	return command->check ? command->check(args) : 0;
 }
 
 int args_parse(const struct command *command, char *const *words, struct args *args)
@@ -94,6 +94,7 @@ int args_parse(const struct command *command, char *const *words, struct args *a
 	*args = (struct args){ .words = words,
 			       .model.size = sizeof(args->model),
 			       .save.size = sizeof(args->save),
+			       .quantize.size = sizeof(args->quantize),
 			       .runtime.size = sizeof(args->runtime),
 			       .session.size = sizeof(args->session) };
 	for (; !err && !args->help && !args->program && *words; words++) {
@@ -135,6 +136,7 @@ void args_release(struct args *args)
 	free(args->inputs.items);
 	free(args->outputs.items);
 	free(args->shapes.items);
+	free(args->keep_float.items);
 	pins_release(&args->pins);
 }
 

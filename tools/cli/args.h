@@ -3,6 +3,8 @@
 #ifndef CLI_ARGS_H
 #define CLI_ARGS_H
 
+#include <triga/quantize.h>
+
 #include "image.h"
 #include "pins.h"
 
@@ -21,6 +23,7 @@
 #define FLAGS_PLAN (1u << 11)
 #define FLAGS_MODEL (1u << 12)
 #define FLAGS_CONVERT (1u << 13)
+#define FLAGS_QUANTIZE (1u << 14)
 #define FLAGS_TOP (1u << 15)
 #define FLAGS_TRACE (1u << 16)
 #define FLAGS_SESSION (FLAGS_MODEL | FLAGS_PLACEMENT | FLAGS_TUNING)
@@ -39,6 +42,7 @@ struct args {
 	struct words inputs;
 	struct words outputs;
 	struct words shapes;
+	struct words keep_float;
 	struct pins pins;
 	const char *folder;
 	const char *file;
@@ -69,6 +73,7 @@ struct args {
 	struct image_options image;
 	struct triga_model_options model;
 	struct triga_save_options save;
+	struct triga_quantize_options quantize;
 	struct triga_runtime_options runtime;
 	struct triga_session_options session;
 };
@@ -81,6 +86,7 @@ struct command {
 	const char *examples;
 	unsigned int flags;
 	const char *operand; /* its name in messages; NULL if it takes none */
+	int (*check)(const struct args *args); /* optional: for wrong usage */
 	int (*run)(const struct args *args);
 };
 
@@ -91,6 +97,7 @@ extern const struct command convert_command;
 extern const struct command devices_command;
 extern const struct command inspect_command;
 extern const struct command plan_command;
+extern const struct command quantize_command;
 extern const struct command run_command;
 extern const struct command top_command;
 extern const struct command trace_command;

@@ -158,6 +158,46 @@ static int parse_tolerance(const struct flag *flag, const char *text, void *fiel
 	return 0;
 }
 
+static int parse_budget(const struct flag *flag, const char *text, void *field)
+{
+	*(double *)field = INFINITY;
+	if (strcmp(text, "none") != 0 && parse_tolerance(flag, text, field))
+		return fail_more(", or none");
+	return 0;
+}
+
+static int parse_percentile(const struct flag *flag, const char *text, void *field)
+{
+	const double *percentile = field;
+
+	if (parse_tolerance(flag, text, field) || *percentile <= 50 || *percentile > 100)
+		return triga_fail(-EINVAL, "a number above 50, up to 100");
+	return 0;
+}
+
+static int parse_block_size(const struct flag *flag, const char *text, void *field)
+{
+	const uint32_t *size = field;
+
+	if (parse_count(flag, text, field) || *size < 16 || *size & (*size - 1))
+		return triga_fail(-EINVAL, "a power of two from 16 to %u", flag->most);
+	return 0;
+}
+
+static int parse_mode(const struct flag *flag, const char *text, void *field)
+{
+	static const struct flag modes = { .value = "int8|weights-int8|weights-int4|weights-fp16" };
+
+	return parse_choice(&modes, text, field);
+}
+
+static int parse_method(const struct flag *flag, const char *text, void *field)
+{
+	static const struct flag methods = { .value = "auto|minmax|percentile|kl|mse" };
+
+	return parse_choice(&methods, text, field);
+}
+
 static int parse_divisors(const struct flag *flag, const char *text, void *field)
 {
 	const struct channel_numbers *list = field;
@@ -282,6 +322,29 @@ const struct flag flags[] = {
 	  .letter = 'o' },
 	{ "keep-tensors", NULL, FLAGS_CONVERT, parse_switch, FIELD(save.keep_tensors),
 	  "keep every inner tensor that has a name" },
+	{ "file", "FILE", FLAGS_QUANTIZE, parse_text, FIELD(file), "where to write the model",
+	  .letter = 'o' },
+	{ "mode", "MODE", FLAGS_QUANTIZE, parse_mode, FIELD(quantize.mode),
+	  "what becomes narrow (int8)" },
+	{ "calibrate", "DIR", FLAGS_QUANTIZE, parse_text, FIELD(folder), "a folder of samples" },
+	{ "samples", "N", FLAGS_QUANTIZE, parse_count, FIELD(samples),
+	  "use at most N of them, spread evenly (all)", .most = INT32_MAX },
+	{ "input", "[NAME=]FILE", FLAGS_QUANTIZE, parse_word, FIELD(inputs),
+	  "an input that all samples share; may repeat", .letter = 'i' },
+	{ "method", "METHOD", FLAGS_QUANTIZE, parse_method, FIELD(quantize.method),
+	  "how a tensor's range is chosen (auto)" },
+	{ "percentile", "P", FLAGS_QUANTIZE, parse_percentile, FIELD(quantize.percentile),
+	  "where that method cuts each end (99.99)" },
+	{ "max-error", "E|none", FLAGS_QUANTIZE, parse_budget, FIELD(quantize.max_error),
+	  "the outputs' error budget (0.2)" },
+	{ "keep-float", "LAYER", FLAGS_QUANTIZE, parse_word, FIELD(keep_float),
+	  "leave a layer in float; may repeat" },
+	{ "no-bias-correction", NULL, FLAGS_QUANTIZE, parse_switch,
+	  FIELD(quantize.no_bias_correction), "leave the shift of each layer's mean" },
+	{ "block-size", "N", FLAGS_QUANTIZE, parse_block_size, FIELD(quantize.block_size),
+	  "int4 weights that share a scale (32)", .most = 65536 },
+	{ "threads", "N", FLAGS_QUANTIZE, parse_count, FIELD(quantize.threads),
+	  "CPU threads (one for each usable core)", .most = TRIGA_MAX_THREADS },
 	{ "no-predict", NULL, FLAGS_PLAN, parse_switch, FIELD(no_predict),
 	  "leave out the times, which calibrate devices" },
 	{ "json", NULL, FLAGS_JSON, parse_switch, FIELD(json), "print JSON" },

@@ -9,7 +9,7 @@
 #define EXIT_USAGE 2
 
 static const struct command *const commands[] = {
-	&run_command,	  &bench_command,   &inspect_command, &convert_command, &plan_command,
+	&run_command,	  &bench_command,   &inspect_command, &convert_command, &quantize_command, &plan_command,
 	&compare_command, &devices_command, &conform_command, &trace_command,	&top_command,
 };
 

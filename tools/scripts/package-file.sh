@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: MIT
 # Usage: package-file.sh PACKAGE PATH TARGET
 # Take one file out of a Debian package, without root and without installing anything.
+# A PATH that ends in / is a folder.
 set -eu
 package=$1 path=$2 target=$3
 
@@ -35,5 +36,5 @@ if ! download 2>/dev/null && ! download_by_own_lists 2>"$scratch/log"; then
 	echo "Could not download $package. Is the network up?" >&2
 	exit 1
 fi
-dpkg-deb --fsys-tarfile "$scratch"/*.deb | tar -xO ".$path" >"$scratch/file"
-mv "$scratch/file" "$target"
+dpkg-deb --fsys-tarfile "$scratch"/*.deb | tar -x -C "$scratch" ".$path"
+mv "$scratch$path" "$target"

@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: MIT
+/* triga quantize: a model with narrow weights and tensors, and a report of what that costs. */
+#include <libgen.h>
+#include <math.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "quantize_samples.h"
+#include "table.h"
+#include "text.h"
+
+#define TERMINAL_PERIOD_MS 100
+#define LOG_PERIOD_MS 5000
+
+struct quantizing {
+	struct args args;
+	struct workload workload;
+	struct sample_set set;
+	const char *fresh; /* a file of the sample that the library has just been given */
+	double shown_ms;
+	bool line_open;
+};
+
+static int give_sample(void *user, size_t index, struct triga_session *session)
+{
+	struct quantizing *work = user;
+	size_t row = index * work->set.count / work->args.quantize.sample_count;
+	int err = sample_set_write(&work->set, row, session);
+
+	work->args.given &= ~FLAGS_IMAGE; /* the first sample has been checked for an image */
+	work->fresh = err || work->set.open_count > 1 ? NULL : work->set.paths[row];
+	return err;
+}
+
+/* On a terminal a stage has one line, which changes. */
+static int show_progress(void *user, const char *stage, size_t done, size_t total)
+{
+	struct quantizing *work = user;
+	bool in_place = isatty(STDERR_FILENO);
+
+	work->fresh = NULL;
+	if (done < total &&
+	    now_ms() - work->shown_ms < (in_place ? TERMINAL_PERIOD_MS : LOG_PERIOD_MS))
+		return 0;
+	work->shown_ms = now_ms();
+	work->line_open = in_place && done < total;
+	fprintf(stderr, "%striga: %s: %zu/%zu%s", in_place ? "\r" : "", stage, done, total,
+		work->line_open ? "" : "\n");
+	fflush(stderr);
+	return 0;
+}
+
+static bool is_same_file(const char *path, const struct stat *status)
+{
+	struct stat own;
+
+	return path && !stat(path, &own) && own.st_dev == status->st_dev &&
+	       own.st_ino == status->st_ino;
+}
+
+static bool is_triga_file(const char *path)
+{
+	const char *suffix = strrchr(path, '.');
+	struct file file;
+	bool found;
+
+	if (suffix && !strcmp(suffix, ".triga"))
+		return true;
+	if (file_load(path, &file))
+		return false;
+	found = file_starts_with(&file, "\x89TRIGA");
+	file_release(&file);
+	return found;
+}
+
+/* Before the work, which is long. A file of another kind may be the float model's weights. */
+static int check_output(const struct args *args)
+{
+	char *path = strdup(args->file);
+	struct stat status;
+	int err;
+
+	if (!path)
+		return fail_no_memory();
+	err = access(dirname(path), W_OK) ? fail_on_path(args->file, "make the file") : 0;
+	free(path);
+	if (err || stat(args->file, &status))
+		return err;
+	if (is_same_file(args->operand, &status) || is_same_file(args->model.weights, &status))
+		return triga_fail(-EINVAL,
+				  "%s: this is the model itself, or its weights; choose another name",
+				  args->file);
+	if (!S_ISREG(status.st_mode) || (status.st_size && !is_triga_file(args->file)))
+		return triga_fail(-EINVAL, "%s: this exists, and is no .triga file to replace",
+				  args->file);
+	return 0;
+}
+
+static int open_samples(struct quantizing *work)
+{
+	struct args *args = &work->args;
+	int err = workload_start(&work->workload) ?:
+			  sample_set_open(&work->set, &work->workload, args->folder);
+
+	if (err)
+		return err;
+	/* A set may have both images and arrays. */
+	if (work->set.has_images)
+		args->given &= ~FLAGS_IMAGE;
+	args->quantize.sample = give_sample;
+	args->quantize.sample_count =
+		args->samples && args->samples < work->set.count ? args->samples : work->set.count;
+	return 0;
+}
+
+static json_t *report_layer(const struct triga_quantize_layer *layer)
+{
+	return json_pack("{s:o, s:o, s:s, s:s, s:o, s:o, s:o, s:o, s:s}", "name",
+			 report_text(layer->name), "type", report_text(layer->type), "weights",
+			 triga_type_name(layer->weights_type), "input",
+			 triga_type_name(layer->input_type), "parameters",
+			 report_count(layer->weight_count), "weight_error",
+			 report_real(layer->weight_error), "error", report_real(layer->error),
+			 "sensitivity", report_real(layer->sensitivity), "reason", layer->reason);
+}
+
+static void print_report(const json_t *report)
+{
+	static const struct column columns[] = {
+		{ "LAYER", "name", CELL_TEXT },
+		{ "TYPE", "type", CELL_TEXT },
+		{ "WEIGHTS", "weights", CELL_TEXT },
+		{ "INPUT", "input", CELL_TEXT },
+		{ "WEIGHT ERROR", "weight_error", CELL_SMALL },
+		{ "ERROR", "error", CELL_SMALL },
+		{ "SENSITIVITY", "sensitivity", CELL_SMALL },
+		{ "WIDER BECAUSE", "reason", CELL_TEXT },
+		{ 0 },
+	};
+	static const struct column fields[] = {
+		{ "file", "file", CELL_TEXT },
+		{ "size", "bytes", CELL_BYTES },
+		{ "samples", "samples", CELL_INTEGER },
+		{ "layers in float", "float_layers", CELL_INTEGER },
+		{ "output error", "error", CELL_SMALL },
+		{ "budget", "max_error", CELL_SMALL },
+		{ 0 },
+	};
+
+	table_print(json_object_get(report, "layers"), columns);
+	putchar('\n');
+	table_print_fields(report, fields);
+}
+
+static int present(const struct args *args, const struct triga_quantize_report *findings)
+{
+	json_t *layers = json_array();
+	size_t float_layers = 0;
+	struct stat status;
+
+	for (size_t i = 0; i < findings->layer_count; i++) {
+		report_append(&layers, report_layer(findings->layers[i]));
+		float_layers += findings->layers[i]->weights_type == TRIGA_FLOAT32;
+	}
+	if (stat(args->file, &status))
+		status.st_size = 0;
+	return report_print(json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "model",
+				      report_text(args->operand), "file", report_text(args->file),
+				      "bytes", report_count(status.st_size), "samples",
+				      report_count(args->quantize.sample_count), "float_layers",
+				      report_count(float_layers), "error", report_real(findings->error),
+				      "max_error", report_real(findings->max_error), "layers", layers),
+			    args->json, print_report);
+}
+
+static int write_quantised(struct quantizing *work)
+{
+	struct triga_quantize_report *findings;
+	struct triga_model *result;
+	int err = triga_model_quantize(work->workload.model, &work->args.quantize, &result,
+				       &findings);
+
+	if (work->line_open)
+		fputc('\n', stderr);
+	if (err == -ERANGE)
+		return fail_more("; raise --max-error, or choose another --mode or --method");
+	if (err)
+		return work->fresh ? triga_fail_in(err, "%s", work->fresh) : err;
+	err = triga_model_save(result, work->args.file, NULL) ?: present(&work->args, findings);
+	triga_quantize_report_destroy(findings);
+	triga_model_destroy(result);
+	return err;
+}
+
+static int quantize(const struct args *given)
+{
+	struct quantizing work = { .args = *given, .shown_ms = now_ms() };
+	struct args *args = &work.args;
+	int err = triga_model_open(args->operand, &args->model, &work.workload.model);
+
+	work.workload.args = args;
+	args->runtime.devices = "cpu";
+	args->runtime.threads = 1;
+	args->quantize.keep_float = args->keep_float.items;
+	args->quantize.progress = show_progress;
+	args->quantize.user = &work;
+	if (!err)
+		err = check_output(args);
+	if (!err && args->folder)
+		err = open_samples(&work);
+	if (!err)
+		err = write_quantised(&work);
+	sample_set_close(&work.set);
+	workload_close(&work.workload);
+	return err;
+}
+
+static int check_usage(const struct args *args)
+{
+	const struct triga_quantize_options *options = &args->quantize;
+	bool needs_samples = args->inputs.count || args->samples || (args->given & FLAGS_IMAGE) ||
+			     options->max_error > 0 || options->no_bias_correction;
+
+	if (!args->folder && options->mode == TRIGA_QUANTIZE_INT8)
+		return triga_fail(-EINVAL, "int8 needs --calibrate DIR; the other modes do not");
+	if (!args->folder && needs_samples)
+		return triga_fail(-EINVAL, "a flag is given that needs --calibrate");
+	if (options->method && options->mode != TRIGA_QUANTIZE_INT8)
+		return triga_fail(-EINVAL, "--method needs --mode int8");
+	if (options->percentile > 0 && options->method != TRIGA_CALIBRATION_PERCENTILE)
+		return triga_fail(-EINVAL, "--percentile needs --method percentile");
+	if (options->block_size && options->mode != TRIGA_QUANTIZE_WEIGHTS_INT4)
+		return triga_fail(-EINVAL, "--block-size needs --mode weights-int4");
+	return 0;
+}
+
+const struct command quantize_command = {
+	.name = "quantize",
+	.synopsis = "MODEL [--calibrate DIR] -o OUT.triga [FLAG]...",
+	.summary = "write a model in int8, or with int8, int4 or fp16 weights",
+	.details =
+		"Writes MODEL quantised, with the same inputs and outputs, and prints each\n"
+		"layer's error. The most sensitive layers stay in float until the outputs'\n"
+		"relative error is within --max-error. Each .npy, .pb, PNG or JPEG file under\n"
+		"DIR is a sample; with several inputs each folder is, with a file named after\n"
+		"each input.\n\n"
+		"Modes: int8, and without data weights-int8, weights-int4 and weights-fp16.\n"
+		"Methods: auto, minmax, percentile, kl and mse.\n",
+	.examples = "  triga quantize net.onnx --calibrate photos --std 255 -o net.triga\n"
+		    "  triga quantize net.onnx --calibrate arrays --max-error 0.02 -o net.triga\n"
+		    "  triga quantize bert.onnx --mode weights-int4 -o bert.triga\n",
+	.flags = FLAGS_QUANTIZE | FLAGS_JSON | FLAGS_IMAGE | FLAGS_MODEL,
+	.operand = "MODEL",
+	.check = check_usage,
+	.run = quantize,
+};

@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: MIT
+/* The nodes with weights, and the types that those get. */
+#include "constants.h"
+#include "job.h"
+#include "product.h"
+
+#define LEAST_BLOCK 16
+/* Rounding to float16 gives a twentieth of this, unless weights are beyond its range. */
+#define MOST_HALF_ERROR 0.005
+
+static const struct triga_value *weights_of(const struct layer *layer)
+{
+	return triga_node_input(layer->node, weights_input(layer->node));
+}
+
+bool layer_is_measurable(const struct layer *layer)
+{
+	return product_has_weights(layer->node) && !triga_node_block(layer->node);
+}
+
+static bool is_plain_matmul(const struct layer *layer)
+{
+	return triga_node_op(layer->node) == TRIGA_OP_MATMUL && product_has_weights(layer->node) &&
+	       rank_of(weights_of(layer)) == 2;
+}
+
+static void choose_integer(struct layer *layer)
+{
+	if (triga_node_op(layer->node) != TRIGA_OP_CONV && !is_plain_matmul(layer))
+		layer->reason = "it has no integer form";
+	else if (triga_node_block(layer->node))
+		layer->reason = "it is in a branch or a loop";
+	else
+		layer->integer = true;
+}
+
+static void choose_int4(struct layer *layer, int64_t block)
+{
+	const int64_t *dims = triga_value_shape(weights_of(layer))->dims;
+
+	if (!is_plain_matmul(layer)) {
+		layer->reason = "only a matmul by a matrix takes int4";
+		return;
+	}
+	while (block >= LEAST_BLOCK && dims[1] % block)
+		block /= 2;
+	if (block < LEAST_BLOCK) {
+		layer->reason = "its depth is no multiple of 16";
+		return;
+	}
+	layer->weights.type = TRIGA_INT4;
+	layer->weights.grouping =
+		(struct grouping){ *TRIGA_SHAPE(dims[0], dims[1] / block, block), 2, 3 };
+}
+
+static void choose_types(const struct job *job, struct layer *layer)
+{
+	layer->weights.type = TRIGA_INT8;
+	layer->weights.grouping = weights_grouping(layer->node);
+	if (job->options.mode == TRIGA_QUANTIZE_INT8)
+		choose_integer(layer);
+	else if (job->options.mode == TRIGA_QUANTIZE_WEIGHTS_INT4)
+		choose_int4(layer, job->options.block_size);
+	else if (job->options.mode == TRIGA_QUANTIZE_WEIGHTS_FP16)
+		layer->weights.type = TRIGA_FLOAT16;
+}
+
+static void leave_in_float(struct layer *layer, const char *reason)
+{
+	layer->weights.type = TRIGA_FLOAT32;
+	layer->integer = false;
+	layer->reason = reason;
+}
+
+/* The layer that makes @value, perhaps by way of tensors without names; else NULL. */
+static struct layer *layer_behind(const struct job *job, const struct triga_value *value)
+{
+	while (!tensor_of(job, value)->layer && triga_value_producer(value)) {
+		value = triga_node_input(triga_value_producer(value), 0);
+		if (!value || triga_value_name(value)[0])
+			return NULL;
+	}
+	return tensor_of(job, value)->layer;
+}
+
+static void name_layers(struct job *job)
+{
+	for_each_tensor(tensor, job) {
+		const char *name = triga_value_name(tensor->value);
+		struct layer *layer = name[0] ? layer_behind(job, tensor->value) : NULL;
+
+		if (layer && !layer->name[0])
+			layer->name = name;
+	}
+}
+
+static int keep_named(struct job *job, const char *name)
+{
+	bool found = false;
+
+	for_each_layer(layer, job) {
+		if (strcmp(layer->name, name) != 0)
+			continue;
+		leave_in_float(layer, "it was asked for");
+		found = true;
+	}
+	return found ? 0 : triga_fail(-ENOENT, "no layer with weights is called \"%s\"", name);
+}
+
+int layers_find(struct job *job)
+{
+	const struct triga_node *node;
+	int err = 0;
+
+	job->layers = calloc(triga_graph_node_count(job->graph) + 1, sizeof(*job->layers));
+	if (!job->layers)
+		return fail_no_memory();
+	for_each_node(node, job->graph) {
+		struct layer *layer = &job->layers[job->layer_count];
+
+		if (weights_input(node) < 0)
+			continue;
+		*layer = (struct layer){ node, triga_node_name(node), "", .weights.error = NAN,
+					 .error = NAN, .sensitivity = NAN };
+		choose_types(job, layer);
+		tensor_of(job, result_of(node))->layer = layer;
+		job->layer_count++;
+	}
+	if (!job->layer_count)
+		return triga_fail(-EOPNOTSUPP, "it has no layer with float weights to quantise");
+	name_layers(job);
+	for (const char *const *name = job->options.keep_float; !err && name && *name; name++)
+		err = keep_named(job, *name);
+	return err;
+}
+
+static bool all_finite(const float *numbers, int64_t count)
+{
+	for (int64_t i = 0; i < count; i++) {
+		if (!isfinite(numbers[i]))
+			return false;
+	}
+	return true;
+}
+
+static int narrow_layer(const struct job *job, struct layer *layer, const float *weights)
+{
+	const struct triga_value *bias = product_has_weights(layer->node) ?
+						 triga_node_input(layer->node, TRIGA_PRODUCT_BIAS) :
+						 NULL;
+	struct integer_sums sums = { 0 };
+	int err = bias ? constant_read_floats(bias, &layer->bias) : 0;
+
+	if (err)
+		return err;
+	if (!all_finite(weights, elements_of(weights_of(layer))) ||
+	    (bias && !all_finite(layer->bias, elements_of(bias)))) {
+		leave_in_float(layer, "its weights are not finite");
+		return 0;
+	}
+	if (layer->integer)
+		sums = (struct integer_sums){ tensor_scale(layer_input(job, layer)), layer->bias };
+	err = weights_narrow(&layer->weights, weights, layer->integer ? &sums : NULL);
+	if (!err && layer->weights.type == TRIGA_FLOAT16 && layer->weights.error > MOST_HALF_ERROR)
+		leave_in_float(layer, "its weights are beyond the range of float16");
+	return err;
+}
+
+int layers_narrow(struct job *job)
+{
+	bool any = false;
+
+	for_each_layer(layer, job) {
+		float *weights = NULL;
+		int err = 0;
+
+		if (layer_is_quantised(layer))
+			err = constant_read_floats(weights_of(layer), &weights) ?:
+				      narrow_layer(job, layer, weights);
+		free(weights);
+		err = err ?: job_progress(job, "narrowing weights", layer - job->layers + 1,
+					  job->layer_count);
+		if (err)
+			return err;
+		any |= layer_is_quantised(layer);
+	}
+	if (any)
+		return 0;
+	return triga_fail(-EOPNOTSUPP, "every layer stays in float; the first, because %s",
+			  job->layers[0].reason);
+}

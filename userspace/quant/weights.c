@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: MIT
+#include "constants.h"
+#include "weights.h"
+
+/* Smaller tables, and those of short rows, hold such things as the anchors of boxes. */
+#define LEAST_TABLE_ROW 32
+#define LEAST_TABLE_ELEMENTS 4096
+
+#define INT8_LIMIT 127
+#define INT4_LOWEST (-8)
+#define INT4_HIGHEST 7
+#define BYTE_SPAN 255
+/* Half of an int32's range, since rounding can double a weight. */
+#define SUM_LIMIT 0x1p30
+
+/* The weights of one scale. */
+struct group {
+	const float *weights;
+	int8_t *integers;
+	int64_t length;
+	int64_t stride;
+};
+
+static bool is_table(const struct triga_node *node)
+{
+	const struct triga_gather_attrs *attrs = triga_node_attrs(node);
+	const struct triga_value *table = triga_node_input(node, 0);
+
+	return attrs->mode == TRIGA_INDEX_AXIS && !attrs->axis && rank_of(table) == 2 &&
+	       triga_value_shape(table)->dims[1] >= LEAST_TABLE_ROW &&
+	       elements_of(table) >= LEAST_TABLE_ELEMENTS;
+}
+
+static int place_of_weights(const struct triga_node *node)
+{
+	switch (triga_node_op(node)) {
+	case TRIGA_OP_CONV:
+	case TRIGA_OP_DECONV:
+		return TRIGA_PRODUCT_WEIGHTS;
+	case TRIGA_OP_MATMUL:
+		return triga_value_is_constant(triga_node_input(node, TRIGA_PRODUCT_WEIGHTS));
+	case TRIGA_OP_RNN:
+		return TRIGA_RNN_RECURRENCE;
+	case TRIGA_OP_GATHER:
+		return is_table(node) ? 0 : -1;
+	default:
+		return -1;
+	}
+}
+
+int weights_input(const struct triga_node *node)
+{
+	int place = place_of_weights(node);
+	const struct triga_value *weights = place < 0 ? NULL : triga_node_input(node, place);
+	enum triga_type type = triga_value_type(weights);
+
+	if (type != TRIGA_FLOAT32 && type != TRIGA_FLOAT16 && type != TRIGA_BFLOAT16)
+		return -1;
+	return triga_value_is_constant(weights) && elements_of(weights) > 0 ? place : -1;
+}
+
+static struct grouping deconv_grouping(const struct triga_node *node,
+				       const struct triga_shape *shape)
+{
+	int64_t groups = ((const struct triga_deconv_attrs *)triga_node_attrs(node))->groups;
+	int64_t each = shape->dims[shape->rank - 1];
+
+	if (groups <= 1)
+		return (struct grouping){ *shape, 0, shape->rank - 1 };
+	return (struct grouping){
+		*TRIGA_SHAPE(groups, triga_shape_elements(shape) / groups / each, each), 1, 2
+	};
+}
+
+struct grouping weights_grouping(const struct triga_node *node)
+{
+	int place = weights_input(node);
+	const struct triga_shape *shape = triga_value_shape(triga_node_input(node, place));
+	const struct triga_matmul_attrs *matmul = triga_node_attrs(node);
+	int depth_axis;
+
+	if (triga_node_op(node) == TRIGA_OP_DECONV)
+		return deconv_grouping(node, shape);
+	if (triga_node_op(node) != TRIGA_OP_MATMUL)
+		return (struct grouping){ *shape, 1, shape->rank };
+	depth_axis = shape->rank - (place == TRIGA_PRODUCT_WEIGHTS && !matmul->transpose_b ? 2 : 1);
+	return (struct grouping){ *shape, depth_axis, depth_axis + 1 };
+}
+
+struct extents grouping_extents(const struct grouping *grouping)
+{
+	struct extents extents = { 1, 1, 1 };
+
+	for (int axis = 0; axis < grouping->shape.rank; axis++) {
+		int64_t dim = grouping->shape.dims[axis];
+
+		if (axis < grouping->first)
+			extents.outer *= dim;
+		else if (axis < grouping->end)
+			extents.length *= dim;
+		else
+			extents.inner *= dim;
+	}
+	return extents;
+}
+
+/* Sets the integers, and returns their squared error. */
+static double round_group(const struct group *group, float scale, int lowest, int highest)
+{
+	double noise = 0;
+
+	for (int64_t i = 0; i < group->length * group->stride; i += group->stride) {
+		long integer = lrintf(group->weights[i] / scale);
+		double difference;
+
+		integer = integer < lowest ? lowest : integer;
+		integer = integer > highest ? highest : integer;
+		group->integers[i] = (int8_t)integer;
+		difference = (double)integer * scale - group->weights[i];
+		noise += difference * difference;
+	}
+	return noise;
+}
+
+/* The weight of the largest magnitude. */
+static float peak_of(const struct group *group)
+{
+	float peak = 0;
+
+	for (int64_t i = 0; i < group->length * group->stride; i += group->stride)
+		peak = fabsf(group->weights[i]) > fabsf(peak) ? group->weights[i] : peak;
+	return peak;
+}
+
+/* With this scale or a wider one, no input can make the sum overflow. */
+static double scale_for_sum(const struct group *group, float input_scale, float bias)
+{
+	double total = 0;
+
+	for (int64_t i = 0; i < group->length * group->stride; i += group->stride)
+		total += fabsf(group->weights[i]);
+	return (BYTE_SPAN * total + fabsf(bias) / (double)input_scale) / SUM_LIMIT;
+}
+
+static float int8_scale(const struct group *group, const struct integer_sums *sums, int64_t index)
+{
+	double scale = fmaxf(fabsf(peak_of(group)) / INT8_LIMIT, LEAST_SCALE);
+
+	if (!sums)
+		return (float)scale;
+	return (float)fmax(scale, scale_for_sum(group, sums->input_scale,
+						sums->bias ? sums->bias[index] : 0));
+}
+
+/* The scale's sign gives the peak the longer side of the range. The best of a few steps is taken. */
+static float int4_scale(const struct group *group)
+{
+	static const float peak_steps[] = { 8, 7, 7.5f, 8.4f, 8.8f };
+	float peak = peak_of(group), best = LEAST_SCALE;
+	double least = INFINITY;
+
+	if (fabsf(peak) < LEAST_SCALE)
+		return best;
+	for (size_t i = 0; i < sizeof(peak_steps) / sizeof(peak_steps[0]); i++) {
+		float scale = -peak / peak_steps[i];
+		double noise = round_group(group, scale, INT4_LOWEST, INT4_HIGHEST);
+
+		if (noise < least) {
+			least = noise;
+			best = scale;
+		}
+	}
+	return best;
+}
+
+static void pack_nibbles(uint8_t *integers, int64_t count)
+{
+	for (int64_t i = 0; i < count / 2; i++)
+		integers[i] = (integers[2 * i] & 0xf) | integers[2 * i + 1] << 4;
+}
+
+static int narrow_to_integers(struct narrow_weights *narrow, const float *weights,
+			      const struct integer_sums *sums, double *noise)
+{
+	struct extents extents = grouping_extents(&narrow->grouping);
+	int64_t count = triga_shape_elements(&narrow->grouping.shape);
+	int64_t groups = extents.outer * extents.inner;
+
+	narrow->data = calloc(count, 1);
+	narrow->scales = calloc(groups, sizeof(float));
+	if (!narrow->data || !narrow->scales)
+		return fail_no_memory();
+	for (int64_t i = 0; i < groups; i++) {
+		int64_t start = i / extents.inner * extents.length * extents.inner + i % extents.inner;
+		struct group group = { weights + start, (int8_t *)narrow->data + start,
+				       extents.length, extents.inner };
+
+		if (narrow->type == TRIGA_INT4) {
+			narrow->scales[i] = int4_scale(&group);
+			*noise += round_group(&group, narrow->scales[i], INT4_LOWEST, INT4_HIGHEST);
+		} else {
+			narrow->scales[i] = int8_scale(&group, sums, i);
+			*noise += round_group(&group, narrow->scales[i], -INT8_LIMIT, INT8_LIMIT);
+		}
+	}
+	if (narrow->type == TRIGA_INT4)
+		pack_nibbles(narrow->data, count);
+	return 0;
+}
+
+static int narrow_to_halves(struct narrow_weights *narrow, const float *weights, double *noise)
+{
+	int64_t count = triga_shape_elements(&narrow->grouping.shape);
+	int err = constant_convert(weights, count, TRIGA_FLOAT32, TRIGA_FLOAT16, &narrow->data);
+	void *rounded = NULL;
+
+	if (!err)
+		err = constant_convert(narrow->data, count, TRIGA_FLOAT16, TRIGA_FLOAT32, &rounded);
+	for (int64_t i = 0; !err && i < count; i++) {
+		double difference = (double)((const float *)rounded)[i] - weights[i];
+
+		*noise += difference * difference;
+	}
+	free(rounded);
+	return err;
+}
+
+int weights_narrow(struct narrow_weights *narrow, const float *weights,
+		   const struct integer_sums *sums)
+{
+	int64_t count = triga_shape_elements(&narrow->grouping.shape);
+	double noise = 0, signal = 0;
+	int err = narrow->type == TRIGA_FLOAT16 ? narrow_to_halves(narrow, weights, &noise) :
+						  narrow_to_integers(narrow, weights, sums, &noise);
+
+	for (int64_t i = 0; i < count; i++)
+		signal += (double)weights[i] * weights[i];
+	narrow->error = relative_error(noise, signal);
+	return err;
+}
+
+void weights_release(struct narrow_weights *narrow)
+{
+	free(narrow->data);
+	free(narrow->scales);
+}

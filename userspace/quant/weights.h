@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/* Weights, the groups in which they share a scale, and their narrow forms. */
+#ifndef QUANT_WEIGHTS_H
+#define QUANT_WEIGHTS_H
+
+#include "util.h"
+
+/* The product of two scales is then a normal float32. */
+#define LEAST_SCALE 0x1p-56f
+
+/* Weights of @shape, in which a group spans the axes from @first to before @end. */
+struct grouping {
+	struct triga_shape shape;
+	int first;
+	int end;
+};
+
+/* The same as [outer, length, inner]: weight (o, l, i) is in group o * inner + i. */
+struct extents {
+	int64_t outer;
+	int64_t length;
+	int64_t inner;
+};
+
+struct narrow_weights {
+	enum triga_type type;
+	struct grouping grouping;
+	void *data; /* int4: two to a byte, the first in the low bits */
+	float *scales; /* by group; NULL for float16 */
+	double error;
+};
+
+/* What bounds the scales of weights whose sums are int32. */
+struct integer_sums {
+	float input_scale;
+	const float *bias; /* by group; may be NULL */
+};
+
+/* Which input of @node is constant weights; -1 if none is. */
+int weights_input(const struct triga_node *node);
+
+/* A group for each channel of the result. With leading axes, a matmul has that for each matrix. */
+struct grouping weights_grouping(const struct triga_node *node);
+
+struct extents grouping_extents(const struct grouping *grouping);
+
+/* Fill in @narrow, which has its type and grouping. @sums may be NULL. */
+int weights_narrow(struct narrow_weights *narrow, const float *weights,
+		   const struct integer_sums *sums);
+void weights_release(struct narrow_weights *narrow);
+
+#endif
