@@ -68,41 +68,29 @@ static const struct triga_value *add_weights(struct copy *copy, const struct nar
 	return triga_graph_add_reshape(copy->graph, weights, shape);
 }
 
-/* The bias counts in steps of the sum, to which it is added. */
-static const struct triga_value *add_integer_bias(struct copy *copy, const struct layer *layer,
-						  float input_scale)
-{
-	int64_t channels = product_channels(layer->node);
-	int32_t *steps = calloc(channels, sizeof(*steps));
-	float *scales = calloc(channels, sizeof(*scales));
-	const struct triga_value *bias = NULL;
-
-	if (steps && scales) {
-		for (int64_t i = 0; i < channels; i++) {
-			scales[i] = input_scale * layer->weights.scales[i];
-			steps[i] = (int32_t)fmax(
-				fmin(rint((double)layer->bias[i] / scales[i]), INT32_MAX), INT32_MIN);
-		}
-		bias = copy_data(copy, TRIGA_INT32, TRIGA_SHAPE(channels), steps);
-		bias = dequantise(copy->graph, bias,
-				  copy_data(copy, TRIGA_FLOAT32, TRIGA_SHAPE(channels), scales), NULL);
-	} else {
-		copy_check(copy, fail_no_memory());
-	}
-	free(scales);
-	free(steps);
-	return bias;
-}
-
+/* That of an integer layer is a whole number of steps of its sum, which planning makes an int32. */
 static const struct triga_value *add_bias(struct emitter *emitter, const struct layer *layer)
 {
+	int64_t channels = product_channels(layer->node);
+	const struct triga_value *bias;
+	float *numbers;
+
 	if (!layer->bias)
 		return NULL;
-	if (layer->integer)
-		return add_integer_bias(&emitter->copy, layer,
-					tensor_scale(layer_input(emitter->job, layer)));
-	return copy_data(&emitter->copy, TRIGA_FLOAT32, TRIGA_SHAPE(product_channels(layer->node)),
-			 layer->bias);
+	numbers = calloc(channels, sizeof(*numbers));
+	if (!numbers) {
+		copy_check(&emitter->copy, fail_no_memory());
+		return NULL;
+	}
+	memcpy(numbers, layer->bias, channels * sizeof(*numbers));
+	for (int64_t i = 0; layer->integer && i < channels; i++) {
+		float step = tensor_scale(layer_input(emitter->job, layer)) * layer->weights.scales[i];
+
+		numbers[i] = rintf(numbers[i] / step) * step;
+	}
+	bias = copy_data(&emitter->copy, TRIGA_FLOAT32, TRIGA_SHAPE(channels), numbers);
+	free(numbers);
+	return bias;
 }
 
 static const struct triga_value *add_layer(struct emitter *emitter, const struct layer *layer,

@@ -148,7 +148,7 @@ static int narrow_layer(const struct job *job, struct layer *layer, const float 
 	const struct triga_value *bias = product_has_weights(layer->node) ?
 						 triga_node_input(layer->node, TRIGA_PRODUCT_BIAS) :
 						 NULL;
-	struct integer_sums sums = { 0 };
+	struct integer_bias bound = { 0 };
 	int err = bias ? constant_read_floats(bias, &layer->bias) : 0;
 
 	if (err)
@@ -159,8 +159,8 @@ static int narrow_layer(const struct job *job, struct layer *layer, const float 
 		return 0;
 	}
 	if (layer->integer)
-		sums = (struct integer_sums){ tensor_scale(layer_input(job, layer)), layer->bias };
-	err = weights_narrow(&layer->weights, weights, layer->integer ? &sums : NULL);
+		bound = (struct integer_bias){ layer->bias, tensor_scale(layer_input(job, layer)) };
+	err = weights_narrow(&layer->weights, weights, bound.numbers ? &bound : NULL);
 	if (!err && layer->weights.type == TRIGA_FLOAT16 && layer->weights.error > MOST_HALF_ERROR)
 		leave_in_float(layer, "its weights are beyond the range of float16");
 	return err;

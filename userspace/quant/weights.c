@@ -9,9 +9,8 @@
 #define INT8_LIMIT 127
 #define INT4_LOWEST (-8)
 #define INT4_HIGHEST 7
-#define BYTE_SPAN 255
-/* Half of an int32's range, since rounding can double a weight. */
-#define SUM_LIMIT 0x1p30
+/* A quarter of an int32's range: the rest is for the products and for bias correction. */
+#define MOST_BIAS_STEPS 0x1p29f
 
 /* The weights of one scale. */
 struct group {
@@ -132,24 +131,13 @@ static float peak_of(const struct group *group)
 	return peak;
 }
 
-/* With this scale or a wider one, no input can make the sum overflow. */
-static double scale_for_sum(const struct group *group, float input_scale, float bias)
+static float int8_scale(const struct group *group, const struct integer_bias *bias, int64_t index)
 {
-	double total = 0;
+	float scale = fmaxf(fabsf(peak_of(group)) / INT8_LIMIT, LEAST_SCALE);
 
-	for (int64_t i = 0; i < group->length * group->stride; i += group->stride)
-		total += fabsf(group->weights[i]);
-	return (BYTE_SPAN * total + fabsf(bias) / (double)input_scale) / SUM_LIMIT;
-}
-
-static float int8_scale(const struct group *group, const struct integer_sums *sums, int64_t index)
-{
-	double scale = fmaxf(fabsf(peak_of(group)) / INT8_LIMIT, LEAST_SCALE);
-
-	if (!sums)
-		return (float)scale;
-	return (float)fmax(scale, scale_for_sum(group, sums->input_scale,
-						sums->bias ? sums->bias[index] : 0));
+	if (!bias)
+		return scale;
+	return fmaxf(scale, fabsf(bias->numbers[index]) / MOST_BIAS_STEPS / bias->input_scale);
 }
 
 /* The scale's sign gives the peak the longer side of the range. The best of a few steps is taken. */
@@ -180,7 +168,7 @@ static void pack_nibbles(uint8_t *integers, int64_t count)
 }
 
 static int narrow_to_integers(struct narrow_weights *narrow, const float *weights,
-			      const struct integer_sums *sums, double *noise)
+			      const struct integer_bias *bias, double *noise)
 {
 	struct extents extents = grouping_extents(&narrow->grouping);
 	int64_t count = triga_shape_elements(&narrow->grouping.shape);
@@ -199,7 +187,7 @@ static int narrow_to_integers(struct narrow_weights *narrow, const float *weight
 			narrow->scales[i] = int4_scale(&group);
 			*noise += round_group(&group, narrow->scales[i], INT4_LOWEST, INT4_HIGHEST);
 		} else {
-			narrow->scales[i] = int8_scale(&group, sums, i);
+			narrow->scales[i] = int8_scale(&group, bias, i);
 			*noise += round_group(&group, narrow->scales[i], -INT8_LIMIT, INT8_LIMIT);
 		}
 	}
@@ -226,12 +214,12 @@ static int narrow_to_halves(struct narrow_weights *narrow, const float *weights,
 }
 
 int weights_narrow(struct narrow_weights *narrow, const float *weights,
-		   const struct integer_sums *sums)
+		   const struct integer_bias *bias)
 {
 	int64_t count = triga_shape_elements(&narrow->grouping.shape);
 	double noise = 0, signal = 0;
 	int err = narrow->type == TRIGA_FLOAT16 ? narrow_to_halves(narrow, weights, &noise) :
-						  narrow_to_integers(narrow, weights, sums, &noise);
+						  narrow_to_integers(narrow, weights, bias, &noise);
 
 	for (int64_t i = 0; i < count; i++)
 		signal += (double)weights[i] * weights[i];

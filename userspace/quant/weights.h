@@ -30,10 +30,10 @@ struct narrow_weights {
 	double error;
 };
 
-/* What bounds the scales of weights whose sums are int32. */
-struct integer_sums {
+/* A bias that joins an int32 sum. Scales are widened where it would not fit. */
+struct integer_bias {
+	const float *numbers; /* by group */
 	float input_scale;
-	const float *bias; /* by group; may be NULL */
 };
 
 /* Which input of @node is constant weights; -1 if none is. */
@@ -44,9 +44,9 @@ struct grouping weights_grouping(const struct triga_node *node);
 
 struct extents grouping_extents(const struct grouping *grouping);
 
-/* Fill in @narrow, which has its type and grouping. @sums may be NULL. */
+/* Fill in @narrow, which has its type and grouping. @bias may be NULL. */
 int weights_narrow(struct narrow_weights *narrow, const float *weights,
-		   const struct integer_sums *sums);
+		   const struct integer_bias *bias);
 void weights_release(struct narrow_weights *narrow);
 
 #endif
