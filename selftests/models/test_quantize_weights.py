@@ -97,15 +97,14 @@ def test_a_model_in_float16_keeps_its_interface(mode, tmp_path):
 
 @pytest.mark.parametrize(("depth", "flags", "blocks"), [(256, [], 8), (48, [], 3), (256, [128], 2)])
 def test_int4_is_packed_in_blocks_along_the_depth(depth, flags, blocks, tmp_path):
-    weights = floats(depth, 64) * np.float32(np.repeat(10.0 ** np.arange(blocks), depth // blocks))[
-        :, None
-    ]
+    sizes = np.repeat(10.0 ** np.arange(blocks), depth // blocks)
+    weights = np.float32(floats(depth, 256) * sizes[:, None])
     model = make_model([node("MatMul", "x w")], {"x": floats(1, depth)}, {"w": weights})
     sized = ["--block-size", *flags] if flags else []
     result = Quantised(model, [], tmp_path, "--mode", "weights-int4", *sized)
     (packed,), (scales,) = result.constants("uint8"), result.constants("float32")
     nibbles = np.stack([packed << 4, packed], -1).view(np.int8) >> 4
-    got = nibbles.reshape(64, blocks, -1) * scales.reshape(64, blocks, 1)
+    got = nibbles.reshape(256, blocks, -1) * scales.reshape(256, blocks, 1)
     truth = weights.T.reshape(got.shape)
     assert max(error_of(got[:, i], truth[:, i]) for i in range(blocks)) < 0.11
 
