@@ -255,14 +255,14 @@ def test_an_index_is_judged_by_the_scores_that_it_is_picked_from(tmp_path):
 
 
 def test_a_loop_stays_in_float_between_integer_layers(tmp_path):
-    def port(name, code):
-        return helper.make_tensor_value_info(name, code, None)
+    def port(name, code, shape=()):
+        return helper.make_tensor_value_info(name, code, shape)
 
     body = helper.make_graph(
         [node("MatMul", "state inner", "p"), node("Tanh", "p", "q"), node("Identity", "go", "on")],
         "body",
-        [port("i", 7), port("go", 9), port("state", 1)],
-        [port("on", 9), port("q", 1)],
+        [port("i", 7), port("go", 9), port("state", 1, None)],
+        [port("on", 9), port("q", 1, None)],
     )
     nodes = [
         node("MatMul", "x first", "a"),

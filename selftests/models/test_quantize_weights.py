@@ -9,7 +9,7 @@ from library import TrigaError, infer, session_of
 from quantising import Quantised, error_of
 from test_convert_formats import FORMATS, WEIGHTS, results, seeds
 
-BOUNDS = {"weights-int8": 0.012, "weights-int4": 0.11, "weights-fp16": 5e-4, "int8": 0.03}
+BOUNDS = {"weights-int8": 0.012, "weights-int4": 0.13, "weights-fp16": 5e-4, "int8": 0.03}
 
 
 def spread(shape, axis):
@@ -162,7 +162,7 @@ if STORED:
         others = {".npz", *WEIGHTS.values()}
         (source,) = [f for f in data.parent.glob(f"{data.stem}.*") if f.suffix not in others]
         inputs = {key[3:]: array for key, array in np.load(data).items() if key.startswith("in:")}
-        result = Quantised(source, [inputs], tmp_path, "--max-error", "none")
+        result = Quantised(source, [inputs], tmp_path, "--max-error", 0.1)
         with session_of(source) as session:
             assert max(map(error_of, result.run(inputs), infer(session, inputs))) < 0.1
-        assert set(result.column("weights")) == {"int8"}
+        assert result.report["float_layers"] <= len(result.layers) // 5

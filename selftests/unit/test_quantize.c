@@ -87,7 +87,7 @@ static void the_result_and_report_outlive_the_model(void **state)
 	assert_true(report->error > 0 && report->error < 0.02);
 	layer = report->layers[0];
 	assert_int_equal(layer->size, sizeof(*layer));
-	assert_string_equal(layer->name, "conv");
+	assert_string_equal(layer->name, "layer");
 	assert_int_equal(layer->weights_type, TRIGA_INT8);
 	assert_int_equal(layer->input_type, TRIGA_INT8);
 	assert_int_equal(layer->weight_count, 9 * CONVNET_IN * CONVNET_OUT);

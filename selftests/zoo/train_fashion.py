@@ -68,7 +68,9 @@ def main() -> None:
     data, target = map(Path, sys.argv[1:])
     torch.manual_seed(0)
     torch.set_num_threads(1)
-    images, labels = (torch.from_numpy(a[: fashion.VALIDATION]) for a in fashion.load(data, "train"))
+    images, labels = (
+        torch.from_numpy(a[: fashion.VALIDATION]) for a in fashion.load(data, "train")
+    )
     net = mobilenet().to(memory_format=torch.channels_last)
     train(net, images, labels)
     partial = target.with_suffix(".part")

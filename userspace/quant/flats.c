@@ -7,7 +7,7 @@
 #include "copy.h"
 #include "job.h"
 
-#define POINTS 512
+#define POINTS 2048
 /* An eighth of a step of the function's result. */
 #define FLATNESS (1.0f / 2048)
 
@@ -19,8 +19,8 @@ struct flat {
 
 static bool may_trim(const struct tensor *tensor)
 {
-	return tensor_is_rounded(tensor) && tensor->leader == tensor && tensor->source == tensor &&
-	       tensor->role != ROLE_CONCAT && tensor->map_readers == tensor->readers;
+	return tensor->histogram && !tensor->histogram->not_finite && tensor->source == tensor &&
+	       tensor_is_rounded(tensor) && tensor->map_readers == tensor->readers;
 }
 
 static float point_at(struct range range, int index)
@@ -62,7 +62,7 @@ static void follow(const struct job *job, struct copy *copy, const struct tensor
 	const struct triga_value **value = &copy->map[tensor - job->tensors];
 
 	if (may_trim(tensor)) {
-		*value = add_points(copy, tensor->range);
+		*value = add_points(copy, tensor->histogram->seen);
 		flats[tensor - job->tensors] = (struct flat){ POINTS - 1, POINTS - 1 };
 	} else if (tensor->role == ROLE_ALIAS) {
 		*value = copy->map[tensor->root - job->tensors];
@@ -74,14 +74,14 @@ static void follow(const struct job *job, struct copy *copy, const struct tensor
 	}
 }
 
-static void trim(struct tensor *tensor, const struct flat *flat)
+static void trim(struct range *range, const struct flat *flat)
 {
-	struct range whole = tensor->range;
+	struct range whole = *range;
 
 	if (flat->below + flat->above >= POINTS - 1)
 		return;
-	tensor->range.low = fminf(point_at(whole, flat->below), 0);
-	tensor->range.high = fmaxf(point_at(whole, POINTS - 1 - flat->above), 0);
+	range->low = fminf(point_at(whole, flat->below), 0);
+	range->high = fmaxf(point_at(whole, POINTS - 1 - flat->above), 0);
 }
 
 int flats_trim(struct job *job)
@@ -97,7 +97,7 @@ int flats_trim(struct job *job)
 	}
 	for_each_tensor(tensor, job) {
 		if (!err && may_trim(tensor))
-			trim(tensor, &flats[tensor - job->tensors]);
+			trim(&tensor->histogram->seen, &flats[tensor - job->tensors]);
 	}
 	free(flats);
 	return err;

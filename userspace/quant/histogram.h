@@ -21,7 +21,7 @@ struct range {
  * outside, so one pass is enough, in any order. Zeros are exact in any range, and are kept apart.
  */
 struct histogram {
-	struct range seen;
+	struct range seen; /* once all are added, it may be narrowed, to ignore the rest */
 	bool not_finite;
 	double width; /* a power of two, once a number is not 0 */
 	uint64_t zeros;

@@ -137,7 +137,7 @@ int ranges_calibrate(struct job *job);
 float tensor_scale(const struct tensor *tensor);
 int tensor_zero(const struct tensor *tensor);
 
-/* flats.c: narrow the ranges of which the functions that read them tell only a part apart. */
+/* flats.c: leave out of each histogram the ends that no reader of its tensor tells apart. */
 int flats_trim(struct job *job);
 
 /* correct.c: measure each layer's own error, and take its mean out through the bias. */

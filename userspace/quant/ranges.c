@@ -161,7 +161,7 @@ int ranges_calibrate(struct job *job)
 	if (!err)
 		err = choose_watched(job, &probes);
 	if (!err && probes.count)
-		err = gather(job, &probes);
+		err = gather(job, &probes) ?: flats_trim(job);
 	if (!err)
 		settle(job);
 	for_each_tensor(tensor, job) {
@@ -169,5 +169,5 @@ int ranges_calibrate(struct job *job)
 		tensor->histogram = NULL;
 	}
 	free(probes.values);
-	return err ?: flats_trim(job);
+	return err;
 }
