@@ -286,6 +286,8 @@ def test_a_tensor_that_is_not_finite_is_never_rounded(tmp_path):
         node("MatMul", "part w"),
     ]
     constants = {"w": kernel(8, 8), "start": ints(0), "end": ints(8), "axes": ints(1)}
-    result = Quantised(make_model(nodes, {"x": floats(4, 8)}, constants), samples_of(4, 8), tmp_path)
+    result = Quantised(
+        make_model(nodes, {"x": floats(4, 8)}, constants), samples_of(4, 8), tmp_path
+    )
     assert result.column("input") == ["int8", "float32"]
     assert result.error({"x": floats(4, 8, seed=1)}) < 0.03

@@ -88,9 +88,10 @@ static int check_output(const struct args *args)
 	if (err || stat(args->file, &status))
 		return err;
 	if (is_same_file(args->operand, &status) || is_same_file(args->model.weights, &status))
-		return triga_fail(-EINVAL,
-				  "%s: this is the model itself, or its weights; choose another name",
-				  args->file);
+		return triga_fail(
+			-EINVAL,
+			"%s: this is the model itself, or its weights; choose another name",
+			args->file);
 	if (!S_ISREG(status.st_mode) || (status.st_size && !is_triga_file(args->file)))
 		return triga_fail(-EINVAL, "%s: this exists, and is no .triga file to replace",
 				  args->file);
@@ -169,8 +170,9 @@ static int present(const struct args *args, const struct triga_quantize_report *
 				      report_text(args->operand), "file", report_text(args->file),
 				      "bytes", report_count(status.st_size), "samples",
 				      report_count(args->quantize.sample_count), "float_layers",
-				      report_count(float_layers), "error", report_real(findings->error),
-				      "max_error", report_real(findings->max_error), "layers", layers),
+				      report_count(float_layers), "error",
+				      report_real(findings->error), "max_error",
+				      report_real(findings->max_error), "layers", layers),
 			    args->json, print_report);
 }
 
@@ -239,14 +241,13 @@ const struct command quantize_command = {
 	.name = "quantize",
 	.synopsis = "MODEL [--calibrate DIR] -o OUT.triga [FLAG]...",
 	.summary = "write a model in int8, or with int8, int4 or fp16 weights",
-	.details =
-		"Writes MODEL quantised, with the same inputs and outputs, and prints each\n"
-		"layer's error. The most sensitive layers stay in float until the outputs'\n"
-		"relative error is within --max-error. Each .npy, .pb, PNG or JPEG file under\n"
-		"DIR is a sample; with several inputs each folder is, with a file named after\n"
-		"each input.\n\n"
-		"Modes: int8, and without data weights-int8, weights-int4 and weights-fp16.\n"
-		"Methods: auto, minmax, percentile, kl and mse.\n",
+	.details = "Writes MODEL quantised, with the same inputs and outputs, and prints each\n"
+		   "layer's error. The most sensitive layers stay in float until the outputs'\n"
+		   "relative error is within --max-error. Each .npy, .pb, PNG or JPEG file under\n"
+		   "DIR is a sample; with several inputs each folder is, with a file named after\n"
+		   "each input.\n\n"
+		   "Modes: int8, and without data weights-int8, weights-int4 and weights-fp16.\n"
+		   "Methods: auto, minmax, percentile, kl and mse.\n",
 	.examples = "  triga quantize net.onnx --calibrate photos --std 255 -o net.triga\n"
 		    "  triga quantize net.onnx --calibrate arrays --max-error 0.02 -o net.triga\n"
 		    "  triga quantize bert.onnx --mode weights-int4 -o bert.triga\n",

@@ -105,9 +105,10 @@ static int check_complete(const struct sample_set *set, const FTSENT *folder)
 {
 	for (size_t column = 0; folder->fts_number && column < set->open_count; column++) {
 		if (!set->paths[(folder->fts_number - 1) * set->open_count + column])
-			return triga_fail(-ENOENT,
-					  "%s: there is no file for input \"%s\"; add one, or give -i",
-					  folder->fts_path, input_name(set, column));
+			return triga_fail(
+				-ENOENT,
+				"%s: there is no file for input \"%s\"; add one, or give -i",
+				folder->fts_path, input_name(set, column));
 	}
 	return 0;
 }
@@ -129,7 +130,8 @@ static int visit(struct sample_set *set, FTS *walk, FTSENT *entry)
 		return fail_on_path(entry->fts_path, "read");
 	default:
 		if (!entry->fts_level)
-			return triga_fail(-ENOTDIR, "%s: --calibrate takes a folder", entry->fts_path);
+			return triga_fail(-ENOTDIR, "%s: --calibrate takes a folder",
+					  entry->fts_path);
 		return add_file(set, entry);
 	}
 }
@@ -199,8 +201,8 @@ int sample_set_open(struct sample_set *set, struct workload *workload, const cha
 	if (!set->count)
 		return fail_empty(set, folder);
 	if (set->skipped)
-		triga_log(TRIGA_LOG_WARNING, "%s: files that are no samples are left out: %zu", folder,
-			  set->skipped);
+		triga_log(TRIGA_LOG_WARNING, "%s: files that are no samples are left out: %zu",
+			  folder, set->skipped);
 	return 0;
 }
 

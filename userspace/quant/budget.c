@@ -32,6 +32,7 @@ static void hold_first(struct ranking *ranking, size_t count)
 
 static int rank_layers(struct job *job, struct ranking *ranking)
 {
+	size_t count = 0;
 	int err = 0;
 
 	ranking->layers = calloc(job->layer_count, sizeof(void *));
@@ -39,18 +40,19 @@ static int rank_layers(struct job *job, struct ranking *ranking)
 		return fail_no_memory();
 	for_each_layer(layer, job) {
 		if (layer_is_quantised(layer))
-			ranking->layers[ranking->count++] = layer;
+			ranking->layers[count++] = layer;
 	}
-	for (size_t i = 0; !err && i < ranking->count; i++) {
+	ranking->count = count;
+	for (size_t i = 0; !err && i < count; i++) {
 		struct layer *layer = ranking->layers[i];
 
-		hold_first(ranking, ranking->count);
-		layer->held = false;
+		for (size_t other = 0; other < count; other++)
+			ranking->layers[other]->held = other != i;
 		err = judge_measure(&ranking->judge, RANKING_SAMPLES, NULL, &layer->sensitivity) ?:
-			      job_progress(job, "ranking layers", i + 1, ranking->count);
+			      job_progress(job, "ranking layers", i + 1, count);
 	}
 	if (!err)
-		qsort(ranking->layers, ranking->count, sizeof(void *), by_falling_sensitivity);
+		qsort(ranking->layers, count, sizeof(void *), by_falling_sensitivity);
 	return err;
 }
 

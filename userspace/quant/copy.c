@@ -186,8 +186,8 @@ int copy_finish(struct copy *copy, const char *name, struct triga_model **model)
 	free(copy->inputs);
 	free(copy->map);
 	if (model && !err)
-		return triga_model_from_graph(copy->graph,
-					      TRIGA_OPTIONS(triga_model_options, .name = name), model);
+		return triga_model_from_graph(
+			copy->graph, TRIGA_OPTIONS(triga_model_options, .name = name), model);
 	triga_graph_destroy(copy->graph);
 	return err;
 }

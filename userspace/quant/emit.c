@@ -19,9 +19,8 @@ static const struct triga_value *dequantise(struct triga_graph *graph, const str
 				    TRIGA_INPUTS(x, scale, zero), NULL);
 }
 
-static const struct triga_value *add_rounding(struct triga_graph *graph,
-					      const struct tensor *tensor,
-					      const struct triga_value *x)
+static const struct triga_value *
+add_rounding(struct triga_graph *graph, const struct tensor *tensor, const struct triga_value *x)
 {
 	const struct triga_value *scale =
 		triga_graph_add_scalar(graph, TRIGA_FLOAT32, tensor_scale(tensor));
@@ -33,7 +32,8 @@ static const struct triga_value *add_rounding(struct triga_graph *graph,
 			  scale, zero);
 }
 
-static const struct triga_value *add_integers(struct copy *copy, const struct narrow_weights *narrow)
+static const struct triga_value *add_integers(struct copy *copy,
+					      const struct narrow_weights *narrow)
 {
 	const struct triga_shape *shape = &narrow->grouping.shape;
 	struct triga_cast_attrs attrs = { .type = TRIGA_INT4 };
@@ -43,9 +43,8 @@ static const struct triga_value *add_integers(struct copy *copy, const struct na
 		return copy_data(copy, TRIGA_INT8, shape, narrow->data);
 	bytes = copy_data(copy, TRIGA_UINT8, TRIGA_SHAPE(triga_shape_elements(shape) / 2),
 			  narrow->data);
-	return triga_graph_add_reshape(copy->graph,
-				       TRIGA_ADD_NODE(copy->graph, TRIGA_OP_BITCAST, &attrs, bytes),
-				       shape);
+	return triga_graph_add_reshape(
+		copy->graph, TRIGA_ADD_NODE(copy->graph, TRIGA_OP_BITCAST, &attrs, bytes), shape);
 }
 
 static const struct triga_value *add_weights(struct copy *copy, const struct narrow_weights *narrow,
@@ -84,7 +83,8 @@ static const struct triga_value *add_bias(struct emitter *emitter, const struct 
 	}
 	memcpy(numbers, layer->bias, channels * sizeof(*numbers));
 	for (int64_t i = 0; layer->integer && i < channels; i++) {
-		float step = tensor_scale(layer_input(emitter->job, layer)) * layer->weights.scales[i];
+		float step =
+			tensor_scale(layer_input(emitter->job, layer)) * layer->weights.scales[i];
 
 		numbers[i] = rintf(numbers[i] / step) * step;
 	}
@@ -105,7 +105,8 @@ static const struct triga_value *add_layer(struct emitter *emitter, const struct
 		const struct triga_value *old = triga_node_input(node, i);
 
 		if (i == place)
-			copy->inputs[i] = add_weights(copy, &layer->weights, triga_value_shape(old));
+			copy->inputs[i] =
+				add_weights(copy, &layer->weights, triga_value_shape(old));
 		else if (layer->integer && i == TRIGA_PRODUCT_X)
 			copy->inputs[i] = emitter->rounded[triga_value_index(old)];
 		else
@@ -156,8 +157,9 @@ static void add_other(struct emitter *emitter, const struct triga_node *node,
 
 	for (size_t i = 0; on_bytes && i < triga_node_input_count(node); i++) {
 		if (inputs[i])
-			inputs[i] = emitter->rounded[triga_value_index(triga_node_input(node, i))] ?:
-					    inputs[i];
+			inputs[i] =
+				emitter->rounded[triga_value_index(triga_node_input(node, i))] ?:
+					inputs[i];
 	}
 	copy_node(&emitter->copy, node, inputs, triga_node_input_count(node), outputs);
 }

@@ -8,7 +8,7 @@
 enum variant {
 	VARIANT_FLOAT,
 	VARIANT_QUANTISED,
-	VARIANT_TWINS, /* in float, but each probe is a layer's result, and is followed by its twin */
+	VARIANT_TWINS, /* in float; each probe is a layer's result, and its twin follows it */
 };
 
 /* Values of the prepared graph that become the outputs, as float32. */

@@ -67,10 +67,11 @@ static void follow(const struct job *job, struct copy *copy, const struct tensor
 	} else if (tensor->role == ROLE_ALIAS) {
 		*value = copy->map[tensor->root - job->tensors];
 	} else if (tensor->role == ROLE_MAP && may_trim(tensor->source)) {
-		*value = copy_node(copy, node, copy_inputs(copy, node), triga_node_input_count(node),
-				   NULL);
+		*value = copy_node(copy, node, copy_inputs(copy, node),
+				   triga_node_input_count(node), NULL);
 		if (*value && !tensor->inner)
-			narrow_flat(&flats[tensor->source - job->tensors], triga_value_peek(*value));
+			narrow_flat(&flats[tensor->source - job->tensors],
+				    triga_value_peek(*value));
 	}
 }
 

@@ -41,8 +41,8 @@ static void make_room(struct histogram *histogram)
 	double peak = fmaxf(-histogram->seen.low, histogram->seen.high);
 
 	if (histogram->width == 0 && peak > 0)
-		histogram->width = fmax(ldexp(1, ilogb(peak / MIDDLE)), LEAST_WIDTH);
-	while (peak > 0 && peak >= histogram->width * MIDDLE)
+		histogram->width = fmax(ldexp(1, ilogb(2 * peak / HISTOGRAM_BINS)), LEAST_WIDTH);
+	while (peak > 0 && 2 * peak >= histogram->width * HISTOGRAM_BINS)
 		double_width(histogram);
 }
 

@@ -72,12 +72,13 @@ struct job {
 	double error;
 };
 
-#define for_each_layer(item, job) \
-	for (struct layer *item = (job)->layers; item < (job)->layers + (job)->layer_count; item++)
+#define for_each_layer(item, job)                                                                \
+	for (struct layer * (item) = (job)->layers; (item) < (job)->layers + (job)->layer_count; \
+	     (item)++)
 
-#define for_each_tensor(item, job)                                                         \
-	for (struct tensor *item = (job)->tensors; item < (job)->tensors + (job)->tensor_count; \
-	     item++)
+#define for_each_tensor(item, job)                    \
+	for (struct tensor * (item) = (job)->tensors; \
+	     (item) < (job)->tensors + (job)->tensor_count; (item)++)
 
 static inline struct tensor *tensor_of(const struct job *job, const struct triga_value *value)
 {
@@ -120,14 +121,14 @@ int layers_narrow(struct job *job);
 /* Whether a layer is a product whose result can be seen from outside. */
 bool layer_is_measurable(const struct layer *layer);
 
-/* regions.c: give tensors their roles; find those that are bytes with the layers as they are now. */
+/* regions.c: give tensors their roles; find which are bytes, with the layers as they are. */
 void regions_find(struct job *job);
 void regions_mark(struct job *job);
 
 /* The root of input @index of the node that makes @tensor, if its role has that as bytes. */
 struct tensor *tensor_operand(const struct job *job, const struct tensor *tensor, size_t index);
 
-#define for_each_operand(item, job, tensor)                                                 \
+#define for_each_operand(item, job, tensor) \
 	for (size_t item##_at = 0; ((item) = tensor_operand(job, tensor, item##_at)); item##_at++)
 
 /* ranges.c: run the samples, and give a range to each tensor that may become bytes. */

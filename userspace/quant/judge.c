@@ -30,7 +30,8 @@ static struct trait trait_of(const struct job *job, const struct trait *traits,
 		const struct triga_value *input = triga_node_input(node, i);
 
 		trait.affected |= input && traits[triga_value_index(input)].affected;
-		trait.jumps |= input && op != TRIGA_OP_RESULT && traits[triga_value_index(input)].jumps;
+		trait.jumps |= input && op != TRIGA_OP_RESULT &&
+			       traits[triga_value_index(input)].jumps;
 	}
 	trait.jumps |= trait.affected && !triga_type_is_float(triga_value_type(tensor->value));
 	return trait;
@@ -88,7 +89,7 @@ void judge_close(struct judge *judge)
 	free(judge->probes.values);
 }
 
-/* A result of another shape is as wrong as zeros would be, and so is a number that is not finite. */
+/* A result of another shape is as wrong as zeros would be, and so is NaN or an infinity. */
 static int compare(struct totals *totals, const struct snapshot *truth,
 		   struct triga_session *session, size_t index)
 {

@@ -98,8 +98,10 @@ static int keep_named(struct job *job, const char *name)
 {
 	bool found = false;
 
-	for_each_layer(layer, job) {
-		if (strcmp(layer->name, name) != 0)
+	for_each_tensor(tensor, job) {
+		struct layer *layer = tensor->layer;
+
+		if (!layer || strcmp(layer->name, name) != 0)
 			continue;
 		leave_in_float(layer, "it was asked for");
 		found = true;
@@ -120,7 +122,8 @@ int layers_find(struct job *job)
 
 		if (weights_input(node) < 0)
 			continue;
-		*layer = (struct layer){ node, triga_node_name(node), "", .weights.error = NAN,
+		*layer = (struct layer){ node,	       triga_node_name(node),
+					 "",	       .weights.error = NAN,
 					 .error = NAN, .sensitivity = NAN };
 		choose_types(job, layer);
 		tensor_of(job, result_of(node))->layer = layer;
@@ -178,8 +181,9 @@ int layers_narrow(struct job *job)
 			err = constant_read_floats(weights_of(layer), &weights) ?:
 				      narrow_layer(job, layer, weights);
 		free(weights);
-		err = err ?: job_progress(job, "narrowing weights", layer - job->layers + 1,
-					  job->layer_count);
+		err = err   ?:
+			      job_progress(job, "narrowing weights", layer - job->layers + 1,
+					   job->layer_count);
 		if (err)
 			return err;
 		any |= layer_is_quantised(layer);

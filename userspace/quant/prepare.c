@@ -11,7 +11,8 @@ struct preparation {
 
 static bool is_half(const struct triga_value *value)
 {
-	return triga_value_type(value) == TRIGA_FLOAT16 || triga_value_type(value) == TRIGA_BFLOAT16;
+	return triga_value_type(value) == TRIGA_FLOAT16 ||
+	       triga_value_type(value) == TRIGA_BFLOAT16;
 }
 
 static struct use *use_of(const struct preparation *preparation, const struct triga_value *value)
@@ -94,8 +95,8 @@ static const struct triga_value *wide_value(struct copy *copy, const struct trig
 
 static void add_as_it_is(struct preparation *preparation, const struct triga_node *node)
 {
-	bool minds_type =
-		triga_node_op(node) == TRIGA_OP_BITCAST || triga_node_op(node) == TRIGA_OP_HOST;
+	bool minds_type = triga_node_op(node) == TRIGA_OP_BITCAST ||
+			  triga_node_op(node) == TRIGA_OP_HOST;
 	const struct triga_value *outputs[MAX_NODE_OUTPUTS] = { NULL };
 	struct copy *copy = &preparation->copy;
 

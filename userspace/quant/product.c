@@ -150,7 +150,8 @@ static void scale_weights(const struct folding *folding, const struct extents *e
 			  float *weights)
 {
 	for (int64_t outer = 0; outer < extents->outer; outer++) {
-		const double *factors = folding->factors + outer * extents->inner % folding->channels;
+		const double *factors =
+			folding->factors + outer * extents->inner % folding->channels;
 
 		for (int64_t row = 0; row < extents->length; row++) {
 			for (int64_t i = 0; i < extents->inner; i++, weights++)

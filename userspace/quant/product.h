@@ -12,7 +12,8 @@ struct use {
 	size_t readers;
 	const struct triga_node *sole_reader; /* NULL for an output */
 	bool rescaled; /* a later node is folded in before it, so its name would mislead */
-	const struct triga_value *folded_from; /* its node is folded away, and only passes this on */
+	const struct triga_value
+		*folded_from; /* its node is folded away, and only passes this on */
 };
 
 /* Whether @node multiplies an input by constant float weights, and so can have a bias. */

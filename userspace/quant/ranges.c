@@ -73,10 +73,11 @@ static int gather(struct job *job, const struct probes *probes)
 	struct triga_session *session = NULL;
 	int err = emit_session(job, VARIANT_FLOAT, probes, &session);
 
-	for (size_t i = 0; !err && i < total; i++)
-		err = samples_run(&job->samples, i, session)	?:
-		      gather_sample(job, probes, session)	?:
-							  job_progress(job, "calibrating", i + 1, total);
+	for (size_t i = 0; !err && i < total; i++) {
+		err = samples_run(&job->samples, i, session) ?: gather_sample(job, probes, session);
+		if (!err)
+			err = job_progress(job, "calibrating", i + 1, total);
+	}
 	triga_session_destroy(session);
 	return err;
 }

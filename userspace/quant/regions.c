@@ -28,14 +28,14 @@ static bool is_alias(const struct triga_node *node)
 /* These magnify a rounding without bound, and are the parts of norms and of softmax. */
 static bool is_steep(enum triga_unary kind)
 {
-	return kind == TRIGA_EXP || kind == TRIGA_EXPM1 || kind == TRIGA_LOG || kind == TRIGA_SQRT ||
-	       kind == TRIGA_RECIPROCAL || kind == TRIGA_TAN;
+	return kind == TRIGA_EXP || kind == TRIGA_EXPM1 || kind == TRIGA_LOG ||
+	       kind == TRIGA_SQRT || kind == TRIGA_RECIPROCAL || kind == TRIGA_TAN;
 }
 
 static enum role role_of_clip(const struct tensor *x)
 {
-	bool has_epilogue =
-		x->role == ROLE_PRODUCT || x->role == ROLE_BINARY || x->role == ROLE_CLIP;
+	bool has_epilogue = x->role == ROLE_PRODUCT || x->role == ROLE_BINARY ||
+			    x->role == ROLE_CLIP;
 
 	return has_epilogue && x->readers == 1 ? ROLE_CLIP : ROLE_MAP;
 }
@@ -88,7 +88,8 @@ static bool is_global_mean(const struct triga_node *node)
 {
 	const struct triga_reduce_attrs *attrs = triga_node_attrs(node);
 
-	return attrs->kind == TRIGA_REDUCE_MEAN && rank_of(triga_node_input(node, 0)) == IMAGE_RANK &&
+	return attrs->kind == TRIGA_REDUCE_MEAN &&
+	       rank_of(triga_node_input(node, 0)) == IMAGE_RANK &&
 	       elements_of(triga_node_input(node, 1)) == IMAGE_RANK - 2;
 }
 

@@ -12,7 +12,8 @@ static const char *keep_text(char **room, const char *text)
 
 static struct triga_quantize_layer describe(const struct layer *layer, char **texts)
 {
-	const struct triga_value *weights = triga_node_input(layer->node, weights_input(layer->node));
+	const struct triga_value *weights =
+		triga_node_input(layer->node, weights_input(layer->node));
 	struct triga_quantize_layer row = {
 		.size = sizeof(row),
 		.reason = layer->held ? "it is too sensitive for the budget" : layer->reason,

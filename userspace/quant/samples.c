@@ -71,13 +71,15 @@ int samples_open(struct samples *samples, struct triga_model *model,
 {
 	const struct triga_runtime_options *runtime =
 		TRIGA_OPTIONS(triga_runtime_options, .devices = "cpu", .threads = options->threads);
-	int err = triga_session_create(
-		model, TRIGA_OPTIONS(triga_session_options, .runtime_options = runtime, .no_cache = 1),
-		&samples->inbox);
+	int err = triga_session_create(model,
+				       TRIGA_OPTIONS(triga_session_options,
+						     .runtime_options = runtime, .no_cache = 1),
+				       &samples->inbox);
 
 	samples->options = options;
-	return err ?: shelf_open(&samples->inputs, options->sample_count,
-				 triga_session_input_count(samples->inbox));
+	return err   ?:
+		       shelf_open(&samples->inputs, options->sample_count,
+				  triga_session_input_count(samples->inbox));
 }
 
 void samples_close(struct samples *samples)
@@ -89,11 +91,12 @@ void samples_close(struct samples *samples)
 int samples_session(struct samples *samples, struct triga_model *model,
 		    struct triga_session **session)
 {
-	int err = triga_session_create(model,
-				       TRIGA_OPTIONS(triga_session_options,
-						     .runtime = triga_session_runtime(samples->inbox),
-						     .cached_plans = CACHED_PLANS, .no_cache = 1),
-				       session);
+	int err =
+		triga_session_create(model,
+				     TRIGA_OPTIONS(triga_session_options,
+						   .runtime = triga_session_runtime(samples->inbox),
+						   .cached_plans = CACHED_PLANS, .no_cache = 1),
+				     session);
 
 	triga_model_destroy(model);
 	return err;

@@ -12,6 +12,8 @@
 #include <triga/flow.h>
 #include <triga/triga.h>
 
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
 #define for_each_node(node, graph) \
 	for (size_t node##_at = 0; ((node) = triga_graph_node(graph, node##_at)); node##_at++)
 

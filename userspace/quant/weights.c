@@ -140,7 +140,7 @@ static float int8_scale(const struct group *group, const struct integer_bias *bi
 	return fmaxf(scale, fabsf(bias->numbers[index]) / MOST_BIAS_STEPS / bias->input_scale);
 }
 
-/* The scale's sign gives the peak the longer side of the range. The best of a few steps is taken. */
+/* The scale's sign gives the peak the longer side of the range. A few sizes are tried. */
 static float int4_scale(const struct group *group)
 {
 	static const float peak_steps[] = { 8, 7, 7.5f, 8.4f, 8.8f };
@@ -149,7 +149,7 @@ static float int4_scale(const struct group *group)
 
 	if (fabsf(peak) < LEAST_SCALE)
 		return best;
-	for (size_t i = 0; i < sizeof(peak_steps) / sizeof(peak_steps[0]); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(peak_steps); i++) {
 		float scale = -peak / peak_steps[i];
 		double noise = round_group(group, scale, INT4_LOWEST, INT4_HIGHEST);
 
@@ -179,7 +179,8 @@ static int narrow_to_integers(struct narrow_weights *narrow, const float *weight
 	if (!narrow->data || !narrow->scales)
 		return fail_no_memory();
 	for (int64_t i = 0; i < groups; i++) {
-		int64_t start = i / extents.inner * extents.length * extents.inner + i % extents.inner;
+		int64_t start =
+			i / extents.inner * extents.length * extents.inner + i % extents.inner;
 		struct group group = { weights + start, (int8_t *)narrow->data + start,
 				       extents.length, extents.inner };
 
