@@ -55,8 +55,12 @@ static void choose_int4(struct layer *layer, int64_t block)
 
 static void choose_types(const struct job *job, struct layer *layer)
 {
+	const struct triga_shape *shape = triga_value_shape(weights_of(layer));
+
 	layer->weights.type = TRIGA_INT8;
 	layer->weights.grouping = weights_grouping(layer->node);
+	if (triga_node_op(layer->node) == TRIGA_OP_CONV)
+		layer->weights.taps = elements_of(weights_of(layer)) / shape->dims[0] / shape->dims[shape->rank - 1];
 	if (job->options.mode == TRIGA_QUANTIZE_INT8)
 		choose_integer(layer);
 	else if (job->options.mode == TRIGA_QUANTIZE_WEIGHTS_INT4)

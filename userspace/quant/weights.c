@@ -6,6 +6,9 @@
 #define LEAST_TABLE_ROW 32
 #define LEAST_TABLE_ELEMENTS 4096
 
+/* Across a larger kernel, inputs are no longer alike. */
+#define MOST_BALANCED_TAPS 128
+
 #define INT8_LIMIT 127
 #define INT4_LOWEST (-8)
 #define INT4_HIGHEST 7
@@ -103,22 +106,62 @@ struct extents grouping_extents(const struct grouping *grouping)
 	return extents;
 }
 
-/* Sets the integers, and returns their squared error. */
-static double round_group(const struct group *group, float scale, int lowest, int highest)
+static void round_group(const struct group *group, float scale, int lowest, int highest)
+{
+	for (int64_t i = 0; i < group->length * group->stride; i += group->stride) {
+		long integer = lrintf(group->weights[i] / scale);
+
+		integer = integer < lowest ? lowest : integer;
+		group->integers[i] = (int8_t)(integer > highest ? highest : integer);
+	}
+}
+
+static double excess_at(const struct group *group, float scale, int64_t at)
+{
+	return (double)group->integers[at] * scale - group->weights[at];
+}
+
+static double noise_of(const struct group *group, float scale)
 {
 	double noise = 0;
 
-	for (int64_t i = 0; i < group->length * group->stride; i += group->stride) {
-		long integer = lrintf(group->weights[i] / scale);
-		double difference;
-
-		integer = integer < lowest ? lowest : integer;
-		integer = integer > highest ? highest : integer;
-		group->integers[i] = (int8_t)integer;
-		difference = (double)integer * scale - group->weights[i];
-		noise += difference * difference;
-	}
+	for (int64_t i = 0; i < group->length * group->stride; i += group->stride)
+		noise += excess_at(group, scale, i) * excess_at(group, scale, i);
 	return noise;
+}
+
+/*
+ * Neighbouring pixels are alike, so what counts most is the sum of a kernel's errors. The taps that
+ * were nearest to it round the other way, until that is within half a step (Guo et al., "SQuant").
+ */
+static void balance_kernel(const struct group *kernel, float scale)
+{
+	int64_t end = kernel->length * kernel->stride;
+	double sum = 0;
+	int sign;
+
+	for (int64_t i = 0; i < end; i += kernel->stride)
+		sum += excess_at(kernel, scale, i);
+	sign = sum > 0 ? 1 : -1;
+	for (long flips = lrint(fabs(sum) / scale); flips > 0; flips--) {
+		int64_t worst = 0;
+
+		for (int64_t i = kernel->stride; i < end; i += kernel->stride) {
+			if (sign * excess_at(kernel, scale, i) > sign * excess_at(kernel, scale, worst))
+				worst = i;
+		}
+		if (kernel->integers[worst] != -sign * INT8_LIMIT)
+			kernel->integers[worst] -= sign;
+	}
+}
+
+/* A conv's output channel is [taps, input channels]. */
+static void balance_kernels(const struct group *group, float scale, int64_t taps)
+{
+	int64_t channels = group->length / taps;
+
+	for (int64_t i = 0; i < channels; i++)
+		balance_kernel(&(struct group){ group->weights + i, group->integers + i, taps, channels }, scale);
 }
 
 /* The weight of the largest magnitude. */
@@ -151,8 +194,10 @@ static float int4_scale(const struct group *group)
 		return best;
 	for (size_t i = 0; i < ARRAY_SIZE(peak_steps); i++) {
 		float scale = -peak / peak_steps[i];
-		double noise = round_group(group, scale, INT4_LOWEST, INT4_HIGHEST);
+		double noise;
 
+		round_group(group, scale, INT4_LOWEST, INT4_HIGHEST);
+		noise = noise_of(group, scale);
 		if (noise < least) {
 			least = noise;
 			best = scale;
@@ -186,11 +231,14 @@ static int narrow_to_integers(struct narrow_weights *narrow, const float *weight
 
 		if (narrow->type == TRIGA_INT4) {
 			narrow->scales[i] = int4_scale(&group);
-			*noise += round_group(&group, narrow->scales[i], INT4_LOWEST, INT4_HIGHEST);
+			round_group(&group, narrow->scales[i], INT4_LOWEST, INT4_HIGHEST);
 		} else {
 			narrow->scales[i] = int8_scale(&group, bias, i);
-			*noise += round_group(&group, narrow->scales[i], -INT8_LIMIT, INT8_LIMIT);
+			round_group(&group, narrow->scales[i], -INT8_LIMIT, INT8_LIMIT);
 		}
+		if (narrow->taps > 1 && narrow->taps <= MOST_BALANCED_TAPS)
+			balance_kernels(&group, narrow->scales[i], narrow->taps);
+		*noise += noise_of(&group, narrow->scales[i]);
 	}
 	if (narrow->type == TRIGA_INT4)
 		pack_nibbles(narrow->data, count);

@@ -25,6 +25,7 @@ struct extents {
 struct narrow_weights {
 	enum triga_type type;
 	struct grouping grouping;
+	int64_t taps; /* of a conv's kernel; else 0 */
 	void *data; /* int4: two to a byte, the first in the low bits */
 	float *scales; /* by group; NULL for float16 */
 	double error;
@@ -44,7 +45,7 @@ struct grouping weights_grouping(const struct triga_node *node);
 
 struct extents grouping_extents(const struct grouping *grouping);
 
-/* Fill in @narrow, which has its type and grouping. @bias may be NULL. */
+/* Fill in @narrow, which has its type, grouping and taps. @bias may be NULL. */
 int weights_narrow(struct narrow_weights *narrow, const float *weights,
 		   const struct integer_bias *bias);
 void weights_release(struct narrow_weights *narrow);
