@@ -52,6 +52,16 @@ def test_each_channel_has_its_own_scale(name, mode, tmp_path):
     assert result.error(inputs) < BOUNDS[mode]
 
 
+def test_the_errors_of_a_kernel_cancel(tmp_path):
+    weights = floats(8, 6, 3, 3)
+    model = make_model([node("Conv", "x w")], {"x": floats(1, 6, 3, 3)}, {"w": weights})
+    (integers,) = Quantised(model, [], tmp_path, "--mode", "weights-int8").constants("int8")
+    steps = weights * 127 / np.abs(weights).max((1, 2, 3), keepdims=True)
+    errors = integers - steps.transpose(0, 2, 3, 1)
+    assert np.abs(errors).max() < 1
+    assert np.abs(errors.sum((1, 2))).max() < 0.501
+
+
 def encoder(dtype="float32"):
     """A table, two dense layers, and scores by the table again."""
     nodes = [
