@@ -11,7 +11,7 @@ static int probe(unsigned int index, struct triga_device_info *info)
 
 	snprintf(info->version + length, sizeof(info->version) - length, ", compiler %d",
 		 NPU_COMPILER_VERSION);
-	snprintf(info->features, sizeof(info->features), "fp16 dma-buf");
+	snprintf(info->features, sizeof(info->features), "fp16 int8 dma-buf");
 	info->kind = TRIGA_DEVICE_NPU;
 	info->flags |= TRIGA_DEVICE_LOW_PRECISION;
 	info->units = REFNPU_CORES;
@@ -59,6 +59,7 @@ static int create_backend(void *runtime, const struct triga_backend_options *opt
 		return triga_fail(-ENOMEM, "out of memory");
 	backend->runtime = runtime;
 	backend->job_us = options->job_us;
+	backend->low_precision = options->precision == TRIGA_PRECISION_LOW;
 	err = link_queue_create(backend->runtime->link, options->priority, &backend->queue);
 	if (err)
 		free(backend);
