@@ -114,6 +114,8 @@ def test_several_inputs_take_a_folder_for_each_sample():
     assert_mentions(fail(*QUANTIZE), "set/named", 'no file for input "in/b"')
     floats("set/named/in_b.npy", noise(4, (4, 8)))
     assert report(*QUANTIZE)["samples"] == 2
+    floats("set/named/in_b.npy", noise(4, (4, 8)) * np.nan)
+    assert_mentions(refusal(*QUANTIZE), "set/named: ", 'input "in/b" holds NaN')
     floats("set/named/input_0.npy", noise(5, (4, 8)))
     assert 'both for input "a"' in fail(*QUANTIZE)
 

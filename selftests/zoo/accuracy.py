@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 from onnxruntime import quantization
 from PIL import Image
@@ -63,7 +64,7 @@ class Trial:
         return target
 
     def by_peer(self) -> Path:
-        """Unsigned activations, which are its fast ones on x86."""
+        """With unsigned activations, its fast ones on x86, and no ties from a rounded softmax."""
         prepared, target = self.folder / "prepared.onnx", self.folder / "int8.onnx"
         feeds = ({self.input: sample} for sample in self.samples)
 
@@ -72,12 +73,14 @@ class Trial:
                 return next(feeds, None)
 
         quantization.quant_pre_process(self.model, prepared, skip_symbolic_shape=True)
+        nodes = onnx.load(prepared).graph.node
         quantization.quantize_static(
             prepared,
             target,
             Reader(),
             quant_format=quantization.QuantFormat.QDQ,
             per_channel=True,
+            nodes_to_exclude=[node.name for node in nodes if node.op_type == "Softmax"],
             activation_type=quantization.QuantType.QUInt8,
             weight_type=quantization.QuantType.QInt8,
         )

@@ -17,7 +17,7 @@ struct quantizing {
 	struct args args;
 	struct workload workload;
 	struct sample_set set;
-	const char *fresh; /* a file of the sample that the library has just been given */
+	const char *fresh; /* the first file of the sample that the library has just been given */
 	double shown_ms;
 	bool line_open;
 };
@@ -29,7 +29,7 @@ static int give_sample(void *user, size_t index, struct triga_session *session)
 	int err = sample_set_write(&work->set, row, session);
 
 	work->args.given &= ~FLAGS_IMAGE; /* the first sample has been checked for an image */
-	work->fresh = err || work->set.open_count > 1 ? NULL : work->set.paths[row];
+	work->fresh = err ? NULL : work->set.paths[row * work->set.open_count];
 	return err;
 }
 
@@ -176,6 +176,19 @@ static int present(const struct args *args, const struct triga_quantize_report *
 			    args->json, print_report);
 }
 
+static int explain(const struct quantizing *work, int err)
+{
+	const char *path = work->fresh;
+
+	if (path && work->set.open_count > 1)
+		return triga_fail_in(err, "%.*s", (int)(strrchr(path, '/') - path), path);
+	if (path)
+		return triga_fail_in(err, "%s", path);
+	if (err == -ERANGE)
+		return fail_more("; raise --max-error, or choose another --mode or --method");
+	return err;
+}
+
 static int write_quantised(struct quantizing *work)
 {
 	struct triga_quantize_report *findings;
@@ -185,10 +198,8 @@ static int write_quantised(struct quantizing *work)
 
 	if (work->line_open)
 		fputc('\n', stderr);
-	if (err == -ERANGE)
-		return fail_more("; raise --max-error, or choose another --mode or --method");
 	if (err)
-		return work->fresh ? triga_fail_in(err, "%s", work->fresh) : err;
+		return explain(work, err);
 	err = triga_model_save(result, work->args.file, NULL) ?: present(&work->args, findings);
 	triga_quantize_report_destroy(findings);
 	triga_model_destroy(result);

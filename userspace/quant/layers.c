@@ -33,7 +33,8 @@ static bool is_plain_deconv(const struct layer *layer)
 	if (triga_node_op(layer->node) != TRIGA_OP_DECONV || attrs->groups > 1)
 		return false;
 	for (int axis = 0; axis < shape->rank - 2; axis++) {
-		if (attrs->window.dilations[axis] > 1 || attrs->window.strides[axis] > shape->dims[1 + axis])
+		if (attrs->window.dilations[axis] > 1 ||
+		    attrs->window.strides[axis] > shape->dims[1 + axis])
 			return false;
 	}
 	return true;
@@ -41,7 +42,8 @@ static bool is_plain_deconv(const struct layer *layer)
 
 static void choose_integer(struct layer *layer)
 {
-	if (triga_node_op(layer->node) != TRIGA_OP_CONV && !is_plain_matmul(layer) && !is_plain_deconv(layer))
+	if (triga_node_op(layer->node) != TRIGA_OP_CONV && !is_plain_matmul(layer) &&
+	    !is_plain_deconv(layer))
 		layer->reason = "it has no integer form";
 	else if (triga_node_block(layer->node))
 		layer->reason = "it is in a branch or a loop";
@@ -75,7 +77,8 @@ static void choose_types(const struct job *job, struct layer *layer)
 	layer->weights.type = TRIGA_INT8;
 	layer->weights.grouping = weights_grouping(layer->node);
 	if (triga_node_op(layer->node) == TRIGA_OP_CONV)
-		layer->weights.taps = elements_of(weights_of(layer)) / shape->dims[0] / shape->dims[shape->rank - 1];
+		layer->weights.taps = elements_of(weights_of(layer)) / shape->dims[0] /
+				      shape->dims[shape->rank - 1];
 	if (job->options.mode == TRIGA_QUANTIZE_INT8)
 		choose_integer(layer);
 	else if (job->options.mode == TRIGA_QUANTIZE_WEIGHTS_INT4)

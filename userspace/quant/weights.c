@@ -147,7 +147,8 @@ static void balance_kernel(const struct group *kernel, float scale)
 		int64_t worst = 0;
 
 		for (int64_t i = kernel->stride; i < end; i += kernel->stride) {
-			if (sign * excess_at(kernel, scale, i) > sign * excess_at(kernel, scale, worst))
+			if (sign * excess_at(kernel, scale, i) >
+			    sign * excess_at(kernel, scale, worst))
 				worst = i;
 		}
 		if (kernel->integers[worst] != -sign * INT8_LIMIT)
@@ -161,7 +162,9 @@ static void balance_kernels(const struct group *group, float scale, int64_t taps
 	int64_t channels = group->length / taps;
 
 	for (int64_t i = 0; i < channels; i++)
-		balance_kernel(&(struct group){ group->weights + i, group->integers + i, taps, channels }, scale);
+		balance_kernel(&(struct group){ group->weights + i, group->integers + i, taps,
+						channels },
+			       scale);
 }
 
 /* The weight of the largest magnitude. */
