@@ -4,8 +4,10 @@
 
 #include "mnn/node.h"
 
-#define CONV_COMMON 0
-#define CONV_QUANTISATION 4
+/* From this many input channels on, it pays to add the weights' offsets by a second product. */
+#define LEAST_DEPTH_FOR_OFFSETS 256
+
+#define LEAST_DEPTHWISE_SCALE 1e-6
 
 enum common_field {
 	COMMON_PAD_X,
@@ -67,6 +69,7 @@ struct convolution {
 	bool has_output_shape;
 	const struct triga_value *weights;
 	const struct triga_value *bias;
+	struct mnn_filters stored;
 };
 
 /* The pads before each axis, and then perhaps those after. */
@@ -154,7 +157,9 @@ static void read_stored_weights(struct mnn_node *node, struct convolution *conv)
 	struct flat_vector external;
 
 	if (conv->spatial == 2) {
-		conv->weights = node_filters(node, &conv->bias);
+		conv->stored = node_filters(node);
+		conv->weights = conv->stored.weights;
+		conv->bias = conv->stored.bias;
 		return;
 	}
 	external = flat_vector(node->params, VOLUME_EXTERNAL, FLAT_I64);
@@ -237,6 +242,74 @@ static const struct triga_value *transpose_convolve(struct mnn_node *node,
 			     conv->bias);
 }
 
+/* In int8, MNN cuts the bias of a depthwise convolution to whole steps of its sums. */
+static void cut_bias(struct mnn_node *node, struct convolution *conv)
+{
+	struct triga_graph *graph = node->graph;
+	const struct triga_value *steps = conv->stored.scales;
+
+	if (!conv->bias || dim_of(steps, 0) != conv->outputs)
+		return;
+	steps = emit_with(graph, TRIGA_MAX, steps, LEAST_DEPTHWISE_SCALE);
+	steps = triga_graph_add_reshape(
+		graph, emit_with(graph, TRIGA_MUL, steps, node->input_scale), TRIGA_SHAPE(-1));
+	conv->bias = emit_binary(graph, TRIGA_SUB, conv->bias,
+				 emit_binary(graph, TRIGA_FMOD, conv->bias, steps));
+}
+
+/* The converter makes these of matrix products, which alone can keep blocks of weights small. */
+static bool is_quantised_matrix(const struct convolution *conv)
+{
+	const struct triga_window *window = &conv->window;
+	int64_t blocks = dim_of(conv->stored.scaled, 0);
+
+	if (!conv->stored.scaled || conv->groups != 1 || blocks % conv->outputs)
+		return false;
+	for (int axis = 0; axis < conv->spatial; axis++) {
+		if (conv->kernel[axis] != 1 || window->strides[axis] != 1 || window->before[axis] ||
+		    window->after[axis])
+			return false;
+	}
+	if (conv->stored.offsets)
+		return dim_of(conv->weights, 1) >= LEAST_DEPTH_FOR_OFFSETS;
+	return blocks > conv->outputs;
+}
+
+static const struct triga_value *activate(struct triga_graph *graph, const struct convolution *conv,
+					  const struct triga_value *y)
+{
+	if (!conv->relu && !conv->relu6)
+		return y;
+	return emit_activation(graph, TRIGA_CLIP, y, 0, conv->relu6 ? 6 : INFINITY);
+}
+
+/* The offset of a block of weights multiplies the sum of the inputs that the block meets. */
+static const struct triga_value *multiply_pixels(struct triga_graph *graph,
+						 const struct convolution *conv,
+						 const struct triga_value *x)
+{
+	const struct triga_shape *by_output = TRIGA_SHAPE(conv->outputs, -1);
+	const struct triga_value *pixels = emit_layout(graph, TRIGA_NHWC, x, 4);
+	const struct triga_value *rows =
+		emit_reshape(graph, TRIGA_RESHAPE_FLATTEN, pixels, EMIT_INTS(graph, 3));
+	const struct triga_value *weights =
+		triga_graph_add_reshape(graph, conv->stored.scaled, by_output);
+	const struct triga_value *y = emit_dense(graph, rows, weights, conv->bias);
+
+	if (conv->stored.offsets) {
+		weights = triga_graph_add_reshape(graph, conv->stored.offsets, by_output);
+		rows = triga_graph_add_reshape(graph, rows,
+					       TRIGA_SHAPE(-1, dim_of(weights, 1),
+							   dim_of(conv->stored.scaled, 1)));
+		rows = emit_reduce(graph, TRIGA_REDUCE_SUM, rows, EMIT_INTS(graph, 2), false);
+		y = emit_binary(graph, TRIGA_ADD, y, emit_dense(graph, rows, weights, NULL));
+	}
+	y = emit_reshape(graph, TRIGA_RESHAPE_TO, activate(graph, conv, y),
+			 EMIT_JOIN(graph, emit_dims(graph, pixels, 0, 3),
+				   EMIT_INTS(graph, conv->outputs)));
+	return emit_layout(graph, TRIGA_NCHW, y, 4);
+}
+
 static const struct triga_value *lower_convolution(struct mnn_node *node)
 {
 	struct triga_graph *graph = node->graph;
@@ -250,27 +323,33 @@ static const struct triga_value *lower_convolution(struct mnn_node *node)
 	else
 		read_volume(node, &conv);
 	read_weights(node, &conv);
+	if (node->input_scale && node->op->kind == DEPTHWISE)
+		cut_bias(node, &conv);
 	attrs = (struct triga_conv_attrs){ conv.groups, conv.window };
 	rank = conv.spatial + 2;
 	x = node_image(node, TRIGA_NCHW, rank);
+	if (!(node->op->kind & TRANSPOSED) && is_quantised_matrix(&conv))
+		return node_image_result(node, TRIGA_NCHW, multiply_pixels(graph, &conv, x), rank);
 	if (node->op->kind & TRANSPOSED)
 		x = transpose_convolve(node, &conv, x);
 	else
 		x = nchw_convolve(graph, TRIGA_OP_CONV, &attrs, sizeof(attrs), x, conv.weights,
 				  conv.bias);
-	if (conv.relu || conv.relu6)
-		x = emit_activation(graph, TRIGA_CLIP, x, 0, conv.relu6 ? 6 : INFINITY);
-	return node_image_result(node, TRIGA_NCHW, x, rank);
+	return node_image_result(node, TRIGA_NCHW, activate(graph, &conv, x), rank);
 }
 
 static const struct triga_value *lower_convolution_int8(struct mnn_node *node)
 {
+	struct flat_table table = flat_table(node->params, CONV_QUANTISATION);
 	struct convolution conv;
 
+	if (!flat_has(table, QUANT_BIAS) || !flat_has(table, QUANT_SCALES))
+		return node->is_int8 ? lower_convolution(node) :
+				       node_between_own_scales(node, lower_convolution);
 	read_plane(node, &conv);
 	if (node->op->kind & DEPTHWISE)
 		conv.groups = conv.outputs;
-	return node_convolve_int8(node, flat_table(node->params, CONV_QUANTISATION),
+	return node_convolve_int8(node, table,
 				  TRIGA_SHAPE(conv.outputs, -1, conv.kernel[0], conv.kernel[1]),
 				  &(struct triga_conv_attrs){ conv.groups, conv.window },
 				  conv.relu || conv.relu6);
