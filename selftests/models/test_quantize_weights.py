@@ -176,3 +176,14 @@ if STORED:
         with session_of(source) as session:
             assert max(map(error_of, result.run(inputs), infer(session, inputs))) < 0.1
         assert result.report["float_layers"] <= len(result.layers) // 5
+
+
+@pytest.mark.parametrize(("different", "most_bytes"), [(256, 1.2), (257, 4.2)])
+def test_a_constant_of_few_different_numbers_is_small_and_exact(different, most_bytes, tmp_path):
+    anchors, x = np.resize(floats(different), (5000, 8)), {"x": np.zeros((1, 8), np.float32)}
+    nodes = [node("MatMul", "x w", "offsets"), node("Add", "offsets anchors")]
+    model = make_model(nodes, x, {"w": floats(8, 8), "anchors": anchors})
+    result = Quantised(model, [], tmp_path, "--mode", "weights-int8")
+    assert result.path.stat().st_size < most_bytes * anchors.size
+    with session_of(result.path) as session:
+        np.testing.assert_array_equal(infer(session, x)[0], anchors)

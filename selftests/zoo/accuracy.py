@@ -198,7 +198,8 @@ def check_ultraface(folder: Path, options: argparse.Namespace) -> dict[str, bool
     trial = Trial(model, "input", samples, folder, options.flags)
     photo = [as_input(Image.open(PHOTOS / "astronaut.png").resize((320, 240)), ULTRAFACE)]
     found = {}
-    for name, path in {"fp32": model, "Triga": trial.by_triga()}.items():
+    quantised = trial.by_triga()
+    for name, path in {"fp32": model, "Triga": quantised}.items():
         scores, boxes = (result[0] for result in trial.results(path, photo))
         best = scores[:, 1].argmax()
         faces = boxes[scores[:, 1] > 0.7]
@@ -211,6 +212,7 @@ def check_ultraface(folder: Path, options: argparse.Namespace) -> dict[str, bool
     return {
         "finds the face": len(faces) > 0 and overlap(box, truth) >= LEAST_OVERLAP,
         "finds no other": all(overlap(face, truth) > 0.3 for face in faces),
+        f"is at most {MOST_SIZE} of the size": trial.size(quantised) <= MOST_SIZE,
     }
 
 

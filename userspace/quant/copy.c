@@ -3,6 +3,7 @@
 
 #include "constants.h"
 #include "copy.h"
+#include "palette.h"
 
 /* Those who change a node's inputs may add some. */
 #define LEAST_INPUT_ROOM 4
@@ -52,7 +53,9 @@ const struct triga_value *copy_data(struct copy *copy, enum triga_type type,
 		return NULL;
 	}
 	known->next = copy->large;
-	known->value = triga_graph_add_constant(copy->graph, type, shape, data, 0);
+	known->value = type == TRIGA_FLOAT32 ? palette_add(copy->graph, shape, data) : NULL;
+	if (!known->value)
+		known->value = triga_graph_add_constant(copy->graph, type, shape, data, 0);
 	known->hash = hash;
 	copy->large = known;
 	return known->value;

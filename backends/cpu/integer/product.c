@@ -321,6 +321,9 @@ static void multiply_task(void *user, size_t task, unsigned int thread)
 	size_t first = part_start(blocks, product->tasks, task);
 	struct byte_gemm_args args = job->args;
 
+	/* What fills up a row's last group meets weights of 0, but Valgrind cannot tell. */
+	if (product->panels.depth % product->panels.group)
+		memset(call_thread_memory(job->call, thread), 0, job->call->step->thread_bytes);
 	for (size_t index = first; index < part_start(blocks, product->tasks, task + 1); index++) {
 		size_t band = index / across % down, strip = index % across;
 		struct block block = {
