@@ -25,7 +25,7 @@ static int cpu_probe(unsigned int index, struct triga_device_info *info)
 	info->kind = TRIGA_DEVICE_CPU;
 	info->units = threads;
 	detect_name(info->description, sizeof(info->description));
-	snprintf(info->features, sizeof(info->features), "%s, int8 %s", kernels->name,
+	snprintf(info->features, sizeof(info->features), "%s int8-%s", kernels->name,
 		 byte_kernels->name);
 	return 0;
 }

@@ -13,7 +13,7 @@ static int probe(unsigned int index, struct triga_device_info *info)
 		 NPU_COMPILER_VERSION);
 	snprintf(info->features, sizeof(info->features), "fp16 int8 dma-buf");
 	info->kind = TRIGA_DEVICE_NPU;
-	info->flags |= TRIGA_DEVICE_LOW_PRECISION;
+	info->flags |= TRIGA_DEVICE_LOW_PRECISION | TRIGA_DEVICE_INTEGERS;
 	info->units = REFNPU_CORES;
 	return err;
 }

@@ -66,7 +66,7 @@ int main(int argc, char **argv)
 		return EXIT_FAILURE;
 	}
 	test_byte_sets(match, repeats);
-	cpu.features[strcspn(cpu.features, ",")] = '\0';
+	cpu.features[strcspn(cpu.features, " ")] = '\0';
 	test_set(cpu.features, match, repeats);
 	if (!strcmp(cpu.features, "avx512"))
 		test_set("avx2", match, repeats);

@@ -240,6 +240,33 @@ static void single_weights(struct trial *trial)
 							 TRIGA_SHAPE(rows, columns), weights, 0)));
 }
 
+/* Each row and each column has a giant, which meets a zero, so only the small terms count. */
+static void dwarfed_terms(struct trial *trial)
+{
+	enum {
+		DEPTH = 64,
+		COLUMNS = 32
+	};
+	float giant = ldexpf(1, (int)pick(trial, 4, 24)), weights[DEPTH * COLUMNS], factors[DEPTH];
+	trial_value x = add_input(trial, TRIGA_SHAPE(16, DEPTH));
+
+	for (int k = 0; k < DEPTH; k++)
+		factors[k] = k == 0 ? giant : k > 1;
+	for (int i = 0; i < DEPTH * COLUMNS; i++)
+		weights[i] = i / COLUMNS == 1 ? giant : i >= COLUMNS ? 0.4f : 0;
+	trial->centre = 3;
+	trial->low_precision = true;
+	trial->low_memory = true;
+	trial->tolerance = BFLOAT16_TOLERANCE;
+	x = combine(trial, TRIGA_MUL, x,
+		    triga_graph_add_constant(trial->graph, TRIGA_FLOAT32, TRIGA_SHAPE(DEPTH),
+					     factors, 0));
+	add_sink(trial,
+		 add_matmul(trial, x,
+			    triga_graph_add_constant(trial->graph, TRIGA_FLOAT32,
+						     TRIGA_SHAPE(DEPTH, COLUMNS), weights, 0)));
+}
+
 #ifdef __aarch64__
 static void float16_arithmetic(struct trial *trial)
 {
@@ -282,6 +309,7 @@ const struct property narrow_properties[] = {
 	    "lstm gemm 16-bit" } },
 	{ "16 bits, few rows", few_rows, 4, { "matmul gemm 16-bit" } },
 	{ "16 bits, wide ranges", wide_ranges, 30, { "matmul gemm 16-bit" } },
+	{ "16 bits, dwarfed terms", dwarfed_terms, 30 },
 	{ "16 bits, single weights", single_weights, 120, { "matmul gemm 16-bit" } },
 #ifdef __aarch64__
 	{ "16 bits, arithmetic",

@@ -206,3 +206,12 @@ if SHARED:
         on_cpu = run(path, inputs, tmp_path, "--devices", "cpu", *wanted)
         assert all(tensor.itemsize == 1 for tensor in on_cpu)
         expect_bits(run(path, inputs, tmp_path, *NPU, "--strict", *wanted), on_cpu)
+
+
+def test_sums_are_transposed_where_they_are_made(tmp_path):
+    rng = np.random.default_rng(0)
+    inputs = {"x": rng.integers(256, size=(1, 3, 8, 8), dtype=np.uint8)}
+    weights = rng.integers(256, size=(5, 3, 1, 1), dtype=np.uint8)
+    path = save(make_model([node("ConvInteger", "x w")], inputs, {"w": weights}), tmp_path)
+    expected = np.einsum("nchw,ocij->nohw", inputs["x"].astype(np.int32), weights.astype(np.int32))
+    expect_bits(run(path, inputs, tmp_path, *STRICT), [expected])

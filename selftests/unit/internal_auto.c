@@ -22,7 +22,7 @@ enum {
 	DRIVERS
 };
 
-/* A letter for each device: real, software, of 16 bits, a CPU, or one whose probe fails. */
+/* A letter for each device: real, software, of 16 bits, that with integers, a CPU, or faulty. */
 static const char *units[DRIVERS];
 static unsigned int probes[DRIVERS];
 static struct text warnings;
@@ -37,6 +37,8 @@ static int probe_as(int driver, unsigned int index, struct triga_device_info *in
 	info->kind = units[driver][index] == 'c' ? TRIGA_DEVICE_CPU : TRIGA_DEVICE_GPU;
 	info->flags = (units[driver][index] == 's' ? TRIGA_DEVICE_SOFTWARE : 0) |
 		      (units[driver][index] == 'h' ? TRIGA_DEVICE_LOW_PRECISION : 0);
+	if (units[driver][index] == 'i')
+		info->flags = TRIGA_DEVICE_LOW_PRECISION | TRIGA_DEVICE_INTEGERS;
 	return units[driver][index] == 'f' ? triga_fail(-EIO, "it is stuck") : 0;
 }
 
@@ -232,11 +234,11 @@ static struct triga_model *quantised_model(void)
 	return model_of(graph);
 }
 
-static void a_16_bit_device_gets_only_the_bytes_of_a_quantised_model(void **state)
+static size_t count_steps_on_acme(const char *unit)
 {
 	size_t taken = 0;
 
-	units[ACME] = "h";
+	units[ACME] = unit;
 	for (uint32_t seed = 0; seed <= 16; seed++) {
 		uint32_t mix = seed ? TRIGA_MIX_FORCE : TRIGA_MIX_AUTO;
 		struct triga_session *session =
@@ -254,7 +256,13 @@ static void a_16_bit_device_gets_only_the_bytes_of_a_quantised_model(void **stat
 		}
 		triga_session_destroy(session);
 	}
-	assert_true(taken);
+	return taken;
+}
+
+static void a_16_bit_device_gets_only_the_bytes_of_a_quantised_model(void **state)
+{
+	assert_true(count_steps_on_acme("i"));
+	assert_false(count_steps_on_acme("h"));
 }
 
 int main(void)

@@ -100,7 +100,7 @@ def write_case(folder: Path, row: Row) -> None:
     shape = [dim.dim_value for dim in model.graph.input[0].type.tensor_type.shape.dim]
     x = np.random.default_rng(1).standard_normal(shape, np.float32)
     np.save(path.with_suffix(".input.npy"), x)
-    np.save(path.with_suffix(".expected.npy"), open_onnxruntime(onnxruntime, path, 0)(x)[0])
+    np.save(path.with_suffix(".expected.npy"), open_onnxruntime(onnxruntime, path, 0)([x])[0])
 
 
 def summarise(row: Row, workers: list[Worker], peak_gflops: float | None) -> Result:

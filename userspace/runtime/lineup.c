@@ -35,10 +35,12 @@ static bool is_on_bytes(const struct triga_node *node)
 	       !triga_type_is_float(node->outputs[0]->type);
 }
 
-static bool is_quantised(const struct triga_graph *graph)
+static bool may_take_bytes(const struct device *device, const struct triga_graph *graph)
 {
 	const struct triga_node *node;
 
+	if (!(device->info.flags & TRIGA_DEVICE_INTEGERS))
+		return false;
 	for_each_node(node, graph) {
 		if (node->op == TRIGA_OP_QUANTISE || node->op == TRIGA_OP_INTEGER_CONV ||
 		    node->op == TRIGA_OP_INTEGER_MATMUL)
@@ -79,12 +81,17 @@ static int add_backends(struct workspace *workspace, const struct triga_session_
 		struct backend *backend = &workspace->backends[candidates->count];
 		const struct device *device = &runtime->devices[i].device;
 		bool wanted = is_wanted(runtime, device, options);
+		bool needed = wanted || is_pinned_to(options->pins, device);
 
-		if (!(wanted || is_pinned_to(options->pins, device) ||
-		      is_quantised(workspace->model->graph)) ||
+		if (!(needed || may_take_bytes(device, workspace->model->graph)) ||
 		    (runtime->automatic && candidates->count == MAX_MIXED))
 			continue;
 		backend_init(backend, runtime, i, &wishes, &workspace->owner);
+		if (!needed && backend_start(backend)) {
+			triga_log(TRIGA_LOG_WARNING, "%s; it is left out", triga_error());
+			backend_destroy(backend);
+			continue;
+		}
 		candidates->devices[candidates->count] =
 			(struct candidate){ device->name,
 					    wanted ? backend_supports : supports_guardedly, backend,

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Packing floats in 16 bits. A panel is of float16, with a power of two for each column, unless
- * that would keep some weight less well than bfloat16 does, which has the range of a float.
+ * that would keep some weight less well than bfloat16 does, which has the range of a float,
+ * or a few weights dwarf the rest of their column.
  */
 #include <math.h>
 #include <string.h>
@@ -21,6 +22,13 @@
 
 /* Below this a float16 has fewer bits than a bfloat16. */
 #define FAINT 0x1p-17f
+
+/*
+ * Times a small input, a weight below this would vanish in fp16 arithmetic. A column may have one
+ * such among so many.
+ */
+#define SMALL 0x1p-4f
+#define WEIGHTS_PER_SMALL 4
 
 /* Its lowest bit is worth as much as that of a subnormal float16. */
 #define SUBNORMAL_BASE 0.5f
@@ -114,6 +122,7 @@ static bool pack_float16(struct packer *packer)
 	bool holds = find_scales(packer);
 	uint16_t *codes = packer->codes;
 	float factors[MAX_PANEL];
+	int64_t allowance[MAX_PANEL] = { 0 };
 
 	for (int64_t column = 0; column < panel && holds; column++)
 		factors[column] = 1 / packer->scales[column];
@@ -121,10 +130,18 @@ static bool pack_float16(struct packer *packer)
 		const float *weights = packer->tile;
 
 		for (int64_t rows = load_tile(packer, first); rows; rows--) {
-			for (int64_t column = 0; column < panel; column++)
+			for (int64_t column = 0; column < panel; column++) {
+				float size = fabsf(*weights) * factors[column];
+
+				if (size > 0)
+					allowance[column] += size < SMALL ? 1 - WEIGHTS_PER_SMALL :
+									    1;
 				*codes++ = to_float16(*weights++, factors[column], &holds);
+			}
 		}
 	}
+	for (int64_t column = 0; column < panel; column++)
+		holds &= allowance[column] >= 0;
 	return holds;
 }
 

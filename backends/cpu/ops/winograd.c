@@ -72,6 +72,8 @@ static bool takes(const struct cpu_backend *backend, const struct triga_node *no
 	       geometry.height.window == geometry.width.window && geometry.width.window % 2 &&
 	       geometry.width.window > 1 && geometry.width.window < MAX_WINOGRAD_SIZE &&
 	       triga_value_is_constant(triga_node_input(node, PORT_WEIGHTS)) &&
+	       triga_type_packed_bits(triga_value_type(triga_node_input(node, PORT_WEIGHTS))) >=
+		       8 &&
 	       winograd_choose(backend->runtime, &geometry);
 }
 

@@ -18,10 +18,10 @@ static const struct op {
 	uint32_t types;
 	size_t data_inputs;
 } ops[] = {
-	[TRIGA_OP_RESHAPE] = { &lower_view, FLOATS | BYTES, 1 },
-	[TRIGA_OP_TRANSPOSE] = { &lower_view, FLOATS | BYTES, 1 },
-	[TRIGA_OP_SLICE] = { &lower_view, FLOATS | BYTES, 1 },
-	[TRIGA_OP_BROADCAST] = { &lower_view, FLOATS | BYTES, 1 },
+	[TRIGA_OP_RESHAPE] = { &lower_view, FLOATS | BYTES | SUMS, 1 },
+	[TRIGA_OP_TRANSPOSE] = { &lower_view, FLOATS | BYTES | SUMS, 1 },
+	[TRIGA_OP_SLICE] = { &lower_view, FLOATS | BYTES | SUMS, 1 },
+	[TRIGA_OP_BROADCAST] = { &lower_view, FLOATS | BYTES | SUMS, 1 },
 	[TRIGA_OP_CONCAT] = { &lower_concat, FLOATS | BYTES, ALL_INPUTS },
 	[TRIGA_OP_PAD] = { &lower_pad, FLOATS | BYTES, 1 },
 	[TRIGA_OP_UNARY] = { &lower_unary, FLOATS | BYTES, 1 },

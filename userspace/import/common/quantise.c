@@ -6,6 +6,7 @@
 #include "common/quantise.h"
 
 #define UINT8_STEPS 255
+#define LEAST_BLOCK 8
 
 static const struct triga_value *convert(struct triga_graph *graph,
 					 const struct triga_quantise_attrs *attrs,
@@ -43,6 +44,11 @@ static const struct triga_value *spread(struct triga_graph *graph,
 	return emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, parameter, EMIT_INTS(graph, axis + 1));
 }
 
+static int64_t common_divisor(int64_t a, int64_t b)
+{
+	return b ? common_divisor(b, a % b) : a;
+}
+
 const struct triga_value *emit_in_blocks(struct triga_graph *graph,
 					 const struct triga_quantise_attrs *attrs,
 					 const struct triga_value *x,
@@ -58,6 +64,15 @@ const struct triga_value *emit_in_blocks(struct triga_graph *graph,
 				 "the scale does not have an entry for each block of %" PRId64,
 				 block);
 		return NULL;
+	}
+	/* Only equal blocks stay small in memory, so a short last one is worth cutting all. */
+	if (length > 0 && length % block && common_divisor(length, block) >= LEAST_BLOCK) {
+		int64_t part = common_divisor(length, block);
+
+		owners = emit_positions(graph, EMIT_INTS(graph, length / part), 0);
+		owners = emit_with(graph, TRIGA_DIV, owners, (double)block / (double)part);
+		return emit_in_blocks(graph, attrs, x, spread(graph, scale, axis, owners),
+				      spread(graph, zero, axis, owners), axis, part);
 	}
 	if (length > 0 && length % block == 0 && rank_of(x) < TRIGA_MAX_RANK) {
 		y = emit_shape_with(graph, x, axis, EMIT_INTS(graph, length / block, block));

@@ -22,6 +22,8 @@ enum triga_device_kind {
 #define TRIGA_DEVICE_SOFTWARE (1u << 0)
 /* It computes float32 graphs in 16 bits. */
 #define TRIGA_DEVICE_LOW_PRECISION (1u << 1)
+/* With that: it runs the integer ops, which "auto" may give it at any precision. */
+#define TRIGA_DEVICE_INTEGERS (1u << 2)
 
 /**
  * struct triga_device_info - One device of this machine.

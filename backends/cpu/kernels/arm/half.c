@@ -5,6 +5,7 @@
  * Each row of A and each column of B is scaled by a power of two, so far that no run of RUN_STEPS
  * products can overflow. The runs are added up in float32.
  */
+#include <float.h>
 #include <math.h>
 
 #include "../simd.h"
@@ -17,8 +18,8 @@
 #define ROW_EXPONENT 1
 #define LEAST_EXPONENT (-120)
 
-/* Below this a float16 has fewer bits than a bfloat16, as may one in so many of a row's numbers. */
-#define FAINT 0x1p-17f
+/* Times a small weight, a number below this would vanish. A row may have one among so many. */
+#define FAINT 0x1p-12f
 #define NUMBERS_PER_FAINT 4
 
 _Static_assert(RUN_STEPS << (ROW_EXPONENT + HALF_WEIGHT_EXPONENT) <= 1 << 15, "a run can overflow");
@@ -156,8 +157,9 @@ static void multiply_tile(const struct gemm_args *args, const struct half_rows *
 		add_run(totals, a, panel->codes, k, depth - k < RUN_STEPS ? depth : k + RUN_STEPS);
 	for (size_t row = 0; row < count; row++) {
 		for_unrolled(int v = 0; v < PANEL_VECTORS; v++)
-			totals[row][v] *=
-				vec_load(panel->scales + v * LANES) * rows->scales[first + row];
+			totals[row][v] *= vec_at_most(vec_load(panel->scales + v * LANES) *
+							      rows->scales[first + row],
+						      vec_splat(FLT_MAX));
 		finish_row(args, first + row, totals[row]);
 	}
 }
