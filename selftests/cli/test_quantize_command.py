@@ -131,8 +131,10 @@ def test_several_inputs_take_a_folder_for_each_sample():
         (lambda: os.symlink("gone", "set/a.npy"), "set/a.npy: this is a link to nothing"),
         (lambda: os.mkfifo("set/a.npy"), "set/a.npy: this is not a regular file"),
         (lambda: floats("set/a.npy", [1, 2]), "set/a.npy"),
-        (lambda: fill() or floats("set/1.npy", noise(0) * np.nan), "set/1.npy: net.onnx: sample 1"),
+        (lambda: fill() or floats("set/1.npy", noise(0) * np.nan), "net.onnx: set/1.npy: input"),
         (lambda: floats("set/a.npy", noise(0) + np.inf), 'input "x" holds an infinity'),
+        (lambda: floats("set/a.npy", np.zeros((1, 3, 8, 8))), "the samples show nothing"),
+        (lambda: floats("set/a.npy", np.ones((1, 3, 8, 8))), "the samples show nothing"),
     ],
 )
 def test_a_bad_set_is_a_clear_error_and_leaves_the_old_file(spoil, cause):
@@ -140,6 +142,38 @@ def test_a_bad_set_is_a_clear_error_and_leaves_the_old_file(spoil, cause):
     Path("net.triga").write_text("old")
     assert cause in refusal(*QUANTIZE)
     assert Path("net.triga").read_text() == "old"
+
+
+def test_samples_without_elements_are_refused():
+    two_convolutions(["batch", 3, 8, 8])
+    floats("set/a.npy", noise(0, (0, 3, 8, 8)))
+    assert "they have no elements" in refusal(*QUANTIZE)
+
+
+def test_a_wrong_shape_names_each_file_once():
+    fill()
+    floats("set/1.npy", noise(0, (1, 3, 8, 5)))
+    message = refusal(*QUANTIZE)
+    assert (message.count("net.onnx"), message.count("set/1.npy")) == (1, 1)
+
+
+@pytest.mark.parametrize("factor", [255, 1 / 255])
+def test_a_sample_of_another_scale_is_named(factor):
+    fill(5)
+    assert b"warning" not in call(*QUANTIZE).stderr
+    floats("set/3.npy", noise(3) * factor)
+    assert b'warning: set/3.npy: input "x" reaches' in call(*QUANTIZE).stderr
+
+
+def test_the_summary_says_what_was_not_done():
+    fill()
+    assert report(*QUANTIZE)["notes"] == []
+    unchecked = ["quantize", "net.onnx", "--mode", "weights-int8", "-o", "net.triga"]
+    done = call(*unchecked, "--max-error", "none")
+    assert_mentions(done.stdout.decode(), "outputs were not checked", "--calibrate")
+    nodes = [node("MatMul", ["w", "x"], ["y"])]
+    write_model(nodes, [port("x", [1, 3, 8, 8])], [port("y")], {"w": noise(0, (8, 8))})
+    assert b"No layer computes in integers" in call(*QUANTIZE).stdout
 
 
 def test_a_budget_that_cannot_be_met_writes_nothing():
@@ -168,6 +202,9 @@ def test_the_float_model_is_never_replaced():
         ("net.onnx", "net.bin", "no .triga file"),
         ("net.onnx", "set", "no .triga file"),
         ("net.onnx", "absent/net.triga", "No such file"),
+        ("net.onnx", "absent/", "the name of a file"),
+        ("net.onnx", "net.onnx/net.triga", "Not a directory"),
+        ("net.onnx", "n" * 300, "too long"),
     ]:
         assert cause in fail("quantize", model, "--mode", "weights-int8", "-o", target)
 
@@ -195,7 +232,11 @@ def test_there_must_be_layers_to_quantise():
         ("--calibrate set", "needs -o"),
         ("-o q", "needs --calibrate"),
         ("-o q --mode int4", "one of int8|weights-int8"),
-        ("-o q --mode weights-int8 --max-error 0.1", "needs --calibrate"),
+        ("-o q --mode weights-int8 --max-error 0.1", "--max-error needs --calibrate"),
+        ("-o q --mode weights-int8 --mean 1 --std 2", "--mean needs --calibrate"),
+        ("-o q --mode weights-int8 --samples 2", "--samples needs --calibrate"),
+        ("-o q --mode weights-int8 -i x.npy", "--input needs --calibrate"),
+        ("-o q --mode weights-int8 --no-bias-correction", "--no-bias-correction needs"),
         ("-o q --mode weights-int8 --method kl", "needs --mode int8"),
         ("-o q --mode weights-int8 --block-size 64", "needs --mode weights-int4"),
         ("-o q --mode weights-int4 --block-size 48", "a power of two"),

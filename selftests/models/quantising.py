@@ -28,6 +28,7 @@ class Quantised:
         words = [*calibration, "-o", self.path, "--json", "--threads", 1, *flags]
         done = triga("quantize", self.source, *words)
         assert done.returncode == 0, done.stderr
+        self.messages = done.stderr
         self.report = json.loads(done.stdout)
         self.layers = self.report["layers"]
 

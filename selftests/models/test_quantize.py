@@ -89,8 +89,7 @@ def test_a_transposed_convolution_runs_in_integers(tmp_path):
 def test_the_report_has_the_error_on_the_samples(tmp_path):
     samples = samples_of(2, 3, 8, 8)
     result = Quantised(convnet(), samples, tmp_path)
-    whole = {"x": np.concatenate([sample["x"] for sample in samples])}
-    assert result.report["error"] == pytest.approx(result.error(whole), rel=1e-3)
+    assert 0.8 < result.report["error"] / np.mean([result.error(one) for one in samples]) < 3
     assert result.column("name") == ["normed", "d", "f", "y"]
     assert result.report["bytes"] == result.path.stat().st_size
 
@@ -180,7 +179,7 @@ def test_bias_correction_takes_out_the_mean_error(tmp_path):
     truth = held_out["x"] @ weights.T
     shifts = [
         np.mean(Quantised(dense(weights), samples, tmp_path, *flags).run(held_out)[0] - truth)
-        for flags in (["--no-bias-correction"], [])
+        for flags in (["--no-bias-correction", "--max-error", "none"], [])
     ]
     assert shifts[0] < -15
     assert abs(shifts[1]) < 0.5
@@ -196,9 +195,32 @@ def test_a_huge_bias_and_dead_channels_still_run_in_integers(tmp_path):
     assert result.steps() == {"quantise": 1, "integer_matmul": 2}
 
 
-def test_an_input_that_is_always_zero_gives_the_bias(tmp_path):
-    samples = [{"x": np.zeros((1, 8), np.float32)}]
-    assert Quantised(dense(floats(3, 8), floats(3)), samples, tmp_path).error(samples[0]) < 1e-3
+def test_a_layer_whose_input_is_always_zero_stays_in_float(tmp_path):
+    nodes = [node("MatMul", "x w", "a"), node("MatMul", "state w", "b"), node("Add", "a b")]
+    samples = [{**one, "state": np.zeros((4, 8), np.float32)} for one in samples_of(4, 8)]
+    model = make_model(nodes, samples[0], {"w": kernel(8, 8)})
+    for flags in (["--max-error", "none"], ["--mode", "weights-int8"]):
+        result = Quantised(model, samples, tmp_path, *flags)
+        assert result.column("weights") == ["int8", "float32"]
+        assert "sample" in result.layers[1]["reason"]
+        assert result.error({"x": floats(4, 8), "state": floats(4, 8, seed=1) * 9}) < 0.01
+
+
+def test_a_result_that_is_always_zero_gets_no_scale(tmp_path):
+    nodes = [
+        node("MatMul", "x w", "a"),
+        node("Relu", "a", "dead"),
+        node("Add", "dead x", "b"),
+        node("MatMul", "b w"),
+    ]
+    samples = [{"x": np.abs(one["x"]) * 50} for one in samples_of(16, 8)]
+    samples[0]["x"][0] = 0
+    model = make_model(nodes, samples[0], {"w": -np.eye(8, dtype=np.float32)})
+    assert np.float32(1 / 255) not in [
+        array
+        for array in Quantised(model, samples, tmp_path).constants("float32")
+        if not array.ndim
+    ]
 
 
 def boxes_and_scores(*tail):
@@ -221,6 +243,45 @@ def test_scores_survive_a_concat_with_boxes(tail, tmp_path):
     scores = peer(model).run(None, held_out)[0][:, -4:]
     np.testing.assert_allclose(result.run(held_out)[0][:, -4:], scores, atol=0.03)
     assert result.column("input") == ["int8", "int8", "float32"][: 2 + len(tail)]
+
+
+BETWEEN = {
+    "constant part": [node("Concat", "boxes scores ones", "joined", axis=1)],
+    "constant first": [node("Concat", "ones boxes scores", "joined", axis=1)],
+    "small constant": [node("Concat", "boxes boxes ones", "joined", axis=1)],
+    "mul": [node("Mul", "both gains", "joined")],
+    "add": [node("Add", "gains both", "joined")],
+    "sum": [node("Add", "both x", "joined")],
+    "resize": [
+        helper.make_node("Resize", ["both", "", "twice"], ["joined"], mode="linear"),
+    ],
+}
+
+
+@pytest.mark.parametrize("name", BETWEEN)
+def test_boxes_and_scores_never_share_a_scale(name, tmp_path):
+    width = 9 if "constant" in name else 8
+    nodes = [
+        node("MatMul", "x to_boxes", "boxes"),
+        node("MatMul", "x to_scores", "scores"),
+        node("Concat", "boxes scores", "both", axis=1),
+        *BETWEEN[name],
+        node("MatMul", "joined same"),
+    ]
+    constants = {
+        "to_boxes": 100 * floats(8, 4),
+        "to_scores": floats(8, 4) / 4,
+        "ones": np.ones((32, 1), np.float32),
+        "gains": np.linspace(1, 1.1, 8, dtype=np.float32),
+        "twice": np.float32([2, 1]),
+        "same": np.eye(width, dtype=np.float32),
+    }
+    samples = samples_of(32, 8)
+    model = make_model(nodes, samples[0], constants)
+    result = Quantised(model, samples, tmp_path, "--max-error", "none")
+    assert result.layers[-1]["reason"] == "no one scale suits its input"
+    (got,), (truth,) = result.run(samples[0]), peer(model).run(None, samples[0])
+    assert max(map(error_of, got.T, truth.T)) < 0.04
 
 
 def test_no_steps_go_where_the_activation_is_flat(tmp_path):

@@ -136,6 +136,41 @@ def test_weights_that_do_not_suit_the_mode_stay_wider(mode, odd, expected, tmp_p
     assert expected[1] in layer["reason"]
 
 
+@pytest.mark.parametrize(
+    ("op", "shape", "weights", "stored"),
+    [
+        ("Conv", (1, 1, 300), (8, 1, 256), "float32"),
+        ("Conv", (1, 1, 1, 300), (8, 1, 1, 256), "float32"),
+        ("ConvTranspose", (1, 8, 4), (8, 1, 256), "float32"),
+        ("Conv", (1, 1, 300), (8, 1, 10), "int8"),
+        ("Conv", (1, 2, 300), (8, 2, 256), "int8"),
+        ("Conv", (1, 1, 16, 16), (8, 1, 16, 16), "int8"),
+    ],
+)
+def test_long_filters_over_one_signal_stay_in_float(op, shape, weights, stored, tmp_path):
+    nodes = [node(op, "x w", "a"), node("Flatten", "x", "b"), node("MatMul", "b v", "c")]
+    nodes += [node("ReduceSum", "a", "total", keepdims=0), node("Add", "c total")]
+    constants = {"w": floats(*weights), "v": floats(int(np.prod(shape)), 4)}
+    model = make_model(nodes, {"x": floats(*shape)}, constants)
+    for mode, expected in [("weights-int4", stored), ("weights-fp16", "float16")]:
+        assert Quantised(model, [], tmp_path, "--mode", mode).layers[0]["weights"] == expected
+
+
+def test_a_table_in_int8_needs_no_reason(tmp_path):
+    assert Quantised(encoder(), [TOKENS], tmp_path).column("reason") == [""] * 4
+
+
+def test_the_layers_of_one_node_have_names_of_their_own(tmp_path):
+    lstm = node("LSTM", "x w r", hidden_size=8, direction="bidirectional")
+    lstm.name = "memory"
+    inputs = {"x": floats(5, 2, 8)}
+    model = make_model([lstm], inputs, {"w": floats(2, 32, 8) / 3, "r": floats(2, 32, 8) / 4})
+    result = Quantised(model, [inputs], tmp_path, "--keep-float", "memory:recurrence#2")
+    types = dict(zip(result.column("name"), result.column("weights"), strict=True))
+    assert len(types) == len(result.layers)
+    assert (types["memory:recurrence"], types["memory:recurrence#2"]) == ("int8", "float32")
+
+
 def as_floats(outputs):
     return [np.frombuffer(data, np.float32) for _, kind, _, data in outputs if kind == 1]
 
@@ -175,7 +210,8 @@ if STORED:
         result = Quantised(source, [inputs], tmp_path, "--max-error", 0.1)
         with session_of(source) as session:
             assert max(map(error_of, result.run(inputs), infer(session, inputs))) < 0.1
-        assert result.report["float_layers"] <= len(result.layers) // 5
+        reasons = result.column("reason")
+        assert sum("budget" in reason for reason in reasons) <= len(reasons) // 5
 
 
 @pytest.mark.parametrize(("different", "most_bytes"), [(256, 1.2), (257, 4.2)])

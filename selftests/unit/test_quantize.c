@@ -13,6 +13,7 @@
 
 #define OPTIONS(...) TRIGA_OPTIONS(triga_quantize_options, __VA_ARGS__)
 #define WITH_SAMPLES(...) OPTIONS(.sample_count = SAMPLES, .sample = give_image, __VA_ARGS__)
+#define WITHOUT_SAMPLES(...) OPTIONS(.mode = TRIGA_QUANTIZE_WEIGHTS_INT8, __VA_ARGS__)
 
 struct caller {
 	size_t samples_given;
@@ -186,6 +187,10 @@ static void bad_options_are_refused(void **state)
 	expect_refusal(WITH_SAMPLES(.keep_float = NAMES("dense")), -ENOENT, "\"dense\"");
 	expect_refusal(OPTIONS(.mode = TRIGA_QUANTIZE_WEIGHTS_FP16, .max_error = 1), -EINVAL,
 		       "needs samples");
+	expect_refusal(OPTIONS(.sample_count = SIZE_MAX, .sample = give_image), -EINVAL, "at most");
+	expect_refusal(WITHOUT_SAMPLES(.sample = give_image), -EINVAL, "needs a sample count");
+	expect_refusal(WITHOUT_SAMPLES(.no_bias_correction = 1), -EINVAL, "needs samples");
+	expect_refusal(WITHOUT_SAMPLES(.threads = 1), -EINVAL, "need samples");
 	expect_failure(triga_model_quantize(NULL, NULL, NULL, NULL), -EINVAL, "needs a model");
 	triga_quantize_report_destroy(NULL);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* triga quantize: a model with narrow weights and tensors, and a report of what that costs. */
 #include <libgen.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -17,20 +18,34 @@ struct quantizing {
 	struct args args;
 	struct workload workload;
 	struct sample_set set;
-	const char *fresh; /* the first file of the sample that the library has just been given */
+	char folder[PATH_MAX]; /* the name of a sample of several files */
 	double shown_ms;
 	bool line_open;
 };
 
+static size_t row_of(const struct quantizing *work, size_t index)
+{
+	return index * work->set.count / work->args.quantize.sample_count;
+}
+
 static int give_sample(void *user, size_t index, struct triga_session *session)
 {
 	struct quantizing *work = user;
-	size_t row = index * work->set.count / work->args.quantize.sample_count;
-	int err = sample_set_write(&work->set, row, session);
+	int err = sample_set_write(&work->set, row_of(work, index), session);
 
 	work->args.given &= ~FLAGS_IMAGE; /* the first sample has been checked for an image */
-	work->fresh = err ? NULL : work->set.paths[row * work->set.open_count];
 	return err;
+}
+
+static const char *name_sample(void *user, size_t index)
+{
+	struct quantizing *work = user;
+	const char *path = work->set.paths[row_of(work, index) * work->set.open_count];
+
+	if (work->set.open_count == 1)
+		return path;
+	snprintf(work->folder, sizeof(work->folder), "%s", path);
+	return dirname(work->folder);
 }
 
 /* On a terminal a stage has one line, which changes. */
@@ -39,7 +54,6 @@ static int show_progress(void *user, const char *stage, size_t done, size_t tota
 	struct quantizing *work = user;
 	bool in_place = isatty(STDERR_FILENO);
 
-	work->fresh = NULL;
 	if (done < total &&
 	    now_ms() - work->shown_ms < (in_place ? TERMINAL_PERIOD_MS : LOG_PERIOD_MS))
 		return 0;
@@ -74,17 +88,30 @@ static bool is_triga_file(const char *path)
 	return found;
 }
 
+static int check_place(const char *file)
+{
+	struct stat status;
+	char *path;
+	int err;
+
+	if (file[strlen(file) - 1] == '/')
+		return triga_fail(-EINVAL, "-o takes the name of a file, not \"%s\"", file);
+	if (stat(file, &status) && errno != ENOENT)
+		return fail_on_path(file, "make the file");
+	path = strdup(file);
+	if (!path)
+		return fail_no_memory();
+	err = access(dirname(path), W_OK) ? fail_on_path(file, "make the file") : 0;
+	free(path);
+	return err;
+}
+
 /* Before the work, which is long. A file of another kind may be the float model's weights. */
 static int check_output(const struct args *args)
 {
-	char *path = strdup(args->file);
+	int err = check_place(args->file);
 	struct stat status;
-	int err;
 
-	if (!path)
-		return fail_no_memory();
-	err = access(dirname(path), W_OK) ? fail_on_path(args->file, "make the file") : 0;
-	free(path);
 	if (err || stat(args->file, &status))
 		return err;
 	if (is_same_file(args->operand, &status) || is_same_file(args->model.weights, &status))
@@ -110,6 +137,7 @@ static int open_samples(struct quantizing *work)
 	if (work->set.has_images)
 		args->given &= ~FLAGS_IMAGE;
 	args->quantize.sample = give_sample;
+	args->quantize.sample_name = name_sample;
 	args->quantize.sample_count =
 		args->samples && args->samples < work->set.count ? args->samples : work->set.count;
 	return 0;
@@ -143,50 +171,65 @@ static void print_report(const json_t *report)
 		{ "file", "file", CELL_TEXT },
 		{ "size", "bytes", CELL_BYTES },
 		{ "samples", "samples", CELL_INTEGER },
+		{ "layers in integers", "integer_layers", CELL_INTEGER },
 		{ "layers in float", "float_layers", CELL_INTEGER },
 		{ "output error", "error", CELL_SMALL },
 		{ "budget", "max_error", CELL_SMALL },
 		{ 0 },
 	};
+	const json_t *notes = json_object_get(report, "notes");
 
 	table_print(json_object_get(report, "layers"), columns);
 	putchar('\n');
 	table_print_fields(report, fields);
+	for (size_t i = 0; i < json_array_size(notes); i++)
+		printf("%s%s\n", i ? "" : "\n", json_string_value(json_array_get(notes, i)));
+}
+
+static json_t *report_notes(const struct args *args, double error, size_t integer_layers)
+{
+	json_t *notes = json_array();
+	const char *note = NULL;
+
+	if (!args->folder)
+		note = "The outputs were not checked, and may be far off. Give --calibrate DIR to check them.";
+	else if (isnan(error))
+		note = "The outputs were not checked: their error cannot be measured on these samples.";
+	else if (isinf(error))
+		note = "The error is infinite: an output is no longer finite, or no longer all zeros.";
+	if (note)
+		report_append(&notes, json_string(note));
+	if (args->quantize.mode == TRIGA_QUANTIZE_INT8 && !integer_layers)
+		report_append(
+			&notes,
+			json_string(
+				"No layer computes in integers: only weights have become narrow."));
+	return notes;
 }
 
 static int present(const struct args *args, const struct triga_quantize_report *findings)
 {
 	json_t *layers = json_array();
-	size_t float_layers = 0;
+	size_t float_layers = 0, integer_layers = 0;
 	struct stat status;
 
 	for (size_t i = 0; i < findings->layer_count; i++) {
 		report_append(&layers, report_layer(findings->layers[i]));
 		float_layers += findings->layers[i]->weights_type == TRIGA_FLOAT32;
+		integer_layers += findings->layers[i]->input_type == TRIGA_INT8;
 	}
 	if (stat(args->file, &status))
 		status.st_size = 0;
-	return report_print(json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "model",
-				      report_text(args->operand), "file", report_text(args->file),
-				      "bytes", report_count(status.st_size), "samples",
-				      report_count(args->quantize.sample_count), "float_layers",
-				      report_count(float_layers), "error",
-				      report_real(findings->error), "max_error",
-				      report_real(findings->max_error), "layers", layers),
-			    args->json, print_report);
-}
-
-static int explain(const struct quantizing *work, int err)
-{
-	const char *path = work->fresh;
-
-	if (path && work->set.open_count > 1)
-		return triga_fail_in(err, "%.*s", (int)(strrchr(path, '/') - path), path);
-	if (path)
-		return triga_fail_in(err, "%s", path);
-	if (err == -ERANGE)
-		return fail_more("; raise --max-error, or choose another --mode or --method");
-	return err;
+	return report_print(
+		json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "model",
+			  report_text(args->operand), "file", report_text(args->file), "bytes",
+			  report_count(status.st_size), "samples",
+			  report_count(args->quantize.sample_count), "integer_layers",
+			  report_count(integer_layers), "float_layers", report_count(float_layers),
+			  "error", report_real(findings->error), "max_error",
+			  report_real(findings->max_error), "notes",
+			  report_notes(args, findings->error, integer_layers), "layers", layers),
+		args->json, print_report);
 }
 
 static int write_quantised(struct quantizing *work)
@@ -198,8 +241,10 @@ static int write_quantised(struct quantizing *work)
 
 	if (work->line_open)
 		fputc('\n', stderr);
+	if (err == -ERANGE)
+		return fail_more("; raise --max-error, or choose another --mode or --method");
 	if (err)
-		return explain(work, err);
+		return err;
 	err = triga_model_save(result, work->args.file, NULL) ?: present(&work->args, findings);
 	triga_quantize_report_destroy(findings);
 	triga_model_destroy(result);
@@ -218,6 +263,8 @@ static int quantize(const struct args *given)
 	args->quantize.keep_float = args->keep_float.items;
 	args->quantize.progress = show_progress;
 	args->quantize.user = &work;
+	if (!args->folder)
+		args->quantize.threads = 0; /* one does the work, which is within any bound */
 	if (!err)
 		err = check_output(args);
 	if (!err && args->folder)
@@ -229,16 +276,36 @@ static int quantize(const struct args *given)
 	return err;
 }
 
+static int check_without_samples(const struct args *args)
+{
+	const struct triga_quantize_options *options = &args->quantize;
+	char image_flags[256] = "";
+	const char *flag = NULL;
+
+	args_spell(args, FLAGS_IMAGE, image_flags, sizeof(image_flags));
+	image_flags[strcspn(image_flags, "=")] = '\0';
+	if (options->mode == TRIGA_QUANTIZE_INT8)
+		return triga_fail(-EINVAL, "int8 needs --calibrate DIR; the other modes do not");
+	if (args->inputs.count)
+		flag = "--input";
+	else if (args->samples)
+		flag = "--samples";
+	else if (options->max_error > 0 && isfinite(options->max_error))
+		flag = "--max-error";
+	else if (options->no_bias_correction)
+		flag = "--no-bias-correction";
+	else if (image_flags[0])
+		flag = image_flags + 1;
+	return flag ? triga_fail(-EINVAL, "%s needs --calibrate", flag) : 0;
+}
+
 static int check_usage(const struct args *args)
 {
 	const struct triga_quantize_options *options = &args->quantize;
-	bool needs_samples = args->inputs.count || args->samples || (args->given & FLAGS_IMAGE) ||
-			     options->max_error > 0 || options->no_bias_correction;
+	int err = args->folder ? 0 : check_without_samples(args);
 
-	if (!args->folder && options->mode == TRIGA_QUANTIZE_INT8)
-		return triga_fail(-EINVAL, "int8 needs --calibrate DIR; the other modes do not");
-	if (!args->folder && needs_samples)
-		return triga_fail(-EINVAL, "a flag is given that needs --calibrate");
+	if (err)
+		return err;
 	if (options->method && options->mode != TRIGA_QUANTIZE_INT8)
 		return triga_fail(-EINVAL, "--method needs --mode int8");
 	if (options->percentile > 0 && options->method != TRIGA_CALIBRATION_PERCENTILE)

@@ -33,6 +33,11 @@ static inline double range_span(struct range range)
 	return (double)range.high - range.low;
 }
 
+static inline struct range range_union(struct range a, struct range b)
+{
+	return (struct range){ fminf(a.low, b.low), fmaxf(a.high, b.high) };
+}
+
 void histogram_add(struct histogram *histogram, const float *numbers, size_t count);
 
 struct range histogram_range(const struct histogram *histogram, enum triga_calibration method,

@@ -13,7 +13,8 @@
 /* A node with weights. */
 struct layer {
 	const struct triga_node *node;
-	const char *name;
+	const char *name; /* its node's, which others may share */
+	char *label; /* its own */
 	const char *reason;
 	struct narrow_weights weights; /* of type float32, and without data, if it cannot narrow */
 	float *bias; /* of a product that is quantised; NULL if it has none */
@@ -52,6 +53,7 @@ struct tensor {
 	struct histogram *histogram;
 	struct range range;
 	bool adopted; /* its range is that of a concat */
+	bool mixed; /* it is, or comes of, a concat of very different ranges */
 	bool unfit; /* no one scale suits it */
 
 	/* These three follow the layers that are quantised now. */
@@ -114,9 +116,18 @@ static inline bool tensor_is_rounded(const struct tensor *tensor)
 
 int job_progress(const struct job *job, const char *stage, size_t done, size_t total);
 
+/* survey.c: refuse samples that show nothing, and warn of those of an odd scale. */
+int survey_samples(struct job *job);
+
 /* layers.c: list them, and choose their types; once ranges are known, make their weights narrow. */
 int layers_find(struct job *job);
 int layers_narrow(struct job *job);
+
+/* For good, unlike one that is held. */
+void layer_leave_in_float(struct layer *layer, const char *reason);
+
+/* Fail unless some layer is quantised. */
+int layers_check_any(const struct job *job);
 
 /* Whether a layer is a product whose result can be seen from outside. */
 bool layer_is_measurable(const struct layer *layer);

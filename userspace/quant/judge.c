@@ -1,123 +1,71 @@
 // SPDX-License-Identifier: MIT
-/*
- * An output that is picked or sorted, such as a class's index or the boxes that NMS leaves, jumps
- * at the least change. The tensors that it is picked from are judged in its place. So are the
- * parts of a concat of very different ranges, in which the small would not count.
- */
+#include "constants.h"
+#include "deviation.h"
 #include "judge.h"
+#include "product.h"
 
-struct trait {
-	bool affected; /* by a layer */
-	bool jumps;
-	bool needed;
-};
-
-struct totals {
-	double noise;
-	double signal;
-};
-
-static struct trait trait_of(const struct job *job, const struct trait *traits,
-			     const struct tensor *tensor)
+static int read_biases(struct judge *judge)
 {
-	const struct triga_node *node = triga_value_producer(tensor->value);
-	struct trait trait = { .affected = tensor->layer };
-	enum triga_op op = node ? triga_node_op(node) : TRIGA_OP_NONE;
+	int err = 0;
 
-	if (!node || op == TRIGA_OP_SHAPE || tensor->layer)
-		return trait;
-	for (size_t i = 0; i < triga_node_input_count(node); i++) {
-		const struct triga_value *input = triga_node_input(node, i);
+	judge->biases = calloc(judge->probes.count, sizeof(*judge->biases));
+	if (!judge->biases)
+		return fail_no_memory();
+	for (size_t i = 0; !err && i < judge->probes.count; i++) {
+		const struct triga_node *node = triga_value_producer(judge->probes.values[i]);
+		const struct triga_value *bias = triga_node_input(node, TRIGA_PRODUCT_BIAS);
 
-		trait.affected |= input && traits[triga_value_index(input)].affected;
-		trait.jumps |= input && op != TRIGA_OP_RESULT &&
-			       traits[triga_value_index(input)].jumps;
+		if (product_has_weights(node) && bias)
+			err = constant_read_floats(bias, &judge->biases[i]);
 	}
-	trait.jumps |= trait.affected && !triga_type_is_float(triga_value_type(tensor->value));
-	return trait;
-}
-
-/* The inputs of a branch's or loop's result are out of reach. */
-static void choose_judged(struct judge *judge, struct trait *traits)
-{
-	const struct job *job = judge->job;
-
-	for_each_tensor(tensor, job)
-		traits[tensor - job->tensors] = trait_of(job, traits, tensor);
-	for (size_t i = 0; i < triga_graph_output_count(job->graph); i++)
-		traits[triga_value_index(triga_graph_output(job->graph, i))].needed = true;
-	for (size_t index = job->tensor_count; index-- > 0;) {
-		const struct tensor *tensor = &job->tensors[index];
-		const struct triga_node *node = triga_value_producer(tensor->value);
-		bool is_mixed = tensor->root->unfit && (tensor->root->role == ROLE_CONCAT ||
-							tensor->root->role == ROLE_MOVE);
-
-		if (!traits[index].needed || !traits[index].affected)
-			continue;
-		if (!traits[index].jumps && !is_mixed) {
-			judge->probes.values[judge->probes.count++] = tensor->value;
-			continue;
-		}
-		for (size_t i = 0; i < triga_node_input_count(node); i++) {
-			if (triga_node_op(node) != TRIGA_OP_RESULT && triga_node_input(node, i))
-				traits[triga_value_index(triga_node_input(node, i))].needed = true;
-		}
-	}
+	return err;
 }
 
 int judge_open(struct judge *judge, struct job *job)
 {
-	struct trait *traits = calloc(job->tensor_count + 1, sizeof(*traits));
+	int err;
 
-	*judge = (struct judge){ job, { calloc(job->tensor_count + 1, sizeof(void *)) } };
-	if (!traits || !judge->probes.values) {
-		free(traits);
-		return fail_no_memory();
-	}
-	choose_judged(judge, traits);
-	free(traits);
-	if (!judge->probes.count)
-		return 0;
-	return shelf_open(&judge->truths, job->options.sample_count, judge->probes.count) ?:
-		       emit_session(job, VARIANT_FLOAT, &judge->probes, &judge->reference);
+	*judge = (struct judge){ job };
+	err = judged_find(job, &judge->probes);
+	if (err || !judge->probes.count)
+		return err;
+	err = read_biases(judge) ?:
+		      shelf_open(&judge->truths, job->options.sample_count, judge->probes.count);
+	return err ?: emit_session(job, VARIANT_FLOAT, &judge->probes, &judge->reference);
 }
 
 void judge_close(struct judge *judge)
 {
 	triga_session_destroy(judge->reference);
 	shelf_close(&judge->truths);
+	for (size_t i = 0; judge->biases && i < judge->probes.count; i++)
+		free(judge->biases[i]);
+	free(judge->biases);
 	free(judge->probes.values);
 }
 
-/* A result of another shape is as wrong as zeros would be, and so is NaN or an infinity. */
-static int compare(struct totals *totals, const struct snapshot *truth,
-		   struct triga_session *session, size_t index)
+static int compare(const struct judge *judge, const struct snapshot *truth,
+		   struct triga_session *session, size_t probe, struct deviation *deviation)
 {
-	const float *expected = truth->data, *numbers;
 	struct triga_tensor *output;
+	const float *numbers;
 	size_t count;
-	bool matches;
-	int err = output_floats(session, index, &output, &numbers, &count);
+	int err = output_floats(session, probe, &output, &numbers, &count);
 
 	if (err)
 		return err;
-	matches = triga_shape_equal(triga_tensor_shape(output), &truth->shape);
-	for (size_t i = 0; i < truth->bytes / sizeof(float); i++) {
-		double number = matches && isfinite(numbers[i]) ? numbers[i] : 0;
-
-		if (!isfinite(expected[i]))
-			continue;
-		totals->noise += (number - expected[i]) * (number - expected[i]);
-		totals->signal += (double)expected[i] * expected[i];
-	}
+	if (!triga_shape_equal(triga_tensor_shape(output), &truth->shape))
+		numbers = NULL;
+	*deviation = deviation_measure(truth, numbers, judge->biases[probe]);
 	triga_tensor_unmap(output);
 	return 0;
 }
 
+/* The probes' @deviations lie @stride apart. */
 static int measure_sample(struct judge *judge, struct triga_session *session, size_t sample,
-			  struct totals *totals)
+			  struct deviation *deviations, size_t stride)
 {
-	const struct snapshot *truths = judge->truths.rows[sample];
+	struct snapshot *truths = judge->truths.rows[sample];
 	struct samples *samples = &judge->job->samples;
 	int err = 0;
 
@@ -128,27 +76,45 @@ static int measure_sample(struct judge *judge, struct triga_session *session, si
 	if (!err)
 		err = samples_run(samples, sample, session);
 	for (size_t i = 0; !err && i < judge->probes.count; i++)
-		err = compare(&totals[i], &truths[i], session, i);
+		err = compare(judge, &truths[i], session, i, &deviations[i * stride]);
 	return err;
+}
+
+static double largest_error(struct judge *judge, struct deviation *deviations, size_t count)
+{
+	double largest = NAN;
+
+	judge->never_finite = NULL;
+	for (size_t i = 0; i < judge->probes.count; i++) {
+		struct deviation *samples = &deviations[i * count];
+		double error = deviation_average(samples, count);
+
+		for (size_t sample = 0; isnan(error) && sample < count; sample++) {
+			if (samples[sample].elements)
+				judge->never_finite = judge->probes.values[i];
+		}
+		largest = fmax(largest, error);
+	}
+	return largest;
 }
 
 int judge_measure(struct judge *judge, size_t most, const char *stage, double *error)
 {
 	size_t all = judge->job->options.sample_count, count = most < all ? most : all;
-	struct totals *totals = calloc(judge->probes.count, sizeof(*totals));
+	struct deviation *deviations = calloc(judge->probes.count, count * sizeof(*deviations));
 	struct triga_session *session = NULL;
-	int err = totals ? emit_session(judge->job, VARIANT_QUANTISED, &judge->probes, &session) :
-			   fail_no_memory();
+	int err = deviations ?
+			  emit_session(judge->job, VARIANT_QUANTISED, &judge->probes, &session) :
+			  fail_no_memory();
 
 	for (size_t i = 0; !err && i < count; i++) {
-		err = measure_sample(judge, session, i * all / count, totals);
+		err = measure_sample(judge, session, (uint64_t)i * all / count, &deviations[i],
+				     count);
 		if (!err && stage)
 			err = job_progress(judge->job, stage, i + 1, count);
 	}
-	*error = 0;
-	for (size_t i = 0; !err && i < judge->probes.count; i++)
-		*error = fmax(*error, relative_error(totals[i].noise, totals[i].signal));
+	*error = err ? NAN : largest_error(judge, deviations, count);
 	triga_session_destroy(session);
-	free(totals);
+	free(deviations);
 	return err;
 }

@@ -9,6 +9,7 @@
 #define DEFAULT_MAX_ERROR 0.2
 #define DEFAULT_BLOCK_SIZE 32
 #define LEAST_BLOCK_SIZE 16
+#define MOST_SAMPLES (1 << 24)
 
 static int read_sized(struct triga_quantize_options *ours,
 		      const struct triga_quantize_options *theirs)
@@ -36,12 +37,27 @@ static const char *fault_of_values(const struct triga_quantize_options *options)
 		return "the mode is unknown";
 	if (options->method > TRIGA_CALIBRATION_MSE)
 		return "the method is unknown";
+	if (options->sample_count > MOST_SAMPLES)
+		return "there can be at most 16777216 samples";
 	if (options->percentile != 0 && !(options->percentile > 50 && options->percentile <= 100))
 		return "the percentile must be above 50, and at most 100";
 	if (!(options->max_error >= 0))
 		return "the error budget must be above 0";
 	if (block && (block < LEAST_BLOCK_SIZE || block & (block - 1)))
 		return "the block size must be a power of two, and at least 16";
+	return NULL;
+}
+
+static const char *fault_without_samples(const struct triga_quantize_options *options)
+{
+	if (options->sample || options->sample_name)
+		return "a callback for samples needs a sample count";
+	if (options->max_error > 0 && isfinite(options->max_error))
+		return "an error budget needs samples";
+	if (options->no_bias_correction)
+		return "no_bias_correction needs samples";
+	if (options->threads)
+		return "threads need samples to run";
 	return NULL;
 }
 
@@ -55,9 +71,7 @@ static const char *fault_of_combination(const struct triga_quantize_options *opt
 		return "only the method percentile has a percentile";
 	if (options->block_size && options->mode != TRIGA_QUANTIZE_WEIGHTS_INT4)
 		return "only int4 weights have a block size";
-	if (!options->sample_count && options->max_error > 0 && isfinite(options->max_error))
-		return "an error budget needs samples";
-	return NULL;
+	return options->sample_count ? NULL : fault_without_samples(options);
 }
 
 int options_take(struct triga_quantize_options *ours, const struct triga_quantize_options *theirs)

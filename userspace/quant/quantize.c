@@ -74,7 +74,7 @@ static int narrow_with_samples(struct job *job, struct triga_model *model)
 	int err = samples_open(&job->samples, model, &job->options);
 
 	if (!err)
-		err = ranges_calibrate(job);
+		err = survey_samples(job) ?: ranges_calibrate(job);
 	if (!err)
 		err = layers_narrow(job);
 	if (!err)
@@ -105,6 +105,7 @@ static void release(struct job *job)
 	for (size_t i = 0; i < job->layer_count; i++) {
 		weights_release(&job->layers[i].weights);
 		free(job->layers[i].bias);
+		free(job->layers[i].label);
 	}
 	free(job->layers);
 	free(job->tensors);

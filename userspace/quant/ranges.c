@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Calibration: from the samples to a range for each tensor that may become bytes. */
+#include "constants.h"
 #include "emit.h"
 
 /* With ranges further apart, the narrowest part of a concat would be left under 4 bits. */
@@ -9,9 +10,7 @@
 
 float tensor_scale(const struct tensor *tensor)
 {
-	double span = range_span(tensor->leader->range);
-
-	return span > 0 ? fmaxf((float)(span / BYTE_STEPS), LEAST_SCALE) : 1.0f / BYTE_STEPS;
+	return fmaxf((float)(range_span(tensor->leader->range) / BYTE_STEPS), LEAST_SCALE);
 }
 
 int tensor_zero(const struct tensor *tensor)
@@ -31,20 +30,31 @@ static int watch(struct tensor *tensor, struct probes *probes)
 	return tensor->histogram ? 0 : fail_no_memory();
 }
 
+/* One of floats that is in reach, whether or not it can work on bytes; else NULL. */
+static const struct triga_node *concat_of(const struct tensor *tensor)
+{
+	const struct triga_node *node = triga_value_producer(tensor->value);
+
+	if (!node || triga_node_op(node) != TRIGA_OP_CONCAT || triga_node_block(node))
+		return NULL;
+	return triga_value_type(tensor->value) == TRIGA_FLOAT32 ? node : NULL;
+}
+
 /* Holding layers in float only takes tensors away, so these serve whichever layers are held. */
 static int choose_watched(struct job *job, struct probes *probes)
 {
-	struct tensor *operand;
 	int err = 0;
 
 	for_each_tensor(tensor, job) {
+		const struct triga_node *concat = concat_of(tensor);
+
 		if (tensor->role == ROLE_MOVE && tensor_is_active(tensor))
 			tensor->leader = tensor_operand(job, tensor, 0)->leader;
 		if (!err && (tensor->entry || tensor_is_rounded(tensor)))
 			err = watch(tensor, probes);
-		for_each_operand(operand, job, tensor) {
-			if (!err && tensor->role == ROLE_CONCAT)
-				err = watch(operand, probes);
+		for (size_t i = 0; !err && concat && i < triga_node_input_count(concat); i++) {
+			if (is_computed(triga_node_input(concat, i)))
+				err = watch(root_of(job, triga_node_input(concat, i)), probes);
 		}
 	}
 	return err;
@@ -82,40 +92,103 @@ static int gather(struct job *job, const struct probes *probes)
 	return err;
 }
 
-/* A part that is always 0 loses nothing. */
-static void join_parts(const struct job *job, struct tensor *concat)
+static int range_of_part(const struct job *job, const struct triga_value *part, struct range *range)
 {
+	float *numbers;
+	int err;
+
+	*range = root_of(job, part)->leader->range;
+	if (is_computed(part))
+		return 0;
+	err = constant_read_floats(part, &numbers);
+	for (int64_t i = 0; !err && i < elements_of(part); i++)
+		*range = range_union(*range, (struct range){ numbers[i], numbers[i] });
+	free(numbers);
+	return err;
+}
+
+/* A part that is always 0 loses nothing. */
+static int join_parts(const struct job *job, struct tensor *concat)
+{
+	const struct triga_node *node = concat_of(concat);
+	struct range whole = { 0 }, range;
 	double narrowest = INFINITY;
-	const struct tensor *part;
 
-	for_each_operand(part, job, concat) {
-		struct range range = part->leader->range;
+	for (size_t i = 0; i < triga_node_input_count(node); i++) {
+		int err = range_of_part(job, triga_node_input(node, i), &range);
 
-		concat->range.low = fminf(concat->range.low, range.low);
-		concat->range.high = fmaxf(concat->range.high, range.high);
+		if (err)
+			return err;
+		whole = range_union(whole, range);
 		if (range_span(range) > 0)
 			narrowest = fmin(narrowest, range_span(range));
 	}
-	concat->unfit = range_span(concat->range) > MOST_CONCAT_RATIO * narrowest;
+	if (concat->role == ROLE_CONCAT)
+		concat->range = whole;
+	concat->mixed = range_span(whole) > MOST_CONCAT_RATIO * narrowest;
+	return 0;
 }
 
-static void choose_range(const struct job *job, struct tensor *tensor)
+/* Whether the result of @node is large where input @index is, and small where that is. */
+static bool keeps_sizes(const struct triga_node *node, size_t index)
+{
+	switch (triga_node_op(node)) {
+	case TRIGA_OP_CONCAT:
+	case TRIGA_OP_BINARY:
+	case TRIGA_OP_SELECT:
+	case TRIGA_OP_SCATTER:
+		return true;
+	case TRIGA_OP_RESHAPE:
+	case TRIGA_OP_TRANSPOSE:
+	case TRIGA_OP_SLICE:
+	case TRIGA_OP_BROADCAST:
+	case TRIGA_OP_PAD:
+	case TRIGA_OP_GATHER:
+	case TRIGA_OP_UNARY:
+	case TRIGA_OP_CAST:
+	case TRIGA_OP_REDUCE:
+	case TRIGA_OP_CUMULATE:
+	case TRIGA_OP_POOL:
+	case TRIGA_OP_RESIZE:
+	case TRIGA_OP_GRID_SAMPLE:
+		return !index;
+	default:
+		return false;
+	}
+}
+
+static void inherit_unfitness(const struct job *job, struct tensor *tensor)
+{
+	const struct triga_node *node = triga_value_producer(tensor->value);
+	const struct tensor *operand;
+
+	if (!node || !triga_type_is_float(triga_value_type(tensor->value)))
+		return;
+	for (size_t i = 0; i < triga_node_input_count(node); i++) {
+		if (triga_node_input(node, i) && keeps_sizes(node, i))
+			tensor->mixed |= tensor_of(job, triga_node_input(node, i))->mixed;
+	}
+	tensor->unfit |= tensor->mixed;
+	if (tensor->role != ROLE_MOVE && tensor->role != ROLE_CONCAT && tensor->role != ROLE_MEAN &&
+	    tensor->role != ROLE_MAP)
+		return;
+	for_each_operand(operand, job, tensor)
+		tensor->unfit |= operand->unfit;
+}
+
+static int choose_range(const struct job *job, struct tensor *tensor)
 {
 	const struct histogram *histogram = tensor->histogram;
-	const struct tensor *operand;
+	int err;
 
 	if (histogram && histogram->not_finite)
 		tensor->unfit = true;
 	else if (histogram)
 		tensor->range =
 			histogram_range(histogram, job->options.method, job->options.percentile);
-	else if (tensor->role == ROLE_CONCAT)
-		join_parts(job, tensor);
-	if (tensor->role != ROLE_MOVE && tensor->role != ROLE_CONCAT && tensor->role != ROLE_MEAN &&
-	    tensor->role != ROLE_MAP)
-		return;
-	for_each_operand(operand, job, tensor)
-		tensor->unfit |= operand->unfit;
+	err = concat_of(tensor) ? join_parts(job, tensor) : 0;
+	inherit_unfitness(job, tensor);
+	return err;
 }
 
 /* Parts that have the concat's range are written straight into it. */
@@ -136,21 +209,40 @@ static void share_range(const struct job *job, const struct tensor *concat)
 	}
 }
 
-static void settle(struct job *job)
+static void check_input(const struct job *job, struct layer *layer)
 {
-	for_each_tensor(tensor, job)
-		choose_range(job, tensor);
-	for_each_layer(layer, job) {
-		if (!layer->integer || !layer_input(job, layer)->unfit)
-			continue;
+	const struct tensor *input = layer_input(job, layer);
+
+	if (input->unfit) {
 		layer->integer = false;
 		layer->reason = "no one scale suits its input";
+	} else if (range_span(input->leader->range) == 0) {
+		layer_leave_in_float(layer, "its input is 0 or empty in every sample");
 	}
+}
+
+/* A tensor that has only held 0 gives no range, and so is not rounded. */
+static int settle(struct job *job)
+{
+	for_each_tensor(tensor, job) {
+		int err = choose_range(job, tensor);
+
+		if (err)
+			return err;
+	}
+	for_each_layer(layer, job) {
+		if (layer->integer)
+			check_input(job, layer);
+	}
+	for_each_tensor(tensor, job)
+		tensor->unfit |= tensor_is_rounded(tensor) &&
+				 range_span(tensor->leader->range) == 0;
 	regions_mark(job);
 	for (size_t i = job->tensor_count; i-- > 0;) {
 		if (job->tensors[i].role == ROLE_CONCAT && tensor_is_active(&job->tensors[i]))
 			share_range(job, &job->tensors[i]);
 	}
+	return 0;
 }
 
 int ranges_calibrate(struct job *job)
@@ -164,7 +256,7 @@ int ranges_calibrate(struct job *job)
 	if (!err && probes.count)
 		err = gather(job, &probes) ?: flats_trim(job);
 	if (!err)
-		settle(job);
+		err = settle(job);
 	for_each_tensor(tensor, job) {
 		free(tensor->histogram);
 		tensor->histogram = NULL;

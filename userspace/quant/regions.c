@@ -8,16 +8,6 @@
 
 #define IMAGE_RANK 4
 
-static enum triga_binary binary_kind(const struct triga_node *node)
-{
-	return ((const struct triga_binary_attrs *)triga_node_attrs(node))->kind;
-}
-
-static enum triga_unary unary_kind(const struct triga_node *node)
-{
-	return ((const struct triga_unary_attrs *)triga_node_attrs(node))->kind;
-}
-
 static bool is_alias(const struct triga_node *node)
 {
 	return !triga_node_block(node) && is_computed(triga_node_input(node, 0)) &&

@@ -10,13 +10,21 @@ static const char *keep_text(char **room, const char *text)
 	return copy;
 }
 
+static const char *reason_of(const struct layer *layer)
+{
+	if (!layer->held)
+		return layer->reason;
+	return isinf(layer->sensitivity) ? "it gives the outputs an infinite error" :
+					   "it is too sensitive for the budget";
+}
+
 static struct triga_quantize_layer describe(const struct layer *layer, char **texts)
 {
 	const struct triga_value *weights =
 		triga_node_input(layer->node, weights_input(layer->node));
 	struct triga_quantize_layer row = {
 		.size = sizeof(row),
-		.reason = layer->held ? "it is too sensitive for the budget" : layer->reason,
+		.reason = reason_of(layer),
 		.weights_type = layer->held ? TRIGA_FLOAT32 : layer->weights.type,
 		.input_type = layer->integer && !layer->held ? TRIGA_INT8 : TRIGA_FLOAT32,
 		.weight_count = elements_of(weights),
@@ -27,7 +35,7 @@ static struct triga_quantize_layer describe(const struct layer *layer, char **te
 
 	if (triga_node_op(layer->node) == TRIGA_OP_GATHER)
 		row.input_type = triga_value_type(triga_node_input(layer->node, 1));
-	row.name = keep_text(texts, layer->name);
+	row.name = keep_text(texts, layer->label);
 	row.type = keep_text(texts, triga_node_source_type(layer->node));
 	return row;
 }
@@ -40,7 +48,7 @@ int report_create(const struct job *job, struct triga_quantize_report **report)
 	char *texts;
 
 	for_each_layer(layer, job)
-		bytes += sizeof(*rows) + sizeof(void *) + strlen(layer->name) +
+		bytes += sizeof(*rows) + sizeof(void *) + strlen(layer->label) +
 			 strlen(triga_node_source_type(layer->node)) + 2;
 	*report = malloc(bytes);
 	if (!*report)

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <stdio.h>
+
 #include "constants.h"
 #include "samples.h"
 
@@ -7,7 +9,7 @@
 
 int shelf_open(struct shelf *shelf, size_t count, size_t width)
 {
-	*shelf = (struct shelf){ .width = width, .rows = calloc(count + 1, sizeof(void *)) };
+	*shelf = (struct shelf){ .width = width, .rows = calloc(count, sizeof(void *)) };
 	if (!shelf->rows)
 		return fail_no_memory();
 	shelf->count = count;
@@ -41,7 +43,7 @@ static int take_snapshot(struct snapshot *snapshot, const struct triga_tensor *t
 
 int shelf_put(struct shelf *shelf, size_t index, struct triga_session *session,
 	      struct triga_tensor *(*tensor_at)(struct triga_session *session, size_t index),
-	      const struct snapshot **row)
+	      struct snapshot **row)
 {
 	size_t bytes = 0;
 
@@ -77,6 +79,7 @@ int samples_open(struct samples *samples, struct triga_model *model,
 				       &samples->inbox);
 
 	samples->options = options;
+	samples->model_name = triga_model_name(model);
 	return err   ?:
 		       shelf_open(&samples->inputs, options->sample_count,
 				  triga_session_input_count(samples->inbox));
@@ -102,7 +105,7 @@ int samples_session(struct samples *samples, struct triga_model *model,
 	return err;
 }
 
-static int check_finite(const struct triga_tensor *input, const struct snapshot *snapshot)
+static int find_extremes(const struct triga_tensor *input, struct snapshot *snapshot)
 {
 	int64_t count = triga_shape_elements(&snapshot->shape);
 	enum triga_type type = triga_tensor_type(input);
@@ -110,8 +113,10 @@ static int check_finite(const struct triga_tensor *input, const struct snapshot 
 	void *converted = NULL;
 	int err = 0;
 
-	if (!numbers || !triga_type_is_float(type))
+	if (!snapshot->bytes)
 		return 0;
+	snapshot->low = INFINITY;
+	snapshot->high = -INFINITY;
 	if (type != TRIGA_FLOAT32) {
 		err = constant_convert(snapshot->data, count, type, TRIGA_FLOAT32, &converted);
 		numbers = converted;
@@ -121,6 +126,10 @@ static int check_finite(const struct triga_tensor *input, const struct snapshot 
 			err = triga_fail(-EDOM, "input \"%s\" holds %s at element %lld",
 					 triga_tensor_name(input),
 					 isnan(numbers[i]) ? "NaN" : "an infinity", (long long)i);
+		if (numbers[i] < snapshot->low)
+			snapshot->low = numbers[i];
+		if (numbers[i] > snapshot->high)
+			snapshot->high = numbers[i];
 	}
 	free(converted);
 	return err;
@@ -132,7 +141,7 @@ static struct triga_tensor *needed_input_at(struct triga_session *session, size_
 							   NULL;
 }
 
-static int fetch(struct samples *samples, size_t index, const struct snapshot **row)
+static int fetch(struct samples *samples, size_t index, struct snapshot **row)
 {
 	const struct triga_quantize_options *options = samples->options;
 	int err;
@@ -146,8 +155,56 @@ static int fetch(struct samples *samples, size_t index, const struct snapshot **
 		return err < 0 ? err : -EINVAL;
 	err = shelf_put(&samples->inputs, index, samples->inbox, needed_input_at, row);
 	for (size_t i = 0; !err && i < samples->inputs.width; i++)
-		err = check_finite(triga_session_input_at(samples->inbox, i), &(*row)[i]);
+		err = find_extremes(triga_session_input_at(samples->inbox, i), &(*row)[i]);
 	return err;
+}
+
+const char *samples_name(const struct samples *samples, size_t index, char room[SAMPLE_NAME_BYTES])
+{
+	const struct triga_quantize_options *options = samples->options;
+
+	snprintf(room, SAMPLE_NAME_BYTES, "sample %zu", index);
+	return (options->sample_name ? options->sample_name(options->user, index) : NULL) ?: room;
+}
+
+/* Take the part "@name: " out of a chain of such. */
+static void drop_context(char *message, const char *name)
+{
+	size_t length = strlen(name);
+
+	for (char *part = message, *end; (end = strstr(part, ": ")); part = end + 2) {
+		if (strncmp(part, name, length) != 0 || strncmp(part + length, ": ", 2) != 0)
+			continue;
+		memmove(part, part + length + 2, strlen(part + length + 2) + 1);
+		return;
+	}
+}
+
+/* The model's name goes in front later, and the callback may have named the sample already. */
+static int fail_in_sample(const struct samples *samples, size_t index, int err)
+{
+	char room[SAMPLE_NAME_BYTES], *message = strdup(triga_error());
+	const char *name = samples_name(samples, index, room);
+	size_t length = strlen(name);
+
+	if (!message)
+		return fail_no_memory();
+	drop_context(message, samples->model_name);
+	if (!strncmp(message, name, length) && (message[length] == ':' || message[length] == '/'))
+		triga_fail(err, "%s", message);
+	else
+		triga_fail(err, "%s: %s", name, message);
+	free(message);
+	return err;
+}
+
+int samples_get(struct samples *samples, size_t index, const struct snapshot **row)
+{
+	struct snapshot *fetched;
+	int err = fetch(samples, index, &fetched);
+
+	*row = fetched;
+	return err ? fail_in_sample(samples, index, err) : 0;
 }
 
 static int write_input(struct triga_tensor *input, const struct snapshot *snapshot)
@@ -161,14 +218,14 @@ static int write_input(struct triga_tensor *input, const struct snapshot *snapsh
 
 int samples_run(struct samples *samples, size_t index, struct triga_session *session)
 {
-	const struct snapshot *row;
+	struct snapshot *row;
 	int err = fetch(samples, index, &row);
 
 	for (size_t i = 0; !err && i < samples->inputs.width; i++)
 		err = write_input(needed_input_at(session, i), &row[i]);
 	if (!err)
 		err = triga_session_run(session);
-	return err ? triga_fail_in(err, "sample %zu", index) : 0;
+	return err ? fail_in_sample(samples, index, err) : 0;
 }
 
 int output_floats(struct triga_session *session, size_t index, struct triga_tensor **tensor,

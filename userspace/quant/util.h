@@ -32,6 +32,16 @@ static inline const struct triga_value *result_of(const struct triga_node *node)
 	return triga_node_output(node, 0);
 }
 
+static inline enum triga_binary binary_kind(const struct triga_node *node)
+{
+	return ((const struct triga_binary_attrs *)triga_node_attrs(node))->kind;
+}
+
+static inline enum triga_unary unary_kind(const struct triga_node *node)
+{
+	return ((const struct triga_unary_attrs *)triga_node_attrs(node))->kind;
+}
+
 static inline int rank_of(const struct triga_value *value)
 {
 	return triga_value_shape(value)->rank;

@@ -2,8 +2,9 @@
 /*
  * Quantising a model. This is a library of its own: link with `pkg-config --libs triga-quant`.
  *
- * An error here is relative: the root mean square of the difference from the float
- * model, over that of the float model's own numbers. NaN stands for "not measured".
+ * An error here is relative: the root mean square of the difference from the float model, over
+ * that of the float model's own numbers. For the outputs, it is over their variation, and the mean
+ * of the samples' errors; a new infinity or NaN makes it infinite. NaN stands for "not measured".
  */
 #ifndef TRIGA_QUANTIZE_H
 #define TRIGA_QUANTIZE_H
@@ -48,6 +49,9 @@ enum triga_calibration {
  */
 typedef int (*triga_sample_fn)(void *user, size_t index, struct triga_session *session);
 
+/* What messages call a sample, such as its file. It must stay valid until the next callback. */
+typedef const char *(*triga_sample_name_fn)(void *user, size_t index);
+
 /*
  * @done of the @total steps of a @stage are done. Its name, such as "calibrating", is for people.
  * Return 0 to go on; anything else ends the work with -ECANCELED.
@@ -58,17 +62,19 @@ typedef int (*triga_progress_fn)(void *user, const char *stage, size_t done, siz
  * struct triga_quantize_options - How to quantise. A field that would have no effect is refused.
  * @mode: an &enum triga_quantize_mode.
  * @method: an &enum triga_calibration.
- * @sample_count: how many samples there are. With any, errors are measured and biases corrected.
- * @sample: gives them. Both callbacks come on the caller's thread.
+ * @sample_count: up to 2^24. With any samples, errors are measured and biases corrected.
+ * @sample: gives them. All callbacks come on the caller's thread.
+ * @sample_name: optional. Default: "sample" and its index.
  * @progress: optional.
- * @user: for both.
+ * @user: for the callbacks.
  * @percentile: for TRIGA_CALIBRATION_PERCENTILE: above 50, and up to 100. Default: 99.99.
  * @max_error: the budget. The most sensitive layers stay in float until no output has a larger
- *	error on the samples. INFINITY is none. Default: 0.2.
+ *	error on the samples, and so do those that no sample puts to the test. INFINITY is none.
+ *	Default: 0.2 with samples.
  * @block_size: for int4: how many weights share a scale; a power of two from 16. Default: 32.
  * @no_bias_correction: leave in each layer's result the shift that quantising gives its mean.
  * @keep_float: NULL-terminated names of layers that stay in float.
- * @threads: CPU threads. Default: as in &struct triga_runtime_options.
+ * @threads: CPU threads, to run the samples. Default: as in &struct triga_runtime_options.
  * @reserved: zero.
  */
 struct triga_quantize_options {
@@ -77,6 +83,7 @@ struct triga_quantize_options {
 	uint32_t method;
 	size_t sample_count;
 	triga_sample_fn sample;
+	triga_sample_name_fn sample_name;
 	triga_progress_fn progress;
 	void *user;
 	double percentile;
@@ -90,7 +97,8 @@ struct triga_quantize_options {
 
 /**
  * struct triga_quantize_layer - What has become of a node with weights.
- * @name: the node's, or if it has none, that of its result.
+ * @name: the node's, or if it has none, that of its result. A recurrence adds ":recurrence",
+ *	and a name that is taken "#2" and so on. With or without those, it serves in keep_float.
  * @type: the word that the model's file has for its op.
  * @reason: for people: why it is wider than the mode would have it; else "".
  * @weights_type: the &enum triga_type in which its weights are stored.
@@ -134,8 +142,9 @@ struct triga_quantize_report {
  * @result: receives a model that does not depend on @model, to run or to triga_model_save().
  * @report: may be NULL. Both receive NULL on failure.
  *
- * Return: -EALREADY if @model is quantised; -ENODATA if samples are needed and there are none,
- * or one lacks an input; -EDOM if one is not finite; -EOPNOTSUPP if no layer can be quantised;
+ * Return: -EALREADY if @model is quantised; -ENODATA if samples are needed and there are none, if
+ * one lacks an input, or if no input ever holds two different numbers; -EDOM if a sample is not
+ * finite, or if there is a budget and an output never is; -EOPNOTSUPP if no layer can be quantised;
  * -ERANGE if the budget leaves none.
  */
 TRIGA_API int triga_model_quantize(struct triga_model *model,
