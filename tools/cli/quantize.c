@@ -192,11 +192,11 @@ static json_t *report_notes(const struct args *args, double error, size_t intege
 	const char *note = NULL;
 
 	if (!args->folder)
-		note = "The outputs were not checked, and may be far off. Give --calibrate DIR to check them.";
+		note = "The outputs were not checked, and may be far off; --calibrate checks them.";
 	else if (isnan(error))
-		note = "The outputs were not checked: their error cannot be measured on these samples.";
+		note = "The outputs were not checked: these samples give nothing to compare.";
 	else if (isinf(error))
-		note = "The error is infinite: an output is no longer finite, or no longer all zeros.";
+		note = "The error is infinite: an output has stopped being finite, or all zeros.";
 	if (note)
 		report_append(&notes, json_string(note));
 	if (args->quantize.mode == TRIGA_QUANTIZE_INT8 && !integer_layers)

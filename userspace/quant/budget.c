@@ -72,8 +72,7 @@ static int leave_untried(struct job *job, struct ranking *ranking)
 		if (layer->integer || layer->error > 0 || layer->weights.error < EXACT_WEIGHTS)
 			continue;
 		err = measure_alone(ranking, i, 1, &error) ?:
-			      job_progress(job, "looking for untried layers", i + 1,
-					   ranking->count);
+			      job_progress(job, "trying layers", i + 1, ranking->count);
 		if (!err && !(error > 0))
 			layer_leave_in_float(layer, "no sample puts it to the test");
 	}
