@@ -83,9 +83,12 @@ static int rank_layers(struct job *job, struct ranking *ranking)
 {
 	int err = list_layers(job, ranking);
 
-	for (size_t i = 0; !err && i < ranking->count; i++)
-		err = measure_alone(ranking, i, RANKING_SAMPLES, &ranking->layers[i]->sensitivity) ?:
+	for (size_t i = 0; !err && i < ranking->count; i++) {
+		struct layer *layer = ranking->layers[i];
+
+		err = measure_alone(ranking, i, RANKING_SAMPLES, &layer->sensitivity) ?:
 			      job_progress(job, "ranking layers", i + 1, ranking->count);
+	}
 	if (!err)
 		qsort(ranking->layers, ranking->count, sizeof(void *), by_falling_sensitivity);
 	return err;
