@@ -37,7 +37,7 @@ struct gpu_code {
 /* The build defines gpu_kernel_NAME for each kernels/NAME.cl. */
 struct gpu_kernel {
 	const char *name;
-	struct gpu_code code[GPU_VARIANTS]; /* SPIR-V or source text, packed by gzip */
+	struct gpu_code code[GPU_VARIANTS]; /* shrunk SPIR-V or source, packed by gzip */
 };
 
 extern const struct gpu_kernel gpu_kernel_gemm, gpu_kernel_winograd, gpu_kernel_depthwise;

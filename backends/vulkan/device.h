@@ -181,6 +181,8 @@ int vk_record(struct gpu_device *base, const struct gpu_dispatch *dispatches, si
 void vk_destroy_recording(struct gpu_device *base, struct gpu_recording *recording);
 
 /* program.c */
+/* Replace what gpu_unpack() gave by the module that it stands for. */
+int vk_expand_spirv(struct gpu_code *code);
 int vk_build(struct gpu_device *base, const struct gpu_recipe *recipe,
 	     const struct gpu_code *binary, struct gpu_program **program);
 int vk_save_program(struct gpu_device *base, struct gpu_program *program, void **data,

@@ -125,7 +125,9 @@ int vk_build(struct gpu_device *base, const struct gpu_recipe *recipe,
 	if ((recipe->variant & ~base->traits.variants) || !kernel->code[recipe->variant].data)
 		return triga_fail(-EOPNOTSUPP, "the Vulkan device lacks variant %u of kernel %s",
 				  recipe->variant, kernel->name);
-	err = gpu_unpack(recipe, &code) ?: check_limits(&base->traits, recipe, &code);
+	err = gpu_unpack(recipe, &code) ?: vk_expand_spirv(&code);
+	if (!err)
+		err = check_limits(&base->traits, recipe, &code);
 	if (!err &&
 	    (!still_serves(device, binary) || compile(device, recipe, &code, binary, program)))
 		err = compile(device, recipe, &code, NULL, program);

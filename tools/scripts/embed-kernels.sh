@@ -35,6 +35,37 @@ OPENCL) wanted=(0 1) ;;
 GLES) wanted=(0) ;;
 esac
 
+# As backends/vulkan/expand.c describes and reads it.
+shrink_spirv() {
+	od -An -v -w4 -tu4 | awk -v near=16 '
+	function put(number) {
+		for (; number > 127; number = int(number / 128))
+			printf "%02X", number % 128 + 128
+		printf "%02X", number
+	}
+	function is_result() {
+		if (opcode >= 246 && opcode <= 251)
+			return opcode == 248
+		return operand == 2 && opcode != 62 && opcode != 71
+	}
+	NR <= 5 { put($1); next }
+	++operand >= words {
+		opcode = $1 % 65536
+		words = int($1 / 65536)
+		operand = 0
+		put(opcode)
+		put(words)
+		next
+	}
+	{
+		step = $1 - latest
+		is_near = step >= -near && step < near
+		put(is_near ? step + near : $1 + 2 * near)
+		if ((is_near && step > 0) || is_result())
+			latest = $1
+	}' | basenc --base16 --decode
+}
+
 # A module declares only the capabilities that it uses, whatever extensions are enabled.
 to_spirv() {
 	{
@@ -51,7 +82,7 @@ to_spirv() {
 		cat -n "$work/$name.comp" >&2
 		return 1
 	}
-	mv "$work/spirv" "$1"
+	shrink_spirv <"$work/spirv" >"$1"
 }
 
 table=
