@@ -10,8 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
-from harness import Arrays, assert_close, floats, run, triga
+from harness import SHARED, Arrays, assert_close, floats, run, triga
 from store import HERE, folder_for, python_with
 from tflite_files import Tensor, fixed
 from tflite_graphs import GRAPHS
@@ -108,3 +109,21 @@ def test_what_the_converter_writes(name, converted, tmp_path):
     expected = ask("litert", {name: (model.read_bytes(), feeds)}, tmp_path)[name]
     tolerance = 1e-4 if name.endswith(("float", "half")) else 0.02
     assert_close(run(model, feeds, tmp_path), expected, tolerance)
+
+
+if SHARED:
+
+    @pytest.mark.parametrize("device", ["cpu", "npu-sim"])
+    def test_the_quantised_detector_finds_what_litert_does(device, tmp_path):
+        model = SHARED / "models/tflite/ssd_mobilenet_v1_coco_uint8.tflite"
+        photo = Image.open(SHARED / "images/chelsea.png").convert("RGB").resize((300, 300))
+        feeds = {only_input(model)["name"]: np.asarray(photo)[None]}
+        expected = ask("litert", {"ssd": (model.read_bytes(), feeds)}, tmp_path)["ssd"]
+        got = run(model, feeds, tmp_path, "--devices", device)
+        ours, theirs = (
+            [part[0][found[2][0] > 0.5] for part in found[:3]] for found in (got, expected)
+        )
+        assert len(theirs[0]) > 0
+        np.testing.assert_allclose(ours[0], theirs[0], atol=0.02)
+        np.testing.assert_array_equal(ours[1], theirs[1])
+        np.testing.assert_allclose(ours[2], theirs[2], atol=0.03)
