@@ -19,6 +19,10 @@
 /* A mix is planned again with its own measurements, if they are so far off the forecast's. */
 #define SKEW 1.06
 #define MOST_ATTEMPTS 3
+/* A relay's cuts lie whole ops apart, so it takes more tries, which stop when one comes again. */
+#define MOST_RELAY_ATTEMPTS 5
+/* How much slower than the holder an even split may seem, if one of two twins was disturbed. */
+#define TWIN_DOUBT 1.5
 
 struct entrant {
 	struct strategy strategy;
@@ -241,18 +245,66 @@ static int compare_devices(struct contest *contest)
 	return err;
 }
 
+/* Notes the cut of a relay by its leader's work, which no correction changes. False if not new. */
+static bool note_cut(const struct entrant *relay, double *cuts, int count)
+{
+	cuts[count] = relay->forecast.busy[0] / relay->strategy.models[relay->strategy.first].scale;
+	for (int i = 0; i < count; i++) {
+		if (fabs(cuts[i] - cuts[count]) <= 1e-3 * cuts[i])
+			return false;
+	}
+	return true;
+}
+
 static int try_mix(struct contest *contest, enum method method, uint32_t first)
 {
-	double skew = INFINITY;
+	int attempts = method == METHOD_RELAY ? MOST_RELAY_ATTEMPTS : MOST_ATTEMPTS, err = 0;
+	double skew = INFINITY, cuts[MOST_RELAY_ATTEMPTS];
 	struct entrant entrant;
-	int err = 0;
 
-	for (int attempt = 0; !err && attempt < MOST_ATTEMPTS && skew > SKEW; attempt++) {
+	for (int attempt = 0; !err && attempt < attempts && skew > SKEW; attempt++) {
 		err = enter(contest, method, first, &entrant);
-		if (err || !entrant.forecast.mixed)
+		if (err || !entrant.forecast.mixed ||
+		    (method == METHOD_RELAY && !note_cut(&entrant, cuts, attempt)))
 			break;
 		err = challenge(contest, &entrant, 1, &skew);
 	}
+	return err;
+}
+
+static bool may_be_twins(const struct workspace *workspace)
+{
+	const struct device *first = workspace->backends[0].device;
+
+	for (size_t i = 1; i < workspace->candidates.listed; i++) {
+		const struct device *other = workspace->backends[i].device;
+
+		if (other->info.kind != TRIGA_DEVICE_CPU || first->info.kind != TRIGA_DEVICE_CPU ||
+		    other->info.units != first->info.units ||
+		    strcmp(other->info.description, first->info.description) != 0)
+			return false;
+	}
+	return true;
+}
+
+/* Noise makes equal cores seem unequal, and shares that follow it leave one of them waiting. */
+static int try_even_split(struct contest *contest)
+{
+	struct device_model models[MAX_MIXED];
+	struct entrant entrant;
+	double skew;
+	int err;
+
+	if (contest->holder.strategy.method != METHOD_SPLIT || !can_time(contest) ||
+	    !may_be_twins(contest->workspace))
+		return 0;
+	memcpy(models, contest->models, sizeof(models));
+	for (size_t i = 1; i < contest->workspace->candidates.listed; i++)
+		contest->models[i] = models[0];
+	err = enter(contest, METHOD_SPLIT, 0, &entrant);
+	if (!err && entrant.forecast.mixed)
+		err = challenge(contest, &entrant, TWIN_DOUBT, &skew);
+	memcpy(contest->models, models, sizeof(models));
 	return err;
 }
 
@@ -315,6 +367,7 @@ int contest_hold(struct workspace *workspace, const struct subgraph *stage,
 		err = err ?: try_relays(&contest);
 	} else {
 		err = err ?: try_mix(&contest, METHOD_SPLIT, 0);
+		err = err ?: try_even_split(&contest);
 		err = err ?: try_mix(&contest, METHOD_BRANCHES, 0);
 	}
 	if (!err)

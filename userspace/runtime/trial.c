@@ -22,6 +22,8 @@
 #define DISTURBED 1.1
 /* No noise makes up for such a lead. */
 #define HOPELESS_LEAD 3
+/* A relay whose busiest device has so much more to do than another will be cut anew. */
+#define LOPSIDED 1.1
 
 static int fill_stand_in(struct triga_tensor *stand_in, const struct triga_tensor *real,
 			 const struct triga_shape *shape)
@@ -138,6 +140,15 @@ static bool is_steady(const struct trial *trial)
 	return trial->second <= STEADY * trial->score && trial->score <= DISTURBED * trial->record;
 }
 
+static bool is_lopsided(const struct trial *trial)
+{
+	for (size_t i = 0; i < MAX_MIXED && trial->plan->strategy->method == METHOD_RELAY; i++) {
+		if (trial->busy[i] > 0 && LOPSIDED * trial->busy[i] < trial->score)
+			return true;
+	}
+	return false;
+}
+
 /* A verdict is kept for good, so a trial spends up to half of what is left on waiting for calm. */
 static bool is_settled(struct trial *const *trials, size_t count, int rounds, int64_t spent,
 		       int64_t budget_ns)
@@ -147,7 +158,8 @@ static bool is_settled(struct trial *const *trials, size_t count, int rounds, in
 
 	if (rounds < FEWEST_ROUNDS)
 		return rounds > 1 && spent > budget_ns;
-	if (count == 1 || lead > HOPELESS_LEAD || rounds == MOST_UNSTEADY_ROUNDS)
+	if (count == 1 || lead > HOPELESS_LEAD || rounds == MOST_UNSTEADY_ROUNDS ||
+	    is_lopsided(last))
 		return true;
 	if (!is_steady(first) || !is_steady(last))
 		return spent > budget_ns / 2;
