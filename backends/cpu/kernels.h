@@ -73,6 +73,7 @@ struct gemm_args {
  * @scales: a row for each block. Floats are one block of float16, or else of bfloat16, which
  *	have no scales: those are 0.
  * @zeros: words like those of @codes, with a code for each block; NULL if all are @zero.
+ * @real_zeros: like @scales, and taken off besides; may be NULL.
  */
 struct narrow_panel {
 	unsigned int bits;
@@ -82,6 +83,7 @@ struct narrow_panel {
 	const void *codes;
 	const float *scales;
 	const uint32_t *zeros;
+	const float *real_zeros;
 };
 
 static inline bool is_bfloat16(const struct narrow_panel *panel)
@@ -112,7 +114,7 @@ struct half_kernels {
  * struct depthwise_args - One row of a depthwise convolution's output.
  * @in: the first row of the input that the window meets.
  * @first_row, @end_row: the window's rows that lie inside the input.
- * @weights: for each vector of channels, a vector for each tap of the window.
+ * @weights: for each panel of channels, a row for each tap of the window.
  */
 struct depthwise_args {
 	size_t channels;

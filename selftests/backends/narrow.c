@@ -24,32 +24,37 @@ static trial_value add_integers(struct trial *trial, enum triga_type type,
 	return constant;
 }
 
-/* The weights, scale and zero of a scaled product. */
-static void add_scaled_weights(struct trial *trial, const struct triga_shape *shape, int64_t blocks,
-			       int64_t channels, trial_value *inputs)
+/* The weights, scale and zero of a scaled product. The last two have the shape @blocks. */
+static void add_scaled_weights(struct trial *trial, const struct triga_shape *shape,
+			       const struct triga_shape *blocks, trial_value *inputs)
 {
 	static const enum triga_type types[] = { TRIGA_INT8,  TRIGA_UINT8, TRIGA_INT4,
 						 TRIGA_UINT4, TRIGA_INT2,  TRIGA_UINT2 };
 	enum triga_type type = PICK_OF(trial, types);
-	float depth = (float)triga_shape_elements(shape) / (float)channels;
-	int64_t zeros = pick(trial, 0, 2);
+	int bits = (int)triga_type_packed_bits(type);
+	float depth = (float)(triga_shape_elements(shape) * blocks->dims[blocks->rank - 2]) /
+		      (float)triga_shape_elements(blocks);
+	int64_t zeros = pick(trial, 0, 3);
 
 	inputs[TRIGA_PRODUCT_WEIGHTS] = add_integers(trial, type, shape);
-	inputs[TRIGA_PRODUCT_SCALE] =
-		add_constant(trial, TRIGA_SHAPE(blocks, channels),
-			     ldexpf(2 / sqrtf(depth), -(int)triga_type_packed_bits(type)));
-	if (zeros)
-		inputs[TRIGA_PRODUCT_WEIGHTS_ZERO] = add_integers(
-			trial, type,
-			zeros == 1 ? &(struct triga_shape){ 0 } : TRIGA_SHAPE(blocks, channels));
+	inputs[TRIGA_PRODUCT_SCALE] = add_constant(trial, blocks, ldexpf(2 / sqrtf(depth), -bits));
+	if (zeros == 3)
+		inputs[TRIGA_PRODUCT_WEIGHTS_ZERO] =
+			add_constant(trial, blocks, ldexpf(0.5f, bits));
+	else if (zeros)
+		inputs[TRIGA_PRODUCT_WEIGHTS_ZERO] =
+			add_integers(trial, type, zeros == 1 ? &(struct triga_shape){ 0 } : blocks);
 }
 
 trial_value add_scaled_conv(struct trial *trial, const struct triga_conv_attrs *attrs,
 			    trial_value x, const struct triga_shape *weights, trial_value bias)
 {
 	trial_value inputs[TRIGA_PRODUCT_X_ZERO] = { x, [TRIGA_PRODUCT_BIAS] = bias };
+	int64_t blocks = one_in(trial, 2) ? 1 : pick(trial, 2, 18);
 
-	add_scaled_weights(trial, weights, 1, weights->dims[0], inputs);
+	while (triga_shape_elements(weights) / weights->dims[0] % blocks)
+		blocks--;
+	add_scaled_weights(trial, weights, TRIGA_SHAPE(blocks, weights->dims[0]), inputs);
 	return triga_graph_add_node(trial->graph, TRIGA_OP_SCALED_CONV, attrs, sizeof(*attrs),
 				    inputs, ARRAY_SIZE(inputs), NULL);
 }
@@ -57,11 +62,12 @@ trial_value add_scaled_conv(struct trial *trial, const struct triga_conv_attrs *
 static void scaled_matmul(struct trial *trial)
 {
 	struct triga_matmul_attrs attrs = { .transpose_b = one_in(trial, 2) };
-	int64_t longest = pick(trial, 0, 9), batch = one_in(trial, 4) ? 2 : 1;
+	int64_t longest = pick(trial, 0, 9), batch = one_in(trial, 3) ? 3 : 1;
 	int64_t rows = pick_length(trial, longest == 0 ? 250 : 14);
 	int64_t columns = pick_length(trial, longest == 1 ? 600 : 70);
 	int64_t block = pick_length(trial, longest == 2 ? 700 : 33);
 	int64_t blocks = pick(trial, 1, longest == 3 ? 50 : 3), depth = blocks * block;
+	int64_t matrices = one_in(trial, 2) ? batch : 1;
 	trial_value inputs[TRIGA_PRODUCT_X_ZERO] = { NULL };
 
 	/* Where all terms are the same, the sums are that much larger, and so are their errors. */
@@ -69,9 +75,9 @@ static void scaled_matmul(struct trial *trial)
 	attrs.activation = pick_activation(trial);
 	inputs[TRIGA_PRODUCT_X] = add_source(trial, TRIGA_SHAPE(batch, rows, depth));
 	add_scaled_weights(trial,
-			   attrs.transpose_b ? TRIGA_SHAPE(columns, depth) :
-					       TRIGA_SHAPE(depth, columns),
-			   blocks, columns, inputs);
+			   attrs.transpose_b ? TRIGA_SHAPE(matrices, columns, depth) :
+					       TRIGA_SHAPE(matrices, depth, columns),
+			   TRIGA_SHAPE(matrices, blocks, columns), inputs);
 	if (one_in(trial, 2))
 		inputs[TRIGA_PRODUCT_BIAS] = add_constant(trial, TRIGA_SHAPE(columns), 1);
 	if (one_in(trial, 2))
@@ -131,7 +137,8 @@ static void scaled_winograd(struct trial *trial)
 static void low_memory(struct trial *trial)
 {
 	static const char *const layers[] = { "direct conv", "pointwise conv", "deep conv",
-					      "deconv",	     "matmul",	       "matmul" };
+					      "deconv",	     "depthwise conv", "matmul",
+					      "matmul" };
 
 	trial->low_precision = true;
 	trial->low_memory = true;
@@ -299,7 +306,7 @@ const struct property narrow_properties[] = {
 	  scaled_conv,
 	  70,
 	  { "scaled_conv direct", "scaled_conv direct int8", "scaled_conv gemm int4",
-	    "scaled_conv depthwise" } },
+	    "scaled_conv depthwise int4" } },
 	{ "scaled winograd", scaled_winograd, 20, { "scaled_conv winograd F(4,3)" } },
 	{ "scaled, shared integers", shared_integers, 12, { "scaled_conv gemm" } },
 	{ "16 bits, low memory",

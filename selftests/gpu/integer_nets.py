@@ -145,9 +145,8 @@ class Net:
     def scaled_product(self, x, weights, scale, zero=None, bias=None, window=None, groups=1):
         def spread(parameter):
             parameter = np.broadcast_to(array_of(parameter, np.float64), scale.shape)
-            if window:
-                return parameter.reshape(-1, 1, 1, 1)
-            return np.repeat(parameter, len(weights.array) // len(scale), 0)
+            each = np.repeat(parameter, weights.array.size // scale.size, -2)
+            return each.T.reshape(weights.array.shape) if window else each
 
         real = (weights.array - spread(zero)) * spread(scale)
         attributes, sums = self.product(x.array, real, window, groups)

@@ -163,6 +163,20 @@ def test_scaled_products(net, device, precision, one_tile):
     net.check(device, precision)
 
 
+def test_scaled_batches_blocks_of_windows_and_real_zeros(net, device, one_tile):
+    for zero in [net.narrowed(net.integers("int4"), "int4"), floats(3, 1, 2, 21)]:
+        weights = net.narrowed(net.integers("int4", 3, 1, 16, 21), "int4")
+        net.scaled_product(
+            net.input(floats(2, 5, 16)), weights, net.scales(0.01, 3, 1, 2, 21), zero
+        )
+    x_shape, (outputs, height, width, _), window, _ = CONVOLUTIONS[1]
+    weights = net.narrowed(net.integers("int4", 2 * outputs, height, width, 16), "int4")
+    shape = (2 * height * width, 2 * outputs)
+    x = net.input(floats(*x_shape[:-1], 32))
+    net.scaled_product(x, weights, net.scales(0.01, *shape), floats(*shape), None, window, 2)
+    net.check(device)
+
+
 def near_ties(scales):
     """[numbers, scales]: five neighbouring floats at each half step."""
     halves = np.float32(np.arange(-140.5, 140)[:, None] * np.float64(scales))

@@ -229,13 +229,13 @@ def add_weights_alone() -> None:
     for name, plan, kernel, depth, width, blocks, shift in [
         ("8 bits", "scaled_conv", 3, 32, 8, 1, None),
         ("4 bits", "scaled_conv", 3, 32, 4, 1, None),
-        ("3 bits in blocks", "scaled_matmul", 1, 64, 3, 2, None),
-        ("8 bits in blocks", "scaled_matmul", 1, 64, 8, 4, None),
+        ("3 bits in blocks", "scaled_conv", 1, 64, 3, 2, None),
+        ("8 bits in blocks", "scaled_conv", 1, 64, 8, 4, None),
         ("whole offsets", "scaled_conv", 3, 32, 4, 1, 2),
-        ("offsets", "conv", 3, 32, 8, 1, 0.37),
-        ("offsets of a matrix", "scaled_matmul reduce_sum matmul", 1, 256, 8, 1, 0.37),
-        ("offsets in blocks", "scaled_matmul reduce_sum matmul", 1, 256, 4, 8, -1.21),
-        ("blocks of a window", "conv", 3, 32, 4, 2, None),
+        ("offsets", "scaled_conv", 3, 32, 8, 1, 0.37),
+        ("offsets of a matrix", "scaled_conv", 1, 256, 8, 1, 0.37),
+        ("offsets in blocks", "scaled_conv", 1, 256, 4, 8, -1.21),
+        ("blocks of a window", "scaled_conv", 3, 32, 4, 2, None),
     ]:
         net = start(f"weights: {name}", plan, first=None, x=floats(2, depth, 3, 4))
         steps, scales, bias = net.filters(depth * kernel**2, 0.01, width, blocks)

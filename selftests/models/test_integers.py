@@ -81,6 +81,24 @@ def upsampling(net):
     return net.add("Relu", x)
 
 
+def grouped_upsampling(net):
+    weights, _ = net.weights(6, 5, 3, 2, axis=1)
+    x = net.input(2, 6, 5, 4)
+    return net.add("ConvTranspose", x, weights, strides=[2, 3], pads=[3, 0, 1, 2], group=2)
+
+
+def depthwise_upsampling(net):
+    weights = net.weights(12, 1, 4, 4)
+    x = net.input(1, 12, 5, 4)
+    return net.add("ConvTranspose", x, *weights, strides=[2, 2], pads=[1] * 4, group=12)
+
+
+def dilated_upsampling(net):
+    weights = net.weights(6, 7, 3, axis=1)
+    x = net.input(2, 6, 9)
+    return net.add("ConvTranspose", x, *weights, strides=[3], dilations=[2], output_padding=[2])
+
+
 def residual_block(net):
     x = net.input(1, 20, 8, 8)
     y = net.add("Conv", x, *net.weights(20, 1, 3, 3), pads=[1] * 4, group=20)
@@ -129,6 +147,9 @@ NETS = {
     conv: ["integer_conv"],
     large_conv: ["integer_conv"],
     upsampling: ["integer_conv"],
+    grouped_upsampling: ["pad", "pad", "integer_conv"],
+    depthwise_upsampling: ["pad", "pad", "integer_conv"],
+    dilated_upsampling: ["pad", "integer_conv"],
     residual_block: ["integer_conv", "integer_conv", "integer_binary"],
     head: ["integer_conv", "integer_pool", "integer_matmul"],
     dense: ["integer_matmul"],

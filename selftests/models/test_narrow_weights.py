@@ -58,8 +58,8 @@ def test_integers_are_not_expanded(bits, block, rows, tmp_path):
     assert_close(run(path, {"x": x}, tmp_path, *CPU), [(x @ weights).astype(np.float32)])
 
 
-@pytest.mark.parametrize(("depth", "kernel"), [(1000, "gemm int4"), (1001, "gemm")])
-def test_a_short_last_block(depth, kernel, tmp_path):
+@pytest.mark.parametrize("depth", [1000, 1001])
+def test_a_short_last_block(depth, tmp_path):
     x, rng = floats(3, depth), np.random.default_rng(0)
     codes, scales = rng.integers(16, size=(COLUMNS, 32, 32)), floats(COLUMNS, 32)
     constants = {"w": packed(codes, 4).reshape(COLUMNS, 32, -1), "scales": scales.ravel()}
@@ -67,7 +67,8 @@ def test_a_short_last_block(depth, kernel, tmp_path):
     product = node("MatMulNBits", "x w scales", domain="com.microsoft", **sizes)
     path = save(make_model([product], {"x": x}, constants), tmp_path)
     weights = ((codes - 8) * scales[..., None]).reshape(COLUMNS, -1)[:, :depth]
-    assert planned(path)[0] == [kernel]
+    kernels, size = planned(path)
+    assert kernels[-1] == "gemm int4" and size < 0.7
     assert_close(run(path, {"x": x}, tmp_path, *CPU), [(x @ weights.T).astype(np.float32)])
 
 

@@ -8,20 +8,10 @@
 #include "passes/integers.h"
 #include "passes/stored.h"
 
-/* Shorter blocks have more bytes of scales than of weights. */
-#define LEAST_BLOCK 8
-
 #define MAX_MOVES 4
 
 /* By how much of a result's step a bias may move, to become an integer. */
 #define BIAS_TOLERANCE (1.0 / 16)
-
-static int64_t channels_of(const struct triga_node *node)
-{
-	const struct triga_shape *shape = &node->outputs[0]->shape;
-
-	return shape->dims[shape->rank - 1];
-}
 
 static int channel_axis(const struct triga_node *node)
 {
@@ -32,18 +22,13 @@ static int channel_axis(const struct triga_node *node)
 	return rank - (node->attrs.matmul.transpose_b ? 2 : 1);
 }
 
-static double depth_of(const struct triga_node *node)
-{
-	return (double)triga_node_flops(node) / 2 / (double)value_elements(node->outputs[0]);
-}
-
 /* How far from 0 the sum of products can be. */
 static double largest_sum(const struct triga_node *node, const struct triga_value *const *inputs)
 {
 	bool is_symmetric = inputs[TRIGA_PRODUCT_WEIGHTS]->type == TRIGA_INT8 &&
 			    !inputs[TRIGA_PRODUCT_WEIGHTS_ZERO];
 
-	return depth_of(node) * UINT8_MAX * (is_symmetric ? -INT8_MIN : UINT8_MAX);
+	return (double)product_depth(node) * UINT8_MAX * (is_symmetric ? -INT8_MIN : UINT8_MAX);
 }
 
 static const struct triga_value *widened_bytes(struct triga_graph *graph,
@@ -109,17 +94,12 @@ static bool operand_read(struct triga_graph *graph, const struct triga_value *va
 static bool per_channel(struct triga_graph *graph, const struct triga_node *node,
 			const struct triga_value **parameter)
 {
-	const struct triga_value *rows;
-
 	if (!*parameter || value_elements(*parameter) == 1) {
 		*parameter = as_scalar(graph, *parameter);
 		return true;
 	}
-	rows = stored_by_channel(graph, *parameter, channel_axis(node), channels_of(node));
-	if (!rows || rows->shape.dims[0] != 1)
-		return false;
-	*parameter = triga_graph_add_reshape(graph, rows, TRIGA_SHAPE(channels_of(node)));
-	return true;
+	*parameter = stored_by_channel(graph, *parameter, channel_axis(node), product_width(node));
+	return *parameter;
 }
 
 static bool weights_read(struct triga_graph *graph, const struct triga_node *node,
@@ -167,35 +147,6 @@ static const struct triga_value *add_integer(struct rewrite *rewrite, struct dra
 	return draft_add(rewrite, &draft);
 }
 
-static const struct triga_value *add_scaled(struct rewrite *rewrite, struct draft draft)
-{
-	const struct triga_value *weights = draft.inputs[TRIGA_PRODUCT_WEIGHTS], *scale, *zero;
-	const struct triga_node *node = &draft.node;
-	struct triga_graph *graph = rewrite->graph;
-	bool is_conv = node->op == TRIGA_OP_CONV;
-	struct stored stored;
-
-	if (weights->type != TRIGA_FLOAT32 || (!is_conv && weights->shape.rank != 2) ||
-	    !stored_read(graph, weights, &stored) || !stored.scale)
-		return NULL;
-	scale = stored_by_channel(graph, stored.scale, channel_axis(node), channels_of(node));
-	if (!scale || (scale->shape.dims[0] > 1 &&
-		       depth_of(node) < (double)(scale->shape.dims[0] * LEAST_BLOCK)))
-		return NULL;
-	if (stored.zero && value_elements(stored.zero) > 1) {
-		zero = stored_by_channel(graph, stored.zero, channel_axis(node), channels_of(node));
-		if (!zero || !triga_shape_equal(&zero->shape, &scale->shape))
-			return NULL;
-	} else {
-		zero = as_scalar(graph, stored.zero);
-	}
-	draft.inputs[TRIGA_PRODUCT_WEIGHTS] = stored.integers;
-	draft.inputs[TRIGA_PRODUCT_SCALE] = scale;
-	draft.inputs[TRIGA_PRODUCT_WEIGHTS_ZERO] = zero;
-	draft.node.op = is_conv ? TRIGA_OP_SCALED_CONV : TRIGA_OP_SCALED_MATMUL;
-	return draft_add(rewrite, &draft);
-}
-
 const struct triga_value *product_narrow(struct rewrite *rewrite, const struct triga_node *node)
 {
 	enum triga_type type = node->outputs[0]->type;
@@ -207,7 +158,7 @@ const struct triga_value *product_narrow(struct rewrite *rewrite, const struct t
 	    !draft.inputs[TRIGA_PRODUCT_WEIGHTS] ||
 	    (type != TRIGA_FLOAT32 && type != TRIGA_INT32) || !triga_node_flops(node))
 		return NULL;
-	return add_integer(rewrite, draft) ?: add_scaled(rewrite, draft);
+	return add_integer(rewrite, draft) ?: product_add_scaled(rewrite, draft);
 }
 
 /* Draft the integer product behind @old, if it has done nothing yet after its scale and bias. */
@@ -250,7 +201,7 @@ static bool extend(struct rewrite *rewrite, const struct triga_node *node, int s
 	}
 	if ((kind != TRIGA_ADD && kind != TRIGA_MUL) || node_input(node, 2))
 		return false;
-	operand = along_channels(rewrite, node->inputs[1 - side], channels_of(node));
+	operand = along_channels(rewrite, node->inputs[1 - side], product_width(node));
 	if (!operand)
 		return false;
 	if (kind == TRIGA_ADD) {

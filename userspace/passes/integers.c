@@ -6,7 +6,7 @@
  * and joins the op that it then meets. What is left in float is pruned if nothing else reads it.
  */
 #include "passes/integers.h"
-#include "passes/subpixel.h"
+#include "passes/stored.h"
 
 /* Within these, no quotient or product of two scales leaves the range of a float. */
 #define LEAST_SCALE 0x1p-60
@@ -126,35 +126,6 @@ static const struct triga_value *sink(struct rewrite *rewrite, const struct trig
 	if (node->op == TRIGA_OP_PAD)
 		draft.inputs[2] = grid_zero(rewrite->graph, &grid);
 	return convert(rewrite->graph, TRIGA_OP_DEQUANTISE, draft_add(rewrite, &draft), &grid);
-}
-
-/* Of a table with a scale for each row, only the rows that are looked up are dequantised. */
-static const struct triga_value *gather_stored(struct rewrite *rewrite,
-					       const struct triga_node *node)
-{
-	const struct triga_gather_attrs *attrs = &node->attrs.gather;
-	const struct triga_value *table = node->inputs[0], *parts[3];
-	struct triga_graph *graph = rewrite->graph;
-	struct stored stored;
-
-	if (attrs->mode != TRIGA_INDEX_AXIS || attrs->axis || table->type != TRIGA_FLOAT32 ||
-	    !stored_read(graph, table, &stored) || !stored.scale)
-		return NULL;
-	parts[0] = stored.integers;
-	parts[1] = stored.scale;
-	parts[2] = stored.zero;
-	for (size_t i = 0; i < ARRAY_SIZE(parts) && parts[i]; i++) {
-		int64_t count = value_elements(parts[i]);
-
-		if (i && count == 1)
-			parts[i] = as_scalar(graph, parts[i]);
-		else if (!i || (count == table->shape.dims[0] && count == parts[i]->shape.dims[0]))
-			parts[i] = TRIGA_ADD_NODE(graph, TRIGA_OP_GATHER, attrs, parts[i],
-						  rewrite_value(rewrite, node->inputs[1]));
-		else
-			return NULL;
-	}
-	return triga_graph_add_node(graph, TRIGA_OP_DEQUANTISE, NULL, 0, parts, 3, NULL);
 }
 
 static const struct triga_value *join_binary(struct rewrite *rewrite, const struct triga_node *node,
@@ -368,11 +339,7 @@ static bool is_stored_deconv(const struct triga_node *node)
 static const struct triga_value *unfold_deconv(struct rewrite *rewrite,
 					       const struct triga_node *node)
 {
-	struct stored stored;
-
-	if (!is_stored_deconv(node) || !stored_read(rewrite->graph, node->inputs[1], &stored))
-		return NULL;
-	return subpixel_add_stored(rewrite, node, &stored);
+	return is_stored_deconv(node) ? deconv_unfold(rewrite, node) : NULL;
 }
 
 int passes_find_integers(struct triga_graph **graph)

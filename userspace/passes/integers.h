@@ -34,6 +34,15 @@ const struct triga_value *as_scalar(struct triga_graph *graph, const struct trig
 /* The old @node, a matmul or conv, as an integer or scaled one. */
 const struct triga_value *product_narrow(struct rewrite *rewrite, const struct triga_node *node);
 
+/* The product in @draft, on floats, with its weights as the integers that they are stored in. */
+const struct triga_value *product_add_scaled(struct rewrite *rewrite, struct draft draft);
+
+/* The old @node, a gather of rows of such weights, which dequantises only those rows. */
+const struct triga_value *gather_stored(struct rewrite *rewrite, const struct triga_node *node);
+
+/* The old @node, a transposed conv with such weights, by way of a plain one. */
+const struct triga_value *deconv_unfold(struct rewrite *rewrite, const struct triga_node *node);
+
 /* The integer product before the old @node, which now also scales or adds as that does. */
 const struct triga_value *product_extend(struct rewrite *rewrite, const struct triga_node *node);
 

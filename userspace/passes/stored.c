@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: MIT
+#include <float.h>
 #include <string.h>
 
 #include "ir/constant.h"
 #include "ir/ops/composite.h"
 #include "ir/ops/quantised.h"
 #include "passes/stored.h"
+
+/* Times a byte, a scale that is this part of an offset adds less than a float's last bit to it. */
+#define NEGLIGIBLE 0x1p-36
 
 static const struct triga_node *recipe_of(const struct triga_value *value)
 {
@@ -98,28 +102,55 @@ static bool regroup(const struct triga_shape *parameter, const struct triga_shap
 	return true;
 }
 
+/* The shape of all the integers, once their leading part has the shape @to. */
+static bool uncut(const struct stored *stored, const struct triga_shape *to,
+		  struct triga_shape *whole)
+{
+	const struct triga_shape *part = &stored->shape, *all = &stored->integers->shape;
+
+	*whole = *to;
+	for (int axis = 0, own = 0; axis < part->rank; axis++) {
+		int64_t before = dims_product(part->dims, axis);
+
+		if (part->dims[axis] == all->dims[axis])
+			continue;
+		while (own < to->rank &&
+		       (dims_product(to->dims, own) != before || to->dims[own] != part->dims[axis]))
+			own++;
+		if (own == to->rank)
+			return false;
+		whole->dims[own++] = all->dims[axis];
+	}
+	return true;
+}
+
 static bool reshape(struct triga_graph *graph, struct stored *stored, const struct triga_shape *to)
 {
-	const struct triga_value **parameters[] = { &stored->scale, &stored->zero };
+	const struct triga_value **parameters[] = { &stored->scale, &stored->zero,
+						    &stored->offset };
+	struct triga_shape whole, shape;
 
+	if (!uncut(stored, to, &whole))
+		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(parameters); i++) {
 		const struct triga_value *parameter = *parameters[i];
-		struct triga_shape shape;
 
 		if (!parameter)
 			continue;
-		if (!regroup(&parameter->shape, &stored->integers->shape, to, &shape))
+		if (!regroup(&parameter->shape, &stored->integers->shape, &whole, &shape))
 			return false;
 		*parameters[i] = triga_graph_add_reshape(graph, parameter, &shape);
 	}
-	stored->integers = triga_graph_add_reshape(graph, stored->integers, to);
+	stored->integers = triga_graph_add_reshape(graph, stored->integers, &whole);
+	stored->shape = *to;
 	return true;
 }
 
 static void transpose(struct triga_graph *graph, struct stored *stored,
 		      const struct triga_transpose_attrs *attrs)
 {
-	const struct triga_value **parts[] = { &stored->integers, &stored->scale, &stored->zero };
+	const struct triga_value **parts[] = { &stored->integers, &stored->scale, &stored->zero,
+					       &stored->offset };
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
 		if (*parts[i])
@@ -127,49 +158,78 @@ static void transpose(struct triga_graph *graph, struct stored *stored,
 	}
 }
 
-static bool subtract(struct triga_graph *graph, struct stored *stored,
-		     const struct triga_value *operand)
+static bool keeps_leading_part(const struct triga_node *slice)
+{
+	struct triga_view input, output;
+
+	triga_view_dense(&slice->inputs[0]->shape, &input);
+	if (!triga_node_view(slice, &input, &output) || output.offset)
+		return false;
+	for (int axis = 0; axis < slice->outputs[0]->shape.rank; axis++) {
+		if (slice->outputs[0]->shape.dims[axis] > 1 &&
+		    output.strides[axis] != input.strides[axis])
+			return false;
+	}
+	return true;
+}
+
+/* An @operand that broadcasts to the leading part, unless it varies along an axis that is cut. */
+static const struct triga_value *operand_of(struct triga_graph *graph, const struct stored *stored,
+					    const struct triga_value *operand)
+{
+	operand = parameter_of(graph, operand, stored->shape.rank);
+	for (int axis = 0; operand && axis < stored->shape.rank; axis++) {
+		if (operand->shape.dims[axis] > 1 &&
+		    operand->shape.dims[axis] != stored->integers->shape.dims[axis])
+			return NULL;
+	}
+	return operand;
+}
+
+static bool take_zero(struct triga_graph *graph, struct stored *stored,
+		      const struct triga_value *operand)
 {
 	struct stored zero;
 
-	if (stored->scale || stored->zero || !stored_read(graph, operand, &zero) || zero.scale ||
-	    zero.zero)
+	if (stored->scale || stored->zero || stored->offset ||
+	    !stored_read(graph, operand, &zero) || zero.scale || zero.zero ||
+	    zero.integers->type != stored->integers->type)
 		return false;
-	stored->zero = parameter_of(graph, zero.integers, stored->integers->shape.rank);
-	return zero.integers->type == stored->integers->type;
+	stored->zero = operand_of(graph, stored, zero.integers);
+	return stored->zero;
 }
 
-static bool rescale(struct triga_graph *graph, struct stored *stored, enum triga_binary kind,
-		    const struct triga_value *operand)
+/* Combine *@parameter, which counts as @absent if it is NULL, with a real @operand. */
+static bool adjust(struct triga_graph *graph, const struct triga_value **parameter, double absent,
+		   enum triga_binary kind, const struct triga_value *operand)
 {
-	const struct triga_value *factor =
-		parameter_of(graph, operand, stored->integers->shape.rank);
+	const struct triga_value *old =
+		*parameter ?: triga_graph_add_scalar(graph, TRIGA_FLOAT32, absent);
 
-	if (!factor || !triga_type_is_float(factor->type))
+	if (!old || !operand || !triga_type_is_float(operand->type))
 		return false;
-	for (int axis = 0; stored->scale && axis < factor->shape.rank; axis++) {
-		int64_t own = stored->scale->shape.dims[axis], other = factor->shape.dims[axis];
+	for (int axis = 0; axis < old->shape.rank; axis++) {
+		int64_t own = old->shape.dims[axis], other = operand->shape.dims[axis];
 
 		if (own != other && own != 1 && other != 1)
 			return false;
 	}
-	stored->scale = triga_graph_add_binary(
-		graph, kind, stored->scale ?: triga_graph_add_scalar(graph, TRIGA_FLOAT32, 1),
-		expand_cast(graph, factor, TRIGA_FLOAT32));
+	*parameter = triga_graph_add_binary(graph, kind, old,
+					    expand_cast(graph, operand, TRIGA_FLOAT32));
 	return true;
 }
 
-static bool combine(struct triga_graph *graph, const struct triga_node *recipe,
-		    struct stored *stored)
+static bool combine(struct triga_graph *graph, struct stored *stored, enum triga_binary kind,
+		    const struct triga_value *operand)
 {
-	enum triga_binary kind = recipe->attrs.binary.kind;
-
-	if (!triga_shape_equal(&recipe->inputs[0]->shape, &recipe->outputs[0]->shape))
-		return false;
-	if (kind == TRIGA_SUB)
-		return subtract(graph, stored, recipe->inputs[1]);
+	if (kind == TRIGA_SUB && take_zero(graph, stored, operand))
+		return true;
+	operand = operand_of(graph, stored, operand);
+	if (kind == TRIGA_ADD || kind == TRIGA_SUB)
+		return adjust(graph, &stored->offset, 0, kind, operand);
 	return (kind == TRIGA_MUL || kind == TRIGA_DIV) &&
-	       rescale(graph, stored, kind, recipe->inputs[1]);
+	       adjust(graph, &stored->scale, 1, kind, operand) &&
+	       (!stored->offset || adjust(graph, &stored->offset, 0, kind, operand));
 }
 
 static bool read_source(struct triga_graph *graph, const struct triga_node *recipe,
@@ -187,10 +247,37 @@ static bool read_source(struct triga_graph *graph, const struct triga_node *reci
 		integers = cast->inputs[0];
 	integers = triga_graph_add_reshape(graph, graph_share_constant(graph, integers), &shape);
 	*stored = (struct stored){ integers, .zero = parameter_of(graph, zero, shape.rank) };
+	stored->shape = shape;
 	if (recipe->op == TRIGA_OP_DEQUANTISE)
 		stored->scale = expand_cast(
 			graph, parameter_of(graph, recipe->inputs[1], shape.rank), TRIGA_FLOAT32);
 	return true;
+}
+
+static bool follow(struct triga_graph *graph, const struct triga_node *recipe,
+		   struct stored *stored)
+{
+	bool keeps_shape = triga_shape_equal(&stored->shape, &recipe->outputs[0]->shape);
+
+	switch (recipe->op) {
+	case TRIGA_OP_TRANSPOSE:
+		transpose(graph, stored, &recipe->attrs.transpose);
+		return true;
+	case TRIGA_OP_SLICE:
+		return keeps_leading_part(recipe);
+	case TRIGA_OP_CAST:
+		return triga_type_is_float(recipe->outputs[0]->type);
+	case TRIGA_OP_BINARY:
+		return keeps_shape &&
+		       combine(graph, stored, recipe->attrs.binary.kind, recipe->inputs[1]);
+	case TRIGA_OP_DEQUANTISE:
+		return keeps_shape &&
+		       (!node_input(recipe, 2) ||
+			combine(graph, stored, TRIGA_SUB, recipe->inputs[2])) &&
+		       combine(graph, stored, TRIGA_MUL, recipe->inputs[1]);
+	default:
+		return false;
+	}
 }
 
 static bool read_recipe(struct triga_graph *graph, const struct triga_node *recipe,
@@ -198,44 +285,120 @@ static bool read_recipe(struct triga_graph *graph, const struct triga_node *reci
 {
 	if (widens_integers(recipe))
 		return read_source(graph, recipe, stored);
-	if (!stored_read(graph, recipe->inputs[0], stored))
+	if (!stored_read_any(graph, recipe->inputs[0], stored) || !follow(graph, recipe, stored))
 		return false;
-	switch (recipe->op) {
-	case TRIGA_OP_TRANSPOSE:
-		transpose(graph, stored, &recipe->attrs.transpose);
-		return true;
-	case TRIGA_OP_CAST:
-		return triga_type_is_float(recipe->outputs[0]->type);
-	case TRIGA_OP_BINARY:
-		return combine(graph, recipe, stored);
-	default:
-		return false;
-	}
+	stored->shape = recipe->outputs[0]->shape;
+	return true;
 }
 
-bool stored_read(struct triga_graph *graph, const struct triga_value *value, struct stored *stored)
+bool stored_read_any(struct triga_graph *graph, const struct triga_value *value,
+		     struct stored *stored)
 {
 	return may_be_stored(value) && value_elements(value) &&
 	       read_recipe(graph, recipe_of(value), stored) && !graph->status &&
 	       reshape(graph, stored, &value->shape) && !graph->status;
 }
 
+bool stored_read(struct triga_graph *graph, const struct triga_value *value, struct stored *stored)
+{
+	return stored_read_any(graph, value, stored) && !stored->offset &&
+	       triga_shape_equal(&stored->shape, &stored->integers->shape);
+}
+
+bool stored_find_grid(const struct stored *stored, struct triga_shape *grid)
+{
+	const struct triga_value *parameters[] = { stored->scale, stored->zero, stored->offset };
+
+	*grid = stored->shape;
+	for (int axis = 0; axis < grid->rank; axis++) {
+		int64_t *cells = &grid->dims[axis];
+
+		*cells = 1;
+		for (size_t i = 0; i < ARRAY_SIZE(parameters); i++) {
+			int64_t entries = parameters[i] ? parameters[i]->shape.dims[axis] : 1;
+
+			if (max64(entries, *cells) % min64(entries, *cells))
+				return false;
+			*cells = max64(entries, *cells);
+		}
+	}
+	return true;
+}
+
+const struct triga_value *stored_spread(struct triga_graph *graph,
+					const struct triga_value *parameter,
+					const struct triga_shape *grid)
+{
+	for (int axis = 0; parameter && axis < grid->rank; axis++) {
+		struct triga_shape shape = parameter->shape;
+		int64_t dims[] = { dims_product(shape.dims, axis + 1),
+				   grid->dims[axis] / shape.dims[axis],
+				   dims_product(shape.dims + axis + 1, shape.rank - axis - 1) };
+
+		if (dims[1] == 1)
+			continue;
+		parameter =
+			triga_graph_add_reshape(graph, parameter, TRIGA_SHAPE(dims[0], 1, dims[2]));
+		parameter = triga_graph_add_node(
+			graph, TRIGA_OP_BROADCAST, NULL, 0,
+			TRIGA_INPUTS(parameter,
+				     triga_graph_add_ints(graph, dims, ARRAY_SIZE(dims))),
+			NULL);
+		shape.dims[axis] = grid->dims[axis];
+		parameter = triga_graph_add_reshape(graph, parameter, &shape);
+	}
+	return parameter;
+}
+
+static const struct triga_value *with_number(struct triga_graph *graph, enum triga_binary kind,
+					     const struct triga_value *x, double number)
+{
+	return triga_graph_add_binary(graph, kind, x,
+				      triga_graph_add_scalar(graph, TRIGA_FLOAT32, number));
+}
+
+/* No zero makes an offset of a scale of 0, so one that is negligible is raised as far as it can. */
+static void absorb_offset(struct triga_graph *graph, struct stored *stored)
+{
+	const struct triga_value *least = triga_graph_add_unary(graph, TRIGA_ABS, stored->offset);
+	const struct triga_value *size = triga_graph_add_unary(graph, TRIGA_ABS, stored->scale);
+	const struct triga_value *zero = triga_graph_add_scalar(graph, TRIGA_FLOAT32, 0), *is_small;
+
+	least = with_number(graph, TRIGA_MAX, with_number(graph, TRIGA_MUL, least, NEGLIGIBLE),
+			    FLT_MIN);
+	is_small = triga_graph_add_binary(graph, TRIGA_LESS, size, least);
+	stored->scale = triga_graph_add_node(graph, TRIGA_OP_SELECT, NULL, 0,
+					     TRIGA_INPUTS(is_small, least, stored->scale), NULL);
+	if (stored->zero)
+		zero = triga_graph_add_cast(graph, stored->zero, TRIGA_FLOAT32);
+	stored->zero = triga_graph_add_binary(
+		graph, TRIGA_SUB, zero,
+		triga_graph_add_binary(graph, TRIGA_DIV, stored->offset, stored->scale));
+	stored->offset = NULL;
+}
+
+void stored_settle(struct triga_graph *graph, struct stored *stored, const struct triga_shape *grid)
+{
+	stored->scale = stored_spread(graph, stored->scale, grid);
+	stored->offset = stored_spread(graph, stored->offset, grid);
+	if (stored->zero && value_elements(stored->zero) == 1)
+		stored->zero =
+			triga_graph_add_reshape(graph, stored->zero, &(struct triga_shape){ 0 });
+	else
+		stored->zero = stored_spread(graph, stored->zero, grid);
+	if (stored->offset)
+		absorb_offset(graph, stored);
+}
+
 const struct triga_value *stored_by_channel(struct triga_graph *graph,
 					    const struct triga_value *parameter, int axis,
 					    int64_t channels)
 {
-	int64_t entries = parameter->shape.dims[axis];
-	int64_t blocks = value_elements(parameter) / entries;
-	int64_t spread[] = { blocks, entries, channels / entries };
+	struct triga_shape grid = parameter->shape;
 
-	if (blocks > 1 && parameter->shape.rank != 2)
+	if (value_elements(parameter) != grid.dims[axis])
 		return NULL;
-	if (blocks > 1 && axis == 0)
-		parameter = triga_graph_add_transpose(graph, parameter, NULL, 0);
-	parameter = triga_graph_add_reshape(graph, parameter, TRIGA_SHAPE(blocks, entries, 1));
-	parameter = triga_graph_add_node(
-		graph, TRIGA_OP_BROADCAST, NULL, 0,
-		TRIGA_INPUTS(parameter, triga_graph_add_ints(graph, spread, ARRAY_SIZE(spread))),
-		NULL);
-	return triga_graph_add_reshape(graph, parameter, TRIGA_SHAPE(blocks, channels));
+	grid.dims[axis] = channels;
+	return triga_graph_add_reshape(graph, stored_spread(graph, parameter, &grid),
+				       TRIGA_SHAPE(channels));
 }

@@ -6,25 +6,41 @@
 #include "ir/graph.h"
 
 /*
- * (@integers - @zero) * @scale. The last two may be NULL, and are else float32 and of the integers'
- * type. They have the integers' rank, and along each axis their entries cover equal runs.
+ * The leading part, of this @shape, of (@integers - @zero) * @scale + @offset. The last three may
+ * be NULL; @zero has the integers' type, and the others are float32. They have the integers' rank,
+ * and along each axis their entries cover equal runs.
  */
 struct stored {
 	const struct triga_value *integers;
 	const struct triga_value *scale;
 	const struct triga_value *zero;
+	const struct triga_value *offset;
+	struct triga_shape shape;
 };
 
-/* Whether stored_read() has a chance. */
+/* Whether reading has a chance. */
 bool may_be_stored(const struct triga_value *value);
 
 /* @value may be of any graph, and the parts are constants of @graph. */
+bool stored_read_any(struct triga_graph *graph, const struct triga_value *value,
+		     struct stored *stored);
+
+/* The same, but only if @value is all of the integers, and has no offset. */
 bool stored_read(struct triga_graph *graph, const struct triga_value *value, struct stored *stored);
 
-/*
- * A scale or zero as [blocks, @channels], where those lie along @axis. NULL if it varies along
- * another axis too, unless that is a matrix's.
- */
+/* Into how many cells to cut each axis, so that all parameters are level within a cell. */
+bool stored_find_grid(const struct stored *stored, struct triga_shape *grid);
+
+/* A @parameter with an entry for each cell of such a @grid, or a finer one. NULL stays NULL. */
+const struct triga_value *stored_spread(struct triga_graph *graph,
+					const struct triga_value *parameter,
+					const struct triga_shape *grid);
+
+/* All parameters on @grid, but a sole zero. An offset goes into the zero, which is then float32. */
+void stored_settle(struct triga_graph *graph, struct stored *stored,
+		   const struct triga_shape *grid);
+
+/* A parameter as [@channels], where those lie along @axis. NULL if it varies along another. */
 const struct triga_value *stored_by_channel(struct triga_graph *graph,
 					    const struct triga_value *parameter, int axis,
 					    int64_t channels);

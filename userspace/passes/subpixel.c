@@ -81,8 +81,8 @@ static bool is_faster(const struct triga_node *node, const struct phases *phases
 	return phases->count == phases->strides[phases->spatial - 1] && phases->waste <= MAX_WASTE;
 }
 
-static const struct triga_value *add_slice(struct triga_graph *graph, const struct triga_value *x,
-					   int64_t axis, int64_t start, int64_t end, int64_t step)
+const struct triga_value *subpixel_slice(struct triga_graph *graph, const struct triga_value *x,
+					 int64_t axis, int64_t start, int64_t end, int64_t step)
 {
 	const struct triga_value *starts = triga_graph_add_ints(graph, &start, 1);
 	const struct triga_value *ends = triga_graph_add_ints(graph, &end, 1);
@@ -126,7 +126,7 @@ static const struct triga_value *add_weights(struct triga_graph *graph, const st
 	weights = triga_graph_add_transpose(graph, weights, perm, split.rank);
 	weights = triga_graph_add_reshape(graph, weights, &joined);
 	for (int axis = 1; axis <= spatial; axis++)
-		weights = add_slice(graph, weights, axis, -1, INT64_MIN, -1);
+		weights = subpixel_slice(graph, weights, axis, -1, INT64_MIN, -1);
 	return weights;
 }
 
@@ -153,9 +153,10 @@ static const struct triga_value *add_phases(struct triga_graph *graph, const str
 
 	if (phases->conv.groups > 1) {
 		for (int64_t i = 0; i < phases->count; i++)
-			parts[i] = TRIGA_ADD_NODE(
-				graph, TRIGA_OP_CONV, &phases->conv, x,
-				add_slice(graph, weights, 0, i * each, (i + 1) * each, 1), bias);
+			parts[i] = TRIGA_ADD_NODE(graph, TRIGA_OP_CONV, &phases->conv, x,
+						  subpixel_slice(graph, weights, 0, i * each,
+								 (i + 1) * each, 1),
+						  bias);
 		return triga_graph_add_node(graph, TRIGA_OP_CONCAT, &channels, sizeof(channels),
 					    parts, phases->count, NULL);
 	}
@@ -190,8 +191,8 @@ static const struct triga_value *deal_out(struct triga_graph *graph, const struc
 		y = triga_graph_add_reshape(graph, y, &joined);
 	for (int axis = 0; axis < spatial; axis++) {
 		if (joined.dims[1 + axis] > wanted->dims[1 + axis])
-			y = add_slice(graph, y, 1 + axis, phases->skipped[axis],
-				      phases->skipped[axis] + wanted->dims[1 + axis], 1);
+			y = subpixel_slice(graph, y, 1 + axis, phases->skipped[axis],
+					   phases->skipped[axis] + wanted->dims[1 + axis], 1);
 	}
 	return y;
 }
@@ -221,7 +222,7 @@ const struct triga_value *subpixel_add_stored(struct rewrite *rewrite,
 	struct phases phases;
 
 	if (!read_phases(deconv, &phases) || phases.conv.groups > 1 ||
-	    phases.waste > MAX_NARROW_WASTE || !stored->scale ||
+	    phases.waste > MAX_NARROW_WASTE || !stored->scale || stored->offset ||
 	    (stored->zero && triga_shape_elements(&stored->zero->shape) > 1))
 		return NULL;
 	scale = stored_by_channel(graph, stored->scale, column.rank - 1, phases.channels);

@@ -16,4 +16,7 @@ const struct triga_value *subpixel_add_stored(struct rewrite *rewrite,
 					      const struct triga_node *deconv,
 					      const struct stored *stored);
 
+const struct triga_value *subpixel_slice(struct triga_graph *graph, const struct triga_value *x,
+					 int64_t axis, int64_t start, int64_t end, int64_t step);
+
 #endif

@@ -58,7 +58,7 @@ static bool is_apart(const struct triga_node *node, struct span span, size_t por
 	if (node->op == TRIGA_OP_LOOKUP)
 		return port != DATA;
 	return (node->op == TRIGA_OP_SCALED_MATMUL || node->op == TRIGA_OP_SCALED_CONV) &&
-	       port >= TRIGA_PRODUCT_SCALE && span.axis != node->outputs[0]->shape.rank - 1;
+	       port >= TRIGA_PRODUCT_SCALE && span.axis == node->outputs[0]->shape.rank - 2;
 }
 
 static struct span broadcast_read(const struct triga_node *node, struct span span, size_t port)

@@ -11,11 +11,18 @@
 #define MIN_BLOCK 4
 #define MAX_WINDOW 7
 
+/* Where the first tap of @channel lies, among so many @taps for each. */
+SIMD_INLINE size_t weights_at(size_t channel, size_t taps)
+{
+	return channel / PANEL * PANEL * taps + channel % PANEL;
+}
+
 /* Any window, at one pixel and one vector of channels. */
 SIMD_INLINE void convolve_pixel(const struct depthwise_args *args, ptrdiff_t x, size_t channel,
 				size_t count)
 {
-	const float *weights = args->weights + channel * args->window_width * args->window_height;
+	size_t taps = (size_t)args->window_width * args->window_height;
+	const float *weights = args->weights + weights_at(channel, taps);
 	vec sum = vec_load_bias(&args->epilogue, channel, count);
 
 	for (ptrdiff_t tap = 0; tap < args->window_width; tap++) {
@@ -26,7 +33,7 @@ SIMD_INLINE void convolve_pixel(const struct depthwise_args *args, ptrdiff_t x, 
 			continue;
 		in = args->in + column * args->in_stride + channel;
 		for (ptrdiff_t row = args->first_row; row < args->end_row; row++) {
-			vec weight = vec_load(weights + (row * args->window_width + tap) * LANES);
+			vec weight = vec_load(weights + (row * args->window_width + tap) * PANEL);
 
 			sum = vec_fma(vec_load_some(in, count), weight, sum);
 			in += args->in_row_stride;
@@ -53,7 +60,7 @@ SIMD_INLINE void add_window_row(vec sums[MAX_BLOCK], const float *in, ptrdiff_t 
 	vec taps[MAX_WINDOW];
 
 	for_unrolled(int tap = 0; tap < window; tap++)
-		taps[tap] = vec_load(weights + (size_t)tap * LANES);
+		taps[tap] = vec_load(weights + (size_t)tap * PANEL);
 	for_unrolled(int column = 0; column < span; column++) {
 		vec input;
 
@@ -76,12 +83,12 @@ SIMD_INLINE void convolve_block(const struct depthwise_args *args, ptrdiff_t x, 
 {
 	ptrdiff_t start = x * stride - args->pad;
 	const float *first_in = args->in + (start < 0 ? 0 : start) * args->in_stride;
-	const float *first_weights = args->weights + (size_t)args->first_row * window * LANES;
+	const float *first_weights = args->weights + (size_t)args->first_row * window * PANEL;
 	size_t taps = (size_t)window * args->window_height;
 	const struct epilogue *epilogue = &args->epilogue;
 
 	for (size_t channel = 0; channel + LANES <= args->channels; channel += LANES) {
-		const float *weights = first_weights + channel * taps;
+		const float *weights = first_weights + weights_at(channel, taps);
 		float *out = args->out + x * args->out_stride + channel;
 		const float *in = first_in + channel;
 		vec bias = vec_load_bias(epilogue, channel, LANES);
@@ -93,7 +100,7 @@ SIMD_INLINE void convolve_block(const struct depthwise_args *args, ptrdiff_t x, 
 			add_window_row(sums, in, args->in_stride, weights, -start,
 				       args->in_width - start, window, stride, block);
 			in += args->in_row_stride;
-			weights += (size_t)window * LANES;
+			weights += (size_t)window * PANEL;
 		}
 		if (epilogue->residual) {
 			for_unrolled(int pixel = 0; pixel < block; pixel++)

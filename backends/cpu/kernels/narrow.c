@@ -50,6 +50,12 @@ SIMD_INLINE vec load_scales(const struct narrow_panel *panel, size_t block, int 
 	return vec_load(panel->scales + block * PANEL + (size_t)v * LANES);
 }
 
+SIMD_INLINE vec load_real_zeros(const struct narrow_panel *panel, size_t block, int v)
+{
+	return panel->real_zeros ? vec_load(panel->real_zeros + block * PANEL + (size_t)v * LANES) :
+				   vec_splat(0);
+}
+
 SIMD_INLINE void load_halves(const struct narrow_panel *panel, size_t row,
 			     vec weights[PANEL_VECTORS])
 {
@@ -70,18 +76,19 @@ SIMD_INLINE void widen_block(const struct narrow_panel *panel, size_t block, siz
 {
 	size_t word_rows = (panel->block * panel->bits + WORD_BITS - 1) / WORD_BITS;
 	const uint32_t *words = (const uint32_t *)panel->codes + block * word_rows * PANEL;
-	vec zeros[PANEL_VECTORS], scales[PANEL_VECTORS];
+	vec zeros[PANEL_VECTORS], real_zeros[PANEL_VECTORS], scales[PANEL_VECTORS];
 
 	for_unrolled(int v = 0; v < PANEL_VECTORS; v++) {
 		zeros[v] = load_zeros(panel, block, v, WHOLE_BASE);
+		real_zeros[v] = load_real_zeros(panel, block, v);
 		scales[v] = load_scales(panel, block, v);
 	}
 	for (size_t row = first; row < end; row++, out += PANEL) {
 		for_unrolled(int v = 0; v < PANEL_VECTORS; v++) {
 			vec codes = load_codes(words, panel->bits, row, v);
+			vec steps = on_base(codes, panel->bits, WHOLE_BASE) - zeros[v];
 
-			vec_store(out + (size_t)v * LANES,
-				  (on_base(codes, panel->bits, WHOLE_BASE) - zeros[v]) * scales[v]);
+			vec_store(out + (size_t)v * LANES, (steps - real_zeros[v]) * scales[v]);
 		}
 	}
 }
@@ -210,6 +217,22 @@ SIMD_INLINE void sum_rows(const struct narrow_panel *shared, const float *const 
 		codes = add_block(&panel, block, codes, a, totals, rows);
 }
 
+/* A block's real zero multiplies the sum of the inputs that the block meets. */
+static void subtract_real_zeros(const struct narrow_panel *panel, const float *a,
+				vec totals[PANEL_VECTORS])
+{
+	for (size_t block = 0; block * panel->block < panel->depth; block++, a += panel->block) {
+		vec sum = vec_splat(0);
+
+		for (size_t k = 0; k < panel->block; k += LANES)
+			sum += vec_load_some(a + k, panel->block - k);
+		sum = vec_splat(vec_reduce(TRIGA_REDUCE_SUM, sum));
+		for_unrolled(int v = 0; v < PANEL_VECTORS; v++)
+			totals[v] -= load_real_zeros(panel, block, v) *
+				     load_scales(panel, block, v) * sum;
+	}
+}
+
 void KERNEL(narrow_gemm)(const struct gemm_args *args, const struct narrow_panel *panel)
 {
 	for (size_t first = 0; first < args->rows; first += MAX_ROWS) {
@@ -227,7 +250,10 @@ void KERNEL(narrow_gemm)(const struct gemm_args *args, const struct narrow_panel
 			sum_rows(panel, a, totals, 2);
 		else
 			sum_rows(panel, a, totals, MAX_ROWS);
-		for (size_t row = 0; row < rows; row++)
+		for (size_t row = 0; row < rows; row++) {
+			if (panel->real_zeros)
+				subtract_real_zeros(panel, a[row], totals[row]);
 			finish_row(args, first + row, totals[row]);
+		}
 	}
 }

@@ -39,6 +39,10 @@
 #define NAME_FOR(name, set) JOIN_NAMES(name, set)
 #define KERNEL(name) NAME_FOR(name, SIMD_SET)
 
+#define QUOTE(word) #word
+#define TEXT_OF(set) QUOTE(set)
+#define SET_NAME TEXT_OF(SIMD_SET)
+
 /* What comparing two vecs gives: all ones or all zeros in each lane. */
 typedef int32_t ivec __attribute__((vector_size(sizeof(vec))));
 typedef uint32_t uvec __attribute__((vector_size(sizeof(vec))));

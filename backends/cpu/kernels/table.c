@@ -2,11 +2,8 @@
 /* One instruction set's table. */
 #include "simd.h"
 
-#define QUOTE(word) #word
-#define TEXT_OF(set) QUOTE(set)
-
 const struct kernels KERNEL(kernels) = {
-	.name = TEXT_OF(SIMD_SET),
+	.name = SET_NAME,
 	.lanes = LANES,
 	.panel = PANEL,
 	.tile_rows = TILE_ROWS,

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "geometry.h"
+#include "narrow.h"
 
 /* Taps that take as long as copying an element. */
 #define TAPS_PER_COPY 4
@@ -13,17 +14,11 @@
 
 struct depthwise {
 	struct geometry geometry;
+	struct weights weights;
 	struct depthwise_args args;
 	struct triga_unary_attrs activation;
 	size_t rows;
 	size_t tasks;
-};
-
-struct recipe {
-	char name[16];
-	size_t channels;
-	size_t taps;
-	size_t lanes;
 };
 
 static bool takes(const struct cpu_backend *backend, const struct triga_node *node)
@@ -36,38 +31,22 @@ static bool takes(const struct cpu_backend *backend, const struct triga_node *no
 	       triga_value_is_constant(triga_node_input(node, PORT_WEIGHTS));
 }
 
-static void pack(const void *user, const void *data, void *packed)
-{
-	const struct recipe *recipe = user;
-	const float *weights = data;
-	float *to = packed;
-
-	for (size_t first = 0; first < recipe->channels; first += recipe->lanes) {
-		for (size_t tap = 0; tap < recipe->taps; tap++) {
-			for (size_t channel = first; channel < first + recipe->lanes; channel++)
-				*to++ = channel < recipe->channels ?
-						weights[channel * recipe->taps + tap] :
-						0;
-		}
-	}
-}
-
 static int prepare(struct compiler *compiler, struct step *step)
 {
 	const struct triga_conv_attrs *attrs = triga_node_attrs(step->node);
 	struct depthwise *depthwise = compiler_alloc(compiler, 1, sizeof(*depthwise));
-	struct recipe recipe = { "depthwise", .lanes = compiler->kernels->lanes };
 	int64_t in_stride = operand_row_stride(step, PORT_DATA);
 	const struct geometry *geometry;
+	int64_t taps;
 	double work;
+	int err;
 
 	if (!depthwise)
 		return -ENOMEM;
 	step->state = depthwise;
 	geometry_read(step->node, &depthwise->geometry);
 	geometry = &depthwise->geometry;
-	recipe.channels = geometry->in_channels;
-	recipe.taps = geometry_taps(geometry);
+	taps = geometry_taps(geometry);
 	depthwise->activation = attrs->activation;
 	depthwise->args = (struct depthwise_args){
 		.channels = geometry->in_channels,
@@ -84,15 +63,18 @@ static int prepare(struct compiler *compiler, struct step *step)
 		.out_stride = operand_row_stride(step, OUTPUT_PORT),
 		.epilogue.residual_stride = operand_row_stride(step, PORT_RESIDUAL),
 	};
-	work = (double)triga_shape_elements(shape_of(step->outputs)) * (double)recipe.taps /
-	       TAPS_PER_COPY;
+	work = (double)triga_shape_elements(shape_of(step->outputs)) * (double)taps / TAPS_PER_COPY;
 	depthwise->rows = geometry->images * geometry->depth.out * geometry->height.out;
 	depthwise->tasks = min64(tasks_for(compiler->runtime, work), depthwise->rows);
 	if (geometry->depth.window > 1)
-		step->thread_bytes = 2 * geometry->width.out * recipe.channels * sizeof(float);
-	return pack_as_floats(compiler, step, PORT_WEIGHTS, pack, &recipe, sizeof(recipe),
-			      round_up(recipe.channels, recipe.lanes) * recipe.taps * sizeof(float),
-			      (const void **)&depthwise->args.weights);
+		step->thread_bytes =
+			2 * geometry->width.out * geometry->in_channels * sizeof(float);
+	depthwise->weights.matrix = (struct matrix){ taps, geometry->in_channels, 1, taps };
+	err = weights_prepare(&depthwise->weights, compiler, step, PORT_WEIGHTS, 1);
+	if (depthwise->weights.narrow.bits)
+		step->shared_bytes =
+			matrix_packed_floats(&depthwise->weights.matrix) * sizeof(float);
+	return err;
 }
 
 /* Each plane of the window but the last leaves its sums in one of two @lines, for the next. */
@@ -146,6 +128,7 @@ static void convolve_band(void *user, size_t task, unsigned int thread)
 	const float *residual;
 
 	args.in = call->inputs[PORT_DATA];
+	args.weights = depthwise->weights.packed ?: (const float *)call->shared;
 	args.epilogue = epilogue_for(call, &depthwise->activation, args.epilogue.residual_stride);
 	residual = args.epilogue.residual;
 	for (int64_t row = part_start(depthwise->rows, depthwise->tasks, task); row < end; row++) {
@@ -161,6 +144,8 @@ static int run(const struct call *call)
 {
 	const struct depthwise *depthwise = call->step->state;
 
+	if (!depthwise->weights.packed)
+		narrow_widen(&depthwise->weights, call->kernels, (float *)call->shared);
 	triga_pool_run(call->pool, convolve_band, (void *)call, depthwise->tasks);
 	return 0;
 }

@@ -10,11 +10,12 @@
 
 #define WORD_BITS 32
 
-/* @count dense matrices, in which each @block of rows starts new words. */
+/* @count matrices, @stride apart. As codes, each @block of their rows starts new words. */
 struct codes_recipe {
 	char name[8];
 	struct matrix matrix;
 	int64_t count;
+	int64_t stride;
 	int64_t block;
 	int64_t bits;
 	struct coding coding;
@@ -69,7 +70,7 @@ static void pack_codes(const void *user, const void *data, void *packed)
 	for (int64_t i = 0; i < recipe->count * panels; i++) {
 		int64_t column = i % panels * matrix->panel, rows;
 		const uint8_t *from = (const uint8_t *)data + column * matrix->column_stride +
-				      i / panels * matrix->depth * matrix->columns;
+				      i / panels * recipe->stride;
 
 		for (int64_t row = 0; row < matrix->depth; row += rows, words += matrix->panel) {
 			rows = min64(WORD_BITS / recipe->bits, recipe->block - row % recipe->block);
@@ -89,45 +90,81 @@ static int prepare_codes(struct compiler *compiler, struct operand *constant,
 		recipe->count * matrix_panels(&recipe->matrix) * *words * sizeof(uint32_t), packed);
 }
 
+static void pack_reals(const void *user, const void *data, void *packed)
+{
+	const struct codes_recipe *recipe = user;
+
+	for (int64_t i = 0; i < recipe->count; i++)
+		matrix_pack(&recipe->matrix, (const float *)data + i * recipe->stride,
+			    (float *)packed + i * matrix_packed_floats(&recipe->matrix));
+}
+
+static int prepare_reals(struct compiler *compiler, struct operand *constant,
+			 const struct codes_recipe *like, const float **packed)
+{
+	struct codes_recipe recipe = { "reals", like->matrix, like->count, like->stride };
+
+	return compiler_pack(compiler, constant, pack_reals, &recipe, sizeof(recipe),
+			     recipe.count * matrix_packed_floats(&recipe.matrix) * sizeof(float),
+			     (const void **)packed);
+}
+
+/* How the scales, and zeros like them, lie beside those @codes. A conv's groups share each row. */
+static struct codes_recipe parameters_like(struct codes_recipe codes, const struct step *step)
+{
+	int64_t row = shape_of(step->outputs)->dims[shape_of(step->outputs)->rank - 1];
+	struct matrix *matrix = &codes.matrix;
+
+	matrix->depth /= codes.block;
+	matrix->depth_stride = row;
+	matrix->column_stride = 1;
+	codes.block = matrix->depth;
+	codes.stride = row > matrix->columns ? matrix->columns : matrix->depth * row;
+	return codes;
+}
+
+static int prepare_zeros(struct weights *weights, struct compiler *compiler, struct step *step,
+			 const struct codes_recipe *recipe)
+{
+	struct operand *zero = (struct operand *)step_input(step, TRIGA_PRODUCT_WEIGHTS_ZERO);
+	struct narrow_panel *first = &weights->narrow;
+	double common_zero = 0;
+
+	if (zero && triga_value_type(zero->value) == TRIGA_FLOAT32) {
+		first->zero = code_of(recipe->coding, 0);
+		return prepare_reals(compiler, zero, recipe, &first->real_zeros);
+	}
+	if (!zero || triga_value_scalar(zero->value, &common_zero)) {
+		first->zero = code_of(recipe->coding, (uint8_t)(int)common_zero);
+		return 0;
+	}
+	return prepare_codes(compiler, zero, recipe, &weights->zero_words,
+			     (const void **)&first->zeros);
+}
+
 static int prepare_integers(struct weights *weights, struct compiler *compiler, struct step *step)
 {
-	const struct operand *zero = step_input(step, TRIGA_PRODUCT_WEIGHTS_ZERO);
-	int64_t blocks = shape_of(&step->inputs[TRIGA_PRODUCT_SCALE])->dims[0];
 	const struct matrix *matrix = &weights->matrix;
 	struct narrow_panel *first = &weights->narrow;
-	struct matrix_recipe scales = {
-		"panels",
-		{ blocks, matrix->columns, matrix->columns, 1, matrix->panel },
-		(int64_t)weights->count,
-	};
 	struct codes_recipe codes = {
 		.name = "codes",
 		.matrix = *matrix,
-		.count = scales.count,
-		.block = matrix->depth / blocks,
+		.count = (int64_t)weights->count,
+		.stride = matrix->depth * matrix->columns,
+		.block = matrix->depth / scaled_blocks(step),
 		.bits = first->bits,
 		.coding = coding_of(triga_value_type(step->inputs[PORT_WEIGHTS].value)),
 	};
-	double common_zero = 0;
+	struct codes_recipe parameters = parameters_like(codes, step);
 	int err;
 
 	first->block = codes.block;
 	err = prepare_codes(compiler, &step->inputs[PORT_WEIGHTS], &codes, &weights->code_words,
 			    &first->codes);
 	if (!err)
-		err = compiler_pack(compiler, &step->inputs[TRIGA_PRODUCT_SCALE], matrices_pack,
-				    &scales, sizeof(scales),
-				    scales.count * matrix_packed_floats(&scales.matrix) *
-					    sizeof(float),
-				    (const void **)&first->scales);
-	if (err || !zero || triga_value_scalar(zero->value, &common_zero)) {
-		first->zero = code_of(codes.coding, (uint8_t)(int)common_zero);
-		return err;
-	}
-	codes.matrix = scales.matrix;
-	codes.block = blocks;
-	return prepare_codes(compiler, &step->inputs[TRIGA_PRODUCT_WEIGHTS_ZERO], &codes,
-			     &weights->zero_words, (const void **)&first->zeros);
+		err = prepare_reals(compiler, &step->inputs[TRIGA_PRODUCT_SCALE], &parameters,
+				    &first->scales);
+	return err ?: prepare_zeros(weights, compiler, step, &parameters);
 }
 
 static int prepare_halves(struct weights *weights, struct compiler *compiler, struct step *step,
@@ -174,7 +211,19 @@ struct narrow_panel narrow_panel_at(const struct weights *weights, size_t index)
 
 	panel.codes = (const uint32_t *)panel.codes + index * weights->code_words;
 	panel.scales += index * (panel.depth / panel.block) * weights->matrix.panel;
+	panel.real_zeros = floats_at(panel.real_zeros, panel.scales - weights->narrow.scales);
 	if (panel.zeros)
 		panel.zeros += index * weights->zero_words;
 	return panel;
+}
+
+void narrow_widen(const struct weights *weights, const struct kernels *kernels, float *packed)
+{
+	const struct matrix *matrix = &weights->matrix;
+
+	for (size_t i = 0; i < matrix_panels(matrix); i++) {
+		struct narrow_panel panel = narrow_panel_at(weights, i);
+
+		kernels->widen(&panel, 0, panel.depth, packed + i * panel.depth * matrix->panel);
+	}
 }

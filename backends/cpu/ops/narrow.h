@@ -5,6 +5,14 @@
 
 #include "product.h"
 
+/* Of a scaled product: how many blocks the weights of an output fall into. */
+static inline int64_t scaled_blocks(const struct step *step)
+{
+	const struct triga_shape *shape = shape_of(&step->inputs[TRIGA_PRODUCT_SCALE]);
+
+	return shape->dims[shape->rank - 2];
+}
+
 /* The width in which to keep the @weights at @port; 0 for floats. */
 unsigned int narrow_choose(const struct weights *weights, const struct compiler *compiler,
 			   const struct step *step, size_t port);
@@ -15,6 +23,9 @@ int narrow_prepare(struct weights *weights, struct compiler *compiler, struct st
 
 /* Panels count through all the matrices. */
 struct narrow_panel narrow_panel_at(const struct weights *weights, size_t index);
+
+/* Write the packed floats of the first matrix. */
+void narrow_widen(const struct weights *weights, const struct kernels *kernels, float *packed);
 
 /* Where to fetch from for @row of panel @index, which may be the one after the last. */
 static inline const void *narrow_codes_near(const struct weights *weights, size_t index, size_t row)

@@ -14,10 +14,12 @@ struct dequantising {
 	pack_fn pack;
 	struct coding coding;
 	size_t channels;
-	size_t depth;
+	size_t blocks;
+	size_t block;
 	const float *scales;
-	const uint8_t *zeros;
-	size_t zero_count;
+	const void *zeros;
+	size_t zero_bytes;
+	bool has_real_zeros;
 	float *floats;
 };
 
@@ -37,19 +39,28 @@ bool computes_floats(const struct triga_node *node)
 	       is_constant_or_absent(node, TRIGA_PRODUCT_WEIGHTS_ZERO);
 }
 
+static void dequantise_block(const struct dequantising *job, size_t entry, const uint8_t *bytes,
+			     float *floats)
+{
+	const uint8_t *zeros = job->zeros;
+	float real_zero = job->has_real_zeros ? ((const float *)job->zeros)[entry] : 0;
+	int zero =
+		(int)code_of(job->coding, job->has_real_zeros ? 0 : zeros[entry % job->zero_bytes]);
+	float scale = job->scales[entry];
+
+	for (size_t at = 0; at < job->block; at++)
+		floats[at] =
+			((float)((int)code_of(job->coding, bytes[at]) - zero) - real_zero) * scale;
+}
+
 static void dequantise_and_pack(const void *user, const void *data, void *packed)
 {
 	const struct dequantising *job = user;
-	const uint8_t *bytes = data;
-	float *floats = job->floats;
 
-	for (size_t channel = 0; channel < job->channels; channel++) {
-		int zero = (int)code_of(job->coding, job->zeros[channel % job->zero_count]);
-		float scale = job->scales[channel];
-
-		for (size_t at = 0; at < job->depth; at++)
-			*floats++ = (float)((int)code_of(job->coding, *bytes++) - zero) * scale;
-	}
+	for (size_t i = 0; i < job->channels * job->blocks; i++)
+		dequantise_block(job, i % job->blocks * job->channels + i / job->blocks,
+				 (const uint8_t *)data + i * job->block,
+				 job->floats + i * job->block);
 	job->pack(job->recipe, job->floats, packed);
 }
 
@@ -61,16 +72,17 @@ static int load_parameters(struct dequantising *job, struct compiler *compiler, 
 
 	job->scales = scale->constant;
 	job->zeros = &no_zero;
-	job->zero_count = 1;
+	job->zero_bytes = 1;
 	if (!err && step_input(step, TRIGA_PRODUCT_WEIGHTS_ZERO)) {
 		struct operand *zero = &step->inputs[TRIGA_PRODUCT_WEIGHTS_ZERO];
 
 		err = compiler_load(compiler, zero);
 		job->zeros = zero->constant;
-		job->zero_count = triga_value_bytes(zero->value);
+		job->zero_bytes = triga_value_bytes(zero->value);
+		job->has_real_zeros = triga_value_type(zero->value) == TRIGA_FLOAT32;
 	}
 	if (!err)
-		job->hash = triga_hash(triga_hash(0, job->zeros, job->zero_count), job->scales,
+		job->hash = triga_hash(triga_hash(0, job->zeros, job->zero_bytes), job->scales,
 				       triga_value_bytes(scale->value));
 	return err;
 }
@@ -92,8 +104,9 @@ int pack_as_floats(struct compiler *compiler, struct step *step, size_t port, pa
 	memcpy(job.recipe, recipe, recipe_bytes);
 	job.coding = coding_of(triga_value_type(weights->value));
 	job.channels = shape_of(weights)->dims[0];
-	job.depth = triga_value_bytes(weights->value) / job.channels;
-	job.floats = malloc(job.channels * job.depth * sizeof(float));
+	job.blocks = scaled_blocks(step);
+	job.block = triga_value_bytes(weights->value) / job.channels / job.blocks;
+	job.floats = malloc(triga_value_bytes(weights->value) * sizeof(float));
 	if (!job.floats)
 		return out_of_memory();
 	err = compiler_pack(compiler, weights, dequantise_and_pack, &job,

@@ -131,13 +131,13 @@ FUNCTION(fast4, load_left, spot window, spot tap, float zero, bool wanted)
 }
 
 /* Quads past the end repeat the last. */
-FUNCTION(strip, strip_of, int quad, int batch_at, int group)
+FUNCTION(strip, strip_of, int quad, int batch_at)
 {
 	int at = batch_at + args.weights_offset;
 
 	quad = min(quad, (args.columns - 1) >> 2);
 	at += quad / GEMM_PANEL_QUADS * args.weights_panel + quad % GEMM_PANEL_QUADS;
-	return CALL(open_strip, at, group, quad);
+	return CALL(open_strip, at, batch_at, quad);
 }
 
 /* @index counts single terms. */
@@ -208,7 +208,7 @@ KERNEL
 	EACH(j, QUADS) {
 		int quad = STAGED != 0 ? THREAD % TILE_QUADS : across + j * ACROSS;
 
-		columns[j] = CALL(strip_of, first_quad + quad, batch_at.y, inner);
+		columns[j] = CALL(strip_of, first_quad + quad, batch_at.y);
 		EACH(i, ROWS) {
 			sums[i][j] = ZERO4;
 #ifdef INTEGER

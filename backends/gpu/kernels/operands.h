@@ -32,12 +32,12 @@ FUNCTION(strip, enter_block, strip columns, int number)
 	return columns;
 }
 
-FUNCTION(strip, open_strip, int at, int group, int quad)
+FUNCTION(strip, open_strip, int at, int matrix_at, int quad)
 {
 	strip columns;
 
 	columns.at = at;
-	columns.index = group * args.bias_stride + quad;
+	columns.index = matrix_at / args.weights_matrix * args.scales_matrix + quad;
 	columns.zero = ZERO4;
 	columns.scale = ZERO4;
 	if (BLOCKS == BLOCKS_ONE)
@@ -64,7 +64,7 @@ FUNCTION(float4, load_weights, strip columns, int distance, int term)
 #endif
 }
 #else
-FUNCTION(strip, open_strip, int at, int group, int quad)
+FUNCTION(strip, open_strip, int at, int matrix_at, int quad)
 {
 	strip columns;
 

@@ -29,6 +29,7 @@
 /*
  * Their parameters are quads of float32: one that begins with the zeros of the input and of the
  * result, then rows of scales, and then rows of the weights' zeros. A row is laid out as the bias.
+ * The matrices of a scaled matmul have their own rows, one matrix after the other.
  */
 #define SCALES_OFFSET 1
 
@@ -72,6 +73,8 @@ struct window_args {
 	float alpha;
 	float beta;
 	int blocks;
+	int weights_matrix; /* from one matrix of weights to the next; at least 1 */
+	int scales_matrix; /* the same for its scales and zeros */
 	int scales_row; /* from one block to the next */
 	int zeros_offset;
 	int zeros_row;

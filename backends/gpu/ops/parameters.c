@@ -85,6 +85,30 @@ static struct gpu_tensor make_table(struct gpu_planner *planner, const struct pa
 	return table;
 }
 
+static int64_t blocks_of(const struct triga_node *node)
+{
+	const struct triga_shape *shape;
+
+	if (product_kind(node) != PRODUCT_SCALED)
+		return 1;
+	shape = triga_value_shape(triga_node_input(node, TRIGA_PRODUCT_SCALE));
+	return shape->dims[shape->rank - 2];
+}
+
+/* Those that have scales of their own. */
+static int64_t matrices_of(const struct triga_node *node)
+{
+	const struct triga_shape *shape;
+	int64_t count = 1;
+
+	if (triga_node_op(node) != TRIGA_OP_SCALED_MATMUL)
+		return 1;
+	shape = triga_value_shape(triga_node_input(node, TRIGA_PRODUCT_SCALE));
+	for (int axis = 0; axis < shape->rank - 2; axis++)
+		count *= shape->dims[axis];
+	return count;
+}
+
 static void set_blocks(struct product *product, const struct triga_node *node)
 {
 	const struct triga_value *weights = triga_node_input(node, TRIGA_PRODUCT_WEIGHTS);
@@ -92,7 +116,7 @@ static void set_blocks(struct product *product, const struct triga_node *node)
 	struct window_args *args = &product->args;
 	int64_t terms;
 
-	args->blocks = product->kind == PRODUCT_SCALED ? (int)triga_value_shape(scale)->dims[0] : 1;
+	args->blocks = (int)blocks_of(node);
 	if (args->blocks == 1)
 		return;
 	terms = triga_shape_elements(triga_value_shape(weights)) /
@@ -107,17 +131,20 @@ static void set_table(struct gpu_planner *planner, struct product *product,
 	const struct triga_value *zero = triga_node_input(node, TRIGA_PRODUCT_WEIGHTS_ZERO);
 	struct window_args *args = &product->args;
 	int64_t row = groups * ROUND_UP(args->columns, 4), scales_at = 4L * SCALES_OFFSET;
-	int64_t zeros_at = scales_at + args->blocks * row;
-	int64_t zero_rows = is_single(zero) ? 1 : args->blocks;
+	int64_t matrices = matrices_of(node), rows = matrices * args->blocks;
+	int64_t zeros_at = scales_at + rows * row;
+	int64_t zero_rows = is_single(zero) && matrices == 1 ? 1 : rows;
 	const struct part parts[] = {
 		{ triga_node_input(node, TRIGA_PRODUCT_X_ZERO), 0, 1, 1, 1 },
 		{ triga_node_input(node, TRIGA_PRODUCT_RESULT_ZERO), 1, 1, 1, 1 },
-		{ triga_node_input(node, TRIGA_PRODUCT_SCALE), scales_at, args->blocks, groups,
+		{ triga_node_input(node, TRIGA_PRODUCT_SCALE), scales_at, rows, groups,
 		  args->columns },
 		{ zero, zeros_at, zero_rows, groups, args->columns },
 	};
 
 	args->scales_row = (int)(row / 4);
+	args->scales_matrix = matrices > 1 ? args->blocks * args->scales_row : args->bias_stride;
+	args->weights_matrix = args->weights_matrix ?: 1;
 	args->zeros_offset = (int)(zeros_at / 4);
 	args->zeros_row = zero_rows > 1 ? args->scales_row : 0;
 	product->parameters =
@@ -167,8 +194,15 @@ static bool has_varying_parameter(const struct triga_node *node)
 
 int product_check_parameters(const struct triga_node *node)
 {
+	const struct triga_shape *weights =
+		triga_value_shape(triga_node_input(node, TRIGA_PRODUCT_WEIGHTS));
+
 	if (product_kind(node) == PRODUCT_SCALED && has_varying_parameter(node))
 		return triga_fail(-EOPNOTSUPP, "it takes only constant scales and zeros");
+	if (triga_node_op(node) == TRIGA_OP_SCALED_CONV && blocks_of(node) > 1 &&
+	    weights->dims[weights->rank - 1] % 4)
+		return triga_fail(-EOPNOTSUPP,
+				  "it takes blocks of scales only on a multiple of 4 channels");
 	return 0;
 }
 

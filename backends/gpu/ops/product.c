@@ -55,6 +55,7 @@ int product_set_weights(struct gpu_planner *planner, struct product *product,
 	const int64_t *dims = filter->tensor.shape.dims;
 	struct window_args *args = &product->args;
 	int64_t terms = ROUND_UP(dims[3], 4);
+	int stride;
 
 	if (triga_value_is_constant(filter->value)) {
 		product->weights = pack(planner, filter, terms, 4 * GEMM_PANEL_QUADS);
@@ -65,7 +66,9 @@ int product_set_weights(struct gpu_planner *planner, struct product *product,
 		args->weights_row = (int)DIV_ROUND_UP(dims[4], 4);
 		args->weights_panel = GEMM_PANEL_QUADS;
 	}
-	return (int)(triga_shape_elements(&product->weights.shape) / dims[0] / 4);
+	stride = (int)(triga_shape_elements(&product->weights.shape) / dims[0] / 4);
+	args->weights_matrix = stride ?: 1;
+	return stride;
 }
 
 void product_set_bias(struct gpu_planner *planner, struct product *product,

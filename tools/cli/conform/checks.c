@@ -128,6 +128,7 @@ const struct check checks[] = {
 	{ "integer-conv-grouped", 6, draw_integer_conv, CONV_GROUPED },
 	{ "integer-conv-deep", 2, draw_integer_conv, CONV_DEEP },
 	{ "scaled-matmul", 10, draw_scaled_matmul, MATMUL_PLAIN },
+	{ "scaled-matmul-batched", 5, draw_scaled_matmul, MATMUL_BATCHED },
 	{ "scaled-matmul-deep", 2, draw_scaled_matmul, MATMUL_DEEP },
 	{ "scaled-conv", 6, draw_scaled_conv, CONV_PLAIN },
 

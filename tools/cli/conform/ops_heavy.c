@@ -145,18 +145,27 @@ struct product conv_shapes(struct sample *sample, struct triga_conv_attrs *attrs
 				 geometry.taps * inputs, groups * outputs };
 }
 
+static const struct triga_value *add_product(struct sample *sample, enum triga_type type,
+					     enum triga_op op, struct product product,
+					     const void *attrs, size_t attrs_bytes)
+{
+	const struct triga_value *inputs[TRIGA_PRODUCT_RESIDUAL];
+
+	inputs[TRIGA_PRODUCT_X] = sample_input(sample, type, &product.x, RANGE_USUAL);
+	inputs[TRIGA_PRODUCT_WEIGHTS] =
+		sample_operand(sample, type, &product.weights, weight_range(product.terms));
+	inputs[TRIGA_PRODUCT_BIAS] = draw_bias(sample, product.channels);
+	return add_epilogue(sample, triga_graph_add_node(sample->graph, op, attrs, attrs_bytes,
+							 inputs, ARRAY_SIZE(inputs), NULL));
+}
+
 const struct triga_value *draw_conv(struct sample *sample)
 {
 	enum triga_type type = sample_type(sample, TYPES_FLOAT);
 	struct triga_conv_attrs attrs;
 	struct product product = conv_shapes(sample, &attrs);
-	const struct triga_value *x, *weights, *bias;
 
-	x = sample_input(sample, type, &product.x, RANGE_USUAL);
-	weights = sample_operand(sample, type, &product.weights, weight_range(product.terms));
-	bias = draw_bias(sample, product.channels);
-	return add_epilogue(sample,
-			    TRIGA_ADD_NODE(sample->graph, TRIGA_OP_CONV, &attrs, x, weights, bias));
+	return add_product(sample, type, TRIGA_OP_CONV, product, &attrs, sizeof(attrs));
 }
 
 const struct triga_value *draw_deconv(struct sample *sample)
@@ -304,13 +313,8 @@ const struct triga_value *draw_matmul(struct sample *sample)
 	enum triga_type type = sample_type(sample, TYPES_FLOAT);
 	struct triga_matmul_attrs attrs;
 	struct product product = matmul_shapes(sample, &attrs);
-	const struct triga_value *a, *b, *bias;
 
-	a = sample_input(sample, type, &product.x, RANGE_USUAL);
-	b = sample_operand(sample, type, &product.weights, weight_range(product.terms));
-	bias = draw_bias(sample, product.channels);
-	return add_epilogue(sample,
-			    TRIGA_ADD_NODE(sample->graph, TRIGA_OP_MATMUL, &attrs, a, b, bias));
+	return add_product(sample, type, TRIGA_OP_MATMUL, product, &attrs, sizeof(attrs));
 }
 
 const struct triga_value *draw_attention(struct sample *sample)

@@ -320,18 +320,28 @@ static const struct triga_value *draw_scaled_product(struct sample *sample, enum
 	static const enum triga_type types[] = { TRIGA_INT8,  TRIGA_UINT4, TRIGA_INT4,
 						 TRIGA_UINT8, TRIGA_INT2,  TRIGA_UINT2 };
 	struct integers weights = integers_of(sample, types[sample->index % ARRAY_SIZE(types)]);
-	const struct triga_shape *parameters = TRIGA_SHAPE(blocks, product.channels);
+	struct triga_shape shape = op == TRIGA_OP_SCALED_CONV ? *TRIGA_SHAPE(1, 1) :
+								product.weights;
+	const struct triga_shape *parameters = &shape;
 	/* Even from a zero point at the type's end, no weight is beyond the usual. */
 	float scale = weight_range(product.terms).high / (weights.range.high - weights.range.low);
 	const struct triga_value *inputs[TRIGA_PRODUCT_WEIGHTS_ZERO + 1] = { NULL };
 
+	while (product.terms % blocks)
+		blocks--;
+	shape.dims[shape.rank - 2] = blocks;
+	shape.dims[shape.rank - 1] = product.channels;
 	inputs[TRIGA_PRODUCT_X] = sample_input(sample, TRIGA_FLOAT32, &product.x, RANGE_USUAL);
 	inputs[TRIGA_PRODUCT_WEIGHTS] =
 		sample_constant(sample, weights.type, &product.weights, weights.range);
 	inputs[TRIGA_PRODUCT_BIAS] = draw_bias(sample, product.channels);
 	inputs[TRIGA_PRODUCT_SCALE] =
 		sample_constant(sample, TRIGA_FLOAT32, parameters, RANGE(scale / 2, scale));
-	if (dice_one_in(&sample->dice, 2))
+	if (sample->index % 5 == 4)
+		inputs[TRIGA_PRODUCT_WEIGHTS_ZERO] =
+			sample_constant(sample, TRIGA_FLOAT32, parameters,
+					RANGE(weights.range.low, weights.range.high));
+	else if (dice_one_in(&sample->dice, 2))
 		inputs[TRIGA_PRODUCT_WEIGHTS_ZERO] =
 			sample_constant(sample, weights.type, parameters, weights.range);
 	else if (weights.zero)
@@ -344,8 +354,10 @@ const struct triga_value *draw_scaled_conv(struct sample *sample)
 {
 	struct triga_conv_attrs attrs;
 	struct product product = conv_shapes(sample, &attrs);
+	int blocks = sample->index % 3 == 2 ? dice_roll(&sample->dice, 2, 9) : 1;
 
-	return draw_scaled_product(sample, TRIGA_OP_SCALED_CONV, product, 1, &attrs, sizeof(attrs));
+	return draw_scaled_product(sample, TRIGA_OP_SCALED_CONV, product, blocks, &attrs,
+				   sizeof(attrs));
 }
 
 /* Every other case has blocks of a usual length, and the rest of any that divides the terms. */
@@ -360,11 +372,9 @@ const struct triga_value *draw_scaled_matmul(struct sample *sample)
 
 		blocks += product.terms / length;
 		product.terms = blocks * length;
-		product.x.dims[1] = product.terms;
-		product.weights.dims[attrs.transpose_b] = product.terms;
+		product.x.dims[product.x.rank - 1] = product.terms;
+		product.weights.dims[product.weights.rank - 2 + attrs.transpose_b] = product.terms;
 	}
-	while (product.terms % blocks)
-		blocks--;
 	return draw_scaled_product(sample, TRIGA_OP_SCALED_MATMUL, product, blocks, &attrs,
 				   sizeof(attrs));
 }

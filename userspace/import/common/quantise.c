@@ -6,7 +6,6 @@
 #include "common/quantise.h"
 
 #define UINT8_STEPS 255
-#define LEAST_BLOCK 8
 
 static const struct triga_value *convert(struct triga_graph *graph,
 					 const struct triga_quantise_attrs *attrs,
@@ -44,9 +43,16 @@ static const struct triga_value *spread(struct triga_graph *graph,
 	return emit_reshape(graph, TRIGA_RESHAPE_UNSQUEEZE, parameter, EMIT_INTS(graph, axis + 1));
 }
 
-static int64_t common_divisor(int64_t a, int64_t b)
+/* @x with @count zeros at the end of @axis. */
+static const struct triga_value *fill_up(struct triga_graph *graph, const struct triga_value *x,
+					 int axis, int64_t count)
 {
-	return b ? common_divisor(b, a % b) : a;
+	int64_t pads[2 * TRIGA_MAX_RANK] = { 0 };
+	struct triga_pad_attrs zeros = { 0 };
+
+	pads[rank_of(x) + axis] = count;
+	return TRIGA_ADD_NODE(graph, TRIGA_OP_PAD, &zeros, x,
+			      triga_graph_add_ints(graph, pads, 2 * (size_t)rank_of(x)));
 }
 
 const struct triga_value *emit_in_blocks(struct triga_graph *graph,
@@ -65,15 +71,14 @@ const struct triga_value *emit_in_blocks(struct triga_graph *graph,
 				 block);
 		return NULL;
 	}
-	/* Only equal blocks stay small in memory, so a short last one is worth cutting all. */
-	if (length > 0 && length % block && common_divisor(length, block) >= LEAST_BLOCK) {
-		int64_t part = common_divisor(length, block);
-
-		owners = emit_positions(graph, EMIT_INTS(graph, length / part), 0);
-		owners = emit_with(graph, TRIGA_DIV, owners, (double)block / (double)part);
-		return emit_in_blocks(graph, attrs, x, spread(graph, scale, axis, owners),
-				      spread(graph, zero, axis, owners), axis, part);
+	/* Only equal blocks stay small in memory. */
+	if (!attrs && triga_value_is_constant(x) && length > block && length % block) {
+		y = emit_in_blocks(graph, NULL, fill_up(graph, x, axis, block - length % block),
+				   scale, zero, axis, block);
+		return emit_slice(graph, y, axis, EMIT_INTS(graph, 0), EMIT_INTS(graph, length));
 	}
+	if (length > 0 && length < block)
+		block = length;
 	if (length > 0 && length % block == 0 && rank_of(x) < TRIGA_MAX_RANK) {
 		y = emit_shape_with(graph, x, axis, EMIT_INTS(graph, length / block, block));
 		y = emit_reshape(graph, TRIGA_RESHAPE_TO, x, y);

@@ -204,16 +204,12 @@ const struct triga_value *node_floats(struct mnn_node *node, struct flat_table t
 /**
  * struct mnn_filters - The weights of a 2-D convolution, as float32 in any shape.
  * @bias: may be NULL.
- * @scaled: if they are quantised, a row for each block of them, without its offset.
- * @scales: a column, with the scale of each block.
- * @offsets: the same; NULL if there are none, or whole steps that @scaled has taken in.
+ * @scales: if they are quantised, a column with the scale of each block of them.
  */
 struct mnn_filters {
 	const struct triga_value *weights;
 	const struct triga_value *bias;
-	const struct triga_value *scaled;
 	const struct triga_value *scales;
-	const struct triga_value *offsets;
 };
 
 /* In weights.c */

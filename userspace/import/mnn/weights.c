@@ -94,11 +94,10 @@ static struct mnn_filters dequantise(struct mnn_node *node, const struct triga_v
 					    emit_with(graph, TRIGA_MUL, scales, least ?: INT8_MIN));
 		zeros = as_zeros(graph, offsets, scales, triga_value_type(steps));
 	}
-	filters.scaled = emit_dequantise(graph, steps, scales, zeros);
 	filters.scales = scales;
-	filters.offsets = zeros ? NULL : offsets;
-	filters.weights = filters.offsets ? emit_binary(graph, TRIGA_ADD, filters.scaled, offsets) :
-					    filters.scaled;
+	filters.weights = emit_dequantise(graph, steps, scales, zeros);
+	if (offsets && !zeros)
+		filters.weights = emit_binary(graph, TRIGA_ADD, filters.weights, offsets);
 	return filters;
 }
 

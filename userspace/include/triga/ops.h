@@ -389,9 +389,10 @@ struct triga_conv_attrs {
  * the type of its tensor. Any of them may come at run time, and so may the weights.
  *
  * A SCALED product is the float32 one on (weight - its zero) * scale. The weights are integers of
- * 8, 4 or 2 bits, and a matmul's have rank 2. The scale is [blocks, N]: each channel's weights, in
- * their order, fall into that many equal blocks. A conv has one. The zero is a scalar, or like the
- * scale. There are no other zeros.
+ * 8, 4 or 2 bits. The scale is [blocks, N], after the batch axes of a matmul's weights: each
+ * channel's weights, in their order, fall into that many equal blocks. The zero has the weights'
+ * type, and is then a scalar or like the scale; or it is float32, and like the scale. There are no
+ * other zeros.
  */
 enum triga_product_input {
 	TRIGA_PRODUCT_X,

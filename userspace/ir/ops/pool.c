@@ -3,12 +3,6 @@
 #include "ir/ops/elementwise.h"
 #include "ir/ops/window.h"
 
-static void read_kernel(const struct triga_node *node, int64_t kernel[TRIGA_MAX_SPATIAL])
-{
-	for (int axis = 0; axis < TRIGA_MAX_SPATIAL; axis++)
-		kernel[axis] = node->attrs.pool.kernel[axis];
-}
-
 static int pool_infer(struct triga_node *node)
 {
 	struct triga_pool_attrs *attrs = &node->attrs.pool;
@@ -23,7 +17,7 @@ static int pool_infer(struct triga_node *node)
 		err = window_check_rank(node->inputs[0], "the input");
 	if (!err)
 		err = window_check(&attrs->window);
-	read_kernel(node, kernel);
+	read_pool_kernel(node, kernel);
 	for (int axis = 0; axis < output->shape.rank - 2 && !err; axis++)
 		err = check_range(attrs->kernel[axis], 1, INT32_MAX, "the kernel's size");
 	return err ?: window_infer(&attrs->window, kernel, attrs->ceil, &output->shape);
@@ -38,7 +32,7 @@ static uint64_t pool_flops(const struct triga_node *node)
 {
 	int64_t kernel[TRIGA_MAX_SPATIAL];
 
-	read_kernel(node, kernel);
+	read_pool_kernel(node, kernel);
 	return flops_times(node->outputs[0], dims_product(kernel, node->inputs[0]->shape.rank - 2));
 }
 
@@ -72,7 +66,7 @@ static int pool_evaluate(const struct triga_node *node, const void *const *input
 	union wide totals[CHUNK];
 	struct walk taps;
 
-	read_kernel(node, kernel);
+	read_pool_kernel(node, kernel);
 	for (int64_t pixel = 0; pixel < pixels; pixel++) {
 		double divisor =
 			sweep_taps(&sweep, pixel, attrs->kind == TRIGA_POOL_MEAN_PADDED, &taps);
@@ -124,7 +118,7 @@ static int indices_evaluate(const struct triga_node *node, const void *const *in
 	struct sweep sweep = { &node->attrs.pool.window, kernel, &output->shape, &x->shape };
 	struct walk taps;
 
-	read_kernel(node, kernel);
+	read_pool_kernel(node, kernel);
 	for (int64_t pixel = 0; pixel < pixels; pixel++) {
 		sweep_taps(&sweep, pixel, false, &taps);
 		for (int64_t channel = 0; channel < channels; channel++, index++) {

@@ -27,6 +27,10 @@ double parameter_at(const struct triga_node *node, const void *const *inputs, si
 void store_steps(const struct triga_node *node, const struct triga_unary_attrs *activation,
 		 void *output, int64_t index, float steps, double zero);
 
+/* Of a matmul or conv of any kind: its output's channels, and how many terms each is a sum of. */
+int64_t product_width(const struct triga_node *node);
+int64_t product_depth(const struct triga_node *node);
+
 /* The op on real numbers that a node is like, outside any graph, with all inputs of one type. */
 struct shadow {
 	struct triga_node node;

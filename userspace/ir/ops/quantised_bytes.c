@@ -74,12 +74,6 @@ const struct op_descriptor op_integer_binary = {
 	.evaluate = binary_evaluate,
 };
 
-static void read_kernel(const struct triga_node *node, int64_t kernel[TRIGA_MAX_SPATIAL])
-{
-	for (int axis = 0; axis < TRIGA_MAX_SPATIAL; axis++)
-		kernel[axis] = node->attrs.pool.kernel[axis];
-}
-
 static int pool_infer(struct triga_node *node)
 {
 	const struct triga_value *x = node->inputs[TRIGA_INTEGER_POOL_X];
@@ -95,7 +89,7 @@ static int pool_infer(struct triga_node *node)
 	    check_scalar(node->inputs[TRIGA_INTEGER_POOL_DIVISOR], TRIGA_FLOAT32, "the divisor") ||
 	    shadow_infer(node, 1))
 		return -EINVAL;
-	read_kernel(node, kernel);
+	read_pool_kernel(node, kernel);
 	return check_range(dims_product(kernel, (int)max64(x->shape.rank - 2, 0)), 1,
 			   TRIGA_MAX_INTEGER_TAPS, "the number of taps");
 }
@@ -114,7 +108,7 @@ static int pool_evaluate(const struct triga_node *node, const void *const *input
 	struct sweep sweep = { &attrs->window, kernel, shape, &node->inputs[0]->shape };
 	struct walk taps;
 
-	read_kernel(node, kernel);
+	read_pool_kernel(node, kernel);
 	for (int64_t pixel = 0; pixel < pixels; pixel++) {
 		float count = (float)sweep_taps(&sweep, pixel,
 						attrs->kind == TRIGA_POOL_MEAN_PADDED, &taps);

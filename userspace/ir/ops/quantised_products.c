@@ -16,11 +16,22 @@
 /* The inputs that the plain product has too. */
 #define PLAIN_INPUTS SCALE
 
-static int64_t channels_of(const struct triga_node *node)
+int64_t product_width(const struct triga_node *node)
 {
 	const struct triga_shape *shape = &node->outputs[0]->shape;
 
 	return shape->rank < 0 ? TRIGA_UNKNOWN : shape->dims[shape->rank - 1];
+}
+
+int64_t product_depth(const struct triga_node *node)
+{
+	const struct triga_shape *shape = &node->inputs[WEIGHTS]->shape;
+
+	if (shape->rank < 0)
+		return TRIGA_UNKNOWN;
+	if (plain_op(node) == TRIGA_OP_CONV)
+		return dims_product(shape->dims + 1, shape->rank - 1);
+	return shape->dims[shape->rank - (node->attrs.matmul.transpose_b ? 1 : 2)];
 }
 
 static int check_parameter(const struct triga_value *value, enum triga_type type,
@@ -64,24 +75,12 @@ static int integer_infer(struct triga_node *node)
 	    check_scalar(node_input(node, X_ZERO), x->type, "the input's zero") ||
 	    shadow_infer(node, PLAIN_INPUTS))
 		return -EINVAL;
-	columns.dims[0] = channels_of(node);
+	columns.dims[0] = product_width(node);
 	if (check_parameter(node_input(node, SCALE), TRIGA_FLOAT32, &columns, "the scale") ||
 	    check_parameter(node_input(node, WEIGHTS_ZERO), weights->type, &columns,
 			    "the weights' zero"))
 		return -EINVAL;
 	return check_result(node);
-}
-
-/* How many weights each output is a sum over. */
-static int64_t depth_of(const struct triga_node *node)
-{
-	const struct triga_shape *shape = &node->inputs[WEIGHTS]->shape;
-
-	if (shape->rank < 0)
-		return TRIGA_UNKNOWN;
-	if (plain_op(node) == TRIGA_OP_CONV)
-		return dims_product(shape->dims + 1, shape->rank - 1);
-	return shape->dims[shape->rank - (node->attrs.matmul.transpose_b ? 1 : 2)];
 }
 
 static bool has_channels_first(const struct triga_node *node)
@@ -100,7 +99,7 @@ static void finish(const struct triga_node *node, const void *const *inputs, voi
 		   int64_t at, int32_t sum)
 {
 	const struct triga_unary_attrs *activation = node_activation((struct triga_node *)node);
-	int64_t channel = at % channels_of(node);
+	int64_t channel = at % product_width(node);
 	double bias = parameter_at(node, inputs, BIAS, channel);
 	union wide result;
 	float steps;
@@ -127,7 +126,7 @@ static int integer_evaluate(const struct triga_node *node, const void *const *in
 {
 	int64_t x_count = value_elements(node->inputs[X]);
 	int64_t weight_count = value_elements(node->inputs[WEIGHTS]);
-	int64_t run = has_channels_first(node) ? depth_of(node) : 1;
+	int64_t run = has_channels_first(node) ? product_depth(node) : 1;
 	int32_t *x = scratch, *weights = x + x_count, *sums = weights + weight_count;
 	int32_t x_zero = (int32_t)parameter_at(node, inputs, X_ZERO, 0);
 	struct shadow shadow;
@@ -137,7 +136,7 @@ static int integer_evaluate(const struct triga_node *node, const void *const *in
 	for (int64_t i = 0; i < weight_count; i++)
 		weights[i] = (int32_t)(parameter_at(node, inputs, WEIGHTS, i) -
 				       parameter_at(node, inputs, WEIGHTS_ZERO,
-						    i / run % channels_of(node)));
+						    i / run % product_width(node)));
 	shadow_make(&shadow, node, BIAS, TRIGA_INT32);
 	node_activation(&shadow.node)->kind = TRIGA_IDENTITY;
 	op_of(&shadow.node)
@@ -147,49 +146,49 @@ static int integer_evaluate(const struct triga_node *node, const void *const *in
 	return 0;
 }
 
-const struct op_descriptor op_integer_matmul = {
-	.name = "integer_matmul",
-	.like = TRIGA_OP_MATMUL,
-	.attrs_bytes = sizeof(struct triga_matmul_attrs),
-	.min_inputs = 2,
-	.max_inputs = TRIGA_PRODUCT_INPUTS,
-	.outputs = 1,
-	.infer = integer_infer,
-	.flops = shadow_flops,
-	.scratch_bytes = integer_scratch_bytes,
-	.evaluate = integer_evaluate,
-};
+#define PRODUCT_OP(kind, plain, PLAIN, most_inputs, expansion)       \
+	const struct op_descriptor op_##kind##_##plain = {           \
+		.name = #kind "_" #plain,                            \
+		.like = TRIGA_OP_##PLAIN,                            \
+		.attrs_bytes = sizeof(struct triga_##plain##_attrs), \
+		.min_inputs = 2,                                     \
+		.max_inputs = (most_inputs),                         \
+		.outputs = 1,                                        \
+		.infer = kind##_infer,                               \
+		.flops = shadow_flops,                               \
+		.scratch_bytes = kind##_scratch_bytes,               \
+		.evaluate = kind##_evaluate,                         \
+		.expand = (expansion),                               \
+	}
 
-const struct op_descriptor op_integer_conv = {
-	.name = "integer_conv",
-	.like = TRIGA_OP_CONV,
-	.attrs_bytes = sizeof(struct triga_conv_attrs),
-	.min_inputs = 2,
-	.max_inputs = TRIGA_PRODUCT_INPUTS,
-	.outputs = 1,
-	.infer = integer_infer,
-	.flops = shadow_flops,
-	.scratch_bytes = integer_scratch_bytes,
-	.evaluate = integer_evaluate,
-};
+PRODUCT_OP(integer, matmul, MATMUL, TRIGA_PRODUCT_INPUTS, NULL);
+PRODUCT_OP(integer, conv, CONV, TRIGA_PRODUCT_INPUTS, NULL);
 
 static int check_blocks(const struct triga_node *node)
 {
 	const struct triga_value *scale = node->inputs[SCALE], *weights = node->inputs[WEIGHTS];
-	bool is_conv = plain_op(node) == TRIGA_OP_CONV;
-	int64_t blocks = shape_at_rank(scale, 2).dims[0];
-	struct triga_shape shape = { 2, .dims = { is_conv ? 1 : blocks, channels_of(node) } };
+	const struct triga_value *zero = node_input(node, WEIGHTS_ZERO);
+	struct triga_shape shape = weights->shape;
+	int64_t blocks, depth = product_depth(node);
 
-	if ((!is_conv && check_rank(weights, 2, 2, "the second input")) ||
-	    check_type(scale, TRIGA_FLOAT32, "the scale") ||
-	    check_shape(scale, &shape, "the scale"))
+	if (check_type(scale, TRIGA_FLOAT32, "the scale"))
 		return -EINVAL;
-	if (!blocks || (blocks > 0 && depth_of(node) > 0 && depth_of(node) % blocks))
+	if (plain_op(node) == TRIGA_OP_CONV)
+		shape.rank = 2;
+	if (shape.rank < 0)
+		return triga_fail(-EINVAL, "the rank of the weights must be known");
+	blocks = shape_at_rank(scale, shape.rank).dims[shape.rank - 2];
+	shape.dims[shape.rank - 2] = blocks;
+	shape.dims[shape.rank - 1] = product_width(node);
+	if (check_shape(scale, &shape, "the scale"))
+		return -EINVAL;
+	if (!blocks || (blocks > 0 && depth > 0 && depth % blocks))
 		return triga_fail(-EINVAL,
-				  "%" PRId64 " weights do not split into %" PRId64 " blocks",
-				  depth_of(node), blocks);
-	return check_parameter(node_input(node, WEIGHTS_ZERO), weights->type, &shape,
-			       "the weights' zero");
+				  "%" PRId64 " weights do not split into %" PRId64 " blocks", depth,
+				  blocks);
+	if (triga_value_type(zero) == TRIGA_FLOAT32)
+		return check_shape(zero, &shape, "the weights' zero");
+	return check_parameter(zero, weights->type, &shape, "the weights' zero");
 }
 
 static int scaled_infer(struct triga_node *node)
@@ -211,95 +210,76 @@ static size_t scaled_scratch_bytes(const struct triga_node *node)
 	return value_elements(node->inputs[WEIGHTS]) * sizeof(float);
 }
 
+static int64_t blocks_of(const struct triga_node *node)
+{
+	const struct triga_shape *shape = &node->inputs[SCALE]->shape;
+
+	return shape->dims[shape->rank - 2];
+}
+
 static int scaled_evaluate(const struct triga_node *node, const void *const *inputs,
 			   void *const *outputs, void *scratch)
 {
-	int64_t depth = depth_of(node), channels = channels_of(node);
-	int64_t block = depth / node->inputs[SCALE]->shape.dims[0];
+	int64_t depth = product_depth(node), channels = product_width(node),
+		blocks = blocks_of(node);
 	const void *widened[] = { inputs[X], scratch, inputs[BIAS], inputs[RESIDUAL] };
 	bool channels_first = has_channels_first(node);
 	struct shadow shadow;
 
-	for (int64_t k = 0; k < depth; k++) {
-		for (int64_t channel = 0; channel < channels; channel++) {
-			int64_t at = channels_first ? channel * depth + k : k * channels + channel;
-			int64_t entry = k / block * channels + channel;
-			double steps = parameter_at(node, inputs, WEIGHTS, at) -
-				       parameter_at(node, inputs, WEIGHTS_ZERO, entry);
+	for (int64_t at = value_elements(node->inputs[WEIGHTS]); at--;) {
+		int64_t channel = (channels_first ? at / depth : at) % channels;
+		int64_t term = (channels_first ? at : at / channels) % depth;
+		int64_t block = at / depth / channels * blocks + term / (depth / blocks);
+		int64_t entry = block * channels + channel;
+		double steps = parameter_at(node, inputs, WEIGHTS, at) -
+			       parameter_at(node, inputs, WEIGHTS_ZERO, entry);
 
-			((float *)scratch)[at] =
-				(float)(steps * parameter_at(node, inputs, SCALE, entry));
-		}
+		((float *)scratch)[at] = (float)(steps * parameter_at(node, inputs, SCALE, entry));
 	}
 	shadow_make(&shadow, node, PLAIN_INPUTS, TRIGA_FLOAT32);
 	return op_of(&shadow.node)->evaluate(&shadow.node, widened, outputs, NULL);
 }
 
-/* A scale or zero, so that it broadcasts to weights that are cut into blocks. */
+/* A scale or zero, so that it broadcasts to weights that are @cut as [matrices, blocks, -, N]. */
 static const struct triga_value *over_blocks(struct triga_graph *graph,
 					     const struct triga_node *node,
-					     const struct triga_value *parameter)
+					     const struct triga_value *parameter,
+					     struct triga_shape cut)
 {
-	struct triga_shape shape = { 3 };
-
 	if (!parameter || !parameter->shape.rank)
 		return parameter;
-	shape.dims[0] = parameter->shape.dims[0];
-	shape.dims[1] = 1;
-	shape.dims[2] = parameter->shape.dims[1];
-	parameter = triga_graph_add_reshape(graph, parameter, &shape);
+	cut.dims[2] = 1;
+	parameter = triga_graph_add_reshape(graph, parameter, &cut);
 	if (!has_channels_first(node))
 		return parameter;
-	return triga_graph_add_transpose(graph, parameter, (int32_t[]){ 2, 0, 1 }, 3);
+	return triga_graph_add_transpose(graph, parameter, (int32_t[]){ 0, 3, 1, 2 }, 4);
 }
 
 static const struct triga_value *scaled_expand(struct triga_graph *graph,
 					       const struct triga_node *node,
 					       const struct triga_value *const *inputs)
 {
-	int64_t blocks = inputs[SCALE]->shape.dims[0], channels = channels_of(node);
-	const struct triga_value *zero = node_input(node, WEIGHTS_ZERO) ? inputs[WEIGHTS_ZERO] :
-									  NULL;
+	const struct triga_shape *shape = &inputs[SCALE]->shape;
+	int64_t matrices = dims_product(shape->dims, shape->rank - 2), blocks = blocks_of(node);
+	int64_t block = product_depth(node) / blocks, channels = product_width(node);
+	struct triga_shape cut = *TRIGA_SHAPE(matrices, blocks, block, channels);
 	const struct triga_value *plain[] = { inputs[X], NULL, inputs[BIAS], inputs[RESIDUAL] };
-	struct triga_shape cut = { 3, .dims = { blocks, depth_of(node) / blocks, channels } };
-	const struct triga_value *weights;
+	const struct triga_value *scale = over_blocks(graph, node, inputs[SCALE], cut);
+	const struct triga_value *zero = NULL, *weights;
 
+	if (node_input(node, WEIGHTS_ZERO))
+		zero = over_blocks(graph, node, inputs[WEIGHTS_ZERO], cut);
 	if (has_channels_first(node))
-		cut = (struct triga_shape){ 3, .dims = { channels, blocks, cut.dims[1] } };
+		cut = *TRIGA_SHAPE(matrices, channels, blocks, block);
 	weights = triga_graph_add_reshape(graph, inputs[WEIGHTS], &cut);
-	zero = over_blocks(graph, node, zero);
-	weights = triga_graph_add_node(
-		graph, TRIGA_OP_DEQUANTISE, NULL, 0,
-		TRIGA_INPUTS(weights, over_blocks(graph, node, inputs[SCALE]), zero), NULL);
+	if (zero)
+		weights = expand_cast(graph, weights, zero->type);
+	weights = triga_graph_add_node(graph, TRIGA_OP_DEQUANTISE, NULL, 0,
+				       TRIGA_INPUTS(weights, scale, zero), NULL);
 	plain[WEIGHTS] = triga_graph_add_reshape(graph, weights, &inputs[WEIGHTS]->shape);
 	return triga_graph_add_node(graph, plain_op(node), &node->attrs, op_of(node)->attrs_bytes,
 				    plain, ARRAY_SIZE(plain), NULL);
 }
 
-const struct op_descriptor op_scaled_matmul = {
-	.name = "scaled_matmul",
-	.like = TRIGA_OP_MATMUL,
-	.attrs_bytes = sizeof(struct triga_matmul_attrs),
-	.min_inputs = 2,
-	.max_inputs = X_ZERO,
-	.outputs = 1,
-	.infer = scaled_infer,
-	.flops = shadow_flops,
-	.scratch_bytes = scaled_scratch_bytes,
-	.evaluate = scaled_evaluate,
-	.expand = scaled_expand,
-};
-
-const struct op_descriptor op_scaled_conv = {
-	.name = "scaled_conv",
-	.like = TRIGA_OP_CONV,
-	.attrs_bytes = sizeof(struct triga_conv_attrs),
-	.min_inputs = 2,
-	.max_inputs = X_ZERO,
-	.outputs = 1,
-	.infer = scaled_infer,
-	.flops = shadow_flops,
-	.scratch_bytes = scaled_scratch_bytes,
-	.evaluate = scaled_evaluate,
-	.expand = scaled_expand,
-};
+PRODUCT_OP(scaled, matmul, MATMUL, X_ZERO, scaled_expand);
+PRODUCT_OP(scaled, conv, CONV, X_ZERO, scaled_expand);

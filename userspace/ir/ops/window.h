@@ -51,6 +51,13 @@ enum {
  */
 double sweep_taps(const struct sweep *sweep, int64_t place, bool padded, struct walk *walk);
 
+static inline void read_pool_kernel(const struct triga_node *node,
+				    int64_t kernel[TRIGA_MAX_SPATIAL])
+{
+	for (int axis = 0; axis < TRIGA_MAX_SPATIAL; axis++)
+		kernel[axis] = node->attrs.pool.kernel[axis];
+}
+
 /* All but the channels. */
 static inline int64_t shape_pixels(const struct triga_shape *shape)
 {

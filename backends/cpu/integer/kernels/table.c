@@ -2,11 +2,8 @@
 /* One instruction set's table. */
 #include "bytes.h"
 
-#define QUOTE(word) #word
-#define TEXT_OF(set) QUOTE(set)
-
 const struct byte_kernels KERNEL(byte_kernels) = {
-	.name = TEXT_OF(SIMD_SET),
+	.name = SET_NAME,
 	.lanes = LANES,
 	.panel = PANEL,
 	.tile_rows = BYTE_ROWS,

@@ -4,9 +4,6 @@
 
 #include "mnn/node.h"
 
-/* From this many input channels on, it pays to add the weights' offsets by a second product. */
-#define LEAST_DEPTH_FOR_OFFSETS 256
-
 #define LEAST_DEPTHWISE_SCALE 1e-6
 
 enum common_field {
@@ -257,57 +254,12 @@ static void cut_bias(struct mnn_node *node, struct convolution *conv)
 				 emit_binary(graph, TRIGA_FMOD, conv->bias, steps));
 }
 
-/* The converter makes these of matrix products, which alone can keep blocks of weights small. */
-static bool is_quantised_matrix(const struct convolution *conv)
-{
-	const struct triga_window *window = &conv->window;
-	int64_t blocks = dim_of(conv->stored.scaled, 0);
-
-	if (!conv->stored.scaled || conv->groups != 1 || blocks % conv->outputs)
-		return false;
-	for (int axis = 0; axis < conv->spatial; axis++) {
-		if (conv->kernel[axis] != 1 || window->strides[axis] != 1 || window->before[axis] ||
-		    window->after[axis])
-			return false;
-	}
-	if (conv->stored.offsets)
-		return dim_of(conv->weights, 1) >= LEAST_DEPTH_FOR_OFFSETS;
-	return blocks > conv->outputs;
-}
-
 static const struct triga_value *activate(struct triga_graph *graph, const struct convolution *conv,
 					  const struct triga_value *y)
 {
 	if (!conv->relu && !conv->relu6)
 		return y;
 	return emit_activation(graph, TRIGA_CLIP, y, 0, conv->relu6 ? 6 : INFINITY);
-}
-
-/* The offset of a block of weights multiplies the sum of the inputs that the block meets. */
-static const struct triga_value *multiply_pixels(struct triga_graph *graph,
-						 const struct convolution *conv,
-						 const struct triga_value *x)
-{
-	const struct triga_shape *by_output = TRIGA_SHAPE(conv->outputs, -1);
-	const struct triga_value *pixels = emit_layout(graph, TRIGA_NHWC, x, 4);
-	const struct triga_value *rows =
-		emit_reshape(graph, TRIGA_RESHAPE_FLATTEN, pixels, EMIT_INTS(graph, 3));
-	const struct triga_value *weights =
-		triga_graph_add_reshape(graph, conv->stored.scaled, by_output);
-	const struct triga_value *y = emit_dense(graph, rows, weights, conv->bias);
-
-	if (conv->stored.offsets) {
-		weights = triga_graph_add_reshape(graph, conv->stored.offsets, by_output);
-		rows = triga_graph_add_reshape(graph, rows,
-					       TRIGA_SHAPE(-1, dim_of(weights, 1),
-							   dim_of(conv->stored.scaled, 1)));
-		rows = emit_reduce(graph, TRIGA_REDUCE_SUM, rows, EMIT_INTS(graph, 2), false);
-		y = emit_binary(graph, TRIGA_ADD, y, emit_dense(graph, rows, weights, NULL));
-	}
-	y = emit_reshape(graph, TRIGA_RESHAPE_TO, activate(graph, conv, y),
-			 EMIT_JOIN(graph, emit_dims(graph, pixels, 0, 3),
-				   EMIT_INTS(graph, conv->outputs)));
-	return emit_layout(graph, TRIGA_NCHW, y, 4);
 }
 
 static const struct triga_value *lower_convolution(struct mnn_node *node)
@@ -328,8 +280,6 @@ static const struct triga_value *lower_convolution(struct mnn_node *node)
 	attrs = (struct triga_conv_attrs){ conv.groups, conv.window };
 	rank = conv.spatial + 2;
 	x = node_image(node, TRIGA_NCHW, rank);
-	if (!(node->op->kind & TRANSPOSED) && is_quantised_matrix(&conv))
-		return node_image_result(node, TRIGA_NCHW, multiply_pixels(graph, &conv, x), rank);
 	if (node->op->kind & TRANSPOSED)
 		x = transpose_convolve(node, &conv, x);
 	else
