@@ -2,6 +2,7 @@
 """Calls `triga quantize`, and looks into what it has written."""
 
 import json
+import re
 import shutil
 import struct
 from collections import Counter
@@ -13,7 +14,7 @@ import onnx
 
 from harness import Arrays, peer, save, triga
 from library import infer, session_of
-from triga_file import BLOBS, TYPES, VALUES, WORDS
+from triga_file import BLOBS, PACKED, TYPES, VALUES, WORDS
 
 
 class Quantised:
@@ -67,19 +68,27 @@ def error_of(got: np.ndarray, truth: np.ndarray) -> float:
     return float(np.linalg.norm(got - truth) / max(np.linalg.norm(truth), 1e-300))
 
 
+def unpacked(data: bytes) -> bytes:
+    numbers = re.findall(rb"[\x80-\xff]*[\x00-\x7f]", data)
+    words = [sum(byte % 128 << 7 * at for at, byte in enumerate(number)) for number in numbers]
+    return np.array(words, np.uint32).tobytes()
+
+
 def stored_constants(path: Path) -> list[np.ndarray]:
     """By the specification of the file."""
     data, sections = path.read_bytes(), {}
     for index in range(struct.unpack_from("<I", data, 20)[0]):
         kind, _, offset, size, _ = struct.unpack_from("<2I3Q", data, 32 + 32 * index)
-        sections[kind] = data[offset : offset + size]
+        content = data[offset : offset + size]
+        sections[kind & ~PACKED] = unpacked(content) if kind & PACKED else content
     words = np.frombuffer(sections[WORDS], np.int32)
     blobs = list(struct.iter_unpack("<3Q", sections[BLOBS]))
     dtypes = {number: name for name, number in TYPES.items()}
     constants = []
     for kind, number, dims, blob, *_ in struct.iter_unpack("<8I", sections[VALUES]):
-        if kind == 1 and number in dtypes:
-            offset, size, _ = blobs[blob]
-            shape = words[dims + 1 : dims + 1 + words[dims] : 2]
-            constants.append(np.frombuffer(data[offset:][:size], dtypes[number]).reshape(shape))
+        if kind not in (1, 4) or number not in dtypes:
+            continue
+        shape = words[dims + 1 : dims + 1 + words[dims] : 2]
+        content = data[blobs[blob][0] :] if kind == 1 else words[blob + 1 :].tobytes()
+        constants.append(np.frombuffer(content, dtypes[number], shape.prod()).reshape(shape))
     return constants

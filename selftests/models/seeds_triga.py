@@ -13,7 +13,7 @@ from harness import triga
 def main() -> None:
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
-    for net in (triga_file.image_net, triga_file.flow_net):
+    for net in (triga_file.image_net, triga_file.flow_net, triga_file.packed_net):
         (folder / net.__name__).write_bytes(bytes(net()))
     with tempfile.TemporaryDirectory() as seeds:
         script = Path(__file__).with_name("seeds_onnx.py")

@@ -56,6 +56,12 @@ def test_a_loop_and_a_branch_of_version_1():
             assert_close(got, [x * 2**n * (-1 if flip else 1)])
 
 
+def test_packed_sections_and_a_listed_constant_of_version_1():
+    with session_of(bytes(triga_file.packed_net())) as session:
+        expected = floats(2, 1) * ramp(201) + np.arange(-100, 101, dtype=np.float32)
+        assert_close(infer(session, {"x": floats(2, 1)}), [expected])
+
+
 def test_a_usual_shape_and_a_layout_survive_converting(tmp_path):
     file, path = File(), tmp_path / "net.triga"
     x = file.input("x", "float32", ["n", 2, 3], layout=NHWC, usual=[5, 2, 3])
@@ -127,7 +133,19 @@ def test_what_a_later_release_can_do_without_is_passed_over():
         assert_close(infer(session, {"x": floats(2)}), [-floats(2)])
 
 
+def pack_with(file, end):
+    file.packers[VALUES] = lambda data: triga_file.packed(data) + end
+
+
 FAULTS = {
+    "a packed word is too long": lambda f: pack_with(f, b"\x80" * 5 + b"\0"),
+    "word is too long, or": lambda f: pack_with(f, b"\x80" * 4 + b"\x10"),
+    "or has no end": lambda f: pack_with(f, b"\x80"),
+    "records of a wrong size": lambda f: pack_with(f, b"\0"),
+    "a constant does not have the size": lambda f: (
+        f.listed_constant(ramp(3)),
+        put(f, VALUES, 2, 3, f.list([1, 2])),
+    ),
     "its version is 2": lambda f: setattr(f, "version", 2),
     "a section of kind 8": lambda f: add_section(f, 8),
     "section 3 has a new field": lambda f: widen(f, VALUES, 1),

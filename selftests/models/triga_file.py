@@ -9,6 +9,7 @@ import struct
 import numpy as np
 
 TEXTS, WORDS, MODEL, VALUES, NODES, ORIGINS, BLOBS, METADATA = range(8)
+PACKED = 1 << 30
 RECORD_SIZES = [1, 4, 8, 32, 20, 12, 24, 8]
 TYPES = {"float32": 1, "float16": 2, "int8": 5, "uint8": 6, "int32": 9, "int64": 11, "bool": 13}
 P1, P2, P3 = 0x9E3779B185EBCA87, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9
@@ -53,6 +54,14 @@ def words(*numbers):
     )
 
 
+def packed(data):
+    out = bytearray()
+    for (word,) in struct.iter_unpack("<I", data):
+        parts = [word >> shift & 127 for shift in range(0, max(word.bit_length(), 1), 7)]
+        out.extend([*(part | 128 for part in parts[:-1]), parts[-1]])
+    return bytes(out)
+
+
 class File:
     """Each kind has a list of records, which a test may tamper with before it calls bytes()."""
 
@@ -63,6 +72,7 @@ class File:
         self.sizes = dict(enumerate(RECORD_SIZES))
         self.blobs = []
         self.version = 1
+        self.packers = {}
 
     def add(self, kind, *fields):
         self.records[kind].append(words(*fields))
@@ -95,6 +105,11 @@ class File:
         dims = self.dims(array.shape)
         return self.add(VALUES, 1, TYPES[array.dtype.name], dims, len(self.blobs) - 1, 0, 0, 0, 0)
 
+    def listed_constant(self, array):
+        data = np.frombuffer(array.tobytes() + bytes(-array.nbytes % 4), np.uint32).tolist()
+        dims = self.dims(array.shape)
+        return self.add(VALUES, 4, TYPES[array.dtype.name], dims, self.list(data), 0, 0, 0, 0)
+
     def node(self, op, inputs, attributes=(), names=("",), origin=("", "Op")):
         """An input is a value's number, or else becomes a constant. Returns the first result."""
         inputs = [each if isinstance(each, int) else self.constant(each) for each in inputs]
@@ -118,10 +133,13 @@ class File:
             body.extend(padded(data))
             return record
 
+        def section(kind, data):
+            if kind in self.packers:
+                return words(kind | PACKED, self.sizes[kind]) + extent(self.packers[kind](data))
+            return words(kind, self.sizes[kind]) + extent(data)
+
         records = {**self.records, BLOBS: list(map(extent, self.blobs))}
-        table = b"".join(
-            words(kind, self.sizes[kind]) + extent(b"".join(rows)) for kind, rows in records.items()
-        )
+        table = b"".join(section(kind, b"".join(rows)) for kind, rows in records.items())
         header = struct.pack("<2IQ", self.version, len(records), start + len(body))
         checked = padded(bytes(16) + header + table)[16:]
         return b"\x89TRIGA\r\n" + struct.pack("<Q", xxh64(checked)) + checked + body
@@ -150,6 +168,15 @@ def image_net():
     x = file.node(25, [file.node(19, [x, weights], [1])], [1], ["scores"])
     top = file.node(17, [x, ints(2)], [-1], ["best", "classes"])
     return file.finish([x, top, top + 1], layout=2, metadata=[("author", "Zoë"), ("empty", "")])
+
+
+def packed_net():
+    """y is x times a long constant, plus a listed one of bytes."""
+    file = File()
+    x = file.node(10, [file.input("x", "float32", ["n", 1]), ramp(201)], [3])
+    small = file.node(12, [file.listed_constant(np.arange(-100, 101, dtype=np.int8))], [1])
+    file.packers = dict.fromkeys(range(WORDS, 8), packed)
+    return file.finish([file.node(10, [x, small], [1], ["y"])])
 
 
 def flow_net():

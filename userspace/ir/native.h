@@ -17,6 +17,12 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records and weights a
 /* In the kind of a section that a reader may pass over. */
 #define SECTION_OPTIONAL (1u << 31)
 
+/* In the kind of a section whose words each take as few bytes as they need, of 7 bits each. */
+#define SECTION_PACKED (1u << 30)
+#define PACKED_BITS 7
+#define PACKED_GOES_ON (1u << PACKED_BITS)
+#define MOST_PACKED_BYTES 5
+
 struct native_header {
 	char magic[8];
 	uint64_t checksum; /* of the rest of the header, and the table of sections */
@@ -60,13 +66,14 @@ enum value_kind {
 	VALUE_CONSTANT,
 	VALUE_INPUT,
 	VALUE_INPUT_OF_ANY_RANK,
+	VALUE_LISTED_CONSTANT,
 };
 
 struct native_value {
 	uint32_t kind;
 	uint32_t type;
 	uint32_t dims;
-	uint32_t blob;
+	uint32_t blob; /* or a list */
 	uint32_t name;
 	uint32_t layout;
 	uint32_t dim_names;

@@ -158,27 +158,58 @@ static bool check_extent(struct reader *reader, const struct native_extent *exte
 	return !reader->graph->status;
 }
 
+/* Give @table the words of the *@bytes packed ones that it has, and *@bytes their size. */
+static bool unpack(struct reader *reader, struct table *table, uint64_t *bytes)
+{
+	const uint8_t *from = (const uint8_t *)table->data, *end = from + *bytes;
+	size_t count = 0;
+	uint32_t *words;
+
+	for (const uint8_t *at = from; at < end; at++)
+		count += *at < PACKED_GOES_ON;
+	words = allocate(reader, count + 1, sizeof(*words));
+	table->data = (const char *)words;
+	*bytes = count * sizeof(*words);
+	while (words && from < end) {
+		uint64_t word = 0;
+		int length = 0;
+
+		do
+			word |= (uint64_t)(*from % PACKED_GOES_ON) << PACKED_BITS * length++;
+		while (*from++ >= PACKED_GOES_ON && from < end && length < MOST_PACKED_BYTES);
+		if (from[-1] >= PACKED_GOES_ON || word > UINT32_MAX)
+			return damaged(reader, "a packed word is too long, or has no end");
+		*words++ = (uint32_t)word;
+	}
+	return words;
+}
+
 static bool read_section(struct reader *reader, const struct native_section *section)
 {
-	size_t width = section->kind == SECTION_TEXTS ? 1 : sizeof(uint32_t);
+	uint32_t kind = section->kind & ~SECTION_PACKED;
+	size_t width = kind == SECTION_TEXTS ? 1 : sizeof(uint32_t);
+	uint64_t bytes = section->extent.bytes;
 	struct table *table;
 
-	if (section->kind & SECTION_OPTIONAL)
+	if (kind & SECTION_OPTIONAL)
 		return true;
-	if (section->kind >= SECTION_KINDS)
+	if (kind >= SECTION_KINDS)
 		return !triga_graph_fail(reader->graph, -EOPNOTSUPP,
-					 NEWER "it has a section of kind %u", triga_version(),
-					 section->kind);
-	table = &reader->tables[section->kind];
-	if (table->data || section->record_bytes < width ||
-	    (section->kind <= SECTION_WORDS && section->record_bytes != width) ||
-	    section->extent.bytes % section->record_bytes)
-		return damaged(reader, "a section comes twice, or has records of a wrong size");
+					 NEWER "it has a section of kind %u", triga_version(), kind);
+	table = &reader->tables[kind];
+	if (table->data)
+		return damaged(reader, "a section comes twice");
 	if (!check_extent(reader, &section->extent, true))
 		return false;
-	*table = (struct table){ reader->data + section->extent.offset,
-				 section->extent.bytes / section->record_bytes,
-				 section->record_bytes };
+	table->data = reader->data + section->extent.offset;
+	if (section->kind & SECTION_PACKED && !unpack(reader, table, &bytes))
+		return false;
+	if (section->record_bytes < width ||
+	    (kind <= SECTION_WORDS && section->record_bytes != width) ||
+	    bytes % section->record_bytes)
+		return damaged(reader, "a section has records of a wrong size");
+	table->count = bytes / section->record_bytes;
+	table->record_bytes = section->record_bytes;
 	return true;
 }
 
@@ -278,13 +309,28 @@ static const struct triga_value *add_constant(struct reader *reader,
 	return value;
 }
 
+static const struct triga_value *add_listed_constant(struct reader *reader,
+						     const struct native_value *stored,
+						     const struct triga_shape *shape)
+{
+	struct triga_value like = { .type = stored->type, .shape = *shape };
+	struct list data = get_list(reader, stored->blob);
+
+	if (tensor_check(like.type, shape) || !value_is_static(&like) ||
+	    align_up(triga_value_bytes(&like), sizeof(uint32_t)) != data.count * sizeof(uint32_t)) {
+		damaged(reader, "a constant does not have the size of its data");
+		return NULL;
+	}
+	return triga_graph_add_constant(reader->graph, like.type, shape, data.words, 0);
+}
+
 /* An input or a constant. */
 static const struct triga_value *add_source(struct reader *reader,
 					    const struct native_value *stored)
 {
 	struct triga_shape shape = get_shape(reader, stored->dims);
 
-	if (stored->kind > VALUE_INPUT_OF_ANY_RANK || !triga_type_bits(stored->type))
+	if (stored->kind > VALUE_LISTED_CONSTANT || !triga_type_bits(stored->type))
 		triga_graph_fail(reader->graph, -EOPNOTSUPP,
 				 NEWER "it has a value of kind %u and type %u", triga_version(),
 				 stored->kind, stored->type);
@@ -292,6 +338,8 @@ static const struct triga_value *add_source(struct reader *reader,
 		return NULL;
 	if (stored->kind == VALUE_CONSTANT)
 		return add_constant(reader, stored, &shape);
+	if (stored->kind == VALUE_LISTED_CONSTANT)
+		return add_listed_constant(reader, stored, &shape);
 	if (stored->kind == VALUE_INPUT_OF_ANY_RANK)
 		shape.rank = TRIGA_UNKNOWN;
 	return triga_graph_add_input(reader->graph, NULL, stored->type, &shape);
@@ -399,24 +447,31 @@ bool native_recognise(const void *data, size_t bytes)
 	return bytes >= 2 && !memcmp(data, NATIVE_MAGIC, min64(bytes, strlen(NATIVE_MAGIC) - 2));
 }
 
+static void read_graph(struct reader *reader)
+{
+	const struct table *tables = reader->tables;
+
+	if (tables[SECTION_NODES].count > TRIGA_MAX_NODES) {
+		triga_graph_fail(reader->graph, -E2BIG, "the graph is past the limit of %d nodes",
+				 TRIGA_MAX_NODES);
+		return;
+	}
+	reader->values = allocate(reader, tables[SECTION_VALUES].count, sizeof(void *));
+	reader->constants = allocate(reader, tables[SECTION_BLOBS].count, sizeof(void *));
+	reader->origins = allocate(reader, tables[SECTION_ORIGINS].count, sizeof(struct origin));
+	if (!reader->values || !reader->constants || !reader->origins)
+		return;
+	read_origins(reader);
+	read_values(reader);
+	read_model(reader);
+}
+
 int native_read(const void *data, size_t bytes, bool verify, struct triga_graph *graph)
 {
 	struct reader reader = { data, bytes, verify || bytes <= SMALL_FILE_BYTES, graph };
-	const struct table *tables = reader.tables;
 
-	if (!read_header(&reader))
-		return graph->status;
-	if (tables[SECTION_NODES].count > TRIGA_MAX_NODES)
-		return triga_graph_fail(graph, -E2BIG, "the graph is past the limit of %d nodes",
-					TRIGA_MAX_NODES);
-	reader.values = allocate(&reader, tables[SECTION_VALUES].count, sizeof(void *));
-	reader.constants = allocate(&reader, tables[SECTION_BLOBS].count, sizeof(void *));
-	reader.origins = allocate(&reader, tables[SECTION_ORIGINS].count, sizeof(struct origin));
-	if (reader.values && reader.constants && reader.origins) {
-		read_origins(&reader);
-		read_values(&reader);
-		read_model(&reader);
-	}
+	if (read_header(&reader))
+		read_graph(&reader);
 	arena_free(&reader.arena);
 	return graph->status;
 }

@@ -17,6 +17,9 @@
 #include "ir/native.h"
 #include "ir/op.h"
 
+/* A blob's record and padding take more than such a constant. */
+#define MOST_LISTED_BYTES 128
+
 struct head {
 	struct native_header header;
 	struct native_section sections[SECTION_KINDS];
@@ -186,6 +189,15 @@ static uint32_t add_blob(struct writer *writer, const struct triga_value *value)
 	return slot->blob - 1;
 }
 
+static uint32_t add_listed(struct writer *writer, const struct triga_value *value)
+{
+	uint32_t words[MOST_LISTED_BYTES / sizeof(uint32_t)] = { 0 };
+
+	writer->error = writer->error ?: triga_value_read(value, words);
+	return add_list(writer, words,
+			(triga_value_bytes(value) + sizeof(*words) - 1) / sizeof(*words));
+}
+
 /* @value has the label, unless it is NULL or part of a recipe. Returns its number. */
 static uint32_t add_value(struct writer *writer, struct native_value *record,
 			  const struct triga_value *value)
@@ -217,7 +229,10 @@ static uint32_t add_source(struct writer *writer, const struct triga_value *valu
 		record.kind = VALUE_INPUT_OF_ANY_RANK;
 	else
 		record.dims = add_dims(writer, &value->shape);
-	if (value->constant) {
+	if (value->constant && triga_value_bytes(value) <= MOST_LISTED_BYTES) {
+		record.kind = VALUE_LISTED_CONSTANT;
+		record.blob = add_listed(writer, value);
+	} else if (value->constant) {
 		record.kind = VALUE_CONSTANT;
 		record.blob = add_blob(writer, value);
 	}
@@ -375,6 +390,43 @@ static void add_model(struct writer *writer, const struct triga_graph *graph,
 	}
 }
 
+static struct native_extent put_packed(struct writer *writer, const uint32_t *words, size_t count)
+{
+	uint8_t *packed = calloc(count * MOST_PACKED_BYTES + NATIVE_ALIGNMENT, 1), *to = packed;
+	struct native_extent extent = { 0 };
+
+	if (!packed) {
+		writer->error = out_of_memory();
+		return extent;
+	}
+	for (size_t i = 0; i < count; i++) {
+		uint32_t word = words[i];
+
+		for (; word >= PACKED_GOES_ON; word >>= PACKED_BITS)
+			*to++ = (uint8_t)(word | PACKED_GOES_ON);
+		*to++ = (uint8_t)word;
+	}
+	extent = put_extent(writer, (const char *)packed, to - packed);
+	free(packed);
+	return extent;
+}
+
+static struct native_section put_section(struct writer *writer, uint32_t kind)
+{
+	const struct table *table = &writer->tables[kind];
+	size_t bytes = table->count * record_bytes[kind];
+	struct native_section section = { kind, record_bytes[kind] };
+
+	if (kind == SECTION_TEXTS) {
+		section.extent = put_extent(writer, table->data, bytes);
+		return section;
+	}
+	section.kind |= SECTION_PACKED;
+	section.extent =
+		put_packed(writer, (const uint32_t *)table->data, bytes / sizeof(uint32_t));
+	return section;
+}
+
 static void put_sections(struct writer *writer)
 {
 	const size_t covered = offsetof(struct native_header, version);
@@ -384,14 +436,8 @@ static void put_sections(struct writer *writer)
 	} start = { { 0 } };
 	struct native_header *header = &start.head.header;
 
-	for (uint32_t kind = 0; kind < SECTION_KINDS && !writer->error; kind++) {
-		const struct table *table = &writer->tables[kind];
-
-		start.head.sections[kind] = (struct native_section){
-			kind, record_bytes[kind],
-			put_extent(writer, table->data ?: "", table->count * record_bytes[kind])
-		};
-	}
+	for (uint32_t kind = 0; kind < SECTION_KINDS && !writer->error; kind++)
+		start.head.sections[kind] = put_section(writer, kind);
 	memcpy(header->magic, NATIVE_MAGIC, sizeof(header->magic));
 	header->version = NATIVE_VERSION;
 	header->section_count = SECTION_KINDS;
