@@ -9,7 +9,7 @@ import pytest
 import integer_nets as ops
 from harness import floats
 from integer_nets import Net, Window
-from op_models import HALF_MATH, SMALL_TILE, TILES, agree
+from op_models import HALF_MATH, SMALL_TILE, TILES, agree, run
 from test_vulkan import layered
 from triga_command import FULL, call, succeed
 
@@ -224,7 +224,9 @@ def test_sums_that_are_scaled_afterwards_do_not_overflow_at_low_precision(device
         y = Div (real, divisor)
     """
     inputs = {"x": np.full((5, 70), 200, np.uint8), "divisor": np.float32([4096])}
-    agree(device, body, "y", inputs, {"weights": np.full((70, 9), 90, np.int8)}, precision="low")
+    (y,) = run(device, body, "y", inputs, {"weights": np.full((70, 9), 90, np.int8)}, "low")
+    # Without VNNI, ONNX Runtime's sums of such bytes saturate.
+    np.testing.assert_array_equal(y, np.full((5, 9), 70 * 200 * 90 / 4096, np.float32))
 
 
 def test_a_dynamically_quantised_layer_needs_no_cpu(device, one_tile):

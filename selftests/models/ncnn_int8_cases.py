@@ -150,9 +150,8 @@ def add_matrices() -> None:
     for term, depth in [(400, 64), (601, 128), (802, 256), (410, 96), (402, 21), (600, 45)]:
         data = b"".join(in_blocks(5, depth, term)) + plain(depth, True) * (term // 10 % 10)
         layer = f"Gemm x0 y0 3=1 5=1 8=5 9={depth} 18={term}", data
-        plan = "matmul" if depth == 45 else "scaled_matmul"
         tolerance = UNROUNDED if term >= 800 else 2e-5
-        add(f"Gemm {term} of depth {depth}", plan, layer, inputs=[(3, depth)], tolerance=tolerance)
+        add(f"Gemm {term} of depth {depth}", "scaled_matmul", layer, inputs=[(3, depth)], tolerance=tolerance)
 
 
 def add_sequences() -> None:

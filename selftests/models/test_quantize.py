@@ -72,13 +72,14 @@ def test_a_convnet_runs_in_integers_from_end_to_end(method, tmp_path):
     assert (steps["quantise"], steps["dequantise"]) == (1, 0)
 
 
-def test_a_transposed_convolution_runs_in_integers(tmp_path):
+@pytest.mark.parametrize("groups", [1, 2, 8])
+def test_a_transposed_convolution_runs_in_integers(groups, tmp_path):
     nodes = [
-        node("ConvTranspose", "x up bias", "a", strides=[2, 2], **SAME),
+        node("ConvTranspose", "x up bias", "a", strides=[2, 2], group=groups, **SAME),
         node("Relu", "a", "b"),
         node("Conv", "b last"),
     ]
-    constants = {"up": kernel(8, 16, 4, 4), "bias": floats(16) / 4, "last": kernel(4, 16, 1, 1)}
+    constants = {"up": kernel(8, 16 // groups, 4, 4), "bias": floats(16) / 4, "last": kernel(4, 16, 1, 1)}
     samples = samples_of(1, 8, 6, 6)
     result = Quantised(make_model(nodes, samples[0], constants), samples, tmp_path)
     assert result.error(samples[0]) < 0.03

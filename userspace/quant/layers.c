@@ -27,22 +27,6 @@ static bool is_plain_matmul(const struct layer *layer)
 	       rank_of(weights_of(layer)) == 2;
 }
 
-/* Planning can spell such a transposed convolution as an ordinary one. */
-static bool is_plain_deconv(const struct layer *layer)
-{
-	const struct triga_shape *shape = triga_value_shape(weights_of(layer));
-	const struct triga_deconv_attrs *attrs = triga_node_attrs(layer->node);
-
-	if (triga_node_op(layer->node) != TRIGA_OP_DECONV || attrs->groups > 1)
-		return false;
-	for (int axis = 0; axis < shape->rank - 2; axis++) {
-		if (attrs->window.dilations[axis] > 1 ||
-		    attrs->window.strides[axis] > shape->dims[1 + axis])
-			return false;
-	}
-	return true;
-}
-
 /*
  * Long filters over one signal, as of a Fourier transform or its inverse. Rounding them leaks the
  * loud bands into the quiet ones, which matter as much.
@@ -68,10 +52,11 @@ static bool is_filter_bank(const struct layer *layer)
 /* A table computes nothing, so its narrow weights are all that the mode asks. */
 static void choose_integer(struct layer *layer)
 {
-	if (triga_node_op(layer->node) == TRIGA_OP_GATHER)
+	enum triga_op op = triga_node_op(layer->node);
+
+	if (op == TRIGA_OP_GATHER)
 		return;
-	if (triga_node_op(layer->node) != TRIGA_OP_CONV && !is_plain_matmul(layer) &&
-	    !is_plain_deconv(layer))
+	if (op != TRIGA_OP_CONV && op != TRIGA_OP_DECONV && !is_plain_matmul(layer))
 		layer->reason = "only its weights have an integer form";
 	else if (triga_node_block(layer->node))
 		layer->reason = "it is in a branch or a loop";
