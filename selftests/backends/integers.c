@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "trial.h"
 
@@ -220,6 +221,56 @@ static void integer_matmul(struct trial *trial)
 					   sizeof(attrs), inputs, ARRAY_SIZE(inputs), NULL));
 }
 
+/* Weights from -64 to 64 about the middle of their type, but perhaps for one just beyond. */
+static void small_weights(struct trial *trial)
+{
+	int64_t groups = pick(trial, 1, 2), channels = pick_length(trial, 90);
+	trial_value inputs[TRIGA_PRODUCT_INPUTS] = { NULL };
+	enum triga_type type = pick_type(trial);
+	int middle = type == TRIGA_UINT8 ? 128 : 0;
+	struct layer layer;
+	int64_t count;
+	uint8_t *data;
+
+	pick_layer(trial, &layer, groups, channels + 1, pick_length(trial, 40), 2, 7);
+	count = triga_shape_elements(&layer.weights);
+	data = malloc(count);
+	for (int64_t i = 0; i < count; i++)
+		data[i] = (uint8_t)(middle + (one_in(trial, 2) ? pick(trial, -64, 64) :
+								 128 * pick(trial, 0, 1) - 64));
+	if (one_in(trial, 3))
+		data[one_in(trial, 2) ? count - 1 : pick(trial, 0, count - 1)] =
+			(uint8_t)(middle + 130 * pick(trial, 0, 1) - 65);
+	inputs[0] = add_byte_source(trial, pick_type(trial), &layer.in);
+	inputs[1] = triga_graph_add_constant(trial->graph, type, &layer.weights, data, 0);
+	free(data);
+	pick_ending(trial, inputs, layer.weights.dims[0], count / layer.weights.dims[0],
+		    &layer.attrs.activation);
+	finish(trial, triga_graph_add_node(trial->graph, TRIGA_OP_INTEGER_CONV, &layer.attrs,
+					   sizeof(layer.attrs), inputs, ARRAY_SIZE(inputs), NULL));
+}
+
+static void integer_winograd(struct trial *trial)
+{
+	bool is_deep = one_in(trial, 10);
+	int64_t channels = 2 * (is_deep ? pick(trial, 450, 460) : pick(trial, 8, 25));
+	struct layer layer = { .attrs.groups = 1 };
+
+	layer.in = *TRIGA_SHAPE(pick(trial, 1, 2), pick(trial, 9, is_deep ? 10 : 22),
+				pick(trial, 9, 12), channels);
+	layer.weights = *TRIGA_SHAPE(is_deep ? 16 : pick(trial, 16, 50), 3, 3, channels);
+	for (int axis = 0; axis < 2; axis++) {
+		layer.attrs.window.before[axis] = (int32_t)pick(trial, 0, 3);
+		layer.attrs.window.after[axis] = (int32_t)pick(trial, 0, 2);
+	}
+	add_conv(trial, &layer);
+}
+
+static bool is_avx2(const char *set)
+{
+	return !strcmp(set, "avx2");
+}
+
 static void byte_pool(struct trial *trial)
 {
 	struct triga_pool_attrs attrs = { (uint32_t)pick(trial, 0, 2), one_in(trial, 3) };
@@ -328,6 +379,16 @@ const struct property integer_properties[] = {
 	{ "integer pointwise conv", integer_pointwise, 60, { "integer_conv int8 gemm" } },
 	{ "integer depthwise conv", integer_depthwise, 100, { "integer_conv int8 depthwise" } },
 	{ "integer matmul", integer_matmul, 100, { "integer_matmul int8 gemm" } },
+	{ "integer, small weights",
+	  small_weights,
+	  90,
+	  { "integer_conv int7 patches", "integer_conv int8 patches" },
+	  .applies = is_avx2 },
+	{ "integer winograd",
+	  integer_winograd,
+	  40,
+	  { "integer_conv int8 winograd" },
+	  .applies = is_avx2 },
 	{ "integer pool", byte_pool, 80, { "integer_pool int8 vector", "max_pool int8 vector" } },
 	{ "integer binary", integer_binary, 100, { "integer_binary int8 vector" } },
 	{ "integer conversions", conversions, 80, { "quantise vector", "dequantise vector" } },

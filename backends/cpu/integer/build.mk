@@ -5,13 +5,14 @@
 WHOLE_BYTE_SETS_x86_64 := avx512vnni avx2
 WHOLE_BYTE_SETS_aarch64 := neon
 WHOLE_BYTE_SETS := $(WHOLE_BYTE_SETS_$(ARCH)) portable
-GEMM_BYTE_SETS_x86_64 := avxvnni
+GEMM_BYTE_SETS_x86_64 := avxvnni avx2small
 GEMM_BYTE_SETS_aarch64 := dotprod i8mm
 
 # The float set, and then the flags beyond its own.
 BYTE_SET_avx512vnni := avx512 -mavx512bw -mavx512vnni
 BYTE_SET_avxvnni := avx2
 BYTE_SET_avx2 := avx2
+BYTE_SET_avx2small := avx2
 BYTE_SET_neon := neon
 BYTE_SET_dotprod := neon -march=armv8.2-a+dotprod
 BYTE_SET_i8mm := neon -march=armv8.2-a+i8mm
@@ -35,3 +36,4 @@ endef
 $(foreach set,$(WHOLE_BYTE_SETS), \
 	$(eval $(call byte_set_rules,$(set),copy elementwise gemm table windows)))
 $(foreach set,$(GEMM_BYTE_SETS_$(ARCH)),$(eval $(call byte_set_rules,$(set),copy gemm table)))
+$(if $(filter avx2,$(WHOLE_BYTE_SETS)),$(eval $(call byte_set_rules,avx2,winograd)))

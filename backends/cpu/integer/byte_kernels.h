@@ -14,6 +14,20 @@
 /* Tables with an entry for each channel may be read up to a multiple of this. */
 #define MAX_BYTE_LANES 16
 
+/* Two such weights times two bytes add up to an int16. */
+#define SMALL_WEIGHT 64
+
+#define PAIRED_CHANNELS 16
+
+/* Among so many @taps. The middle quarters of each run of channels change places. */
+static inline size_t paired_weight_at(size_t channel, size_t tap, size_t taps)
+{
+	size_t place = channel % 4 + (channel & 4) * 2 + (channel & 8) / 2;
+	size_t pair = channel / PAIRED_CHANNELS * ((taps + 1) / 2) + tap / 2;
+
+	return (pair * PAIRED_CHANNELS + place) * 2 + tap % 2;
+}
+
 /*
  * How a number of steps becomes a byte: rounded, with @zero added, held from @low to @high, and
  * with @flip applied. So the three numbers are those of a uint8, also for an int8 result.
@@ -106,6 +120,33 @@ struct byte_window_args {
 	ptrdiff_t residual_stride;
 };
 
+/* A tile of Winograd's form has 4 by 4 inputs, as many points, and 2 by 2 outputs. */
+#define BYTE_TILE_SIDE 4
+#define BYTE_TILE_POINTS 16
+#define BYTE_TILE_OUTPUTS 4
+
+/**
+ * struct byte_winograd_args - Some tiles, and one panel of output channels from @column on.
+ * @channels: of the input; an even number.
+ * @spread: for each point, @point_stride apart, a row for each tile. Whole pairs of rows are read.
+ * @weights: for each point, a panel of int16.
+ * @sums: aligned room for the points of whole pairs of tiles.
+ * @outputs: each tile's pixels; NULL outside the result.
+ */
+struct byte_winograd_args {
+	size_t tiles;
+	size_t channels;
+	size_t column;
+	size_t columns;
+	const int16_t *spread;
+	size_t point_stride;
+	const int16_t *weights;
+	int32_t *sums;
+	struct channel_terms terms;
+	struct rounding rounding;
+	uint8_t *const *outputs;
+};
+
 /* A run of an elementwise op's input. With a @step of 0 it is one element. */
 struct byte_run {
 	const void *data;
@@ -122,6 +163,11 @@ struct byte_run {
  * @a_bytes: of an element of A: 1, or 2 for a uint8 that is widened.
  * @a_is_signed: whether that is an int8.
  * @tap_mask: the bits of a depthwise weight that are to be kept.
+ * @pairs_taps: depthwise weights are int16 instead, and lie as paired_weight_at() says.
+ * @for_small_weights: a faster set, with the same @lanes and @panel, for packed weights within
+ *	SMALL_WEIGHT of 0; may be NULL.
+ * @spread: makes a tile's points of its @pixels, which have a @panel of channels at least. It and
+ *	@winograd are NULL where bytes multiply faster than 16-bit numbers.
  * @quantise: as TRIGA_OP_QUANTISE, of floats.
  * @dequantise: as TRIGA_OP_DEQUANTISE, of bytes, or of int32 whose zero is 0.
  */
@@ -134,8 +180,13 @@ struct byte_kernels {
 	size_t a_bytes;
 	bool a_is_signed;
 	uint32_t tap_mask;
+	bool pairs_taps;
+	const struct byte_kernels *for_small_weights;
 	void (*gemm)(const struct byte_gemm_args *args);
 	void (*copy)(const struct byte_copy_args *args);
+	void (*spread)(const uint8_t *const *pixels, size_t channels, bool is_signed, int16_t *to,
+		       size_t point_stride);
+	void (*winograd)(const struct byte_winograd_args *args);
 	void (*depthwise)(const struct byte_window_args *args);
 	void (*mean)(const struct byte_window_args *args);
 	void (*maximum)(const struct byte_window_args *args);
@@ -149,6 +200,7 @@ struct byte_kernels {
 extern const struct byte_kernels byte_kernels_avx512vnni;
 extern const struct byte_kernels byte_kernels_avxvnni;
 extern const struct byte_kernels byte_kernels_avx2;
+extern const struct byte_kernels byte_kernels_avx2small;
 extern const struct byte_kernels byte_kernels_i8mm;
 extern const struct byte_kernels byte_kernels_dotprod;
 extern const struct byte_kernels byte_kernels_neon;

@@ -3,6 +3,8 @@
 
 #include "panels.h"
 
+#define SCAN_BYTES 256
+
 /* Into a panel that is @width columns wide, and holds zeros. Returns the sum. */
 static inline __attribute__((always_inline)) uint32_t pack_groups(const struct panels *panels,
 								  const uint8_t *from,
@@ -64,11 +66,34 @@ void panels_pack_matrix(const struct panels *panels, const void *data, void *pac
 	}
 }
 
+static bool are_small(const struct panels *panels, const uint8_t *weights)
+{
+	size_t count = panels->count * panels->depth * panels->columns, at = 0;
+	uint8_t shift = (uint8_t)(panels->flip + SMALL_WEIGHT), largest = 0;
+
+	/* A loop of a known length becomes vectors. */
+	for (; at + SCAN_BYTES <= count && largest <= 2 * SMALL_WEIGHT; at += SCAN_BYTES) {
+		for (size_t i = 0; i < SCAN_BYTES; i++) {
+			uint8_t shifted = weights[at + i] + shift;
+
+			largest = shifted > largest ? shifted : largest;
+		}
+	}
+	for (; at < count && largest <= 2 * SMALL_WEIGHT; at++)
+		largest = weights[at] + shift;
+	return largest <= 2 * SMALL_WEIGHT;
+}
+
 void panels_pack(const void *recipe, const void *data, void *packed)
 {
-	const struct panels *panels = recipe;
+	struct panels panels = *(const struct panels *)recipe;
+	size_t end = panels_group_at(panels), used;
 
-	panels_start(panels, packed);
-	for (size_t matrix = 0; matrix < panels->count; matrix++)
-		panels_pack_matrix(panels, data, packed, matrix);
+	if (panels.small_group && are_small(&panels, data))
+		panels.group = panels.small_group;
+	panels_start(&panels, packed);
+	for (size_t matrix = 0; matrix < panels.count; matrix++)
+		panels_pack_matrix(&panels, data, packed, matrix);
+	used = panels_matrix_at(&panels, panels.count);
+	memset((char *)packed + used, (int)panels.group, end + 1 - used);
 }

@@ -7,7 +7,8 @@
 
 /*
  * @count dense matrices, which become: the sums of all their columns, as int32; a panel of one
- * column of ones, whose product is the sum of each row; and each one's panels.
+ * column of ones, whose product is the sum of each row; and each one's panels. Constant ones are
+ * packed by @small_group instead, if that is not 0 and all are small.
  */
 struct panels {
 	char name[8];
@@ -19,6 +20,7 @@ struct panels {
 	size_t lanes;
 	size_t panel;
 	size_t group;
+	size_t small_group;
 };
 
 static inline size_t panels_width(const struct panels *panels)
@@ -49,5 +51,12 @@ void panels_pack_matrix(const struct panels *panels, const void *data, void *pac
 
 /* All of that: a pack_fn, whose recipe is a struct panels. */
 void panels_pack(const void *panels, const void *data, void *packed);
+
+/* Where it leaves a last byte, which is the group that it chose. */
+static inline size_t panels_group_at(struct panels panels)
+{
+	panels.group = max64(panels.group, panels.small_group);
+	return panels_matrix_at(&panels, panels.count);
+}
 
 #endif

@@ -161,17 +161,31 @@ static void plan_blocks(struct product *product, const struct cpu_runtime *runti
 	product->tasks = min64(tasks, batches * product->row_blocks * product->column_blocks);
 }
 
-static int prepare_weights(struct product *product, struct compiler *compiler, struct step *step)
+/* Constant weights decide which set of kernels multiplies them. */
+static int pack_constant(struct product *product, struct compiler *compiler,
+			 struct operand *weights)
 {
-	struct operand *weights = &step->inputs[PORT_WEIGHTS];
+	const struct byte_kernels *small = product->kernels->for_small_weights;
+	struct panels *panels = &product->panels;
+	int err;
+
+	panels->small_group = small ? small->group : 0;
+	err = compiler_pack(compiler, weights, panels_pack, panels, sizeof(*panels),
+			    panels_group_at(*panels) + 1, (const void **)&product->packed);
+	if (!err && small && (size_t)product->packed[panels_group_at(*panels)] == small->group) {
+		product->kernels = small;
+		panels->group = small->group;
+	}
+	return err;
+}
+
+static int prepare_ending(struct product *product, struct compiler *compiler, struct step *step)
+{
 	struct ending *ending = &product->ending;
 	struct panels *panels = &product->panels;
 	size_t bytes = panels_matrix_at(panels, panels->count);
-	int err = 0;
+	int err;
 
-	if (weights->area == AREA_CONSTANT)
-		err = compiler_pack(compiler, weights, panels_pack, panels, sizeof(*panels), bytes,
-				    (const void **)&product->packed);
 	ending->matrices = panels->count;
 	ending->columns = panels->columns;
 	ending->padded = panels_width(panels);
@@ -179,7 +193,7 @@ static int prepare_weights(struct product *product, struct compiler *compiler, s
 	ending->weight_sums = (const int32_t *)product->packed;
 	ending->weight_shift = -(int32_t)panels->flip;
 	ending->x_shift = is_signed(step->inputs) ? product->flip : -product->flip;
-	err = err ?: ending_prepare(ending, compiler, step);
+	err = ending_prepare(ending, compiler, step);
 	product->packed_at = step->shared_bytes;
 	product->padding_at = product->packed_at + (product->packed ? 0 : bytes);
 	step->shared_bytes = product->padding_at + panels->depth;
@@ -190,6 +204,7 @@ static int prepare(struct compiler *compiler, struct step *step)
 {
 	struct product *product = compiler_alloc(compiler, 1, sizeof(*product));
 	const struct byte_kernels *kernels = compiler->runtime->byte_kernels;
+	int err = 0;
 
 	if (!product)
 		return -ENOMEM;
@@ -202,12 +217,15 @@ static int prepare(struct compiler *compiler, struct step *step)
 		.panel = kernels->panel,
 		.group = kernels->group,
 	};
-	product->flip = is_signed(step->inputs) == kernels->a_is_signed ? 0 : SIGN_BIT;
 	product->a_stride = operand_row_stride(step, PORT_DATA);
 	product->out_stride = operand_row_stride(step, OUTPUT_PORT);
 	product->residual_stride = operand_row_stride(step, PORT_RESIDUAL);
 	(triga_node_op(step->node) == TRIGA_OP_INTEGER_CONV ? read_conv : read_matmul)(product,
 										       step);
+	if (step->inputs[PORT_WEIGHTS].area == AREA_CONSTANT)
+		err = pack_constant(product, compiler, &step->inputs[PORT_WEIGHTS]);
+	kernels = product->kernels;
+	product->flip = is_signed(step->inputs) == kernels->a_is_signed ? 0 : SIGN_BIT;
 	product->reads_in_place = !product->has_patches && !product->flip &&
 				  kernels->a_bytes == 1 &&
 				  product->panels.depth % kernels->group == 0;
@@ -215,9 +233,10 @@ static int prepare(struct compiler *compiler, struct step *step)
 	plan_blocks(product, compiler->runtime);
 	step->thread_bytes =
 		product->block_rows * (sizeof(int32_t) + product->row_bytes) + TRIGA_ALIGNMENT;
-	snprintf(step->kernel, sizeof(step->kernel), "int8 %s",
+	snprintf(step->kernel, sizeof(step->kernel), "%s %s",
+		 kernels == compiler->runtime->byte_kernels ? "int8" : "int7",
 		 product->has_patches ? "patches" : "gemm");
-	return prepare_weights(product, compiler, step);
+	return err ?: prepare_ending(product, compiler, step);
 }
 
 struct job {

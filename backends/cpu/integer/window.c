@@ -6,7 +6,7 @@
  */
 #include <string.h>
 
-#include "integer.h"
+#include "centring.h"
 #include "ops/copy.h"
 
 /* Taps that take as long as copying a float. */
@@ -34,18 +34,6 @@ struct windows {
 	size_t tasks;
 };
 
-/* The packed form is the sum of each channel's weights, and then the weights. */
-struct recipe {
-	char name[16];
-	size_t channels;
-	size_t taps;
-	size_t lanes;
-	size_t mask;
-	size_t is_signed;
-	size_t zero_step;
-	uint8_t zeros[];
-};
-
 static bool pool_takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	struct geometry geometry;
@@ -58,35 +46,43 @@ static bool pool_takes(const struct cpu_backend *backend, const struct triga_nod
 
 static bool depthwise_takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
-	const struct triga_value *zero = triga_node_input(node, TRIGA_PRODUCT_WEIGHTS_ZERO);
 	struct geometry geometry;
 
 	return pool_takes(backend, node) && ending_takes(node) &&
 	       geometry_measure(node, &geometry) && geometry.groups > 1 &&
 	       geometry.groups == geometry.in_channels &&
 	       geometry.out_channels < geometry.groups * LARGE_MULTIPLIER &&
-	       triga_value_is_constant(triga_node_input(node, PORT_WEIGHTS)) &&
-	       (!zero || triga_value_peek(zero));
+	       can_centre_weights(node);
+}
+
+static size_t packed_bytes(const struct centring *recipe)
+{
+	size_t words = recipe->pairs_taps ? divide_up(recipe->depth, 2) : recipe->depth;
+
+	return round_up(recipe->channels, recipe->lanes) * (1 + words) * sizeof(int32_t);
 }
 
 static void pack(const void *user, const void *data, void *packed)
 {
-	const struct recipe *recipe = user;
-	size_t lanes = recipe->lanes, taps = recipe->taps;
+	const struct centring *recipe = user;
+	size_t lanes = recipe->lanes, taps = recipe->depth;
 	size_t padded = round_up(recipe->channels, lanes);
 	uint32_t *sums = packed, *weights = sums + padded;
 	const uint8_t *from = data;
 
-	memset(packed, 0, padded * (1 + taps) * sizeof(*sums));
+	memset(packed, 0, packed_bytes(recipe));
 	for (size_t channel = 0; channel < recipe->channels; channel++) {
-		int32_t zero =
-			byte_value(recipe->zeros[channel * recipe->zero_step], recipe->is_signed);
+		int32_t zero = centring_zero(recipe, channel);
 		uint32_t *to = weights + channel / lanes * lanes * taps + channel % lanes;
 
 		for (size_t tap = 0; tap < taps; tap++) {
 			uint32_t weight = byte_value(*from++, recipe->is_signed) - zero;
 
-			to[tap * lanes] = weight & recipe->mask;
+			if (recipe->pairs_taps)
+				((uint16_t *)weights)[paired_weight_at(channel, tap, taps)] =
+					(uint16_t)weight;
+			else
+				to[tap * lanes] = weight & recipe->mask;
 			sums[channel] += weight;
 		}
 	}
@@ -94,35 +90,18 @@ static void pack(const void *user, const void *data, void *packed)
 
 static int prepare_weights(struct windows *windows, struct compiler *compiler, struct step *step)
 {
-	const struct triga_value *zero = triga_node_input(step->node, TRIGA_PRODUCT_WEIGHTS_ZERO);
 	const struct byte_kernels *kernels = compiler->runtime->byte_kernels;
-	size_t recipe_bytes = sizeof(struct recipe) + (zero ? triga_value_bytes(zero) : 1);
-	struct recipe *recipe = compiler_alloc(compiler, 1, recipe_bytes);
-	struct ending *ending = &windows->ending;
-	int err;
-
-	if (!recipe)
-		return -ENOMEM;
-	*recipe = (struct recipe){
+	struct centring recipe = {
 		"byte depthwise",
-		.channels = windows->geometry.out_channels,
-		.taps = geometry_taps(&windows->geometry),
-		.lanes = kernels->lanes,
+		.lanes = kernels->pairs_taps ? PAIRED_CHANNELS : kernels->lanes,
 		.mask = kernels->tap_mask,
-		.is_signed = is_signed(&step->inputs[PORT_WEIGHTS]),
-		.zero_step = zero && triga_value_shape(zero)->rank,
+		.pairs_taps = kernels->pairs_taps,
 	};
-	if (zero)
-		memcpy(recipe->zeros, triga_value_peek(zero), triga_value_bytes(zero));
-	*ending = (struct ending){ 1, recipe->channels, round_up(recipe->channels, recipe->lanes),
-				   recipe->taps, .is_centred = true };
-	err = compiler_pack(compiler, &step->inputs[PORT_WEIGHTS], pack, recipe, recipe_bytes,
-			    ending->padded * (1 + recipe->taps) * sizeof(int32_t),
-			    (const void **)&ending->weight_sums);
-	if (err)
-		return err;
-	windows->weights = ending->weight_sums + ending->padded;
-	return ending_prepare(ending, compiler, step);
+	int err = centring_prepare(&recipe, pack, packed_bytes, &windows->ending, compiler, step);
+
+	if (!err)
+		windows->weights = windows->ending.weight_sums + windows->ending.padded;
+	return err;
 }
 
 static void plan_repeating(struct windows *windows, struct compiler *compiler, struct step *step)

@@ -19,6 +19,7 @@ extern const struct cpu_op grid_sample_op;
 extern const struct cpu_op index_op;
 extern const struct cpu_op integer_depthwise_op;
 extern const struct cpu_op integer_product_op;
+extern const struct cpu_op integer_winograd_op;
 extern const struct cpu_op matmul_op;
 extern const struct cpu_op narrow_table_op;
 extern const struct cpu_op nms_op;

@@ -4,7 +4,8 @@
  * of &struct byte_kernels, BASE_SET, whose windows and elementwise kernels it uses, and:
  *
  *   ivec_load_bytes	any count of bytes from 1 on, widened; at most a vector of them
- *   ivec_multiply_add	sum + x * weight, for a widened byte and a weight under TAP_MASK
+ *   ivec_multiply_add	sum + x * weight, for a widened byte and a weight under TAP_MASK;
+ *			not needed where PAIRS_TAPS
  *   store_steps	@count bytes, from that many lanes of some @vectors; NaN is undefined
  *
  * and for the GEMM, either all of multiply_groups() and order_sums(), or:
@@ -83,10 +84,20 @@ SIMD_INLINE void store_few(uint8_t *to, const uint64_t two_words[2], size_t coun
 
 #include BYTES_HEADER
 
+#ifndef PAIRS_TAPS
+#define PAIRS_TAPS false
+#endif
+#ifndef FOR_SMALL_WEIGHTS
+#define FOR_SMALL_WEIGHTS NULL
+#endif
+
 _Static_assert(MAX_BYTE_LANES % LANES == 0 && BYTE_ROWS % 2 == 0, "see byte_kernels.h");
 
 void KERNEL(byte_gemm)(const struct byte_gemm_args *args);
 void KERNEL(byte_copy)(const struct byte_copy_args *args);
+void KERNEL(byte_spread)(const uint8_t *const *pixels, size_t channels, bool is_signed, int16_t *to,
+			 size_t point_stride);
+void KERNEL(byte_winograd)(const struct byte_winograd_args *args);
 void BASE_KERNEL(byte_depthwise)(const struct byte_window_args *args);
 void BASE_KERNEL(byte_mean)(const struct byte_window_args *args);
 void BASE_KERNEL(byte_maximum)(const struct byte_window_args *args);

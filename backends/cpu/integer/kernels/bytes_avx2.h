@@ -2,8 +2,11 @@
 /* AVX2, whose multiply-add of bytes saturates. That of 16-bit numbers is exact. */
 #include "bytes_ymm.h"
 
+#define BYTE_ROWS 6
 #define GROUP 2
 #define A_BYTES 2
+#define HAS_WINOGRAD
+#define FOR_SMALL_WEIGHTS (&byte_kernels_avx2small)
 
 SIMD_INLINE groups load_weights(const int8_t *from)
 {

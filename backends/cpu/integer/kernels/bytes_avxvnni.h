@@ -2,6 +2,7 @@
 /* AVX-VNNI: the dot product of AVX-512, on the registers of AVX2. */
 #include "bytes_ymm.h"
 
+#define BYTE_ROWS 6
 #define GROUP 4
 #define A_BYTES 1
 

@@ -1,20 +1,17 @@
 /* SPDX-License-Identifier: MIT */
-/* What AVX2 and AVX-VNNI share. See bytes.h for what each function does. */
+/* What the sets on AVX2's vectors share. See bytes.h for what each function does. */
 #define BASE_SET avx2
-#define BYTE_ROWS 6
 #define A_IS_SIGNED false
 #define TAP_MASK UINT16_MAX
+#define PAIRS_TAPS true
+#define BAND_TILES 4
+#define STORES_TWO_ROWS
 
 typedef __m256i groups;
 
 SIMD_INLINE groups load_factor(const uint8_t *from)
 {
 	return _mm256_broadcastd_epi32(_mm_loadu_si32(from));
-}
-
-SIMD_INLINE ivec ivec_multiply_add(ivec sum, ivec x, ivec weight)
-{
-	return ivec_add(sum, (ivec)_mm256_madd_epi16((__m256i)x, (__m256i)weight));
 }
 
 SIMD_INLINE ivec ivec_load_bytes(const uint8_t *from, size_t count, bool is_signed)
@@ -25,15 +22,50 @@ SIMD_INLINE ivec ivec_load_bytes(const uint8_t *from, size_t count, bool is_sign
 	return (ivec)(is_signed ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes));
 }
 
-/* What is too small for an int32 becomes the least one, so only the top needs a float's bound. */
+/* Any @count of bytes from 1 on, as 16-bit numbers; at most a vector of them. */
+SIMD_INLINE __m256i load_words(const uint8_t *from, size_t count, bool is_signed)
+{
+	__m128i bytes;
+
+	if (count >= sizeof(bytes))
+		bytes = _mm_loadu_si128((const __m128i *)from);
+	else
+		bytes = _mm_set_epi64x(
+			count > LANES ? (int64_t)load_few(from + LANES, count - LANES) : 0,
+			(int64_t)load_few(from, count));
+	return is_signed ? _mm256_cvtepi8_epi16(bytes) : _mm256_cvtepu8_epi16(bytes);
+}
+
+/*
+ * Two vectors of @steps as 16-bit numbers with the zero, in quarters that take turns. What is too
+ * small for an int32 becomes the least one, so only the top needs a float's bound.
+ */
+SIMD_INLINE __m256i round_to_words(vec first, vec second, struct rounding rounding)
+{
+	vec top = vec_splat((float)(rounding.high - rounding.zero));
+
+	return _mm256_adds_epi16(_mm256_packs_epi32(_mm256_cvtps_epi32(vec_at_most(first, top)),
+						    _mm256_cvtps_epi32(vec_at_most(second, top))),
+				 _mm256_set1_epi16(rounding.zero));
+}
+
+/* As store_steps() for two whole panels, one after the other in @steps. */
+SIMD_INLINE void store_two_rows(uint8_t *upper, uint8_t *lower, const vec steps[4],
+				struct rounding rounding)
+{
+	__m256i bytes = _mm256_packus_epi16(round_to_words(steps[0], steps[1], rounding),
+					    round_to_words(steps[2], steps[3], rounding));
+
+	bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+	bytes = _mm256_max_epu8(bytes, _mm256_set1_epi8((char)rounding.low));
+	bytes ^= _mm256_set1_epi8((char)rounding.flip);
+	_mm256_storeu2_m128i((__m128i *)lower, (__m128i *)upper, bytes);
+}
+
 SIMD_INLINE void store_steps(uint8_t *to, const vec *steps, int vectors, size_t count,
 			     struct rounding rounding)
 {
-	vec top = vec_splat((float)(rounding.high - rounding.zero));
-	__m256i first = _mm256_cvtps_epi32(vec_at_most(steps[0], top));
-	__m256i second = vectors > 1 ? _mm256_cvtps_epi32(vec_at_most(steps[1], top)) : first;
-	__m256i words = _mm256_adds_epi16(_mm256_packs_epi32(first, second),
-					  _mm256_set1_epi16(rounding.zero));
+	__m256i words = round_to_words(steps[0], steps[vectors > 1], rounding);
 	__m128i bytes =
 		_mm_packus_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
 

@@ -13,8 +13,29 @@ SIMD_INLINE void copy_run(uint8_t *to, const uint8_t *from, size_t length, uint8
 typedef uint8_t some_bytes __attribute__((vector_size(sizeof(vec) / A_BYTES)));
 typedef uint16_t some_words __attribute__((vector_size(2 * sizeof(some_bytes))));
 
+typedef uint8_t few_bytes __attribute__((vector_size(8)));
+typedef uint16_t few_words __attribute__((vector_size(2 * sizeof(few_bytes))));
+
+SIMD_INLINE void copy_few(uint8_t *to, const uint8_t *from, size_t at, uint8_t flip)
+{
+	few_bytes bytes;
+	few_words words;
+
+	memcpy(&bytes, from + at, sizeof(bytes));
+	bytes ^= flip;
+	words = __builtin_convertvector(bytes, few_words);
+	memcpy(to + at * A_BYTES, A_BYTES == 1 ? (void *)&bytes : (void *)&words,
+	       sizeof(bytes) * A_BYTES);
+}
+
 SIMD_INLINE void copy_run(uint8_t *to, const uint8_t *from, size_t length, uint8_t flip)
 {
+	if (length >= sizeof(few_bytes) && length < sizeof(some_bytes)) {
+		for (size_t at = 0; at + sizeof(few_bytes) < length; at += sizeof(few_bytes))
+			copy_few(to, from, at, flip);
+		copy_few(to, from, length - sizeof(few_bytes), flip);
+		return;
+	}
 	if (length < sizeof(some_bytes)) {
 		for (size_t at = 0; at < length; at++) {
 			uint16_t word = from[at] ^ flip;

@@ -5,11 +5,16 @@
  */
 #include "bytes.h"
 
-#define CACHE_LINE 64
 #define STEP_BYTES ((size_t)GROUP * A_BYTES)
 
+/* How many tiles are finished together. */
+#ifndef BAND_TILES
+#define BAND_TILES 1
+#endif
+#define BAND_ROWS ((size_t)BAND_TILES * BYTE_ROWS)
+
 struct tile {
-	ivec sums[BYTE_ROWS][PANEL_VECTORS];
+	ivec sums[BAND_ROWS][PANEL_VECTORS];
 	const uint8_t *a;
 	const int8_t *b;
 	const int32_t *offsets;
@@ -38,8 +43,8 @@ SIMD_INLINE void order_sums(ivec sums[BYTE_ROWS][PANEL_VECTORS], int rows, int v
 }
 #endif
 
-SIMD_INLINE void multiply_tile(const struct byte_gemm_args *args, struct tile *tile, int rows,
-			       int vectors)
+SIMD_INLINE void multiply_tile(const struct byte_gemm_args *args, struct tile *tile, size_t at,
+			       int rows, int vectors)
 {
 	const uint8_t *a = tile->a, *end = a + args->steps * STEP_BYTES;
 	ivec sums[BYTE_ROWS][PANEL_VECTORS];
@@ -63,7 +68,7 @@ SIMD_INLINE void multiply_tile(const struct byte_gemm_args *args, struct tile *t
 	order_sums(sums, rows, vectors);
 	for_unrolled(int row = 0; row < rows; row++) {
 		for_unrolled(int v = 0; v < vectors; v++)
-			tile->sums[row][v] = sums[row][v];
+			tile->sums[at + row][v] = sums[row][v];
 	}
 	tile->fetch = fetch;
 }
@@ -116,35 +121,57 @@ SIMD_INLINE void store_bytes(const struct byte_gemm_args *args, const struct til
 	uint8_t *out = (uint8_t *)args->out + (ptrdiff_t)first_row * out_stride + column;
 	struct rounding rounding = args->rounding;
 	vec scales[PANEL_VECTORS], steps[PANEL_VECTORS];
+	size_t row = 0;
 
 	for_unrolled(int v = 0; v < vectors; v++)
 		scales[v] = vec_load(args->terms.scales + column + (size_t)v * LANES);
-	for (size_t row = 0; row < rows; row++, out += out_stride) {
+#ifdef STORES_TWO_ROWS
+	for (; vectors == PANEL_VECTORS && columns == PANEL && row + 1 < rows;
+	     row += 2, out += 2 * out_stride) {
+		vec both[2 * PANEL_VECTORS];
+
+		for_unrolled(int v = 0; v < 2 * PANEL_VECTORS; v++)
+			both[v] = vec_of(tile->sums[row + v / PANEL_VECTORS][v % PANEL_VECTORS]) *
+				  scales[v % PANEL_VECTORS];
+		store_two_rows(out, out + out_stride, both, rounding);
+	}
+#endif
+	for (; row < rows; row++, out += out_stride) {
 		for_unrolled(int v = 0; v < vectors; v++)
 			steps[v] = vec_of(tile->sums[row][v]) * scales[v];
 		store_steps(out, steps, vectors, columns, rounding);
 	}
 }
 
+/* The next rows from @row on, into the band from @at on. Returns how many those are. */
+SIMD_INLINE size_t multiply_rows(const struct byte_gemm_args *args, struct tile *tile, size_t row,
+				 size_t at, int vectors)
+{
+	size_t left = args->rows - row;
+
+	tile->a = args->a + (ptrdiff_t)row * args->a_stride;
+	if (left >= BYTE_ROWS - 1) {
+		multiply_tile(args, tile, at, BYTE_ROWS, vectors);
+		return left < BYTE_ROWS ? left : BYTE_ROWS;
+	}
+	multiply_tile(args, tile, at, 2, vectors);
+	return left < 2 ? left : 2;
+}
+
 SIMD_INLINE void multiply_panel(const struct byte_gemm_args *args, struct tile *tile, size_t column,
 				size_t columns, int vectors)
 {
 	for (size_t row = 0, rows; row < args->rows; row += rows) {
-		rows = args->rows - row;
-		tile->a = args->a + (ptrdiff_t)row * args->a_stride;
-		if (rows >= BYTE_ROWS - 1) {
-			rows = rows < BYTE_ROWS ? rows : BYTE_ROWS;
-			multiply_tile(args, tile, BYTE_ROWS, vectors);
-		} else {
-			rows = rows < 2 ? rows : 2;
-			multiply_tile(args, tile, 2, vectors);
-		}
+		for (rows = 0; rows + BYTE_ROWS <= BAND_ROWS && row + rows < args->rows;)
+			rows += multiply_rows(args, tile, row + rows, rows, vectors);
 		if (args->row_sums)
 			subtract_zeros(args, tile, row, rows, column, columns);
-		if (args->result == RESULT_BYTES)
-			store_bytes(args, tile, row, rows, column, columns, vectors);
-		else
+		if (args->result != RESULT_BYTES)
 			store_wide(args, tile, row, rows, column, columns);
+		else if (BAND_TILES > 1 && vectors == PANEL_VECTORS && columns == PANEL)
+			store_bytes(args, tile, row, rows, column, PANEL, vectors);
+		else
+			store_bytes(args, tile, row, rows, column, columns, vectors);
 	}
 }
 

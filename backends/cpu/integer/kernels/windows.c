@@ -2,6 +2,13 @@
 /* Windows in which each channel is on its own: depthwise convolution, and pools. */
 #include "bytes.h"
 
+/* A window of 3 by 3 has a loop of its own where that gains much. */
+#define USUAL_TAPS 9
+
+#if PAIRS_TAPS
+#include "paired_taps.h"
+#else
+/* The sums for @count channels from @channel on, whose taps lie @at past the first window's. */
 SIMD_INLINE void weigh_taps(const struct byte_window_args *args, ivec *sums, size_t channel,
 			    ptrdiff_t at, size_t count, int vectors, bool is_signed)
 {
@@ -19,12 +26,12 @@ SIMD_INLINE void weigh_taps(const struct byte_window_args *args, ivec *sums, siz
 				ivec_load(weights + v * args->tap_count * LANES));
 	}
 }
+#endif
 
 /* @count channels from @channel on: whole @vectors, or a part of one. */
-SIMD_INLINE void convolve(const struct byte_window_args *shared, size_t channel, size_t count,
-			  int vectors, bool is_signed)
+SIMD_INLINE void convolve(struct byte_window_args args, size_t channel, size_t count, int vectors,
+			  bool is_signed)
 {
-	struct byte_window_args args = *shared;
 	vec scales[PANEL_VECTORS], steps[PANEL_VECTORS];
 	ivec sums[PANEL_VECTORS];
 
@@ -66,15 +73,31 @@ static void convolve_rest(const struct byte_window_args *args, size_t channel)
 	}
 }
 
+SIMD_INLINE size_t convolve_usual(struct byte_window_args args, bool is_signed)
+{
+	const uint8_t *taps[USUAL_TAPS];
+	size_t channel = 0;
+
+	args.tap_count = USUAL_TAPS;
+	for_unrolled(int tap = 0; tap < USUAL_TAPS; tap++)
+		taps[tap] = args.taps[tap];
+	args.taps = taps;
+	for (; channel + PANEL <= args.channels; channel += PANEL)
+		convolve(args, channel, PANEL, PANEL_VECTORS, is_signed);
+	return channel;
+}
+
 SIMD_INLINE size_t convolve_vectors(const struct byte_window_args *args, bool is_signed)
 {
 	size_t channel = 0;
 
+	if (PAIRS_TAPS && args->tap_count == USUAL_TAPS)
+		channel = convolve_usual(*args, is_signed);
 	for_unrolled(int vectors = PANEL_VECTORS; vectors; vectors /= 2) {
 		size_t count = (size_t)vectors * LANES;
 
 		for (; channel + count <= args->channels; channel += count)
-			convolve(args, channel, count, vectors, is_signed);
+			convolve(*args, channel, count, vectors, is_signed);
 	}
 	return channel;
 }
