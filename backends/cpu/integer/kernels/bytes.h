@@ -91,6 +91,32 @@ SIMD_INLINE void store_few(uint8_t *to, const uint64_t two_words[2], size_t coun
 #define FOR_SMALL_WEIGHTS NULL
 #endif
 
+/* So many @rows of @sums, times their @scales, as @count bytes each. */
+SIMD_INLINE void store_rows(uint8_t *out, ptrdiff_t stride, const ivec sums[][PANEL_VECTORS],
+			    size_t rows, const float *scales, size_t count, int vectors,
+			    struct rounding rounding)
+{
+	vec factors[PANEL_VECTORS] = { 0 }, steps[2 * PANEL_VECTORS];
+	size_t row = 0;
+
+	for_unrolled(int v = 0; v < vectors; v++)
+		factors[v] = vec_load(scales + (size_t)v * LANES);
+#ifdef STORES_TWO_ROWS
+	for (; vectors == PANEL_VECTORS && count == PANEL && row + 1 < rows;
+	     row += 2, out += 2 * stride) {
+		for_unrolled(int v = 0; v < 2 * PANEL_VECTORS; v++)
+			steps[v] = vec_of(sums[row + v / PANEL_VECTORS][v % PANEL_VECTORS]) *
+				   factors[v % PANEL_VECTORS];
+		store_two_rows(out, out + stride, steps, rounding);
+	}
+#endif
+	for (; row < rows; row++, out += stride) {
+		for_unrolled(int v = 0; v < vectors; v++)
+			steps[v] = vec_of(sums[row][v]) * factors[v];
+		store_steps(out, steps, vectors, count, rounding);
+	}
+}
+
 _Static_assert(MAX_BYTE_LANES % LANES == 0 && BYTE_ROWS % 2 == 0, "see byte_kernels.h");
 
 void KERNEL(byte_gemm)(const struct byte_gemm_args *args);

@@ -117,30 +117,9 @@ SIMD_INLINE void store_bytes(const struct byte_gemm_args *args, const struct til
 			     size_t first_row, size_t rows, size_t column, size_t columns,
 			     int vectors)
 {
-	ptrdiff_t out_stride = args->out_stride;
-	uint8_t *out = (uint8_t *)args->out + (ptrdiff_t)first_row * out_stride + column;
-	struct rounding rounding = args->rounding;
-	vec scales[PANEL_VECTORS], steps[PANEL_VECTORS];
-	size_t row = 0;
-
-	for_unrolled(int v = 0; v < vectors; v++)
-		scales[v] = vec_load(args->terms.scales + column + (size_t)v * LANES);
-#ifdef STORES_TWO_ROWS
-	for (; vectors == PANEL_VECTORS && columns == PANEL && row + 1 < rows;
-	     row += 2, out += 2 * out_stride) {
-		vec both[2 * PANEL_VECTORS];
-
-		for_unrolled(int v = 0; v < 2 * PANEL_VECTORS; v++)
-			both[v] = vec_of(tile->sums[row + v / PANEL_VECTORS][v % PANEL_VECTORS]) *
-				  scales[v % PANEL_VECTORS];
-		store_two_rows(out, out + out_stride, both, rounding);
-	}
-#endif
-	for (; row < rows; row++, out += out_stride) {
-		for_unrolled(int v = 0; v < vectors; v++)
-			steps[v] = vec_of(tile->sums[row][v]) * scales[v];
-		store_steps(out, steps, vectors, columns, rounding);
-	}
+	store_rows((uint8_t *)args->out + (ptrdiff_t)first_row * args->out_stride + column,
+		   args->out_stride, tile->sums, rows, args->terms.scales + column, columns, vectors,
+		   args->rounding);
 }
 
 /* The next rows from @row on, into the band from @at on. Returns how many those are. */

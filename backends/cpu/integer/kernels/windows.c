@@ -7,7 +7,12 @@
 
 #if PAIRS_TAPS
 #include "paired_taps.h"
+
+/* Summing and rounding one pixel is too long a chain for the processor to look past. */
+#define BAND_PIXELS 32
 #else
+#define BAND_PIXELS 1
+
 /* The sums for @count channels from @channel on, whose taps lie @at past the first window's. */
 SIMD_INLINE void weigh_taps(const struct byte_window_args *args, ivec *sums, size_t channel,
 			    ptrdiff_t at, size_t count, int vectors, bool is_signed)
@@ -32,18 +37,17 @@ SIMD_INLINE void weigh_taps(const struct byte_window_args *args, ivec *sums, siz
 SIMD_INLINE void convolve(struct byte_window_args args, size_t channel, size_t count, int vectors,
 			  bool is_signed)
 {
-	vec scales[PANEL_VECTORS], steps[PANEL_VECTORS];
-	ivec sums[PANEL_VECTORS];
+	ivec sums[BAND_PIXELS][PANEL_VECTORS];
 
-	for_unrolled(int v = 0; v < vectors; v++)
-		scales[v] = vec_load(args.terms.scales + channel + (size_t)v * LANES);
-	for (ptrdiff_t pixel = 0; pixel < (ptrdiff_t)args.pixels; pixel++) {
-		weigh_taps(&args, sums, channel, pixel * args.step + (ptrdiff_t)channel, count,
-			   vectors, is_signed);
-		for_unrolled(int v = 0; v < vectors; v++)
-			steps[v] = vec_of(sums[v]) * scales[v];
-		store_steps((uint8_t *)args.out + pixel * args.out_stride + channel, steps, vectors,
-			    count, args.rounding);
+	for (ptrdiff_t first = 0, pixels; first < (ptrdiff_t)args.pixels; first += pixels) {
+		pixels = (ptrdiff_t)args.pixels - first;
+		pixels = pixels < BAND_PIXELS ? pixels : BAND_PIXELS;
+		for (ptrdiff_t i = 0; i < pixels; i++)
+			weigh_taps(&args, sums[i], channel,
+				   (first + i) * args.step + (ptrdiff_t)channel, count, vectors,
+				   is_signed);
+		store_rows((uint8_t *)args.out + first * args.out_stride + channel, args.out_stride,
+			   sums, pixels, args.terms.scales + channel, count, vectors, args.rounding);
 	}
 }
 
