@@ -197,6 +197,22 @@ static void integer_depthwise(struct trial *trial)
 	add_conv(trial, &layer);
 }
 
+static void integer_depthwise_3x3(struct trial *trial)
+{
+	int64_t channels = pick(trial, 16, 70);
+	struct layer layer = { .attrs.groups = (int32_t)channels };
+
+	layer.in = *TRIGA_SHAPE(1, pick(trial, 5, 7), pick(trial, 5, 75), channels);
+	layer.weights = *TRIGA_SHAPE(channels, 3, 3, 1);
+	for (int axis = 0; axis < 2; axis++) {
+		layer.attrs.window.strides[axis] = 1 + one_in(trial, 4);
+		layer.attrs.window.dilations[axis] = 1 + one_in(trial, 4);
+		layer.attrs.window.before[axis] = (int32_t)pick(trial, 0, 3);
+		layer.attrs.window.after[axis] = (int32_t)pick(trial, 0, 3);
+	}
+	add_conv(trial, &layer);
+}
+
 static void integer_matmul(struct trial *trial)
 {
 	struct triga_matmul_attrs attrs = { .transpose_b = one_in(trial, 2) };
@@ -378,6 +394,7 @@ const struct property integer_properties[] = {
 	{ "integer conv", integer_conv, 120, { "integer_conv int8 patches" } },
 	{ "integer pointwise conv", integer_pointwise, 60, { "integer_conv int8 gemm" } },
 	{ "integer depthwise conv", integer_depthwise, 100, { "integer_conv int8 depthwise" } },
+	{ "integer depthwise 3x3", integer_depthwise_3x3, 40, { "integer_conv int8 depthwise" } },
 	{ "integer matmul", integer_matmul, 100, { "integer_matmul int8 gemm" } },
 	{ "integer, small weights",
 	  small_weights,

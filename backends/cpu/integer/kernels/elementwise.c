@@ -81,8 +81,19 @@ void KERNEL(quantise)(uint8_t *out, size_t length, const struct byte_run *inputs
 {
 	struct byte_run x = inputs[0], scale = inputs[1];
 	float for_nan = (float)(rounding.flip - rounding.zero);
+	size_t at = 0;
 
-	for (size_t at = 0; at < length; at += LANES) {
+	for (; x.step && at + PANEL <= length; at += PANEL) {
+		vec steps[PANEL_VECTORS];
+
+		for_unrolled(size_t v = 0; v < PANEL_VECTORS; v++)
+			steps[v] =
+				vec_without_nan(vec_load((const float *)x.data + at + v * LANES) /
+							load_real(&scale, at + v * LANES, LANES),
+						for_nan);
+		store_steps(out + at, steps, PANEL_VECTORS, PANEL, rounding);
+	}
+	for (; at < length; at += LANES) {
 		size_t count = length - at < LANES ? length - at : LANES;
 		vec steps = load_real(&x, at, count) / load_real(&scale, at, count);
 
