@@ -151,7 +151,13 @@ def add_matrices() -> None:
         data = b"".join(in_blocks(5, depth, term)) + plain(depth, True) * (term // 10 % 10)
         layer = f"Gemm x0 y0 3=1 5=1 8=5 9={depth} 18={term}", data
         tolerance = UNROUNDED if term >= 800 else 2e-5
-        add(f"Gemm {term} of depth {depth}", "scaled_matmul", layer, inputs=[(3, depth)], tolerance=tolerance)
+        add(
+            f"Gemm {term} of depth {depth}",
+            "scaled_matmul",
+            layer,
+            inputs=[(3, depth)],
+            tolerance=tolerance,
+        )
 
 
 def add_sequences() -> None:

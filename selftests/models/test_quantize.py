@@ -79,7 +79,11 @@ def test_a_transposed_convolution_runs_in_integers(groups, tmp_path):
         node("Relu", "a", "b"),
         node("Conv", "b last"),
     ]
-    constants = {"up": kernel(8, 16 // groups, 4, 4), "bias": floats(16) / 4, "last": kernel(4, 16, 1, 1)}
+    constants = {
+        "up": kernel(8, 16 // groups, 4, 4),
+        "bias": floats(16) / 4,
+        "last": kernel(4, 16, 1, 1),
+    }
     samples = samples_of(1, 8, 6, 6)
     result = Quantised(make_model(nodes, samples[0], constants), samples, tmp_path)
     assert result.error(samples[0]) < 0.03

@@ -19,6 +19,9 @@
 /* The end of a sum takes as long as so many of them. */
 #define ENDING_DEPTH 48
 
+/* Rows that each thread must widen for itself cost so many times more to share. */
+#define WIDENED_SHARING 4
+
 /* Indices into the strides of the batches. */
 enum {
 	BATCH_A,
@@ -150,7 +153,8 @@ static void plan_blocks(struct product *product, const struct cpu_runtime *runti
 	product->row_blocks = divide_up(tiles, block_tiles);
 	product->column_blocks = 1;
 	/* Threads share the smaller operand, and each reads only its part of the larger. */
-	if (parts > 1 && panels->columns > product->rows)
+	if (parts > 1 &&
+	    panels->columns > product->rows * (product->kernels->a_bytes > 1 ? WIDENED_SHARING : 1))
 		product->column_blocks = min64(divide_up(panels->columns, panels->panel), parts);
 	if (parts > 1 && product->column_blocks < runtime->threads)
 		product->row_blocks =
