@@ -177,6 +177,19 @@ def test_scaled_batches_blocks_of_windows_and_real_zeros(net, device, one_tile):
     net.check(device)
 
 
+def test_weights_with_float16_scales_stay_integers(device, one_tile):
+    body = """
+        real = DequantizeLinear <axis = 1> (weights, scales)
+        y = MatMul (x, real)
+    """
+    x, scales = np.float16(floats(3, 70)), np.float16(floats(130) / 99)
+    weights = np.int8(floats(70, 130) * 25)
+    (y,) = run(device, body, "y", {"x": x}, {"weights": weights, "scales": scales})
+    np.testing.assert_allclose(y, np.float64(x) @ (weights * np.float64(scales)), 2e-3, 1e-3)
+    plan = succeed("plan", "model.onnx", "--devices", device, "--no-predict")
+    assert "scaled_matmul" in plan.stdout
+
+
 def near_ties(scales):
     """[numbers, scales]: five neighbouring floats at each half step."""
     halves = np.float32(np.arange(-140.5, 140)[:, None] * np.float64(scales))

@@ -86,6 +86,8 @@ FORMS = {
     ),
     "offsets of windows": (WINDOW, floats(1, 128, 5, 4), with_offsets((128, 128, 3, 3), 576), 0.7),
     "table": (LOOKUP, TOKENS, by_channel((900, 255)), 0.6),
+    "table with offsets": (LOOKUP, TOKENS, with_offsets((900, 256), 64), 0.7),
+    "table with a short block": (LOOKUP, TOKENS, in_blocks((900, 250), 1, 32), 0.7),
     "table in blocks": (LOOKUP, TOKENS, in_blocks((900, 256), 1, 32), 0.7),
 }
 
@@ -125,6 +127,34 @@ def test_real_zero_points(tmp_path):
     real = ((codes - zeros) * scales).reshape(256, 512)
     assert_close(run(path, {"x": x}, tmp_path), [np.float32(x @ real.T)])
     assert bytes_held(path) < 0.7 * real.size
+
+
+def test_a_small_part_of_the_weights_is_no_short_block(tmp_path):
+    nodes, constants, real = in_blocks((4096, 64), 0, 32)
+    constants["s"][2:] = np.inf
+    nodes += [node("Slice", "w start end", "part"), node("MatMul", "x part")]
+    constants |= {"start": np.array([0]), "end": np.array([64])}
+    inputs = {"x": floats(3, 64)}
+    path = save(make_model(nodes, inputs, constants, opset=21), tmp_path)
+    assert_close(run(path, inputs, tmp_path), [inputs["x"] @ real[:64]])
+
+
+@pytest.mark.parametrize("offset", [0, -np.inf])
+def test_a_level_channel_is_exact(offset, tmp_path):
+    nodes, constants, _ = with_offsets((256, 64), 64)
+    constants["o"][0] = offset
+    inputs = {"x": np.ones((1, 64), np.float32)}
+    model = make_model([*nodes, node("Gemm", "x w", transB=1)], inputs, constants, opset=21)
+    assert run(save(model, tmp_path), inputs, tmp_path)[0][0, 0] == offset
+
+
+def test_large_strides_get_no_zeros_between_pixels(tmp_path):
+    nodes, constants, _ = by_channel((64, 64, 2, 2), 1)
+    upsampling = node("ConvTranspose", "x w", strides=[16, 16], dilations=[2, 2])
+    inputs = {"x": floats(1, 64, 3, 3)}
+    path = save(make_model([*nodes, upsampling], inputs, constants, opset=21), tmp_path)
+    done = triga("plan", path, "--json", "--devices", "cpu", "--no-predict")
+    assert "deconv" in [step["type"] for step in json.loads(done.stdout)["nodes"]]
 
 
 def test_a_row_that_the_table_lacks(tmp_path):

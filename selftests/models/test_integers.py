@@ -93,6 +93,12 @@ def depthwise_upsampling(net):
     return net.add("ConvTranspose", x, *weights, strides=[2, 2], pads=[1] * 4, group=12)
 
 
+def wide_upsampling(net):
+    weights, _ = net.weights(6, 2, 16, 8, axis=1)
+    x = net.input(2, 6, 5, 4)
+    return net.add("ConvTranspose", x, weights, strides=[8, 4], pads=[4, 2, 4, 2], group=3)
+
+
 def dilated_upsampling(net):
     weights = net.weights(6, 7, 3, axis=1)
     x = net.input(2, 6, 9)
@@ -104,6 +110,12 @@ def residual_block(net):
     y = net.add("Conv", x, *net.weights(20, 1, 3, 3), pads=[1] * 4, group=20)
     y = net.add("Conv", net.rounded(net.add("Relu", y)), *net.weights(20, 20, 1, 1))
     return net.add("Relu", net.add("Add", net.rounded(y, -3), x))
+
+
+def rounded_for_each_reader(net):
+    x = net.add("Conv", net.input(1, 5, 4, 4), *net.weights(20, 5, 1, 1))
+    y = net.add("Conv", net.rounded(x), *net.weights(20, 20, 1, 1))
+    return net.add("Add", net.rounded(y, -3), net.rounded(x))
 
 
 def head(net):
@@ -148,9 +160,11 @@ NETS = {
     large_conv: ["integer_conv"],
     upsampling: ["integer_conv"],
     grouped_upsampling: ["pad", "pad", "integer_conv"],
-    depthwise_upsampling: ["pad", "pad", "integer_conv"],
+    depthwise_upsampling: ["integer_conv"],
+    wide_upsampling: ["integer_conv"],
     dilated_upsampling: ["pad", "integer_conv"],
     residual_block: ["integer_conv", "integer_conv", "integer_binary"],
+    rounded_for_each_reader: ["integer_conv", "integer_conv", "integer_binary"],
     head: ["integer_conv", "integer_pool", "integer_matmul"],
     dense: ["integer_matmul"],
     scores: ["integer_matmul"],
@@ -182,6 +196,17 @@ def test_qdq_runs_in_integers(build, dtype, tmp_path):
     for file, device in [(path, "reference"), (path, "cpu"), (converted, "cpu")]:
         assert_close(run(file, net.inputs, tmp_path, "--devices", device), expected)
     assert steps_of(path) == steps_of(converted) == NETS[build]
+
+
+def test_float16_scales_run_in_integers(tmp_path):
+    net = Net(np.int8)
+    weights, _ = net.weights(33, 70, axis=1)
+    model = net.model(net.add("MatMul", net.input(5, 33), weights))
+    expected = peer(model).run(None, net.inputs)
+    constants = {n: np.float16(c) if c.dtype == np.float32 else c for n, c in net.constants.items()}
+    path = save(make_model(net.nodes, net.inputs, constants, opset=19), tmp_path)
+    assert_close(run(path, net.inputs, tmp_path), expected)
+    assert steps_of(path) == ["integer_matmul"]
 
 
 def test_a_sum_that_is_also_an_output_stays_one_product(tmp_path):

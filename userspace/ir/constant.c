@@ -321,7 +321,8 @@ static bool comes_from_narrow(const struct triga_node *node)
 	if (converts && input->type != TRIGA_BOOL && triga_type_bits(input->type) <= 16)
 		return true;
 	return input->constant->recipe &&
-	       (converts || node->op == TRIGA_OP_TRANSPOSE || node->op == TRIGA_OP_BINARY);
+	       (converts || node->op == TRIGA_OP_TRANSPOSE || node->op == TRIGA_OP_SLICE ||
+		node->op == TRIGA_OP_BINARY);
 }
 
 static int fold_now(const struct triga_node *node)

@@ -195,7 +195,8 @@ static bool read_section(struct reader *reader, const struct native_section *sec
 		return true;
 	if (kind >= SECTION_KINDS)
 		return !triga_graph_fail(reader->graph, -EOPNOTSUPP,
-					 NEWER "it has a section of kind %u", triga_version(), kind);
+					 NEWER "it has a section of kind %u", triga_version(),
+					 kind);
 	table = &reader->tables[kind];
 	if (table->data)
 		return damaged(reader, "a section comes twice");

@@ -13,7 +13,7 @@
 #define MOST_SCALE 0x1p60
 #define MOST_BINARY_SCALE 0x1p32f
 
-#define MAX_RISE 8
+#define MAX_RISE 16
 
 const struct triga_value *as_scalar(struct triga_graph *graph, const struct triga_value *value)
 {
@@ -346,15 +346,18 @@ int passes_find_integers(struct triga_graph **graph)
 {
 	static const struct pass pass = { .visit = visit };
 	static const struct pass deconvs = { .visit = unfold_deconv };
-	bool has_bytes = false, has_deconvs = false;
+	bool has_bytes = false, has_deconvs = false, has_twins = false;
 	const struct triga_node *node;
 	int err;
 
 	for_each_node(node, *graph) {
 		has_bytes |= meets_bytes(node);
+		has_twins |= node->op == TRIGA_OP_QUANTISE && node->inputs[0]->readers > 1;
 		has_deconvs |= is_stored_deconv(node);
 	}
 	err = has_deconvs ? rewrite_run(graph, &deconvs, NULL) : 0;
+	if (!err && has_twins)
+		err = rewrite_run(graph, &twin_quantises_pass, NULL);
 	if (err || !has_bytes)
 		return err;
 	return rewrite_run(graph, &pass, NULL) ?: rewrite_run(graph, &simplify_pass, NULL);

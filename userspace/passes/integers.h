@@ -29,6 +29,8 @@ const struct triga_value *grid_zero(struct triga_graph *graph, const struct grid
 /* A value of one element with rank 0. NULL stays NULL. */
 const struct triga_value *as_scalar(struct triga_graph *graph, const struct triga_value *value);
 
+extern const struct pass twin_quantises_pass;
+
 /* All that follow give NULL where they do not apply. */
 
 /* The old @node, a matmul or conv, as an integer or scaled one. */

@@ -11,8 +11,11 @@
 
 #include "ir/graph.h"
 
-/* For a device that computes only in float32: take the 16-bit floats out of arithmetic. */
-int passes_widen(struct triga_graph **graph);
+/*
+ * Take the 16-bit floats out of arithmetic: for a device that computes only in float32, and on any
+ * for a quantised graph, since the integer and scaled ops have no other form.
+ */
+int passes_widen(struct triga_graph **graph, bool only_if_quantised);
 
 /*
  * What holds for every device: simplify, recognise composites, choose layouts, fold scales,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Ops on floats whose constant weights stay the integers that a file has. */
 #include "passes/integers.h"
-#include "passes/stored.h"
+#include "passes/subpixel.h"
 
 /* Shorter blocks have more bytes of scales than of weights. */
 #define LEAST_BLOCK 8
@@ -15,6 +15,15 @@ static void cut_rows(const struct triga_shape *shape, struct triga_shape *grid)
 		last--;
 	for (int axis = 0; axis < last || !axis; axis++)
 		grid->dims[axis] = shape->dims[axis];
+}
+
+/* Settle @stored on a @grid that has so many @blocks along a sum, unless those are too short. */
+static bool settle_blocks(struct triga_graph *graph, struct stored *stored,
+			  const struct triga_shape *grid, int64_t blocks)
+{
+	return (blocks == 1 ||
+		value_elements(stored->integers) >= triga_shape_elements(grid) * LEAST_BLOCK) &&
+	       stored_settle(graph, stored, grid);
 }
 
 /* A parameter on the grid of the weights of @node, in the shape that its scaled form takes. */
@@ -70,7 +79,9 @@ const struct triga_value *product_add_scaled(struct rewrite *rewrite, struct dra
 	filling = whole.dims[depth_axis] - stored.shape.dims[depth_axis];
 	stored.shape.dims[depth_axis] += filling;
 	if (!triga_shape_equal(&whole, &stored.shape) ||
-	    (filling && is_conv && node->attrs.conv.groups > 1))
+	    (filling && is_conv && node->attrs.conv.groups > 1) ||
+	    (filling && grid.dims[depth_axis] == 1) ||
+	    filling >= whole.dims[depth_axis] / grid.dims[depth_axis])
 		return NULL;
 	if (is_conv) {
 		cut_rows(&whole, &grid);
@@ -80,9 +91,8 @@ const struct triga_value *product_add_scaled(struct rewrite *rewrite, struct dra
 		grid = whole;
 		grid.dims[depth_axis] = blocks;
 	}
-	if (blocks > 1 && triga_shape_elements(&whole) < triga_shape_elements(&grid) * LEAST_BLOCK)
+	if (!settle_blocks(graph, &stored, &grid, blocks))
 		return NULL;
-	stored_settle(graph, &stored, &grid);
 	inputs[TRIGA_PRODUCT_X] = lengthen(graph, inputs[TRIGA_PRODUCT_X], filling);
 	inputs[TRIGA_PRODUCT_WEIGHTS] = stored.integers;
 	inputs[TRIGA_PRODUCT_SCALE] = by_block(graph, node, stored.scale);
@@ -108,32 +118,37 @@ static const struct triga_value *pick_rows(struct rewrite *rewrite, const struct
 const struct triga_value *gather_stored(struct rewrite *rewrite, const struct triga_node *node)
 {
 	const struct triga_gather_attrs *attrs = &node->attrs.gather;
-	const struct triga_value *table = node->inputs[0], *rows, *scale, *zero;
+	const struct triga_value *table = node->inputs[0], *rows;
 	struct triga_graph *graph = rewrite->graph;
-	struct triga_shape grid;
+	struct triga_shape grid, whole;
 	struct stored stored;
 	int64_t blocks;
 
 	if (attrs->mode != TRIGA_INDEX_AXIS || attrs->axis || table->type != TRIGA_FLOAT32 ||
-	    !value_elements(node->outputs[0]) || !stored_read(graph, table, &stored) ||
+	    !value_elements(node->outputs[0]) || !stored_read_any(graph, table, &stored) ||
 	    !stored.scale || !stored_find_grid(&stored, &grid))
 		return NULL;
-	if (triga_shape_elements(&grid) == 1) {
-		rows = TRIGA_ADD_NODE(graph, TRIGA_OP_GATHER, attrs, stored.integers,
-				      rewrite_value(rewrite, node->inputs[1]));
-		scale = as_scalar(graph, stored.scale);
-		zero = as_scalar(graph, stored.zero);
-	} else {
-		cut_rows(&table->shape, &grid);
-		blocks = triga_shape_elements(&grid) / grid.dims[0];
-		if (blocks > 1 && value_elements(table) < triga_shape_elements(&grid) * LEAST_BLOCK)
-			return NULL;
-		stored_settle(graph, &stored, &grid);
-		rows = pick_rows(rewrite, node, stored.integers, blocks);
-		scale = pick_rows(rewrite, node, stored.scale, blocks);
-		zero = pick_rows(rewrite, node, stored.zero, blocks);
+	whole = stored.integers->shape;
+	if (triga_shape_elements(&grid) == 1 && !stored.offset &&
+	    triga_shape_equal(&whole, &table->shape)) {
+		stored.integers = TRIGA_ADD_NODE(graph, TRIGA_OP_GATHER, attrs, stored.integers,
+						 rewrite_value(rewrite, node->inputs[1]));
+		stored.scale = as_scalar(graph, stored.scale);
+		stored.zero = as_scalar(graph, stored.zero);
+		return stored_dequantise(graph, &stored);
 	}
-	rows = triga_graph_add_node(graph, TRIGA_OP_DEQUANTISE, NULL, 0,
-				    TRIGA_INPUTS(rows, scale, zero), NULL);
+	cut_rows(&whole, &grid);
+	blocks = triga_shape_elements(&grid) / grid.dims[0];
+	if (whole.dims[0] != table->shape.dims[0] || !settle_blocks(graph, &stored, &grid, blocks))
+		return NULL;
+	stored.integers = pick_rows(rewrite, node, stored.integers, blocks);
+	stored.scale = pick_rows(rewrite, node, stored.scale, blocks);
+	stored.zero = pick_rows(rewrite, node, stored.zero, blocks);
+	whole.dims[0] = value_elements(node->inputs[1]);
+	rows = triga_graph_add_reshape(graph, stored_dequantise(graph, &stored), &whole);
+	for (int axis = 1; axis < whole.rank; axis++) {
+		if (whole.dims[axis] > table->shape.dims[axis])
+			rows = subpixel_slice(graph, rows, axis, 0, table->shape.dims[axis], 1);
+	}
 	return triga_graph_add_reshape(graph, rows, &node->outputs[0]->shape);
 }

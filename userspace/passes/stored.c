@@ -325,9 +325,10 @@ bool stored_find_grid(const struct stored *stored, struct triga_shape *grid)
 	return true;
 }
 
-const struct triga_value *stored_spread(struct triga_graph *graph,
-					const struct triga_value *parameter,
-					const struct triga_shape *grid)
+/* A @parameter with an entry for each cell of @grid. NULL stays NULL. */
+static const struct triga_value *spread_over(struct triga_graph *graph,
+					     const struct triga_value *parameter,
+					     const struct triga_shape *grid)
 {
 	for (int axis = 0; parameter && axis < grid->rank; axis++) {
 		struct triga_shape shape = parameter->shape;
@@ -357,37 +358,61 @@ static const struct triga_value *with_number(struct triga_graph *graph, enum tri
 				      triga_graph_add_scalar(graph, TRIGA_FLOAT32, number));
 }
 
-/* No zero makes an offset of a scale of 0, so one that is negligible is raised as far as it can. */
-static void absorb_offset(struct triga_graph *graph, struct stored *stored)
+static const struct triga_value *choose(struct triga_graph *graph, const struct triga_value *which,
+					const struct triga_value *yes, const struct triga_value *no)
 {
-	const struct triga_value *least = triga_graph_add_unary(graph, TRIGA_ABS, stored->offset);
-	const struct triga_value *size = triga_graph_add_unary(graph, TRIGA_ABS, stored->scale);
-	const struct triga_value *zero = triga_graph_add_scalar(graph, TRIGA_FLOAT32, 0), *is_small;
-
-	least = with_number(graph, TRIGA_MAX, with_number(graph, TRIGA_MUL, least, NEGLIGIBLE),
-			    FLT_MIN);
-	is_small = triga_graph_add_binary(graph, TRIGA_LESS, size, least);
-	stored->scale = triga_graph_add_node(graph, TRIGA_OP_SELECT, NULL, 0,
-					     TRIGA_INPUTS(is_small, least, stored->scale), NULL);
-	if (stored->zero)
-		zero = triga_graph_add_cast(graph, stored->zero, TRIGA_FLOAT32);
-	stored->zero = triga_graph_add_binary(
-		graph, TRIGA_SUB, zero,
-		triga_graph_add_binary(graph, TRIGA_DIV, stored->offset, stored->scale));
-	stored->offset = NULL;
+	return triga_graph_add_node(graph, TRIGA_OP_SELECT, NULL, 0, TRIGA_INPUTS(which, yes, no),
+				    NULL);
 }
 
-void stored_settle(struct triga_graph *graph, struct stored *stored, const struct triga_shape *grid)
+/* No zero makes an offset of a scale of 0, so one that is negligible is raised as far as it can. */
+static bool absorb_offset(struct triga_graph *graph, struct stored *stored)
 {
-	stored->scale = stored_spread(graph, stored->scale, grid);
-	stored->offset = stored_spread(graph, stored->offset, grid);
+	const struct triga_value *size = triga_graph_add_unary(graph, TRIGA_ABS, stored->offset);
+	const struct triga_value *is_absent = with_number(graph, TRIGA_EQUAL, size, 0);
+	const struct triga_value *zero, *least, *is_small;
+	struct triga_reduce_attrs largest = { TRIGA_REDUCE_MAX };
+	double most;
+
+	if (!triga_value_scalar(TRIGA_ADD_NODE(graph, TRIGA_OP_REDUCE, &largest, size), &most) ||
+	    !(most <= FLT_MAX))
+		return false;
+	least = with_number(graph, TRIGA_MAX, with_number(graph, TRIGA_MUL, size, NEGLIGIBLE),
+			    FLT_MIN);
+	least = choose(graph, is_absent, size, least);
+	is_small = triga_graph_add_binary(
+		graph, TRIGA_LESS, triga_graph_add_unary(graph, TRIGA_ABS, stored->scale), least);
+	stored->scale = choose(graph, is_small, least, stored->scale);
+	zero = triga_graph_add_binary(graph, TRIGA_DIV, stored->offset, stored->scale);
+	zero = triga_graph_add_unary(graph, TRIGA_NEG, choose(graph, is_absent, size, zero));
+	if (stored->zero)
+		zero = triga_graph_add_binary(graph, TRIGA_ADD, zero,
+					      expand_cast(graph, stored->zero, TRIGA_FLOAT32));
+	stored->zero = zero;
+	stored->offset = NULL;
+	return true;
+}
+
+bool stored_settle(struct triga_graph *graph, struct stored *stored, const struct triga_shape *grid)
+{
+	stored->scale = spread_over(graph, stored->scale, grid);
+	stored->offset = spread_over(graph, stored->offset, grid);
 	if (stored->zero && value_elements(stored->zero) == 1)
 		stored->zero =
 			triga_graph_add_reshape(graph, stored->zero, &(struct triga_shape){ 0 });
 	else
-		stored->zero = stored_spread(graph, stored->zero, grid);
-	if (stored->offset)
-		absorb_offset(graph, stored);
+		stored->zero = spread_over(graph, stored->zero, grid);
+	return (!stored->offset || absorb_offset(graph, stored)) && !graph->status;
+}
+
+const struct triga_value *stored_dequantise(struct triga_graph *graph, const struct stored *stored)
+{
+	const struct triga_value *integers = stored->integers;
+
+	if (stored->zero)
+		integers = expand_cast(graph, integers, stored->zero->type);
+	return triga_graph_add_node(graph, TRIGA_OP_DEQUANTISE, NULL, 0,
+				    TRIGA_INPUTS(integers, stored->scale, stored->zero), NULL);
 }
 
 const struct triga_value *stored_by_channel(struct triga_graph *graph,
@@ -399,6 +424,6 @@ const struct triga_value *stored_by_channel(struct triga_graph *graph,
 	if (value_elements(parameter) != grid.dims[axis])
 		return NULL;
 	grid.dims[axis] = channels;
-	return triga_graph_add_reshape(graph, stored_spread(graph, parameter, &grid),
+	return triga_graph_add_reshape(graph, spread_over(graph, parameter, &grid),
 				       TRIGA_SHAPE(channels));
 }

@@ -31,14 +31,15 @@ bool stored_read(struct triga_graph *graph, const struct triga_value *value, str
 /* Into how many cells to cut each axis, so that all parameters are level within a cell. */
 bool stored_find_grid(const struct stored *stored, struct triga_shape *grid);
 
-/* A @parameter with an entry for each cell of such a @grid, or a finer one. NULL stays NULL. */
-const struct triga_value *stored_spread(struct triga_graph *graph,
-					const struct triga_value *parameter,
-					const struct triga_shape *grid);
-
-/* All parameters on @grid, but a sole zero. An offset goes into the zero, which is then float32. */
-void stored_settle(struct triga_graph *graph, struct stored *stored,
+/*
+ * Give the parameters an entry for each cell of such a @grid, or a finer one; a sole zero becomes a
+ * scalar. An offset goes into the zero, which is then float32. False if one is not finite.
+ */
+bool stored_settle(struct triga_graph *graph, struct stored *stored,
 		   const struct triga_shape *grid);
+
+/* The real numbers of settled parts, once the parameters broadcast to the integers. */
+const struct triga_value *stored_dequantise(struct triga_graph *graph, const struct stored *stored);
 
 /* A parameter as [@channels], where those lie along @axis. NULL if it varies along another. */
 const struct triga_value *stored_by_channel(struct triga_graph *graph,

@@ -211,29 +211,78 @@ const struct triga_value *subpixel_add(struct rewrite *rewrite, const struct tri
 	return deal_out(graph, &phases, x, &deconv->outputs[0]->shape);
 }
 
-const struct triga_value *subpixel_add_stored(struct rewrite *rewrite,
-					      const struct triga_node *deconv,
-					      const struct stored *stored)
+/* @x, taken as [-1, @first, @second, @run], with its middle axes exchanged, as this @shape. */
+static const struct triga_value *exchange(struct triga_graph *graph, const struct triga_value *x,
+					  int64_t first, int64_t second, int64_t run,
+					  const struct triga_shape *shape)
 {
-	const struct triga_value *x = rewrite_value(rewrite, deconv->inputs[0]), *weights, *scale;
+	if (first > 1 && second > 1)
+		x = triga_graph_add_transpose(
+			graph,
+			triga_graph_add_reshape(graph, x, TRIGA_SHAPE(-1, first, second, run)),
+			(int32_t[]){ 0, 2, 1, 3 }, 4);
+	return triga_graph_add_reshape(graph, x, shape);
+}
+
+/* An entry for each channel, as one for each phase of each group, along the first of @rank axes. */
+static const struct triga_value *by_group(struct triga_graph *graph, const struct phases *phases,
+					  int64_t groups, const struct triga_value *entries,
+					  int rank)
+{
+	struct triga_shape column = { rank };
+
+	if (!entries || !entries->shape.rank)
+		return entries;
+	for (int axis = 0; axis < rank; axis++)
+		column.dims[axis] = axis ? 1 : -1;
+	entries = repeat(graph, phases, triga_graph_add_reshape(graph, entries, TRIGA_SHAPE(-1)));
+	return exchange(graph, entries, phases->count, groups, phases->channels / groups, &column);
+}
+
+static bool pads_kernel(const struct phases *phases, const struct triga_shape *weights)
+{
+	for (int axis = 0; axis < phases->spatial; axis++) {
+		if (weights->dims[1 + axis] % phases->strides[axis])
+			return true;
+	}
+	return false;
+}
+
+const struct triga_value *subpixel_add_stored(struct rewrite *rewrite,
+					      const struct triga_node *deconv, struct stored stored)
+{
+	const struct triga_value *x = rewrite_value(rewrite, deconv->inputs[0]), *weights;
 	const struct triga_value *bias = rewrite_value(rewrite, node_input(deconv, 2));
-	struct triga_shape column = { deconv->inputs[1]->shape.rank };
+	const struct triga_value *filler = stored.zero;
+	struct triga_shape shape = stored.shape;
+	int64_t groups = deconv->attrs.deconv.groups, outputs = shape.dims[shape.rank - 1];
 	struct triga_graph *graph = rewrite->graph;
 	struct phases phases;
 
-	if (!read_phases(deconv, &phases) || phases.conv.groups > 1 ||
-	    phases.waste > MAX_NARROW_WASTE || !stored->scale || stored->offset ||
-	    (stored->zero && triga_shape_elements(&stored->zero->shape) > 1))
+	if (!read_phases(deconv, &phases) || phases.waste > MAX_NARROW_WASTE)
 		return NULL;
-	scale = stored_by_channel(graph, stored->scale, column.rank - 1, phases.channels);
-	if (!scale)
+	if (filler && filler->shape.rank && pads_kernel(&phases, &shape))
 		return NULL;
-	for (int axis = 0; axis < column.rank; axis++)
-		column.dims[axis] = axis ? 1 : -1;
-	scale = triga_graph_add_reshape(graph, repeat(graph, &phases, scale), &column);
-	weights = add_weights(graph, &phases, stored->integers, stored->zero);
-	weights = triga_graph_add_node(graph, TRIGA_OP_DEQUANTISE, NULL, 0,
-				       TRIGA_INPUTS(weights, scale, stored->zero), NULL);
-	x = add_phases(graph, &phases, x, weights, bias);
+	/* The groups lie side by side, as the channels of one, until the phases are made. */
+	shape.dims[0] /= groups;
+	shape.dims[shape.rank - 1] *= groups;
+	weights = exchange(graph, stored.integers, groups,
+			   triga_shape_elements(&shape) / phases.channels, outputs, &shape);
+	phases.conv.groups = 1;
+	if (weights)
+		weights = add_weights(graph, &phases, weights,
+				      filler && filler->shape.rank ? NULL : filler);
+	if (!weights)
+		return NULL;
+	stored.integers = exchange(graph, weights, phases.count, groups,
+				   triga_shape_elements(&weights->shape) / phases.count / groups,
+				   &weights->shape);
+	stored.scale = by_group(graph, &phases, groups, stored.scale, shape.rank);
+	stored.zero = by_group(graph, &phases, groups, stored.zero, shape.rank);
+	phases.conv.groups = (int32_t)groups;
+	x = TRIGA_ADD_NODE(graph, TRIGA_OP_CONV, &phases.conv, x, stored_dequantise(graph, &stored),
+			   by_group(graph, &phases, groups, bias, 1));
+	if (x && groups > 1)
+		x = exchange(graph, x, groups, phases.count, outputs, &x->shape);
 	return deal_out(graph, &phases, x, &deconv->outputs[0]->shape);
 }

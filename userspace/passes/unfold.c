@@ -4,11 +4,13 @@
  * becomes one. Where subpixel.c cannot do that, zeros go between the input's pixels, and the
  * kernel, turned round, slides over them all.
  */
-#include "ir/ops/composite.h"
 #include "passes/integers.h"
 #include "passes/subpixel.h"
 
 #define MAX_MOVES 4
+
+/* The zeros may multiply the input, and the work, by this much. */
+#define MAX_SPREAD 9
 
 static bool comes_from_bytes(const struct triga_value *x)
 {
@@ -71,26 +73,27 @@ static const struct triga_value *as_column(struct triga_graph *graph,
 	return triga_graph_add_reshape(graph, parameter, &column);
 }
 
-static const struct triga_value *turned_weights(struct triga_graph *graph, struct stored *stored,
+static const struct triga_value *turned_weights(struct triga_graph *graph, struct stored stored,
 						int64_t groups)
 {
+	stored.integers = turn_round(graph, &stored, groups);
+	stored.scale = as_column(graph, stored.scale);
+	stored.zero = as_column(graph, stored.zero);
+	return stored_dequantise(graph, &stored);
+}
+
+/* Give each channel of the result a scale, unless they vary within one. */
+static bool settle_channels(struct triga_graph *graph, struct stored *stored, int64_t groups)
+{
 	int last = stored->shape.rank - 1;
-	const struct triga_value *weights;
 	struct triga_shape grid;
 
 	if (!stored->scale || !stored_find_grid(stored, &grid) || groups % grid.dims[0] ||
 	    triga_shape_elements(&grid) != grid.dims[0] * grid.dims[last])
-		return NULL;
+		return false;
 	grid.dims[0] = groups;
 	grid.dims[last] = stored->shape.dims[last];
-	stored_settle(graph, stored, &grid);
-	weights = turn_round(graph, stored, groups);
-	if (stored->zero)
-		weights = expand_cast(graph, weights, stored->zero->type);
-	return triga_graph_add_node(graph, TRIGA_OP_DEQUANTISE, NULL, 0,
-				    TRIGA_INPUTS(weights, as_column(graph, stored->scale),
-						 as_column(graph, stored->zero)),
-				    NULL);
+	return stored_settle(graph, stored, &grid);
 }
 
 /* How many zeros the spread input needs before and after it along @axis. Under 0 cuts it. */
@@ -106,18 +109,20 @@ static bool measure_border(const struct triga_node *node, int axis, int64_t bord
 	       length + min64(border[0], 0) + min64(border[1], 0) > 0;
 }
 
-static const struct triga_value *
-slide_over_zeros(struct rewrite *rewrite, const struct triga_node *node, struct stored *stored)
+static const struct triga_value *slide_over_zeros(struct rewrite *rewrite,
+						  const struct triga_node *node,
+						  const struct stored *stored)
 {
 	const struct triga_window *window = &node->attrs.deconv.window;
 	const struct triga_value *x = rewrite_value(rewrite, node->inputs[0]), *weights;
 	struct triga_conv_attrs conv = { node->attrs.deconv.groups };
 	struct triga_graph *graph = rewrite->graph;
-	int64_t border[2];
+	int64_t border[2], spread = 1;
 
-	weights = turned_weights(graph, stored, conv.groups);
+	weights = turned_weights(graph, *stored, conv.groups);
 	for (int axis = 0; axis < stored->shape.rank - 2; axis++) {
-		if (!weights || !measure_border(node, axis, border))
+		spread *= window->strides[axis];
+		if (!weights || spread > MAX_SPREAD || !measure_border(node, axis, border))
 			return NULL;
 		x = spread_out(graph, x, 1 + axis, window->strides[axis]);
 		if (min64(border[0], border[1]) < 0)
@@ -137,9 +142,10 @@ const struct triga_value *deconv_unfold(struct rewrite *rewrite, const struct tr
 	struct stored stored;
 
 	if (!triga_node_flops(node) || !stored_read_any(rewrite->graph, node->inputs[1], &stored) ||
-	    !triga_shape_equal(&stored.shape, &stored.integers->shape))
+	    !triga_shape_equal(&stored.shape, &stored.integers->shape) ||
+	    !settle_channels(rewrite->graph, &stored, node->attrs.deconv.groups))
 		return NULL;
-	result = subpixel_add_stored(rewrite, node, &stored);
+	result = subpixel_add_stored(rewrite, node, stored);
 	/* Multiplying zeros is worth it to keep bytes, or weights of half a byte. */
 	if (result || (is_byte(stored.integers->type) && !comes_from_bytes(node->inputs[0])))
 		return result;

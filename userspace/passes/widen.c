@@ -3,7 +3,9 @@
  * Computes in float32 what a model has in 16-bit floats. A result is rounded to its declared
  * type only where it leaves such a stretch of nodes, or where the model casts it.
  */
+#include "ir/ops/quantised.h"
 #include "passes/rewrite.h"
+#include "passes/stored.h"
 
 #define OP(name) (UINT64_C(1) << TRIGA_OP_##name)
 
@@ -32,17 +34,37 @@ static bool is_among(const struct triga_node *node, uint64_t ops)
 	return node->op < 64 && ops >> node->op & 1;
 }
 
+/* Only with float32 scales do the ops between these become integer ones. */
+static bool reads_bytes(const struct triga_node *node)
+{
+	return node->op == TRIGA_OP_DEQUANTISE && is_byte(node->inputs[0]->type);
+}
+
+static bool writes_bytes(const struct triga_node *node)
+{
+	return node->op == TRIGA_OP_QUANTISE && is_byte(node->outputs[0]->type);
+}
+
 /* With @twins, also for nodes that move what has been computed wide. */
 static bool gains(const struct triga_node *node, const struct twin *twins)
 {
+	bool computes = is_among(node, COMPUTING_OPS) || reads_bytes(node) ||
+			(node->op == TRIGA_OP_GATHER && may_be_stored(node->inputs[0]));
+	bool follows = twins && (is_among(node, MOVING_OPS) || writes_bytes(node));
+
 	for (size_t i = 0; i < node->input_count; i++) {
 		if (is_narrow(node->inputs[i]) &&
-		    (is_among(node, COMPUTING_OPS) ||
-		     (twins && twins[node->inputs[i]->index].is_computed &&
-		      is_among(node, MOVING_OPS))))
+		    (computes || (follows && twins[node->inputs[i]->index].is_computed)))
 			return true;
 	}
 	return false;
+}
+
+static bool is_quantised(const struct triga_node *node)
+{
+	size_t weights = node->op == TRIGA_OP_GATHER ? 0 : TRIGA_PRODUCT_WEIGHTS;
+
+	return reads_bytes(node) || may_be_stored(node_input(node, weights));
 }
 
 static const struct triga_value *widen(struct rewrite *rewrite, const struct triga_node *node)
@@ -76,13 +98,13 @@ static void start(struct rewrite *rewrite)
 	rewrite->user = rewrite_alloc(rewrite, rewrite->old->value_count, sizeof(struct twin));
 }
 
-int passes_widen(struct triga_graph **graph)
+int passes_widen(struct triga_graph **graph, bool only_if_quantised)
 {
 	static const struct pass pass = { .visit = widen, .start = start };
 	const struct triga_node *node;
 
 	for_each_node(node, *graph) {
-		if (gains(node, NULL))
+		if (gains(node, NULL) && (!only_if_quantised || is_quantised(node)))
 			return rewrite_run(graph, &pass, NULL);
 	}
 	return 0;

@@ -8,6 +8,7 @@
 
 #define LEAST_BLOCK 16
 #define LEAST_BASIS_TAPS 64
+#define MOST_PHASES_WITH_GAPS 9
 /* Rounding to float16 gives a twentieth of this, unless weights are beyond its range. */
 #define MOST_HALF_ERROR 0.005
 
@@ -25,6 +26,24 @@ static bool is_plain_matmul(const struct layer *layer)
 {
 	return triga_node_op(layer->node) == TRIGA_OP_MATMUL && product_has_weights(layer->node) &&
 	       rank_of(weights_of(layer)) == 2;
+}
+
+/* Planning can spell such a transposed convolution as an ordinary one, without much waste. */
+static bool is_plain_deconv(const struct layer *layer)
+{
+	const struct triga_shape *shape = triga_value_shape(weights_of(layer));
+	const struct triga_deconv_attrs *attrs = triga_node_attrs(layer->node);
+	bool has_gaps = false;
+	double phases = 1;
+
+	if (triga_node_op(layer->node) != TRIGA_OP_DECONV)
+		return false;
+	for (int axis = 0; axis < shape->rank - 2; axis++) {
+		has_gaps |= attrs->window.dilations[axis] > 1 ||
+			    attrs->window.strides[axis] > shape->dims[1 + axis];
+		phases *= attrs->window.strides[axis];
+	}
+	return !has_gaps || phases <= MOST_PHASES_WITH_GAPS;
 }
 
 /*
@@ -56,7 +75,7 @@ static void choose_integer(struct layer *layer)
 
 	if (op == TRIGA_OP_GATHER)
 		return;
-	if (op != TRIGA_OP_CONV && op != TRIGA_OP_DECONV && !is_plain_matmul(layer))
+	if (op != TRIGA_OP_CONV && !is_plain_deconv(layer) && !is_plain_matmul(layer))
 		layer->reason = "only its weights have an integer form";
 	else if (triga_node_block(layer->node))
 		layer->reason = "it is in a branch or a loop";

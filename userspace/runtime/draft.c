@@ -52,7 +52,7 @@ static bool is_cpu(const struct workspace *workspace, size_t device)
 
 static int optimise(const struct workspace *workspace, struct triga_graph **graph)
 {
-	int err = is_cpu(workspace, 0) ? passes_widen(graph) : 0;
+	int err = passes_widen(graph, !is_cpu(workspace, 0));
 
 	if (!err)
 		err = passes_optimise(graph);

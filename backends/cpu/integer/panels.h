@@ -55,7 +55,8 @@ void panels_pack(const void *panels, const void *data, void *packed);
 /* Where it leaves a last byte, which is the group that it chose. */
 static inline size_t panels_group_at(struct panels panels)
 {
-	panels.group = max64(panels.group, panels.small_group);
+	if (panels.small_group > panels.group)
+		panels.group = panels.small_group;
 	return panels_matrix_at(&panels, panels.count);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * A 3x3 convolution of bytes with 16 multiplies for 4 outputs, in place of 36. The transforms of
- * F(2x2, 3x3) only add, once the weights' is doubled, so the sums are exact: 4 times the plain ones.
+ * F(2x2, 3x3) only add, once the weights' is doubled, so the sums are exactly 4 times too large.
  */
 #include <string.h>
 

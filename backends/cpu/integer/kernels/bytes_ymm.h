@@ -6,6 +6,7 @@
 #define PAIRS_TAPS true
 #define BAND_TILES 4
 #define STORES_TWO_ROWS
+#define HAS_LOAD_WORDS
 
 typedef __m256i groups;
 

@@ -22,7 +22,7 @@ typedef uint16_t few_elements __attribute__((vector_size(2 * sizeof(few_bytes)))
 
 SIMD_INLINE void copy_some(uint8_t *to, const uint8_t *from, size_t at, uint8_t flip)
 {
-#if defined(__AVX2__) && A_BYTES == 2
+#if defined(HAS_LOAD_WORDS) && A_BYTES == 2
 	/* GCC would widen each half on its own. */
 	groups copy = load_words(from + at, sizeof(some_bytes), false) ^ _mm256_set1_epi16(flip);
 #else
@@ -47,7 +47,7 @@ SIMD_INLINE void copy_few(uint8_t *to, const uint8_t *from, size_t at, uint8_t f
 
 SIMD_INLINE void copy_run(uint8_t *to, const uint8_t *from, size_t length, uint8_t flip)
 {
-	if (length >= sizeof(few_bytes) && length < sizeof(some_bytes)) {
+	if (length < sizeof(some_bytes) && length / sizeof(few_bytes)) {
 		for (size_t at = 0; at + sizeof(few_bytes) < length; at += sizeof(few_bytes))
 			copy_few(to, from, at, flip);
 		copy_few(to, from, length - sizeof(few_bytes), flip);

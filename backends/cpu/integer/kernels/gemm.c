@@ -118,8 +118,8 @@ SIMD_INLINE void store_bytes(const struct byte_gemm_args *args, const struct til
 			     int vectors)
 {
 	store_rows((uint8_t *)args->out + (ptrdiff_t)first_row * args->out_stride + column,
-		   args->out_stride, tile->sums, rows, args->terms.scales + column, columns, vectors,
-		   args->rounding);
+		   args->out_stride, tile->sums, rows, args->terms.scales + column, columns,
+		   vectors, args->rounding);
 }
 
 /* The next rows from @row on, into the band from @at on. Returns how many those are. */

@@ -47,7 +47,8 @@ SIMD_INLINE void convolve(struct byte_window_args args, size_t channel, size_t c
 				   (first + i) * args.step + (ptrdiff_t)channel, count, vectors,
 				   is_signed);
 		store_rows((uint8_t *)args.out + first * args.out_stride + channel, args.out_stride,
-			   sums, pixels, args.terms.scales + channel, count, vectors, args.rounding);
+			   sums, pixels, args.terms.scales + channel, count, vectors,
+			   args.rounding);
 	}
 }
 
