@@ -12,8 +12,9 @@ def test_demo_sees_a_cat(make):
 
 def test_bench_prints_ratios(make):
     table = make("bench-cpu", "BENCH_FLAGS=--nets squeezenet --threads 1 --rounds 1 --runs 1")
-    (row,) = re.findall(r"^squeezenet +1 +onnxruntime .*", table, re.MULTILINE)
-    assert len(re.findall(r"\d\.\d\dx", row)) == 4
+    for peer in ["onnxruntime", "openvino", "mnn", "ncnn", "litert"]:
+        (row,) = re.findall(rf"^squeezenet +1 +{peer} .*", table, re.MULTILINE)
+        assert len(re.findall(r"\d\.\d\dx", row)) == 4
 
 
 def test_help_names_the_targets(make):

@@ -19,7 +19,7 @@ from store import HERE, python_with
 sys.path.insert(0, str(HERE.parents[1] / "tools/bench"))
 
 import peers  # noqa: E402
-from compare import Engine, cpu_name, positive, write_net  # noqa: E402
+from racing import Engine, cpu_name, positive, write_net  # noqa: E402
 
 ENCODER = ("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx")
 
@@ -45,7 +45,7 @@ def tflite_races(triga: Engine, models: list[Path], folder: Path) -> Iterator[Ra
             sample, np.random.default_rng(1).integers(0, 256, port["shape"]).astype(port["type"])
         )
         case: list[object] = [model, "-i", sample]
-        litert = peer("ai_edge_litert", python_with(HERE / "litert.txt"))
+        litert = peer("litert", python_with(HERE / "litert.txt"))
         yield model.stem, Entry(triga, case), Entry(litert._replace(name="LiteRT"), case)
 
 

@@ -2,6 +2,7 @@
 # `make bench`.
 
 BENCH_MODULES := numpy onnx onnxruntime
+PEER_MODULES := ai-edge-litert MNN ncnn openvino
 NCNN_MODULE = $(shell grep ^ncnn tools/scripts/constraints.txt)
 BENCH_GPU_PACKAGES = $(GPU_PACKAGES) $(GPU_DRIVER_PACKAGES) libclblast1
 
@@ -12,11 +13,19 @@ bench:
 	@echo
 	@$(MAKE) bench-gpu
 
-## bench-cpu: measure the CPU beside ONNX Runtime; BENCH_FLAGS=--help lists the choices
+PEAK_OBJECT := $(call objects,tools/bench/peak.c)
+OBJECTS += $(PEAK_OBJECT)
+$(PEAK_OBJECT): PART_CFLAGS := -O2 -march=native -ffp-contract=fast
+
+$(O)/bench/peak: $(PEAK_OBJECT)
+	@mkdir -p $(@D)
+	$(call say,LD,$@) $(CC) $(BASE_LDFLAGS) $(LDFLAGS) $< -o $@
+
+## bench-cpu: measure the CPU beside five other engines; BENCH_FLAGS=--help lists the choices
 bench-cpu:
-	@$(call provide,,$(BENCH_MODULES))
-	@$(MAKE) $(JOBS) --silent all
-	@$(PYTHON) tools/bench/compare.py --triga $(O)/bin/triga $(BENCH_FLAGS)
+	@$(call provide,,$(BENCH_MODULES) $(PEER_MODULES))
+	@$(MAKE) $(JOBS) --silent all $(O)/bench/peak
+	@$(PYTHON) tools/bench/compare.py --build $(O) $(BENCH_FLAGS)
 
 ## bench-gpu: measure GPUs beside ncnn and CLBlast; BENCH_GPU_FLAGS=--help lists the choices
 bench-gpu:

@@ -34,7 +34,7 @@ ldd "$new/bin/triga" "$new"/lib/triga/*.so "$new/lib/libclblast.so.1" |
 	--platform "manylinux_2_28_$(uname -m)" --constraint "$here/../scripts/constraints.txt" \
 	--target "$new/python" ncnn
 rm -r "$new"/python/ncnn/{model_zoo,utils}
-cp "$here"/{compare,nets,peers,gpu*}.py "$new/python"
+cp "$here"/{engines,nets,racing,gpu*}.py "$new/python"
 
 cat >"$new/bench-gpu" <<END
 #!/bin/sh

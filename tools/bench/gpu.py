@@ -20,12 +20,12 @@ import onnx
 import onnxruntime
 
 import gpu_ncnn
-from compare import positive
+from engines import open_onnxruntime
 from gpu_clblast import open_clblast
 from gpu_triga import Device, list_devices, open_triga
 from gpu_worker import PROCESSES, Case, Opener, Worker
 from nets import NETS, Net
-from peers import open_onnxruntime
+from racing import positive
 
 BACKENDS = ["vulkan", "opencl", "gles"]
 PEERS = {"ncnn": gpu_ncnn.open_ncnn, "clblast": open_clblast}

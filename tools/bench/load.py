@@ -11,8 +11,8 @@ import tempfile
 from pathlib import Path
 
 from chains import CHAINS
-from compare import Engine, positive
 from expanding import EXPANDING
+from racing import Engine, positive
 
 FORMATS = [*CHAINS, "triga"]
 COLUMNS = ["inspect, CPU ms", "first result, CPU ms", "peak memory, MiB"]

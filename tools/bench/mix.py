@@ -13,8 +13,8 @@ from statistics import median
 from subprocess import PIPE, Popen
 from typing import Any
 
-from compare import Engine, cpu_name, positive, write_net
 from nets import NETS
+from racing import Engine, cpu_name, positive, write_net
 
 OVERLAP_NETS = ["resnet50", "googlenet"]
 IN_FLIGHT = 4

@@ -15,8 +15,9 @@ import onnxruntime
 from onnx import helper
 
 import peers
-from compare import Engine, cpu_name, positive
+from engines import open_onnxruntime
 from nets import Net
+from racing import Engine, cpu_name, positive
 
 WIDTH, HIDDEN, BLOCK = 1536, 6144, 32
 FLOAT_BITS = 32
@@ -93,7 +94,7 @@ def parse_options() -> argparse.Namespace:
 
 
 def error_of(entry: Entry, model: Path, sample: Path, exact: Path) -> float:
-    runner = peers.open_onnxruntime(onnxruntime, exact, 1)
+    runner = open_onnxruntime(onnxruntime, exact, 1)
     (expected,) = runner([np.load(sample)])
     (got,) = entry.engine.outputs([model, "-i", sample, "--threads", 1])
     error = float(np.abs(got - expected).max() / np.abs(expected).max())

@@ -10,8 +10,8 @@ import tempfile
 from pathlib import Path
 
 import peers
-from compare import Engine, agree, cpu_name, positive, write_net
 from nets import NETS
+from racing import Engine, agree, cpu_name, positive, write_net
 
 LEGEND = """\
 The best of several new processes, in ms, and ONNX Runtime's time over it. A cold start has an empty

@@ -8,8 +8,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from compare import Engine, cpu_name, positive, write_net
 from nets import NETS
+from racing import Engine, cpu_name, positive, write_net
 
 LEGEND = """\
 Frame times over those with TRIGA_TRACE=off in the same round: the median of the rounds, and their

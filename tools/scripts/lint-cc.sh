@@ -30,7 +30,8 @@ fi
 
 case $source in
 backends/cpu/kernels/* | backends/cpu/integer/kernels/* | backends/cpu/ops/copy.c | \
-	backends/cpu/ops/winograd_weights.c | firmware/sim/engines/loops_x86.c)
+	backends/cpu/ops/winograd_weights.c | tools/bench/peak.c | \
+	firmware/sim/engines/loops_x86.c)
 	# These index and initialise GCC's vectors, which sparse takes for scalars.
 	;;
 *)

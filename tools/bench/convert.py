@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: MIT
+"""Converts a model for a peer that cannot read it, by that peer's own converter if it has one."""
+
+import argparse
+import importlib
+import json
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import onnx
+
+from onnx_to_tflite import translate
+
+MNN_FRAMEWORKS = {".onnx": "ONNX", ".tflite": "TFLITE", ".pb": "TF"}
+CONSTRAINTS = Path(__file__).parents[1] / "scripts/constraints.txt"
+
+
+def to_mnn(source: Path, target: Path) -> None:
+    if source.suffix == target.suffix:
+        shutil.copy(source, target)
+        return
+    flags = ["-f", MNN_FRAMEWORKS[source.suffix], "--modelFile", source, "--MNNModel", target]
+    # The wrapper MNN.tools is left alone: it installs a package, and reports each use to a server.
+    importlib.import_module("_tools").mnnconvert(["mnnconvert", *map(str, flags)])
+
+
+def pnnx() -> Path:
+    """The program in the wheel needs no PyTorch, though the package asks for it."""
+    folder = Path(sys.prefix, "pnnx")
+    program = folder / "pnnx/pnnx"
+    if not program.exists():
+        fetch = ["download", "--quiet", "--no-deps", "--only-binary=:all:", "--dest", str(folder)]
+        pip = [sys.executable, "-m", "pip", *fetch, "--constraint", str(CONSTRAINTS), "pnnx"]
+        subprocess.run(pip, check=True)
+        with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+            Path(wheel.extract("pnnx/pnnx", folder)).chmod(0o755)
+    return program
+
+
+def to_ncnn(source: Path, target: Path) -> None:
+    copy = Path(shutil.copy(source, target.with_name("copy.onnx")))
+    names = [f"ncnnparam={target.name}", f"ncnnbin={target.with_suffix('.bin').name}"]
+    subprocess.run([pnnx(), copy.name, "fp16=0", *names], cwd=target.parent, check=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("source", type=Path)
+    parser.add_argument("target", type=Path, help="in a folder of its own")
+    parser.add_argument("--inputs", nargs="+", required=True, help="their names, in order")
+    parser.add_argument("--outputs", nargs="+", required=True)
+    options = parser.parse_args()
+    source, target = options.source, options.target
+    if target.suffix == ".mnn" and source.suffix in [*MNN_FRAMEWORKS, ".mnn"]:
+        to_mnn(source, target)
+        target.with_suffix(".json").write_text(json.dumps([options.inputs, options.outputs]))
+    elif (source.suffix, target.suffix) == (".onnx", ".param"):
+        to_ncnn(source, target)
+    elif (source.suffix, target.suffix) == (".onnx", ".tflite"):
+        target.write_bytes(translate(onnx.load(source)))
+    else:
+        sys.exit(f"nothing converts {source.suffix} to {target.suffix}")
+
+
+if __name__ == "__main__":
+    main()
