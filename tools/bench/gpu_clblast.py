@@ -10,8 +10,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from engines import Array
 from gpu_worker import Case, EngineError, Setting
-from peers import Array
 
 CL_DEVICE_TYPE_ALL = c_uint64(0xFFFFFFFF)
 CL_DEVICE_NAME = 0x102B

@@ -12,8 +12,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from engines import Array
 from gpu_worker import Case, EngineError, Setting
-from peers import Array
 
 FP32_TAG = bytes(4)  # before weights that might have been stored in another type
 POOL_PADS_AS_GIVEN = 1

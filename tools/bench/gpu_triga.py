@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from engines import Array
 from gpu_worker import Case, EngineError, Setting
-from peers import Array
 
 DEVICE_SOFTWARE = 1
 PRECISION_NORMAL, PRECISION_LOW = 0, 2

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from peers import Array
+from engines import Array
 
 PROCESSES = multiprocessing.get_context("forkserver")
 TURN_S = 0.5  # a turn ends after the run that passes this
