@@ -1,10 +1,8 @@
 # SPDX-License-Identifier: MIT
 """ncnn's converter, and ncnn itself at float32."""
 
-import functools
 import subprocess
 import sys
-import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -14,22 +12,10 @@ import onnx
 
 from ncnn_files import Case, padded, scales
 from ncnn_int8_cases import BYTES
-from store import folder_for
+from store import HERE
 
-PNNX = "pnnx==20261020"
-
-
-@functools.cache
-def pnnx() -> Path:
-    """The program in the wheel needs no PyTorch, though the package asks for it."""
-    folder = folder_for(PNNX.replace("==", "-"))
-    program = folder / "pnnx/pnnx"
-    if not program.exists():
-        fetch = ["download", "--quiet", "--no-deps", "--only-binary=:all:", "--dest", folder, PNNX]
-        subprocess.run([sys.executable, "-m", "pip", *fetch], check=True)
-        with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
-            Path(wheel.extract("pnnx/pnnx", folder)).chmod(0o755)
-    return program
+sys.path.append(str(HERE.parents[1] / "tools/bench"))
+from pnnx_program import pnnx
 
 
 def from_onnx(model: onnx.ModelProto, folder: Path, *flags: str) -> Path:

@@ -7,15 +7,14 @@ import json
 import shutil
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import onnx
 
 from onnx_to_tflite import translate
+from pnnx_program import pnnx
 
 MNN_FRAMEWORKS = {".onnx": "ONNX", ".tflite": "TFLITE", ".pb": "TF"}
-CONSTRAINTS = Path(__file__).parents[1] / "scripts/constraints.txt"
 
 
 def to_mnn(source: Path, target: Path) -> None:
@@ -25,19 +24,6 @@ def to_mnn(source: Path, target: Path) -> None:
     flags = ["-f", MNN_FRAMEWORKS[source.suffix], "--modelFile", source, "--MNNModel", target]
     # The wrapper MNN.tools is left alone: it installs a package, and reports each use to a server.
     importlib.import_module("_tools").mnnconvert(["mnnconvert", *map(str, flags)])
-
-
-def pnnx() -> Path:
-    """The program in the wheel needs no PyTorch, though the package asks for it."""
-    folder = Path(sys.prefix, "pnnx")
-    program = folder / "pnnx/pnnx"
-    if not program.exists():
-        fetch = ["download", "--quiet", "--no-deps", "--only-binary=:all:", "--dest", str(folder)]
-        pip = [sys.executable, "-m", "pip", *fetch, "--constraint", str(CONSTRAINTS), "pnnx"]
-        subprocess.run(pip, check=True)
-        with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
-            Path(wheel.extract("pnnx/pnnx", folder)).chmod(0o755)
-    return program
 
 
 def to_ncnn(source: Path, target: Path) -> None:

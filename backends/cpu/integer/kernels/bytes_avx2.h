@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* AVX2, whose multiply-add of bytes saturates. That of 16-bit numbers is exact. */
-#include "bytes_ymm.h"
-
 #define BYTE_ROWS 6
 #define GROUP 2
 #define A_BYTES 2
 #define HAS_WINOGRAD
 #define FOR_SMALL_WEIGHTS (&byte_kernels_avx2small)
+
+#include "bytes_ymm.h"
 
 SIMD_INLINE groups load_weights(const int8_t *from)
 {

@@ -1,15 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* AVX2's multiply-add of bytes, for weights so small that it cannot saturate. */
-#include "bytes_ymm.h"
-
 #define BYTE_ROWS 4
 #define GROUP 4
 #define A_BYTES 1
 
-SIMD_INLINE groups load_weights(const int8_t *from)
-{
-	return _mm256_loadu_si256((const groups *)from);
-}
+#include "bytes_ymm.h"
 
 /* In one piece, as in bytes_avx2.h. */
 SIMD_INLINE ivec ivec_dot(ivec sum, groups factor, groups weights)

@@ -1,15 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* AVX-VNNI: the dot product of AVX-512, on the registers of AVX2. */
-#include "bytes_ymm.h"
-
 #define BYTE_ROWS 6
 #define GROUP 4
 #define A_BYTES 1
 
-SIMD_INLINE groups load_weights(const int8_t *from)
-{
-	return _mm256_loadu_si256((const __m256i *)from);
-}
+#include "bytes_ymm.h"
 
 SIMD_INLINE ivec ivec_dot(ivec sum, groups factor, groups weights)
 {

@@ -15,6 +15,13 @@ SIMD_INLINE groups load_factor(const uint8_t *from)
 	return _mm256_broadcastd_epi32(_mm_loadu_si32(from));
 }
 
+#if A_BYTES == 1
+SIMD_INLINE groups load_weights(const int8_t *from)
+{
+	return _mm256_loadu_si256((const groups *)from);
+}
+#endif
+
 SIMD_INLINE ivec ivec_load_bytes(const uint8_t *from, size_t count, bool is_signed)
 {
 	__m128i bytes = count >= LANES ? _mm_loadu_si64(from) :
