@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from engines import PEERS, Array
-from racing import TOLERANCE, Engine
+from racing import TOLERANCE, Engine, agree
 
 HERE = Path(__file__).parent
+REFERENCE = "onnxruntime"  # if it differs from Triga, no figure counts
 TRIAL_RUNS = 5
 TIMEOUT_S = 900
 
@@ -95,7 +96,9 @@ class Field:
         for index, setting in enumerate(PEERS[name].settings):
             out, flags = self.folder / name / f"out{index}", ["--setting", setting]
             run_quietly(HERE / "peers.py", name, "run", *case, *flags, "--threads", 1, "-o", out)
-            theirs = [np.load(file) for file in out.iterdir()]
+            theirs = [np.load(file) for file in sorted(out.iterdir())]
+            if name == REFERENCE and not agree(self.answers, theirs):
+                sys.exit(f"{self.model}: the outputs of triga and {name} differ")
             if all(has_answer(answer, theirs) for answer in self.answers):
                 command = [sys.executable, "-B", str(HERE / "peers.py"), name]
                 entrants.append(Entrant(Engine(name, command, flags), case))
