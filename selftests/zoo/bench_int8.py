@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from huggingface_hub import hf_hub_download
 
-from store import HERE, python_with
+from store import HERE
 
 sys.path.insert(0, str(HERE.parents[1] / "tools/bench"))
 
@@ -32,8 +32,8 @@ class Entry(NamedTuple):
 Race = tuple[str, Entry, Entry]
 
 
-def peer(name: str, python: object = sys.executable) -> Engine:
-    return Engine(name, [str(python), "-B", peers.__file__, name], [])
+def peer(name: str) -> Engine:
+    return Engine(name, [sys.executable, "-B", peers.__file__, name], [])
 
 
 def tflite_races(triga: Engine, models: list[Path], folder: Path) -> Iterator[Race]:
@@ -45,8 +45,7 @@ def tflite_races(triga: Engine, models: list[Path], folder: Path) -> Iterator[Ra
             sample, np.random.default_rng(1).integers(0, 256, port["shape"]).astype(port["type"])
         )
         case: list[object] = [model, "-i", sample]
-        litert = peer("litert", python_with(HERE / "litert.txt"))
-        yield model.stem, Entry(triga, case), Entry(litert._replace(name="LiteRT"), case)
+        yield model.stem, Entry(triga, case), Entry(peer("litert")._replace(name="LiteRT"), case)
 
 
 def encoder_races(triga: Engine, folder: Path) -> Iterator[Race]:

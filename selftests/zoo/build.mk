@@ -2,7 +2,7 @@
 # Whole models beside their own runtimes. They are too large for `make check`.
 
 ZOO_MODULES := huggingface_hub numpy onnx onnxruntime pillow pytest
-ZOO_MODULES += MNN ncnn
+ZOO_MODULES += ai-edge-litert MNN ncnn
 
 # TRIGA_ZOO keeps what the tests export, and the Python environments of the exporters.
 ZOO_PYTHON = TRIGA="$(abspath $(O)/bin/triga)" TRIGA_BUILD="$(abspath $(O))" \

@@ -4,6 +4,7 @@
 import json
 import os
 import subprocess
+import sys
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -38,7 +39,7 @@ def ask(peer: str, models: Mapping[str, tuple[bytes, Arrays]], folder: Path) -> 
     for name, (data, feeds) in models.items():
         (folder / f"{name}.tflite").write_bytes(data)
         np.savez(folder / f"{name}.npz", **feeds)
-    python = python_with(HERE / f"{peer}.txt")
+    python = sys.executable if peer == "litert" else python_with(HERE / f"{peer}.txt")
     subprocess.run([python, "-B", HERE / f"run_{peer}.py", folder], check=True)
     return {name: list(np.load(folder / f"{name}.out.npz").values()) for name in models}
 
