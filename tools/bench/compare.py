@@ -3,56 +3,39 @@
 
 import argparse
 import importlib.metadata
-import os
 import statistics
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 import onnx
 
 import chart
 from engines import PEERS
-from entrants import Entrant, Field, Unfit, fastest
+from entrants import Field, Figures, Race, one_and_two, race_parser, triga_on_cpu
 from nets import NETS
 from racing import Engine, cpu_name, positive
-
-
-class Column(NamedTuple):
-    title: str
-    over_rounds: Callable[[Iterable[float]], float]
-
+from trained import TRAINED, Missing, write_trained
 
 # By their keys in the JSON of `triga bench`.
 COLUMNS = {
-    "min_ms": Column("fastest run, ms", min),
-    "median_ms": Column("median, ms", statistics.median),
-    "first_result_ms": Column("first result, ms", min),
-    "peak_rss_mib": Column("peak memory, MiB", max),
+    "min_ms": "fastest run, ms",
+    "median_ms": "median, ms",
+    "first_result_ms": "first result, ms",
+    "peak_rss_mib": "peak memory, MiB",
 }
 CELL = 17
+# Each has a table and a summary of its own.
+GROUPS = {"nets": list(NETS), "trained": list(TRAINED), "models": []}
+
+Races = dict[tuple[str, int], Race]  # by net and threads
 
 LEGEND = """\
 Beside a peer's figure is that over Triga's: above 1.00x Triga is ahead. The share of the peak
 counts the multiplies of the plain algorithm, so Winograd's can pass 100%. The first result counts
 from opening the file, without a compile cache. Triga's memory is the peak of its whole process;
 a peer's is the growth of its peak over Python with the peer's modules."""
-
-Figures = dict[str, float]
-Race = dict[str, Figures]  # by engine, from Triga on
-
-
-def race(entrants: list[Entrant], threads: int, options: argparse.Namespace) -> Race:
-    rounds = [[it.bench(threads, options.runs) for it in entrants] for _ in range(options.rounds)]
-    return {
-        entrant.engine.name: {
-            key: column.over_rounds(turn[key] for turn in turns) for key, column in COLUMNS.items()
-        }
-        for entrant, turns in zip(entrants, zip(*rounds, strict=True), strict=True)
-    }
 
 
 def measure_peak(program: str, threads: int) -> float:
@@ -95,75 +78,81 @@ def print_summary(races: list[Race], peers: list[str]) -> None:
     row("least", "best peer", ratios, min)
 
 
-def model_files(options: argparse.Namespace) -> Iterator[tuple[Path, Path]]:
-    """Each model, and a folder that lasts until the next."""
-    nets = options.nets or ([] if options.models else NETS)
-    for net in [*nets, *options.models]:
-        with tempfile.TemporaryDirectory() as folder:
-            model = net.absolute() if isinstance(net, Path) else Path(folder, f"{net}.onnx")
-            if not isinstance(net, Path):
-                onnx.save(NETS[net](), model)
-            yield model, Path(folder)
-
-
-def gather_peers(field: Field, names: list[str]) -> list[list[Entrant]]:
-    peers = []
+def fields(triga: Engine, group: str, names: list[str]) -> Iterator[Field]:
+    """The files of each last until the next."""
     for name in names:
-        try:
-            peers.append(field.enter(name))
-        except Unfit as reason:
-            print_row(field.model.stem, "", name, [f"left out: {reason}"])
-    if not peers:
-        sys.exit(f"{field.model}: no peer confirms Triga's outputs")
-    return peers
+        with tempfile.TemporaryDirectory() as folder:
+            model, originals = Path(folder, f"{name}.onnx"), {}
+            if group == "models":
+                model = Path(name).absolute()
+            elif group == "nets":
+                onnx.save(NETS[name](), model)
+            else:
+                try:
+                    originals = write_trained(name, model)
+                except Missing as reason:
+                    print_row(name, "", "", [f"left out: {reason}"])
+                    continue
+            yield Field(triga, model, Path(folder), originals)
+
+
+def race_all(group: Iterable[Field], peaks: dict[int, float], options: argparse.Namespace) -> Races:
+    print_row("net", "threads", "engine", [*COLUMNS.values(), "of the peak"])
+    races = {}
+    for field in group:
+        net = field.model.stem
+        for peer, reason in field.invite(options.peers).items():
+            print_row(net, "", peer, [f"left out: {reason}"])
+        for threads in options.threads:
+            figures = races[net, threads] = field.race(threads, options.rounds, options.runs)
+            print_race(net, threads, figures, 1e-6 * field.flops / peaks[threads])
+    if races:
+        print_summary(list(races.values()), options.peers)
+    return races
+
+
+def draw_chart(races: Races, most: int) -> str:
+    times = {
+        net: {engine: own["min_ms"] for engine, own in figures.items()}
+        for (net, threads), figures in races.items()
+        if threads == most
+    }
+    return chart.draw(f"Fastest run in ms; float32, batch 1, threads: {most}, {cpu_name()}", times)
 
 
 def parse_options() -> argparse.Namespace:
-    threads = sorted({1, min(2, len(os.sched_getaffinity(0)))})
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = race_parser(__doc__)
     add = parser.add_argument
-    add("--build", default="build", help="the build folder to measure")
-    add("--nets", nargs="+", choices=NETS, help="default: all, unless there are --models")
-    add("--models", nargs="+", type=Path, default=[], help="files, with fixed float32 inputs")
+    add("--nets", nargs="*", choices=NETS, help="with no names, all")
+    add("--trained", nargs="*", choices=TRAINED, help="with no names, all")
+    add("--models", nargs="+", help="files, with fixed float32 inputs")
     add("--peers", nargs="+", choices=PEERS, default=list(PEERS))
-    add("--threads", nargs="+", type=positive, default=threads)
+    add("--threads", nargs="+", type=positive, default=one_and_two())
     add("--memory", choices=["normal", "low"], default="normal", help="Triga's setting")
-    add("--rounds", type=positive, default=3, help="turns of each engine")
-    add("--runs", type=positive, default=25, help="timed runs in a turn")
-    add("--chart", type=Path, help="an SVG file, for the fastest runs on the most threads")
-    return parser.parse_args()
+    add("--chart", type=Path, help="an SVG file, for the first table's runs on the most threads")
+    parser.epilog = "Without --nets, --trained and --models, it measures all of the first two."
+    options = parser.parse_args()
+    asked = [group for group in GROUPS if getattr(options, group) is not None]
+    options.groups = {
+        group: getattr(options, group) or GROUPS[group] for group in asked or ["nets", "trained"]
+    }
+    return options
 
 
 def main() -> None:
     options = parse_options()
-    os.environ["TRIGA_CACHE_DIR"] = os.devnull
-    flags = ["--devices", "cpu", "--memory", options.memory]
-    triga = Engine("triga", [f"{options.build}/bin/triga"], flags)
+    triga = triga_on_cpu(options.build, "--memory", options.memory)
     versions = [triga._replace(flags=[]).call("--version").strip()]
     versions += [f"{it} {importlib.metadata.version(PEERS[it].package)}" for it in options.peers]
     peaks = {count: measure_peak(f"{options.build}/bench/peak", count) for count in options.threads}
     rates = " and ".join(f"{rate:.0f}" for rate in peaks.values())
-    print(f"{cpu_name()}, with a peak of {rates} GFLOP/s; {', '.join(versions)}\n{LEGEND}\n")
-    print_row("net", "threads", "engine", [*(it.title for it in COLUMNS.values()), "of the peak"])
+    print(f"{cpu_name()}, with a peak of {rates} GFLOP/s; {', '.join(versions)}\n{LEGEND}")
 
-    races: dict[tuple[str, int], Race] = {}
-    for model, folder in model_files(options):
-        field = Field(triga, model, folder)
-        peers = gather_peers(field, options.peers)
-        for threads in options.threads:
-            entrants = [field.ours, *(fastest(settings, threads) for settings in peers)]
-            figures = races[model.stem, threads] = race(entrants, threads, options)
-            print_race(model.stem, threads, figures, 1e-6 * field.flops / peaks[threads])
-    print_summary(list(races.values()), options.peers)
-    if options.chart:
-        most = max(options.threads)
-        times = {
-            net: {engine: own["min_ms"] for engine, own in figures.items()}
-            for (net, threads), figures in races.items()
-            if threads == most
-        }
-        title = f"Fastest run in ms; float32, batch 1, threads: {most}, {cpu_name()}"
-        options.chart.write_text(chart.draw(title, times))
+    for index, (group, names) in enumerate(options.groups.items()):
+        print()
+        races = race_all(fields(triga, group, names), peaks, options)
+        if options.chart and not index:
+            options.chart.write_text(draw_chart(races, max(options.threads)))
 
 
 if __name__ == "__main__":

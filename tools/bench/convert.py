@@ -22,6 +22,7 @@ def to_mnn(source: Path, target: Path) -> None:
         shutil.copy(source, target)
         return
     flags = ["-f", MNN_FRAMEWORKS[source.suffix], "--modelFile", source, "--MNNModel", target]
+    flags.append("--useOriginRNNImpl")  # else an LSTM becomes a loop, which a session cannot run
     # The wrapper MNN.tools is left alone: it installs a package, and reports each use to a server.
     importlib.import_module("_tools").mnnconvert(["mnnconvert", *map(str, flags)])
 

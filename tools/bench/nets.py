@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Well-known architectures as ONNX graphs with seeded weights, batch norm folded."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,13 @@ from onnx import helper, numpy_helper
 
 
 class Net:
-    """Builds a graph from one float input, "x", and tracks each value's channels."""
+    """Builds a graph from one float input, "x", and tracks each value's channels.
 
-    def __init__(self, *shape: int) -> None:
-        self.shape = shape
+    A `conv` that is asked for a multiple of 8 channels gives `trim` fewer.
+    """
+
+    def __init__(self, *shape: int, trim: int = 0) -> None:
+        self.shape, self.trim = shape, trim
         self.channels = {"x": shape[1]}
         self.nodes: list[onnx.NodeProto] = []
         self.weights: list[onnx.TensorProto] = []
@@ -54,6 +58,7 @@ class Net:
         pad: int | None = None,
         gain: float = 0,
     ) -> str:
+        out -= 0 if out % 8 else self.trim
         depth = self.channels[x] // groups
         gain = gain or (2 if act else 0.5)  # keeps the signal's size through deep stacks
         weights = self.random((gain / (depth * size * size)) ** 0.5, out, depth, size, size)
@@ -69,6 +74,10 @@ class Net:
             pads=[size // 2 if pad is None else pad] * 4,
         )
         return self.activate(y, act)
+
+    def conv_with(self, x: str, weights: Any, bias: Any, stride: int = 1, pad: int = 0) -> str:
+        window = {"kernel_shape": weights.shape[2:], "strides": [stride] * 2, "pads": [pad] * 4}
+        return self.op("Conv", x, self.const(weights), self.const(bias), group=1, **window)
 
     def max_pool(self, x: str, size: int, stride: int, pad: int) -> str:
         return self.op("MaxPool", x, kernel_shape=[size] * 2, strides=[stride] * 2, pads=[pad] * 4)
@@ -96,22 +105,28 @@ class Net:
             axis=-1,
         )
 
-    def attention(self, x: str, width: int, heads: int) -> str:
+    def attend(self, projections: Iterable[str], width: int, heads: int) -> str:
+        """`projections` are the queries, the keys and the values."""
         split = self.ints(0, 0, heads, width // heads)
         query, key, value = (
-            self.op("Transpose", self.op("Reshape", self.linear(x, width, width), split), perm=perm)
-            for perm in ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3])
+            self.op("Transpose", self.op("Reshape", x, split), perm=perm)
+            for x, perm in zip(projections, ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]), strict=True)
         )
         scores = self.op("Div", self.op("MatMul", query, key), self.const((width // heads) ** 0.5))
         mixed = self.op("MatMul", self.op("Softmax", scores, axis=3), value)
         merged = self.op("Transpose", mixed, perm=[0, 2, 1, 3])
-        return self.linear(self.op("Reshape", merged, self.ints(0, 0, width)), width, width)
+        return self.op("Reshape", merged, self.ints(0, 0, width))
+
+    def attention(self, x: str, width: int, heads: int) -> str:
+        projections = (self.linear(x, width, width) for _ in range(3))
+        return self.linear(self.attend(projections, width, heads), width, width)
+
+    def gelu(self, x: str) -> str:
+        gate = self.op("Add", self.op("Erf", self.op("Div", x, self.const(2**0.5))), self.const(1))
+        return self.op("Mul", self.op("Mul", x, gate), self.const(0.5))
 
     def feed_forward(self, x: str, width: int) -> str:
-        y = self.linear(x, width, 4 * width)
-        gate = self.op("Add", self.op("Erf", self.op("Div", y, self.const(2**0.5))), self.const(1))
-        gelu = self.op("Mul", self.op("Mul", y, gate), self.const(0.5))
-        return self.linear(gelu, 4 * width, width)
+        return self.linear(self.gelu(self.linear(x, width, 4 * width)), 4 * width, width)
 
     def finish(self, *outputs: str) -> onnx.ModelProto:
         source = helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, self.shape)
@@ -123,8 +138,8 @@ class Net:
         return model
 
 
-def resnet(depths: list[int], bottleneck: bool, side: int = 224) -> onnx.ModelProto:
-    net = Net(1, 3, side, side)
+def resnet(depths: list[int], bottleneck: bool, side: int = 224, trim: int = 0) -> onnx.ModelProto:
+    net = Net(1, 3, side, side, trim=trim)
     x = net.max_pool(net.conv("x", 64, 7, 2), 3, 2, 1)
     for stage, depth in enumerate(depths):
         for block in range(depth):
@@ -142,8 +157,8 @@ def resnet(depths: list[int], bottleneck: bool, side: int = 224) -> onnx.ModelPr
     return net.finish(net.classify(x))
 
 
-def mobilenet_v2(side: int = 224) -> onnx.ModelProto:
-    net = Net(1, 3, side, side)
+def mobilenet_v2(side: int = 224, trim: int = 0) -> onnx.ModelProto:
+    net = Net(1, 3, side, side, trim=trim)
     x = net.conv("x", 32, 3, 2, "Relu6")
     stages = [
         (1, 16, 1, 1),
@@ -164,8 +179,8 @@ def mobilenet_v2(side: int = 224) -> onnx.ModelProto:
     return net.finish(net.classify(net.conv(x, 1280, 1, act="Relu6")))
 
 
-def squeezenet(side: int = 224) -> onnx.ModelProto:
-    net = Net(1, 3, side, side)
+def squeezenet(side: int = 224, trim: int = 0) -> onnx.ModelProto:
+    net = Net(1, 3, side, side, trim=trim)
     x = net.conv("x", 64, 3, 2, pad=0)
     for stage in [(16, 16), (32, 32), (48, 48, 64, 64)]:
         x = net.max_pool(x, 3, 2, 0)
@@ -175,8 +190,8 @@ def squeezenet(side: int = 224) -> onnx.ModelProto:
     return net.finish(net.op("GlobalAveragePool", net.conv(x, 1000, 1)))
 
 
-def googlenet(side: int = 224) -> onnx.ModelProto:
-    net = Net(1, 3, side, side)
+def googlenet(side: int = 224, trim: int = 0) -> onnx.ModelProto:
+    net = Net(1, 3, side, side, trim=trim)
     x = net.conv(net.conv(net.max_pool(net.conv("x", 64, 7, 2), 3, 2, 1), 64, 1), 192, 3)
     stages = [
         [(64, 96, 128, 16, 32, 32), (128, 128, 192, 32, 96, 64)],
@@ -201,19 +216,20 @@ def googlenet(side: int = 224) -> onnx.ModelProto:
     return net.finish(net.classify(x))
 
 
-def bert(layers: int = 6, tokens: int = 128) -> onnx.ModelProto:
-    """The encoder of MiniLM-L6 on embedded tokens."""
-    net = Net(1, tokens, 384)
-    x = net.layer_norm("x", 384)
+def bert(layers: int = 6, tokens: int = 128, trim: int = 0) -> onnx.ModelProto:
+    """The encoder of MiniLM-L6 on embedded tokens, with `trim` fewer channels in each head."""
+    width = 12 * (32 - trim)
+    net = Net(1, tokens, width)
+    x = net.layer_norm("x", width)
     for _ in range(layers):
-        x = net.layer_norm(net.op("Add", net.attention(x, 384, 12), x), 384)
-        x = net.layer_norm(net.op("Add", net.feed_forward(x, 384), x), 384)
+        x = net.layer_norm(net.op("Add", net.attention(x, width, 12), x), width)
+        x = net.layer_norm(net.op("Add", net.feed_forward(x, width), x), width)
     return net.finish(x)
 
 
-NETS: dict[str, Callable[[], onnx.ModelProto]] = {
-    "resnet18": lambda: resnet([2, 2, 2, 2], bottleneck=False),
-    "resnet50": lambda: resnet([3, 4, 6, 3], bottleneck=True),
+NETS: dict[str, Callable[..., onnx.ModelProto]] = {
+    "resnet18": partial(resnet, [2, 2, 2, 2], bottleneck=False),
+    "resnet50": partial(resnet, [3, 4, 6, 3], bottleneck=True),
     "mobilenet_v2": mobilenet_v2,
     "squeezenet": squeezenet,
     "googlenet": googlenet,

@@ -16,6 +16,7 @@ from engines import Array
 from nets import NETS
 
 TOLERANCE = 3e-4  # of an output's largest magnitude
+FLOOR = 2e-7  # ONNX Runtime's sigmoid is off by half of this, however small its result
 
 
 class Engine(NamedTuple):
@@ -36,11 +37,19 @@ class Engine(NamedTuple):
             return [np.load(file) for file in sorted(Path(folder).iterdir())]
 
 
-def agree(ours: list[Array], theirs: list[Array]) -> bool:
-    if not ours or [output.shape for output in ours] != [output.shape for output in theirs]:
-        return False
-    pairs = zip(ours, theirs, strict=True)
-    return all(np.abs(a - b).max() <= TOLERANCE * np.abs(b).max() for a, b in pairs)
+def agree(
+    ours: list[Array], theirs: list[Array], converted: bool = False, tolerance: float = TOLERANCE
+) -> bool:
+    """Converters drop axes of length 1, and put outputs in orders of their own."""
+
+    def is_close(a: Array, b: Array) -> bool:
+        is_alike = a.size == b.size if converted else a.shape == b.shape
+        allowed = max(tolerance * np.abs(a).max(), FLOOR)
+        return is_alike and np.abs(a.ravel() - b.ravel()).max() <= allowed
+
+    if converted:
+        return all(any(is_close(a, b) for b in theirs) for a in ours)
+    return 0 < len(ours) == len(theirs) and all(map(is_close, ours, theirs))
 
 
 def write_net(name: str, folder: Path) -> list[object]:
