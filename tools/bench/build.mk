@@ -23,9 +23,28 @@ $(O)/bench/peak: $(PEAK_OBJECT)
 
 ## bench-cpu: measure the CPU beside five other engines; BENCH_FLAGS=--help lists the choices
 bench-cpu:
-	@$(call provide,,$(BENCH_MODULES) $(PEER_MODULES))
+	@$(call provide,,$(BENCH_MODULES) $(PEER_MODULES) huggingface_hub)
 	@$(MAKE) $(JOBS) --silent all $(O)/bench/peak
 	@$(PYTHON) tools/bench/compare.py --build $(O) $(BENCH_FLAGS)
+
+.PHONY: bench-cliffs bench-threads bench-overhead
+## bench-cliffs: time batches, odd sizes and odd channel counts; BENCH_CLIFFS_FLAGS=--help for more
+bench-cliffs:
+	@$(call provide,,$(BENCH_MODULES) $(PEER_MODULES))
+	@$(MAKE) $(JOBS) --silent all
+	@$(PYTHON) tools/bench/cliffs.py --build $(O) $(BENCH_CLIFFS_FLAGS)
+
+## bench-threads: time thread counts on free and crowded cores; BENCH_THREADS_FLAGS=--help for more
+bench-threads:
+	@$(call provide,,$(BENCH_MODULES))
+	@$(MAKE) $(JOBS) --silent all
+	@$(PYTHON) tools/bench/threads.py --build $(O) $(BENCH_THREADS_FLAGS)
+
+## bench-overhead: time tiny ops beside ONNX Runtime's; BENCH_OVERHEAD_FLAGS=--help for more
+bench-overhead:
+	@$(call provide,,$(BENCH_MODULES))
+	@$(MAKE) $(JOBS) --silent all
+	@$(PYTHON) tools/bench/overhead.py --build $(O) $(BENCH_OVERHEAD_FLAGS)
 
 ## bench-gpu: measure GPUs beside ncnn and CLBlast; BENCH_GPU_FLAGS=--help lists the choices
 bench-gpu:
