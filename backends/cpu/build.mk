@@ -17,7 +17,7 @@ $(CPU_OBJECTS): PART_CFLAGS := -Ibackends/cpu
 
 # These only plan.
 CPU_COLD_OBJECTS := $(call objects,$(patsubst %,backends/cpu/%.c, \
-	compiler detect device places scratch ops/table ops/winograd_cost))
+	chain_plan compiler detect device execution places scratch ops/cost ops/product_plan ops/table))
 
 define cpu_set_rules
 CPU_OBJECTS += $(CPU_KERNEL_SOURCES:%.c=$(O)/obj/%.$(1).o)
@@ -28,6 +28,12 @@ endef
 $(foreach set,$(CPU_SETS),$(eval $(call cpu_set_rules,$(set))))
 
 include backends/cpu/integer/build.mk
+
+# The paired tile takes all 32 registers, and GCC would else move its sums about in each step.
+ifeq ($(ARCH),x86_64)
+$(O)/obj/backends/cpu/kernels/x86/paired.avx512.o: PART_CFLAGS += $(KEEP_SUMS_CFLAGS)
+CPU_OBJECTS += $(patsubst %.c,$(O)/obj/%.avx512.o,$(sort $(wildcard backends/cpu/kernels/x86/*.c)))
+endif
 
 # Scheduled before it has registers, this kernel would hoist its loads and spill its sums.
 ifeq ($(ARCH),aarch64)

@@ -23,6 +23,7 @@ struct cpu_runtime {
 	struct triga_pool *pool;
 	const struct kernels *kernels;
 	const struct byte_kernels *byte_kernels;
+	const struct paired_kernels *paired; /* may be NULL */
 	size_t threads;
 	size_t cache_bytes; /* of a core's second level */
 };
@@ -34,7 +35,7 @@ struct cpu_backend {
 };
 
 enum area {
-	AREA_NONE, /* absent, or packed */
+	AREA_NONE, /* absent, packed, or inside a chain */
 	AREA_INPUT,
 	AREA_OUTPUT,
 	AREA_SCRATCH,
@@ -55,6 +56,7 @@ struct operand {
  * struct step - One node, ready to run.
  * @state: the operator's, from compiler_alloc().
  * @shared_bytes, @thread_bytes: the working memory that it asks for, once and per thread.
+ * @chain: NULL unless it runs in one.
  */
 struct step {
 	const struct triga_node *node;
@@ -68,6 +70,7 @@ struct step {
 	size_t shared_bytes;
 	size_t thread_bytes;
 	size_t workspace;
+	const struct chain *chain;
 };
 
 /* One run of a step. */
@@ -91,12 +94,39 @@ struct compiler {
 };
 
 /**
+ * struct banding - How a step on images runs a band of rows at a time.
+ * @has_window: row y reads @span rows of input 0, from y * @stride - @before on. Else, and of
+ *	the other inputs, it reads row y.
+ * @ports: bit i is set if input i is read by rows like that.
+ * @granule: a band starts at a multiple of this.
+ * @cycles: of the whole step, were a vector one float.
+ * @copied_bytes: of the whole input, which it copies first.
+ * @work_bytes, @work_row_bytes: its working memory, once and for each row of the band.
+ */
+struct banding {
+	bool has_window;
+	int64_t span;
+	int64_t stride;
+	int64_t before;
+	uint32_t ports;
+	int64_t granule;
+	double cycles;
+	size_t weight_bytes;
+	size_t copied_bytes;
+	size_t work_bytes;
+	size_t work_row_bytes;
+};
+
+/**
  * struct cpu_op - One way to compute nodes.
  * @name: the steps' kernel, unless @prepare says more.
  * @takes: whether it computes @node, in which no tensor is empty but a concat's parts.
  * @fits: whether it can use @view, which is not dense, for input @port or
  *	OUTPUT_PORT. NULL if it needs dense tensors.
  * @overwrites: bit i is set if the output may lie exactly on input i.
+ * @banding: may be NULL. For a prepared step of rank 4: false if it has no bands, or else
+ *	changes @banding from that of an elementwise op.
+ * @run_band: compute rows of an @image on this thread, with @call->shared to work in.
  */
 struct cpu_op {
 	const char *name;
@@ -106,6 +136,8 @@ struct cpu_op {
 	uint32_t overwrites;
 	int (*prepare)(struct compiler *compiler, struct step *step);
 	int (*run)(const struct call *call);
+	bool (*banding)(const struct step *step, struct banding *banding);
+	void (*run_band)(const struct call *call, int64_t image, int64_t first, int64_t end);
 };
 
 /* Never NULL: the reference kernels take what is left. */
@@ -119,8 +151,8 @@ void *compiler_alloc(struct compiler *compiler, size_t count, size_t bytes_each)
 typedef void (*pack_fn)(const void *recipe, const void *data, void *packed);
 
 /*
- * Get the packed form of @constant, which sessions share. @recipe starts with a
- * name for the form, holds all else that @pack reads, and has no padding or pointer.
+ * Get the packed form of @constant, which sessions share. The first @recipe_bytes of @recipe
+ * start with a name for the form, hold all else that decides it, and have no padding or pointer.
  */
 int compiler_pack(struct compiler *compiler, struct operand *constant, pack_fn pack,
 		  const void *recipe, size_t recipe_bytes, size_t bytes, const void **packed);

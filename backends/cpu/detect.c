@@ -16,6 +16,7 @@
 #define USUAL_CACHE_BYTES (512 << 10)
 #define MIN_CACHE_BYTES (128 << 10)
 #define MAX_CACHE_BYTES (2 << 20)
+#define MAX_CACHE_KIB (1 << 20)
 #define MAX_SETS 3
 
 #ifdef __x86_64__
@@ -72,12 +73,40 @@ const struct half_kernels *detect_half_kernels(const struct kernels *kernels)
 	return NULL;
 }
 
-size_t detect_cache_bytes(void)
+int detect_paired_kernels(const struct kernels *kernels, const struct paired_kernels **paired)
 {
-	long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+	const char *wanted = secure_getenv("TRIGA_CPU_PAIRING") ?: "";
 
-	return bytes > 0 ? min64(max64(bytes, MIN_CACHE_BYTES), MAX_CACHE_BYTES) :
-			   USUAL_CACHE_BYTES;
+	*paired = NULL;
+	if (wanted[0] && strcmp(wanted, "on") != 0 && strcmp(wanted, "off") != 0)
+		return triga_fail(-EINVAL, "TRIGA_CPU_PAIRING is \"%s\", and not \"on\" or \"off\"",
+				  wanted);
+#ifdef __x86_64__
+	/* Intel's cores add 512 bits in the pipes that multiply, and AMD's in two more. */
+	if (kernels == &kernels_avx512 &&
+	    (wanted[0] ? !strcmp(wanted, "on") : __builtin_cpu_is("amd")))
+		*paired = &paired_kernels_avx512;
+#endif
+	return 0;
+}
+
+int detect_cache_bytes(size_t *cache_bytes)
+{
+	const char *wanted = secure_getenv("TRIGA_CPU_CACHE_KIB") ?: "";
+	long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+	char *end;
+
+	*cache_bytes = bytes > 0 ? min64(max64(bytes, MIN_CACHE_BYTES), MAX_CACHE_BYTES) :
+				   USUAL_CACHE_BYTES;
+	if (!wanted[0])
+		return 0;
+	bytes = strtol(wanted, &end, 10);
+	if (*end || bytes < 1 || bytes > MAX_CACHE_KIB)
+		return triga_fail(-EINVAL,
+				  "TRIGA_CPU_CACHE_KIB is \"%s\", and no number from 1 to %d",
+				  wanted, MAX_CACHE_KIB);
+	*cache_bytes = (size_t)bytes << 10;
+	return 0;
 }
 
 static bool read_brand(char *name, size_t room)

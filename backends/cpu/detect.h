@@ -4,13 +4,17 @@
 #define TRIGA_CPU_DETECT_H
 
 #include "integer/byte_kernels.h"
+#include "paired_kernels.h"
 
 /* The best instruction set, or the one that the variable TRIGA_CPU_KERNELS names. */
 int detect_kernels(const struct kernels **kernels);
 int detect_byte_kernels(const struct kernels *floats, const struct byte_kernels **kernels);
 /* The float16 arithmetic that goes with @kernels on this processor; NULL if it has none. */
 const struct half_kernels *detect_half_kernels(const struct kernels *kernels);
-size_t detect_cache_bytes(void);
+/* Likewise the paired product, if it is faster here or TRIGA_CPU_PAIRING is "on". */
+int detect_paired_kernels(const struct kernels *kernels, const struct paired_kernels **paired);
+/* A core's second level, or what TRIGA_CPU_CACHE_KIB says. */
+int detect_cache_bytes(size_t *cache_bytes);
 void detect_name(char *name, size_t room);
 
 #endif

@@ -49,13 +49,16 @@ static int cpu_open(unsigned int index, const struct triga_runtime_options *opti
 	if (!err)
 		err = detect_byte_kernels(runtime->kernels, &runtime->byte_kernels);
 	if (!err)
+		err = detect_paired_kernels(runtime->kernels, &runtime->paired);
+	if (!err)
+		err = detect_cache_bytes(&runtime->cache_bytes);
+	if (!err)
 		err = triga_pool_create(options, &runtime->pool);
 	if (err) {
 		cpu_close(runtime);
 		return err;
 	}
 	runtime->threads = triga_pool_threads(runtime->pool);
-	runtime->cache_bytes = detect_cache_bytes();
 	*opened = runtime;
 	return 0;
 }

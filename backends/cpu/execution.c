@@ -1,20 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* A compiled graph: making its steps, and running them. */
+/* Making the steps of a compiled graph. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "chain.h"
+#include "execution.h"
 #include "places.h"
 #include "scratch.h"
-
-struct execution {
-	struct compiler compiler;
-	struct step *steps;
-	size_t step_count;
-
-	/* Of the job that runs; a backend runs one at a time. */
-	const struct triga_job *job;
-	void **addresses; /* room for any step's operands */
-};
 
 static void place_operand(const struct places *places, const struct triga_value *value,
 			  struct operand *operand)
@@ -84,6 +77,58 @@ static int prepare_steps(struct execution *execution, const struct places *place
 	return execution->addresses ? 0 : -ENOMEM;
 }
 
+static int plan_watched_steps(struct execution *execution, const struct triga_graph *graph)
+{
+	struct compiler *compiler = &execution->compiler;
+	struct step *steps = compiler_alloc(compiler, execution->step_count, sizeof(*steps));
+
+	for (size_t i = 0; steps && i < execution->step_count; i++) {
+		const struct step *step = &execution->steps[i];
+		size_t count = step->input_count + step->output_count;
+
+		steps[i] = *step;
+		steps[i].chain = NULL;
+		steps[i].inputs = compiler_alloc(compiler, count, sizeof(*step->inputs));
+		if (!steps[i].inputs)
+			return -ENOMEM;
+		memcpy(steps[i].inputs, step->inputs, count * sizeof(*step->inputs));
+		steps[i].outputs = steps[i].inputs + step->input_count;
+	}
+	execution->watched_steps = steps;
+	return steps ? scratch_plan(graph, steps, execution->step_count, compiler->runtime->threads,
+				    &execution->watched_bytes) :
+		       -ENOMEM;
+}
+
+static void drop_inner_tensors(struct step *step, int index)
+{
+	for (size_t port = 0; port < step->input_count; port++) {
+		if (step->chain->links[index].sources[port] >= 0)
+			step->inputs[port].area = AREA_NONE;
+	}
+	if (index < step->chain->count - 1)
+		step->outputs->area = AREA_NONE;
+}
+
+static int plan_memory(struct execution *execution, struct triga_compile *request)
+{
+	struct step *steps = execution->steps;
+	size_t count = execution->step_count;
+	bool has_chains;
+	int err = chains_plan(&execution->compiler, request->graph, steps, count, &has_chains);
+
+	if (!err && has_chains)
+		err = plan_watched_steps(execution, request->graph);
+	if (err)
+		return err;
+	for (size_t i = 0; i < count; i++) {
+		if (steps[i].chain)
+			drop_inner_tensors(&steps[i], (int)(i - steps[i].chain->first));
+	}
+	return scratch_plan(request->graph, steps, count, execution->compiler.runtime->threads,
+			    &request->scratch_bytes);
+}
+
 int cpu_execution_create(void *opened, struct triga_compile *request, void **created)
 {
 	struct execution *execution = calloc(1, sizeof(*execution));
@@ -104,8 +149,7 @@ int cpu_execution_create(void *opened, struct triga_compile *request, void **cre
 		err = prepare_steps(execution, &places);
 	places_free(&places);
 	if (!err)
-		err = scratch_plan(request->graph, execution->steps, execution->step_count,
-				   backend->runtime->threads, &request->scratch_bytes);
+		err = plan_memory(execution, request);
 	if (err) {
 		cpu_execution_destroy(execution);
 		return err;
@@ -130,93 +174,4 @@ void cpu_execution_describe(void *created, size_t index, struct triga_step_info 
 
 	info->node = execution->steps[index].node;
 	info->kernel = execution->steps[index].kernel;
-}
-
-/* An empty tensor may have no memory at all. */
-static char *address_in(const struct triga_tensor *tensor, size_t offset)
-{
-	static max_align_t nowhere;
-	char *data = tensor ? triga_tensor_data(tensor) : NULL;
-
-	return data ? data + offset : (char *)&nowhere;
-}
-
-static void *address_of(const struct triga_job *job, const struct operand *operand)
-{
-	switch (operand->area) {
-	case AREA_INPUT:
-		return address_in(job->inputs[operand->index], operand->offset);
-	case AREA_OUTPUT:
-		return address_in(job->outputs[operand->index], operand->offset);
-	case AREA_SCRATCH:
-		return address_in(job->scratch, operand->offset);
-	case AREA_CONSTANT:
-		return (void *)operand->constant;
-	default:
-		return NULL;
-	}
-}
-
-static int report(const struct execution *execution, size_t index, bool after)
-{
-	struct triga_observer *observer = execution->job->observer;
-	const struct step *step = &execution->steps[index];
-	size_t count = after ? step->output_count : step->input_count;
-	size_t first = after ? step->input_count : 0;
-
-	if (!observer)
-		return 0;
-	for (size_t i = 0; i < count; i++) {
-		const struct operand *operand = &step->inputs[first + i];
-
-		if (operand->area != AREA_NONE && operand->area != AREA_CONSTANT)
-			observer->show(observer, index, after, i, execution->addresses[first + i],
-				       &operand->view);
-	}
-	return observer->report(observer, index, after);
-}
-
-static int run_step(struct call *call, struct triga_tracer *tracer, size_t index)
-{
-	int64_t start_ns = triga_span_begin(tracer);
-	int err = call->step->op->run(call);
-
-	triga_span_end(tracer, TRIGA_SPAN_STEP, index, start_ns);
-	return err;
-}
-
-static int run_steps(void *user)
-{
-	const struct execution *execution = user;
-	const struct triga_job *job = execution->job;
-	int err = 0;
-
-	for (size_t index = 0; index < execution->step_count && !err; index++) {
-		const struct step *step = &execution->steps[index];
-		struct call call = {
-			.step = step,
-			.kernels = execution->compiler.kernels,
-			.pool = execution->compiler.runtime->pool,
-			.inputs = (const void **)execution->addresses,
-			.outputs = execution->addresses + step->input_count,
-			.shared = address_in(job->scratch, step->workspace),
-		};
-
-		for (size_t i = 0; i < step->input_count + step->output_count; i++)
-			execution->addresses[i] = address_of(job, &step->inputs[i]);
-		err = report(execution, index, false);
-		if (!err)
-			err = run_step(&call, job->tracer, index);
-		if (!err)
-			err = report(execution, index, true);
-	}
-	return err;
-}
-
-int cpu_execution_run(void *created, const struct triga_job *job)
-{
-	struct execution *execution = created;
-
-	execution->job = job;
-	return triga_pool_hold(execution->compiler.runtime->pool, run_steps, execution);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
 
+#include "chain.h"
 #include "scratch.h"
 #include "strides.h"
 
@@ -16,6 +17,12 @@ struct layout {
 static size_t operand_count(const struct step *step)
 {
 	return step->input_count + step->output_count;
+}
+
+/* All steps of a chain happen at once. */
+static size_t moment_of(const struct step *steps, size_t at)
+{
+	return steps[at].chain ? steps[at].chain->first : at;
 }
 
 static size_t root_bytes(const struct layout *layout, const struct operand *operand)
@@ -70,12 +77,14 @@ static void add_blocks(struct layout *layout, struct step *step, size_t at, size
 
 		if (operand->area != AREA_SCRATCH || *block)
 			continue;
-		if (operand == step->outputs)
+		if (operand == step->outputs && !step->chain)
 			*block = block_to_overwrite(layout, step, at);
 		if (!*block)
 			*block = add_block(layout, root_bytes(layout, operand), at);
 		layout->blocks[*block - 1].last = layout->last_use[operand->index];
 	}
+	if (step->chain)
+		return;
 	step->shared_bytes = round_up(step->shared_bytes, TRIGA_ALIGNMENT);
 	step->thread_bytes = round_up(step->thread_bytes, TRIGA_ALIGNMENT);
 	if (step->shared_bytes || step->thread_bytes)
@@ -104,11 +113,16 @@ static int lay_out(struct layout *layout, struct step *steps, size_t step_count,
 	for (size_t at = 0; at < step_count; at++) {
 		for (size_t i = 0; i < operand_count(&steps[at]); i++) {
 			if (steps[at].inputs[i].area == AREA_SCRATCH)
-				layout->last_use[steps[at].inputs[i].index] = at;
+				layout->last_use[steps[at].inputs[i].index] = moment_of(steps, at);
 		}
 	}
-	for (size_t at = 0; at < step_count; at++)
-		add_blocks(layout, &steps[at], at, threads);
+	for (size_t at = 0; at < step_count; at++) {
+		const struct chain *chain = steps[at].chain;
+
+		add_blocks(layout, &steps[at], moment_of(steps, at), threads);
+		if (chain && chain->first == at)
+			steps[at].workspace = add_block(layout, threads * chain->thread_bytes, at);
+	}
 	err = triga_blocks_place(layout->blocks, layout->block_count, TRIGA_ALIGNMENT, bytes);
 	for (size_t at = 0; at < step_count && !err; at++)
 		apply_offsets(layout, &steps[at]);

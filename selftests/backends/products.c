@@ -66,7 +66,7 @@ void finish_product(struct trial *trial, trial_value y)
 	add_sink(trial, TRIGA_ADD_NODE(trial->graph, TRIGA_OP_UNARY, &activation, y));
 }
 
-static void add_layer(struct trial *trial, const struct layer *layer)
+void add_layer(struct trial *trial, const struct layer *layer)
 {
 	int64_t depth = triga_shape_elements(&layer->weights) / layer->weights.dims[0];
 	trial_value x = add_source(trial, &layer->in);

@@ -144,6 +144,11 @@ static void print_steps(const struct triga_session *session)
 	}
 }
 
+static int go_on(void *user, const struct triga_step *step)
+{
+	return 0;
+}
+
 static int open_session(struct trial *trial, struct triga_model *model,
 			const struct tensors *inputs, const struct tensors *outputs,
 			struct triga_session **session)
@@ -161,11 +166,18 @@ static int open_session(struct trial *trial, struct triga_model *model,
 		.memory = trial->low_memory ? TRIGA_MEMORY_LOW : TRIGA_MEMORY_NORMAL,
 		.strict = true,
 	};
+	char cache_kib[16] = "";
 	int err;
 
+	if (trial->cache_kib)
+		snprintf(cache_kib, sizeof(cache_kib), "%d", trial->cache_kib);
+	setenv("TRIGA_CPU_CACHE_KIB", cache_kib, 1);
+	setenv("TRIGA_CPU_PAIRING", "on", 1);
 	if (trial->low_precision)
 		options.precision = TRIGA_PRECISION_LOW;
 	err = triga_session_create(model, &options, session);
+	if (!err && trial->is_watched)
+		triga_session_set_callbacks(*session, NULL, go_on, NULL);
 	for (size_t i = 0; i < inputs->count && !err; i++)
 		err = triga_tensor_bind(triga_session_input_at(*session, i), inputs->data[i],
 					inputs->bytes[i]);

@@ -26,6 +26,8 @@ typedef const struct triga_value *trial_value;
  * @plain: use TRIGA_PRECISION_HIGH.
  * @low_precision, @low_memory: use those options.
  * @scaled: convolutions have integer weights.
+ * @is_watched: the session has a callback.
+ * @cache_kib: unless 0, what the CPU takes for the size of its cache.
  */
 struct trial {
 	uint64_t state;
@@ -37,6 +39,8 @@ struct trial {
 	bool low_precision;
 	bool low_memory;
 	bool scaled;
+	bool is_watched;
+	int cache_kib;
 	float centre;
 };
 
@@ -65,12 +69,17 @@ struct property {
 
 /* Each list ends with a NULL name. */
 extern const struct property product_properties[];
+extern const struct property paired_properties[];
+extern const struct property chain_properties[];
 extern const struct property narrow_properties[];
 extern const struct property row_properties[];
 extern const struct property index_properties[];
 extern const struct property recurrent_properties[];
 extern const struct property graph_properties[];
 extern const struct property integer_properties[];
+
+/* Whether the instruction set has the paired product, which trials turn on. */
+bool has_pairs(const char *set);
 
 /* Prints what went wrong as TAP comments. */
 bool property_holds(const struct property *property, int repeats);
@@ -111,5 +120,6 @@ void add_sink(struct trial *trial, trial_value x);
 
 /* Add a residual and an activation as nodes of their own, for the passes to fuse, and a sink. */
 void finish_product(struct trial *trial, trial_value y);
+void add_layer(struct trial *trial, const struct layer *layer);
 
 #endif

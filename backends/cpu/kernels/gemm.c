@@ -11,6 +11,9 @@
 
 #define STEPS_PER_FETCH 2
 
+/* So many lines in those steps bring a whole panel in three tiles. */
+#define FETCHES ((STEPS_PER_FETCH * PANEL * sizeof(float) / CACHE_LINE + 2) / 3)
+
 /* Where the walk down the rows of one panel stands. */
 struct walk {
 	const float *a;
@@ -52,7 +55,7 @@ SIMD_INLINE void finish_tile(const struct gemm_args *args, struct walk *walk,
 			const float *residual = walk->residual + row * epilogue->residual_stride;
 
 			for_unrolled(int v = 0; v < vectors; v++)
-				sums[row][v] += vec_load_some(residual + (size_t)v * LANES,
+				sums[row][v] += vec_load_last(residual + (size_t)v * LANES,
 							      v == vectors - 1 ? last : LANES);
 		}
 		walk->residual += rows * epilogue->residual_stride;
@@ -66,7 +69,7 @@ SIMD_INLINE void finish_tile(const struct gemm_args *args, struct walk *walk,
 	}
 	for_unrolled(int row = 0; row < rows; row++, out += out_stride) {
 		for_unrolled(int v = 0; v < vectors; v++)
-			vec_store_some(out + (size_t)v * LANES, sums[row][v],
+			vec_store_last(out + (size_t)v * LANES, sums[row][v],
 				       v == vectors - 1 ? last : LANES);
 	}
 	walk->out = out;
@@ -123,15 +126,15 @@ SIMD_INLINE void multiply_tile(const struct gemm_args *args, struct walk *walk, 
 			b += PANEL;
 		}
 		for (; k != end; k += STEPS_PER_FETCH, b += STEPS_PER_FETCH * PANEL) {
-			__builtin_prefetch((const void *)fetch, 0, 2);
-			fetch += fetch_step;
+			for_unrolled(size_t i = 0; i < FETCHES; i++, fetch += fetch_step)
+				__builtin_prefetch((const void *)fetch, 0, 2);
 			multiply_step(sums, a, k, b, rows, vectors);
 			multiply_step(sums, a, k + 1, b + PANEL, rows, vectors);
 		}
 	}
 	walk->fetch = fetch;
 	/* Only products of few rows have low tiles, which so need no second copy of their end. */
-	if (!FEW_VARIANTS && rows >= TILE_ROWS - 1 && last == LANES)
+	if (!FEW_VARIANTS && !HAS_MASKS && rows >= TILE_ROWS - 1 && last == LANES)
 		finish_tile(args, walk, sums, rows, vectors, LANES);
 	else
 		finish_tile(args, walk, sums, rows, vectors, last);
@@ -200,7 +203,8 @@ void KERNEL(gemm)(const struct gemm_args *args)
 	size_t short_rows = args->rows / tiles;
 	size_t tall_tiles = args->rows % tiles;
 	size_t next_bytes = args->b_next_bytes ? args->b_next_bytes : PANEL * sizeof(float);
-	size_t fetch_step = (STEPS_PER_FETCH * next_bytes + tiles - 1) / tiles;
+	size_t fetch_step =
+		(STEPS_PER_FETCH * next_bytes + FETCHES * tiles - 1) / (FETCHES * tiles);
 	const float *residual = args->epilogue.residual;
 	const float *b = args->b;
 	float spare[PANEL];

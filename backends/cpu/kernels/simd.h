@@ -29,6 +29,11 @@
 #define FEW_VARIANTS false
 #endif
 
+/* With masks, vec_load_first() and vec_store_first() take a whole vector too, and are as fast. */
+#ifndef HAS_MASKS
+#define HAS_MASKS false
+#endif
+
 #define PANEL ((size_t)PANEL_VECTORS * LANES)
 #define CACHE_LINE 64
 
@@ -72,6 +77,21 @@ SIMD_INLINE void vec_store_some(float *to, vec x, size_t count)
 		vec_store(to, x);
 	else
 		vec_store_first(to, x, count);
+}
+
+/* The same, for a @count up to LANES that many moves share. */
+SIMD_INLINE vec vec_load_last(const float *from, size_t count)
+{
+	return HAS_MASKS && !__builtin_constant_p(count) ? vec_load_first(from, count) :
+							   vec_load_some(from, count);
+}
+
+SIMD_INLINE void vec_store_last(float *to, vec x, size_t count)
+{
+	if (HAS_MASKS && !__builtin_constant_p(count))
+		vec_store_first(to, x, count);
+	else
+		vec_store_some(to, x, count);
 }
 
 SIMD_INLINE vec vec_select(ivec mask, vec if_set, vec if_clear)

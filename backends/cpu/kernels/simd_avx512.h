@@ -5,6 +5,7 @@
 #define LANES 16
 #define TILE_ROWS 6
 #define PANEL_VECTORS 4
+#define HAS_MASKS true
 
 typedef float vec __attribute__((vector_size(64)));
 

@@ -7,6 +7,7 @@
  * needs padding is copied once, with its border.
  */
 #include <stdio.h>
+#include <string.h>
 
 #include "copy.h"
 #include "geometry.h"
@@ -16,18 +17,20 @@
 #define MAX_PADDED_FACTOR 64
 #define FREE_PADDED_ELEMENTS (1 << 22)
 
-struct conv {
-	struct product product;
-	bool pads;
-	struct padded_copy padding;
-};
-
 /* The input as the windows read it. */
 struct source {
 	int64_t pixel;
 	int64_t row;
 	int64_t plane;
 	int64_t image;
+};
+
+struct conv {
+	struct product product;
+	struct geometry geometry;
+	struct source source;
+	bool pads;
+	struct padded_copy padding;
 };
 
 /* The input with as much padding as the windows reach. */
@@ -157,23 +160,21 @@ static int prepare(struct compiler *compiler, struct step *step)
 {
 	const struct triga_conv_attrs *attrs = triga_node_attrs(step->node);
 	struct conv *conv = compiler_alloc(compiler, 1, sizeof(*conv));
-	struct geometry geometry;
-	struct source source;
 	int err;
 
 	if (!conv)
 		return -ENOMEM;
 	step->state = conv;
-	geometry_read(step->node, &geometry);
-	err = prepare_source(compiler, step, &geometry, &source);
+	geometry_read(step->node, &conv->geometry);
+	err = prepare_source(compiler, step, &conv->geometry, &conv->source);
 	if (!err)
-		err = list_segments(compiler, &conv->product, &geometry, &source);
+		err = list_segments(compiler, &conv->product, &conv->geometry, &conv->source);
 	if (err)
 		return err;
-	if (geometry_taps(&geometry) == 1)
+	if (geometry_taps(&conv->geometry) == 1)
 		snprintf(step->kernel, sizeof(step->kernel), "gemm");
 	conv->product.activation = attrs->activation;
-	describe_product(&conv->product, step, &geometry, &source);
+	describe_product(&conv->product, step, &conv->geometry, &conv->source);
 	return product_prepare(&conv->product, compiler, step);
 }
 
@@ -190,6 +191,68 @@ static int run(const struct call *call)
 	return 0;
 }
 
+static bool banding(const struct step *step, struct banding *banding)
+{
+	const struct conv *conv = step->state;
+	const struct matrix *matrix = &conv->product.weights.matrix;
+	size_t row_bytes = conv->pads ? conv->source.row * sizeof(float) : 0;
+
+	geometry_banding(&conv->geometry, banding);
+	banding->weight_bytes = matrix->depth * matrix->columns * sizeof(float);
+	banding->copied_bytes = row_bytes * conv->geometry.images * conv->geometry.height.in;
+	banding->work_bytes = conv->product.block_bytes + banding->span * row_bytes;
+	banding->work_row_bytes = banding->stride * row_bytes;
+	return conv->geometry.groups == 1 && conv->product.weights.packed;
+}
+
+/* Write row @y of an @image of the input, with its border; it may lie in the border itself. */
+static void pad_row(const struct call *call, int64_t image, int64_t y, float *row)
+{
+	const struct conv *conv = call->step->state;
+	const struct extent *width = &conv->geometry.width;
+	const int64_t *strides = call->step->inputs[PORT_DATA].view.strides;
+	int64_t channels = conv->geometry.in_channels, start = width->before * channels;
+	int64_t end = start + width->in * channels;
+	struct axis pixels = { width->in, { channels, strides[2] } };
+	struct axis along = { channels, { 1, strides[3] } };
+
+	if (y < 0 || y >= conv->geometry.height.in) {
+		memset(row, 0, conv->source.row * sizeof(float));
+		return;
+	}
+	if (strides[2] == channels && (strides[3] == 1 || channels == 1)) {
+		along = (struct axis){ end - start, { 1, 1 } };
+		pixels.length = 1;
+	}
+	memset(row, 0, start * sizeof(float));
+	copy_block(sizeof(float), row + start,
+		   floats_at(call->inputs[PORT_DATA], image * strides[0] + y * strides[1]), &pixels,
+		   &along);
+	memset(row + end, 0, (conv->source.row - end) * sizeof(float));
+}
+
+static void run_band(const struct call *call, int64_t image, int64_t first, int64_t end)
+{
+	const struct conv *conv = call->step->state;
+	const struct extent *height = &conv->geometry.height;
+	int64_t width = conv->geometry.width.out, top = image * height->out;
+	const float *source = call->inputs[PORT_DATA];
+
+	if (conv->pads) {
+		float *row = (float *)(call->shared + conv->product.block_bytes);
+		size_t skipped =
+			image * conv->source.image + first * height->stride * conv->source.row;
+
+		source = (const float *)((uintptr_t)row - skipped * sizeof(float));
+		for (int64_t y = extent_at(height, first, 0);
+		     y <= extent_at(height, end - 1, height->window - 1);
+		     y++, row += conv->source.row)
+			pad_row(call, image, y, row);
+	}
+	product_run_rows(&conv->product, call, source, (top + first) * width,
+			 (end - first) * width);
+}
+
 const struct cpu_op conv_op = {
 	.name = "direct",
 	.takes = takes,
@@ -197,4 +260,6 @@ const struct cpu_op conv_op = {
 	.overwrites = 1 << PORT_RESIDUAL,
 	.prepare = prepare,
 	.run = run,
+	.banding = banding,
+	.run_band = run_band,
 };

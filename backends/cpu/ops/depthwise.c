@@ -119,11 +119,9 @@ static void convolve_row(const struct call *call, struct depthwise_args args, in
 		 args.out_stride);
 }
 
-static void convolve_band(void *user, size_t task, unsigned int thread)
+static void convolve_rows(const struct call *call, int64_t first, int64_t end, float *lines)
 {
-	const struct call *call = user;
 	const struct depthwise *depthwise = call->step->state;
-	int64_t end = part_start(depthwise->rows, depthwise->tasks, task + 1);
 	struct depthwise_args args = depthwise->args;
 	const float *residual;
 
@@ -131,13 +129,23 @@ static void convolve_band(void *user, size_t task, unsigned int thread)
 	args.weights = depthwise->weights.packed ?: (const float *)call->shared;
 	args.epilogue = epilogue_for(call, &depthwise->activation, args.epilogue.residual_stride);
 	residual = args.epilogue.residual;
-	for (int64_t row = part_start(depthwise->rows, depthwise->tasks, task); row < end; row++) {
+	for (int64_t row = first; row < end; row++) {
 		int64_t pixel = row * args.out_width;
 
 		args.out = (float *)call->outputs[0] + pixel * args.out_stride;
 		args.epilogue.residual = floats_at(residual, pixel * args.epilogue.residual_stride);
-		convolve_row(call, args, row, call_thread_memory(call, thread));
+		convolve_row(call, args, row, lines);
 	}
+}
+
+static void convolve_task(void *user, size_t task, unsigned int thread)
+{
+	const struct call *call = user;
+	const struct depthwise *depthwise = call->step->state;
+
+	convolve_rows(call, part_start(depthwise->rows, depthwise->tasks, task),
+		      part_start(depthwise->rows, depthwise->tasks, task + 1),
+		      call_thread_memory(call, thread));
 }
 
 static int run(const struct call *call)
@@ -146,8 +154,24 @@ static int run(const struct call *call)
 
 	if (!depthwise->weights.packed)
 		narrow_widen(&depthwise->weights, call->kernels, (float *)call->shared);
-	triga_pool_run(call->pool, convolve_band, (void *)call, depthwise->tasks);
+	triga_pool_run(call->pool, convolve_task, (void *)call, depthwise->tasks);
 	return 0;
+}
+
+static bool banding(const struct step *step, struct banding *banding)
+{
+	const struct depthwise *depthwise = step->state;
+
+	geometry_banding(&depthwise->geometry, banding);
+	return depthwise->weights.packed;
+}
+
+static void run_band(const struct call *call, int64_t image, int64_t first, int64_t end)
+{
+	const struct depthwise *depthwise = call->step->state;
+	int64_t top = image * depthwise->geometry.height.out;
+
+	convolve_rows(call, top + first, top + end, NULL);
 }
 
 const struct cpu_op depthwise_op = {
@@ -156,4 +180,6 @@ const struct cpu_op depthwise_op = {
 	.fits = fits_rows,
 	.prepare = prepare,
 	.run = run,
+	.banding = banding,
+	.run_band = run_band,
 };

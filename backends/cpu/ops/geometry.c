@@ -80,3 +80,14 @@ void extent_taps(const struct extent *extent, int64_t position, int64_t *first, 
 	*end = min64(high, extent->window);
 	*first = min64(low, *end);
 }
+
+void geometry_banding(const struct geometry *geometry, struct banding *banding)
+{
+	const struct extent *height = &geometry->height;
+
+	banding->has_window = true;
+	banding->span = (height->window - 1) * height->dilation + 1;
+	banding->stride = height->stride;
+	banding->before = height->before;
+	banding->ports = 1 << PORT_DATA | 1 << PORT_RESIDUAL;
+}

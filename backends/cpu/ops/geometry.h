@@ -35,6 +35,9 @@ bool geometry_read(const struct triga_node *node, struct geometry *geometry);
 /* Taps from *first to *end of the window for output @position lie inside the input. */
 void extent_taps(const struct extent *extent, int64_t position, int64_t *first, int64_t *end);
 
+/* Describe the window of a step that reads its data and its residual by rows. */
+void geometry_banding(const struct geometry *geometry, struct banding *banding);
+
 static inline int64_t geometry_taps(const struct geometry *geometry)
 {
 	return geometry->depth.window * geometry->height.window * geometry->width.window;

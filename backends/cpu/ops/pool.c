@@ -157,7 +157,7 @@ static void pool_row(const struct call *call, int64_t row, float *line)
 	}
 }
 
-static void pool_band(void *user, size_t task, unsigned int thread)
+static void pool_task(void *user, size_t task, unsigned int thread)
 {
 	const struct call *call = user;
 	const struct pooling *pooling = call->step->state;
@@ -172,8 +172,23 @@ static int run(const struct call *call)
 {
 	const struct pooling *pooling = call->step->state;
 
-	triga_pool_run(call->pool, pool_band, (void *)call, pooling->tasks);
+	triga_pool_run(call->pool, pool_task, (void *)call, pooling->tasks);
 	return 0;
+}
+
+static bool banding(const struct step *step, struct banding *banding)
+{
+	geometry_banding(&((const struct pooling *)step->state)->geometry, banding);
+	banding->work_bytes = step->thread_bytes;
+	return true;
+}
+
+static void run_band(const struct call *call, int64_t image, int64_t first, int64_t end)
+{
+	const struct pooling *pooling = call->step->state;
+
+	for (int64_t y = first; y < end; y++)
+		pool_row(call, image * pooling->geometry.height.out + y, (float *)call->shared);
 }
 
 const struct cpu_op pool_op = {
@@ -182,4 +197,6 @@ const struct cpu_op pool_op = {
 	.fits = fits_rows,
 	.prepare = prepare,
 	.run = run,
+	.banding = banding,
+	.run_band = run_band,
 };

@@ -62,14 +62,13 @@ static struct row_operand operand_of(const struct call *call, const struct sweep
 	};
 }
 
-static int elementwise_prepare(struct compiler *compiler, struct step *step)
+/* The sweep of the axes from @first on. */
+static void plan_elements(struct sweep *sweep, const struct compiler *compiler,
+			  const struct step *step, int first)
 {
-	struct sweep *sweep = compiler_alloc(compiler, 1, sizeof(*sweep));
 	bool is_unary = step->input_count == 1;
 
-	if (!sweep)
-		return -ENOMEM;
-	push_axes(&sweep->outer, step, 0, shape_of(step->outputs)->rank);
+	push_axes(&sweep->outer, step, first, shape_of(step->outputs)->rank);
 	sweep->along = nest_pop(&sweep->outer);
 	if (is_contiguous(&sweep->along) && (!is_unary || sweep->along.strides[FIRST])) {
 		sweep->rows = nest_pop(&sweep->outer);
@@ -78,8 +77,53 @@ static int elementwise_prepare(struct compiler *compiler, struct step *step)
 		sweep->along = (struct axis){ .length = 1 };
 	}
 	sweep_plan(sweep, compiler->runtime, is_unary ? DEAR : CHEAP, 0);
-	step->state = sweep;
+}
+
+/* Images have a second sweep, of one row. */
+static int elementwise_prepare(struct compiler *compiler, struct step *step)
+{
+	bool is_image = shape_of(step->outputs)->rank == 4;
+	struct sweep *sweeps = compiler_alloc(compiler, 1 + is_image, sizeof(*sweeps));
+
+	if (!sweeps)
+		return -ENOMEM;
+	plan_elements(sweeps, compiler, step, 0);
+	if (is_image) {
+		plan_elements(&sweeps[1], compiler, step, 2);
+		sweeps[1].tasks = 1;
+	}
+	step->state = sweeps;
 	return 0;
+}
+
+static bool elementwise_banding(const struct step *step, struct banding *banding)
+{
+	return true;
+}
+
+static int64_t row_offset(const struct operand *operand, int64_t image, int64_t y)
+{
+	return image * broadcast_stride(operand, 4, 0) + y * broadcast_stride(operand, 4, 1);
+}
+
+static void sweep_band(const struct call *call, int64_t image, int64_t first, int64_t end,
+		       sweep_fn visit)
+{
+	const struct step *step = call->step;
+	struct call row = *call;
+	const void *inputs[2];
+	void *output;
+
+	row.inputs = inputs;
+	row.outputs = &output;
+	for (int64_t y = first; y < end; y++) {
+		for (size_t i = 0; i < step->input_count; i++)
+			inputs[i] =
+				floats_at(call->inputs[i], row_offset(&step->inputs[i], image, y));
+		output = (float *)call->outputs[0] + row_offset(step->outputs, image, y);
+		sweep_run((const struct sweep *)step->state + 1, &row, visit,
+			  triga_node_attrs(step->node));
+	}
 }
 
 static bool unary_takes(const struct cpu_backend *backend, const struct triga_node *node)
@@ -102,6 +146,11 @@ static int unary_run(const struct call *call)
 	return 0;
 }
 
+static void unary_band(const struct call *call, int64_t image, int64_t first, int64_t end)
+{
+	sweep_band(call, image, first, end, unary_block);
+}
+
 const struct cpu_op unary_op = {
 	.name = "vector",
 	.takes = unary_takes,
@@ -109,6 +158,8 @@ const struct cpu_op unary_op = {
 	.overwrites = 1 << 0,
 	.prepare = elementwise_prepare,
 	.run = unary_run,
+	.banding = elementwise_banding,
+	.run_band = unary_band,
 };
 
 static bool binary_takes(const struct cpu_backend *backend, const struct triga_node *node)
@@ -166,6 +217,11 @@ static int binary_run(const struct call *call)
 	return 0;
 }
 
+static void binary_band(const struct call *call, int64_t image, int64_t first, int64_t end)
+{
+	sweep_band(call, image, first, end, binary_block);
+}
+
 const struct cpu_op binary_op = {
 	.name = "vector",
 	.takes = binary_takes,
@@ -173,6 +229,8 @@ const struct cpu_op binary_op = {
 	.overwrites = 1 << 0 | 1 << 1,
 	.prepare = elementwise_prepare,
 	.run = binary_run,
+	.banding = elementwise_banding,
+	.run_band = binary_band,
 };
 
 /* Sweep the rows that the last @spanned axes make up. */

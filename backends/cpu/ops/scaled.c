@@ -5,13 +5,14 @@
 
 #include "narrow.h"
 
-#define MAX_RECIPE_BYTES 64
+#define MAX_RECIPE_BYTES 96
 
 /* The packer's recipe comes first, and all before @pack is the recipe of the whole. */
 struct dequantising {
 	uint64_t recipe[MAX_RECIPE_BYTES / sizeof(uint64_t)];
 	uint64_t hash; /* of the scales and zeros */
 	pack_fn pack;
+	const void *given_recipe;
 	struct coding coding;
 	size_t channels;
 	size_t blocks;
@@ -61,7 +62,7 @@ static void dequantise_and_pack(const void *user, const void *data, void *packed
 		dequantise_block(job, i % job->blocks * job->channels + i / job->blocks,
 				 (const uint8_t *)data + i * job->block,
 				 job->floats + i * job->block);
-	job->pack(job->recipe, job->floats, packed);
+	job->pack(job->given_recipe, job->floats, packed);
 }
 
 static int load_parameters(struct dequantising *job, struct compiler *compiler, struct step *step)
@@ -91,7 +92,7 @@ int pack_as_floats(struct compiler *compiler, struct step *step, size_t port, pa
 		   const void *recipe, size_t recipe_bytes, size_t bytes, const void **packed)
 {
 	struct operand *weights = &step->inputs[port];
-	struct dequantising job = { .pack = pack };
+	struct dequantising job = { .pack = pack, .given_recipe = recipe };
 	int err;
 
 	if (!is_scaled(step->node))

@@ -11,7 +11,6 @@ void matrix_pack_panel(const struct matrix *matrix, const float *from, float *to
 	struct axis along = { min64(matrix->panel, matrix->columns - column),
 			      { 1, matrix->column_stride } };
 
-	to += column * matrix->depth;
 	if (along.length < matrix->panel)
 		memset(to, 0, matrix->depth * matrix->panel * sizeof(float));
 	copy_block(sizeof(float), to, from + column * matrix->column_stride, &rows, &along);
@@ -20,7 +19,7 @@ void matrix_pack_panel(const struct matrix *matrix, const float *from, float *to
 void matrix_pack(const struct matrix *matrix, const float *from, float *to)
 {
 	for (int64_t column = 0; column < matrix->columns; column += matrix->panel)
-		matrix_pack_panel(matrix, from, to, column);
+		matrix_pack_panel(matrix, from, to + column * matrix->depth, column);
 }
 
 void matrices_pack(const void *user, const void *data, void *packed)

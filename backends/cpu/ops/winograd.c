@@ -9,11 +9,12 @@
  */
 #include <stdio.h>
 
+#include "cost.h"
 #include "product.h"
 #include "winograd.h"
 
 /* A strip is this many output channels, or one panel if that is wider. */
-#define STRIP_COLUMNS 32
+#define STRIP_CHANNELS 32
 
 /* Fewer tiles than this do not pay for fetching the weights once more. */
 #define MIN_BLOCK_TILES 16
@@ -22,10 +23,16 @@
 /* Points lie a cache line more than their size apart, and so in different sets of the cache. */
 #define SKEW 16
 
+/* A multiply-add takes half a cycle, and the transforms about half as much again. */
+#define BAND_CYCLES_PER_PRODUCT 0.75
+
 struct winograd {
 	struct geometry geometry;
 	struct triga_unary_attrs activation;
+	const struct paired_kernels *paired; /* may be NULL */
+	const float *factors;
 	const float *weights;
+	size_t panel_rows;
 	const float *zeros;
 	int size;
 	int tile;
@@ -33,6 +40,7 @@ struct winograd {
 	size_t down;
 	size_t tiles;
 	size_t blocks;
+	size_t block_tiles; /* the most */
 	size_t strip;
 	size_t strips;
 	size_t parts; /* tasks that share a block; 0 if each thread has its own */
@@ -94,6 +102,7 @@ static void plan_blocks(struct winograd *winograd, const struct cpu_runtime *run
 	else
 		winograd->blocks = min64(round_up(winograd->blocks, threads), winograd->tiles);
 	block_tiles = divide_up(winograd->tiles, winograd->blocks);
+	winograd->block_tiles = block_tiles;
 	winograd->spread_point = round_up(block_tiles * winograd->spread_stride, 2 * SKEW) + SKEW;
 	winograd->product_point = round_up(block_tiles * winograd->strip, 2 * SKEW) + SKEW;
 	spread_bytes = points * winograd->spread_point * sizeof(float);
@@ -111,6 +120,7 @@ static int prepare(struct compiler *compiler, struct step *step)
 	struct winograd_recipe recipe = { "points", .panel = compiler->kernels->panel };
 	const struct geometry *geometry;
 	size_t floats;
+	int err;
 
 	if (!winograd)
 		return -ENOMEM;
@@ -126,25 +136,37 @@ static int prepare(struct compiler *compiler, struct step *step)
 	winograd->across = divide_up(geometry->width.out, winograd->tile);
 	winograd->down = divide_up(geometry->height.out, winograd->tile);
 	winograd->tiles = geometry->images * winograd->down * winograd->across;
-	winograd->strip = round_up(STRIP_COLUMNS, recipe.panel);
+	winograd->strip = round_up(STRIP_CHANNELS, recipe.panel);
 	winograd->strips = divide_up(geometry->out_channels, winograd->strip);
 	winograd->spread_stride = round_up(geometry->in_channels, compiler->kernels->lanes);
+	winograd->panel_rows = geometry->in_channels;
+	if (compiler->runtime->paired && pairs_pay(geometry->in_channels, geometry->out_channels)) {
+		winograd->paired = compiler->runtime->paired;
+		winograd->spread_stride = paired_pitch(geometry->in_channels);
+		winograd->panel_rows = paired_panel_rows(geometry->in_channels);
+	}
 	winograd->in_stride = operand_row_stride(step, PORT_DATA);
 	winograd->out_stride = operand_row_stride(step, OUTPUT_PORT);
 	winograd->residual_stride = operand_row_stride(step, PORT_RESIDUAL);
 	plan_blocks(winograd, compiler->runtime, step);
-	snprintf(step->kernel, sizeof(step->kernel), "winograd F(%d,%d)", winograd->tile,
-		 (int)geometry->width.window);
+	snprintf(step->kernel, sizeof(step->kernel), "winograd F(%d,%d)%s", winograd->tile,
+		 (int)geometry->width.window, winograd->paired ? " paired" : "");
 
 	recipe.size = winograd->size;
 	recipe.window = geometry->width.window;
 	recipe.in_channels = geometry->in_channels;
 	recipe.out_channels = geometry->out_channels;
 	recipe.strip = winograd->strip;
-	floats = recipe.size * recipe.size * recipe.in_channels *
-		 round_up(recipe.out_channels, recipe.panel);
-	return pack_as_floats(compiler, step, PORT_WEIGHTS, winograd_pack, &recipe, sizeof(recipe),
-			      floats * sizeof(float), (const void **)&winograd->weights);
+	recipe.panel_rows = winograd->panel_rows;
+	recipe.paired = winograd->paired;
+	floats = winograd_factor_floats(&recipe) +
+		 recipe.size * recipe.size * recipe.panel_rows *
+			 round_up(recipe.out_channels, recipe.panel);
+	err = pack_as_floats(compiler, step, PORT_WEIGHTS, winograd_pack, &recipe,
+			     offsetof(struct winograd_recipe, paired), floats * sizeof(float),
+			     (const void **)&winograd->factors);
+	winograd->weights = floats_at(winograd->factors, (int64_t)winograd_factor_floats(&recipe));
+	return err;
 }
 
 static struct position position_of(const struct winograd *winograd, size_t tile)
@@ -167,6 +189,28 @@ static void advance(const struct winograd *winograd, struct position *at)
 		return;
 	at->y = 0;
 	at->image++;
+}
+
+static void balance_tiles(const struct block *block, size_t first, size_t end)
+{
+	const struct winograd *winograd = block->call->step->state;
+	struct gemm_args args = {
+		.rows = end - first,
+		.depth = winograd->geometry.in_channels,
+		.segments = 1,
+		.segment_offsets = one_segment,
+		.a_stride = (ptrdiff_t)winograd->spread_stride,
+		.line_rows = end - first,
+	};
+
+	for (size_t point = 0; point < (size_t)winograd->size * winograd->size; point++) {
+		float *rows = block->spread + point * winograd->spread_point +
+			      first * winograd->spread_stride;
+
+		args.a = rows;
+		winograd->paired->balance_rows(
+			&args, winograd->factors + point * winograd->spread_stride, rows);
+	}
 }
 
 /* Transform the block's tiles from @first to @end. */
@@ -198,6 +242,8 @@ static void spread_tiles(const struct block *block, size_t first, size_t end)
 		args.out = block->spread + tile * winograd->spread_stride;
 		block->call->kernels->winograd_input(&args);
 	}
+	if (winograd->paired)
+		balance_tiles(block, first, end);
 }
 
 static void multiply_points(const struct block *block, size_t column, size_t columns,
@@ -205,28 +251,27 @@ static void multiply_points(const struct block *block, size_t column, size_t col
 {
 	const struct winograd *winograd = block->call->step->state;
 	const struct kernels *kernels = block->call->kernels;
-	size_t depth = winograd->geometry.in_channels,
-	       points = (size_t)winograd->size * winograd->size;
+	size_t rows = winograd->panel_rows, points = (size_t)winograd->size * winograd->size;
 	struct gemm_args args = {
 		.rows = block->count,
 		.columns = round_up(columns, kernels->lanes),
-		.depth = depth,
+		.depth = winograd->geometry.in_channels,
 		.segments = 1,
 		.segment_offsets = one_segment,
 		.a_stride = (ptrdiff_t)winograd->spread_stride,
 		.line_rows = block->count,
-		.b_next = winograd->weights + column * points * depth,
-		.panel_stride = depth * kernels->panel,
+		.b_next = winograd->weights + column * points * rows,
+		.panel_stride = rows * kernels->panel,
 		.out_stride = (ptrdiff_t)winograd->strip,
 	};
-	size_t point_floats = round_up(columns, kernels->panel) * depth;
+	size_t point_floats = round_up(columns, kernels->panel) * rows;
 
 	for (size_t point = 0; point < points; point++) {
 		args.a = block->spread + point * winograd->spread_point;
 		args.b = args.b_next;
 		args.b_next = args.b + point_floats;
 		args.out = products + point * winograd->product_point;
-		kernels->gemm(&args);
+		(winograd->paired ? winograd->paired->gemm : kernels->gemm)(&args);
 	}
 }
 
@@ -265,11 +310,9 @@ static void gather_tiles(const struct block *block, size_t column, size_t column
 	}
 }
 
-static void convolve_strip(void *user, size_t strip, unsigned int thread)
+static void convolve_strip(const struct block *block, size_t strip, float *products)
 {
-	const struct block *block = user;
 	const struct winograd *winograd = block->call->step->state;
-	float *products = call_thread_memory(block->call, thread);
 	size_t column = strip * winograd->strip;
 	size_t columns = min64(winograd->strip, winograd->geometry.out_channels - column);
 
@@ -277,29 +320,43 @@ static void convolve_strip(void *user, size_t strip, unsigned int thread)
 	gather_tiles(block, column, columns, products);
 }
 
-static struct block block_at(const struct call *call, size_t index, float *spread)
+/* Block @index of so many @blocks that the @tiles from @origin on are cut into. */
+static struct block block_at(const struct call *call, size_t origin, size_t tiles, size_t blocks,
+			     size_t index)
 {
-	const struct winograd *winograd = call->step->state;
-	size_t first = part_start(winograd->tiles, winograd->blocks, index);
-	size_t end = part_start(winograd->tiles, winograd->blocks, index + 1);
+	size_t first = part_start(tiles, blocks, index);
 
-	return (struct block){ call, first, end - first, spread };
+	return (struct block){ call, origin + first, part_start(tiles, blocks, index + 1) - first,
+			       (float *)call->shared };
 }
 
-static void convolve_own_block(void *user, size_t index, unsigned int thread)
+static void convolve_alone(struct block block, float *memory)
+{
+	const struct winograd *winograd = block.call->step->state;
+
+	block.spread = memory + winograd->product_point * winograd->size * winograd->size;
+	spread_tiles(&block, 0, block.count);
+	for (size_t strip = 0; strip < winograd->strips; strip++)
+		convolve_strip(&block, strip, memory);
+}
+
+static void block_task(void *user, size_t index, unsigned int thread)
 {
 	const struct call *call = user;
 	const struct winograd *winograd = call->step->state;
-	size_t product_floats = winograd->product_point * winograd->size * winograd->size;
-	struct block block =
-		block_at(call, index, (float *)call_thread_memory(call, thread) + product_floats);
 
-	spread_tiles(&block, 0, block.count);
-	for (size_t strip = 0; strip < winograd->strips; strip++)
-		convolve_strip(&block, strip, thread);
+	convolve_alone(block_at(call, 0, winograd->tiles, winograd->blocks, index),
+		       call_thread_memory(call, thread));
 }
 
-static void spread_part(void *user, size_t part, unsigned int thread)
+static void strip_task(void *user, size_t strip, unsigned int thread)
+{
+	const struct block *block = user;
+
+	convolve_strip(block, strip, call_thread_memory(block->call, thread));
+}
+
+static void spread_task(void *user, size_t part, unsigned int thread)
 {
 	const struct block *block = user;
 	const struct winograd *winograd = block->call->step->state;
@@ -313,16 +370,42 @@ static int run(const struct call *call)
 	const struct winograd *winograd = call->step->state;
 
 	if (!winograd->parts) {
-		triga_pool_run(call->pool, convolve_own_block, (void *)call, winograd->blocks);
+		triga_pool_run(call->pool, block_task, (void *)call, winograd->blocks);
 		return 0;
 	}
 	for (size_t index = 0; index < winograd->blocks; index++) {
-		struct block block = block_at(call, index, (float *)call->shared);
+		struct block block = block_at(call, 0, winograd->tiles, winograd->blocks, index);
 
-		triga_pool_run(call->pool, spread_part, &block, winograd->parts);
-		triga_pool_run(call->pool, convolve_strip, &block, winograd->strips);
+		triga_pool_run(call->pool, spread_task, &block, winograd->parts);
+		triga_pool_run(call->pool, strip_task, &block, winograd->strips);
 	}
 	return 0;
+}
+
+static bool banding(const struct step *step, struct banding *banding)
+{
+	const struct winograd *winograd = step->state;
+	const struct geometry *geometry = &winograd->geometry;
+	size_t weights = (size_t)winograd->size * winograd->size * geometry->in_channels *
+			 geometry->out_channels;
+
+	geometry_banding(geometry, banding);
+	banding->granule = winograd->tile;
+	banding->cycles = (double)weights * (double)winograd->tiles * BAND_CYCLES_PER_PRODUCT;
+	banding->weight_bytes = weights * sizeof(float);
+	banding->work_bytes = step->shared_bytes + step->thread_bytes;
+	return true;
+}
+
+static void run_band(const struct call *call, int64_t image, int64_t first, int64_t end)
+{
+	const struct winograd *winograd = call->step->state;
+	size_t origin = (image * winograd->down + first / winograd->tile) * winograd->across;
+	size_t tiles = divide_up(end - first, winograd->tile) * winograd->across;
+	size_t blocks = divide_up(tiles, winograd->block_tiles);
+
+	for (size_t index = 0; index < blocks; index++)
+		convolve_alone(block_at(call, origin, tiles, blocks, index), (float *)call->shared);
 }
 
 const struct cpu_op winograd_op = {
@@ -332,4 +415,6 @@ const struct cpu_op winograd_op = {
 	.overwrites = 1 << PORT_RESIDUAL,
 	.prepare = prepare,
 	.run = run,
+	.banding = banding,
+	.run_band = run_band,
 };

@@ -1,16 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* Winograd's convolution: the choice of its tile, and its packed weights. */
+/* The packed weights of Winograd's convolution. */
 #ifndef TRIGA_CPU_OPS_WINOGRAD_H
 #define TRIGA_CPU_OPS_WINOGRAD_H
 
-#include "geometry.h"
-
-/* The side of the input tile that is fastest for this layer; 0 if direct convolution is. */
-int winograd_choose(const struct cpu_runtime *runtime, const struct geometry *geometry);
+#include "cpu.h"
+#include "paired_kernels.h"
 
 /*
  * The packed weights are cut into strips of output channels. A strip holds, for
- * each point of the tile, its panels: the order in which they are read.
+ * each point of the tile, its panels: the order in which they are read. For the
+ * paired product a strip is one panel, and the factors of all points come first.
  */
 struct winograd_recipe {
 	char name[8];
@@ -20,7 +19,14 @@ struct winograd_recipe {
 	size_t out_channels;
 	size_t panel;
 	size_t strip;
+	size_t panel_rows;
+	const struct paired_kernels *paired; /* may be NULL; this is no part of the form */
 };
+
+static inline size_t winograd_factor_floats(const struct winograd_recipe *recipe)
+{
+	return recipe->paired ? recipe->size * recipe->size * paired_pitch(recipe->in_channels) : 0;
+}
 
 void winograd_pack(const void *recipe, const void *data, void *packed);
 

@@ -66,22 +66,28 @@ static void pack_group(const struct winograd_recipe *recipe, const struct transf
 void winograd_pack(const void *user, const void *data, void *packed)
 {
 	const struct winograd_recipe *recipe = user;
-	size_t columns = round_up(recipe->out_channels, recipe->panel);
+	size_t columns = round_up(recipe->out_channels, recipe->panel), rows = recipe->panel_rows;
 	size_t depth = recipe->in_channels, points = recipe->size * recipe->size;
+	float *factors = packed, *strips = factors + winograd_factor_floats(recipe);
+	size_t first_row = recipe->paired ? PAIRED_EXTRAS : 0;
 	struct transform transform;
 
 	make_transform(recipe->size, recipe->window, &transform);
 	for (size_t column = 0; column < columns; column += recipe->panel) {
 		size_t strip_start = column / recipe->strip * recipe->strip;
 		size_t strip = min64(recipe->strip, columns - strip_start);
-		float *panel =
-			(float *)packed + (strip_start * points + column - strip_start) * depth;
+		float *row = strips + (strip_start * points + column - strip_start) * rows +
+			     first_row * recipe->panel;
 
-		for (size_t channel = 0; channel < depth; channel++) {
+		for (size_t channel = 0; channel < depth; channel++, row += recipe->panel) {
 			for (size_t lane = 0; lane < recipe->panel; lane += GROUP)
 				pack_group(recipe, &transform, (const float *)data + channel,
-					   column + lane, panel + channel * recipe->panel + lane,
-					   strip * depth);
+					   column + lane, row + lane, strip * rows);
 		}
 	}
+	for (size_t point = 0; recipe->paired && point < points; point++)
+		recipe->paired->balance_weights(strips + point * rows * recipe->panel,
+						columns / recipe->panel,
+						points * rows * recipe->panel, depth,
+						factors + point * paired_pitch(depth));
 }

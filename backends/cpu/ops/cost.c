@@ -9,7 +9,8 @@
  */
 #include <math.h>
 
-#include "winograd.h"
+#include "cost.h"
+#include "paired_kernels.h"
 
 #define MEMORY_BYTES_PER_CYCLE 5.0
 
@@ -19,6 +20,32 @@
 /* For one vector of channels, per point of a tile. */
 #define INPUT_CYCLES 4.0
 #define OUTPUT_CYCLES 4.0
+
+/* The share of a plain step's time that a paired one takes. */
+#define PAIRED_SHARE 0.75
+
+/* Balancing a row for the paired product: for each vector of it, and at its end. */
+#define BALANCE_CYCLES 5.0
+#define BALANCE_OVERHEAD 20.0
+
+static double plain_row_cycles(double depth, double vectors)
+{
+	return (depth + TILE_OVERHEAD) * vectors / 2;
+}
+
+static double paired_row_cycles(size_t depth, size_t columns)
+{
+	double vectors = (double)round_up(divide_up(columns, PAIRED_LANES), columns > 32 ? 1 : 2);
+
+	return plain_row_cycles(PAIRED_SHARE * (double)paired_depth(depth) + 2, vectors) +
+	       BALANCE_CYCLES * (double)divide_up(depth, PAIRED_LANES) + BALANCE_OVERHEAD;
+}
+
+bool pairs_pay(size_t depth, size_t columns)
+{
+	return paired_row_cycles(depth, columns) <
+	       plain_row_cycles((double)depth, (double)divide_up(columns, PAIRED_LANES));
+}
 
 /* Fetching overlaps with arithmetic, though not fully. */
 static double product_cycles(const struct kernels *kernels, double rows, double depth,
