@@ -20,7 +20,7 @@ from suites import TIMEOUT_S, Result, kill_running, run_pytest, run_tap
 JOBS = len(os.sched_getaffinity(0))
 FULL_GPU_TIMEOUT_S = 2 * 3600
 KERNELS = "tests/backends/kernels"
-PYTEST_FOLDERS = ["models", "cli", "packaging", "scripts"]
+PYTEST_FOLDERS = ["models", "cli", "packaging"]
 # Tests ask for more memory than there is, and expect an error.
 SANITIZER_ENV = {
     "ASAN_OPTIONS": "detect_leaks=1:detect_stack_use_after_return=1:allocator_may_return_null=1",
@@ -96,6 +96,11 @@ def pytest(name: str, build: Path, **env: str) -> Group:
     return Group([f"O={build}", "all"], {str(folder): partial(run_pytest, folder, env)})
 
 
+def scripts(build: Path) -> Group:
+    group = pytest("scripts", build)
+    return Group([*group.make, "loop-objects"], group.suites)
+
+
 def openvino(build: Path) -> Group:
     """The plug-in goes in a folder of its own, so that the other suites run without it."""
     plugin = build / "tests/openvino/device-openvino.so"
@@ -161,6 +166,7 @@ GROUPS: dict[str, Callable[[Path], Group]] = {
     "kernel": kernel,
     "aarch64": aarch64,
     **{name: partial(pytest, name) for name in PYTEST_FOLDERS},
+    "scripts": scripts,
     "openvino": openvino,
     "asan": asan,
     "tsan": tsan,
