@@ -47,6 +47,16 @@ $(KERNEL_TEST): $(KERNEL_TEST_OBJECTS) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(call link_test,-ltriga)
 
+BOCHS_PACKAGES := bochs bochs-term bochsbios busybox-static cpio genisoimage isolinux kmod \
+	syslinux-common vgabios xz-utils
+
+.PHONY: check-avx512
+## check-avx512: test the AVX-512 and VNNI kernels under Bochs; try AVX512_FLAGS=--help
+check-avx512:
+	@$(call provide,$(BOCHS_PACKAGES))
+	@$(MAKE) $(JOBS) --silent guest-kernel $(KERNEL_TEST)
+	@$(PYTHON) tools/scripts/check_avx512.py "$(GUEST_KERNEL)" $(KERNEL_TEST) $(AVX512_FLAGS)
+
 .PHONY: tests
 tests: $(PUBLIC_TESTS) $(INTERNAL_TESTS) $(KERNEL_TEST) $(FUZZ_OBJECTS)
 
