@@ -34,6 +34,8 @@ silent = $(findstring s,$(firstword -$(MAKEFLAGS)))
 say = $(if $(V)$(silent),,@printf '  %-6s %s\n' '$(1)' '$(2)';)
 quote = '$(subst ','\'',$(1))'
 differ = $(subst $(1),,$(2))$(subst $(2),,$(1))
+IS_CLANG := $(findstring clang,$(shell $(CC) --version 2>/dev/null))
+for_gcc = $(if $(IS_CLANG),,$(1))
 has_header = $(shell $(CC) $(2) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo yes)
 
 DRM_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libdrm 2>/dev/null))

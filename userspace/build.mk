@@ -25,13 +25,17 @@ $(LIBRARY_OBJECTS): BASE_CFLAGS += $(if $(SMALL_CFLAGS),-fno-asynchronous-unwind
 $(CORE_OBJECTS): PART_CFLAGS := -Iuserspace
 $(filter-out $(HOT_OBJECTS),$(CORE_OBJECTS)) $(CPU_COLD_OBJECTS): PART_CFLAGS += $(SMALL_CFLAGS)
 
+# Relocations take 3% less of the file as bitmaps, where both the linker and the C library know them.
+PACKED_RELOCATIONS = $(shell $(CC) -dM -E -include elf.h -x c /dev/null | grep -qw DT_RELR && \
+	$(CC) -Wl,--help 2>&1 | grep -q 'z pack-relative-relocs' && echo -Wl,-z,pack-relative-relocs)
+
 # nodelete: a thread's exit runs a destructor of ours, even after dlclose().
 $(LIBRARY).$(VERSION): $(LIBRARY_OBJECTS) userspace/libtriga.map
 	@mkdir -p $(@D)
 	$(call say,LD,$@) $(CC) -shared $(BASE_LDFLAGS) \
 		-Wl,-soname,$(SONAME),--version-script,userspace/libtriga.map \
-		-Wl,-z,defs,-z,nodelete,-Bsymbolic-functions,--build-id $(LDFLAGS) \
-		$(LIBRARY_OBJECTS) -lm -o $@
+		-Wl,-z,defs,-z,nodelete,-Bsymbolic-functions,--build-id $(PACKED_RELOCATIONS) \
+		$(LDFLAGS) $(LIBRARY_OBJECTS) -lm -o $@
 
 $(LIBRARY): $(LIBRARY).$(VERSION)
 	@ln -sf $(<F) $(@D)/$(SONAME)

@@ -17,7 +17,8 @@ $(CPU_OBJECTS): PART_CFLAGS := -Ibackends/cpu
 
 # These only plan.
 CPU_COLD_OBJECTS := $(call objects,$(patsubst %,backends/cpu/%.c, \
-	chain_plan compiler detect device execution places scratch ops/cost ops/product_plan ops/table))
+	chain_plan compiler detect device execution places scratch \
+	$(addprefix ops/,cost matmul product_plan table)))
 
 define cpu_set_rules
 CPU_OBJECTS += $(CPU_KERNEL_SOURCES:%.c=$(O)/obj/%.$(1).o)
@@ -29,9 +30,13 @@ $(foreach set,$(CPU_SETS),$(eval $(call cpu_set_rules,$(set))))
 
 include backends/cpu/integer/build.mk
 
+# What GCC would copy or hoist round these short loops only takes room, and is spilt.
+$(O)/obj/backends/cpu/kernels/depthwise.avx512.o: PART_CFLAGS += $(call for_gcc,-fno-tree-ch \
+	-fno-tree-loop-im -fno-ivopts -fno-move-loop-invariants)
+
 # The paired tile takes all 32 registers, and GCC would else move its sums about in each step.
 ifeq ($(ARCH),x86_64)
-$(O)/obj/backends/cpu/kernels/x86/paired.avx512.o: PART_CFLAGS += $(KEEP_SUMS_CFLAGS)
+$(O)/obj/backends/cpu/kernels/x86/paired.avx512.o: PART_CFLAGS += $(call for_gcc,-fno-tree-coalesce-vars)
 CPU_OBJECTS += $(patsubst %.c,$(O)/obj/%.avx512.o,$(sort $(wildcard backends/cpu/kernels/x86/*.c)))
 endif
 
@@ -40,6 +45,14 @@ ifeq ($(ARCH),aarch64)
 CPU_OBJECTS += $(O)/obj/backends/cpu/kernels/arm/half.neon.o
 $(O)/obj/backends/cpu/kernels/arm/half.neon.o: PART_CFLAGS += -march=armv8.2-a+fp16 -fno-schedule-insns
 endif
+
+# GCC would move the GEMM's sums between registers. It is scheduled for the Cortex-A55, which runs
+# in order and stalls on a pair of vector loads; the big cores do not mind.
+$(O)/obj/backends/cpu/kernels/gemm.neon.o: PART_CFLAGS += -mtune=cortex-a55 \
+	$(call for_gcc,-fno-tree-coalesce-vars -moverride=tune=no_ldp_stp_qregs)
+# With its usual estimate of the registers in use, the scheduler makes these spill.
+$(O)/obj/backends/cpu/kernels/narrow.neon.o $(O)/obj/backends/cpu/integer/kernels/gemm.bytes-neon.o: \
+	PART_CFLAGS += $(call for_gcc,--param=sched-pressure-algorithm=1)
 
 BUILTIN_OBJECTS += $(CPU_OBJECTS)
 OBJECTS += $(CPU_OBJECTS)

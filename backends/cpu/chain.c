@@ -89,12 +89,23 @@ static void run_link(const struct running *job, struct progress *progress, int i
 	call.step->op->run_band(&call, progress->image, rows.first, rows.end);
 }
 
-/* Drop the rows before @keep, and move the rest to the top of the window. */
-static void slide(const struct link *link, char *window, struct row_range *held, int64_t keep)
+/*
+ * Drop the rows before @keep, and move the rest to the top of the window. On AMD's cores memmove()
+ * takes several times as long between rows that are whole pages apart.
+ */
+static void slide(const struct kernels *kernels, const struct link *link, char *window,
+		  struct row_range *held, int64_t keep)
 {
-	if (keep > held->first && keep < held->end)
-		memmove(window, window + (keep - held->first) * link->row_bytes,
-			(held->end - keep) * link->row_bytes);
+	struct rows_args kept = {
+		.rows = 1,
+		.length = max64(held->end - keep, 0) * link->row_bytes / sizeof(float),
+		.out = (float *)window,
+	};
+
+	if (keep > held->first && kept.length) {
+		kept.in = (const float *)(window + (keep - held->first) * link->row_bytes);
+		kernels->unary(&kept, &(struct triga_unary_attrs){ TRIGA_IDENTITY });
+	}
 	held->first = max64(held->first, keep);
 }
 
@@ -115,8 +126,8 @@ static void run_band(const struct running *job, struct progress *progress, struc
 			continue;
 		start_ns = job->is_timed ? now_ns() : 0;
 		if (i < last)
-			slide(&chain->links[i], (char *)progress + chain->links[i].window,
-			      &progress->held[i],
+			slide(job->call->kernels, &chain->links[i],
+			      (char *)progress + chain->links[i].window, &progress->held[i],
 			      min64(rows_wanted(chain, i, todo).first, todo[i].first));
 		run_link(job, progress, i, todo[i]);
 		progress->held[i].end = todo[i].end;

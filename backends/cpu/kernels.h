@@ -208,7 +208,7 @@ enum {
  * @tile_rows: rows that the GEMM holds in registers.
  * @narrow_gemm: the product with one @panel in place of B, for few rows in one line and segment.
  * @widen: write @count rows of @panel, from @first on, as floats.
- * @unary: any kind from float to float; @out may be @in.
+ * @unary: any kind from float to float; @out may be @in, or lie before it.
  * @binary: kinds from TRIGA_ADD to TRIGA_PRELU; it ignores @args->in.
  * @reduce_across: out = @scale * the sum, maximum or minimum of @taps rows, @tap_stride apart.
  * @reduce_within: the same of each row's elements, into one element.

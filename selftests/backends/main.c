@@ -63,10 +63,10 @@ static bool force(const char *variable, const char *prefix, const char *set)
 /* A name may be that of a float set, an integer set or both. Returns whether it is either here. */
 static bool test_set(const char *set)
 {
-	const struct property *lists[] = {
-		product_properties,   row_properties,	index_properties,
-		recurrent_properties, graph_properties, narrow_properties
-	};
+	const struct property *lists[] = { product_properties, row_properties,
+					   index_properties,   recurrent_properties,
+					   graph_properties,   narrow_properties,
+					   paired_properties,  chain_properties };
 	bool has_bytes = force("TRIGA_CPU_INT8_KERNELS", "int8-", set);
 
 	if (has_bytes)

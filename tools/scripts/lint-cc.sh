@@ -14,6 +14,7 @@ while [ $# -gt 0 ]; do
 	case $1 in
 	-o) shift ;;
 	-c | -MMD | -MP | -Werror) ;;
+	-fno-tree-* | -moverride=* | --param=*) ;; # only GCC knows them
 	*.c) source=$1 ;;
 	*) flags+=("$1") ;;
 	esac

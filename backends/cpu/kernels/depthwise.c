@@ -10,6 +10,8 @@
 #define MAX_BLOCK 8
 #define MIN_BLOCK 4
 #define MAX_WINDOW 7
+/* The widest whose taps stay in registers beside the largest block. AVX2 has only 16. */
+#define MAX_BLOCK_WINDOW (LANES == 8 ? 3 : MAX_WINDOW)
 
 /* Where the first tap of @channel lies, among so many @taps for each. */
 SIMD_INLINE size_t weights_at(size_t channel, size_t taps)
@@ -17,14 +19,17 @@ SIMD_INLINE size_t weights_at(size_t channel, size_t taps)
 	return channel / PANEL * PANEL * taps + channel % PANEL;
 }
 
-/* Any window, at one pixel and one vector of channels. */
-SIMD_INLINE void convolve_pixel(const struct depthwise_args *args, ptrdiff_t x, size_t channel,
-				size_t count)
+/* Any window and one vector of channels, at one pixel or at several that meet no padding. */
+SIMD_INLINE void convolve_pixels(const struct depthwise_args *args, ptrdiff_t x, int pixels,
+				 size_t channel, size_t count)
 {
 	size_t taps = (size_t)args->window_width * args->window_height;
 	const float *weights = args->weights + weights_at(channel, taps);
-	vec sum = vec_load_bias(&args->epilogue, channel, count);
+	ptrdiff_t step = args->stride * args->in_stride;
+	vec sums[MIN_BLOCK];
 
+	for_unrolled(int pixel = 0; pixel < pixels; pixel++)
+		sums[pixel] = vec_load_bias(&args->epilogue, channel, count);
 	for (ptrdiff_t tap = 0; tap < args->window_width; tap++) {
 		ptrdiff_t column = x * args->stride - args->pad + tap * args->dilation;
 		const float *in;
@@ -35,19 +40,36 @@ SIMD_INLINE void convolve_pixel(const struct depthwise_args *args, ptrdiff_t x, 
 		for (ptrdiff_t row = args->first_row; row < args->end_row; row++) {
 			vec weight = vec_load(weights + (row * args->window_width + tap) * PANEL);
 
-			sum = vec_fma(vec_load_some(in, count), weight, sum);
+			for_unrolled(int pixel = 0; pixel < pixels; pixel++)
+				sums[pixel] = vec_fma(vec_load_last(in + pixel * step, count),
+						      weight, sums[pixel]);
 			in += args->in_row_stride;
 		}
 	}
-	sum = vec_finish(&args->epilogue, sum, x, channel, count);
-	vec_store_some(args->out + x * args->out_stride + channel, sum, count);
+	for_unrolled(int pixel = 0; pixel < pixels; pixel++, x++)
+		vec_store_last(args->out + x * args->out_stride + channel,
+			       vec_finish(&args->epilogue, sums[pixel], x, channel, count), count);
 }
 
-static void convolve_any(const struct depthwise_args *args, size_t first_channel)
+static void convolve_any(const struct depthwise_args *shared, size_t first_channel)
 {
-	for (ptrdiff_t x = 0; x < args->out_width; x++) {
-		for (size_t channel = first_channel; channel < args->channels; channel += LANES)
-			convolve_pixel(args, x, channel, args->channels - channel);
+	const struct depthwise_args args = *shared; /* a copy cannot alias the output */
+	ptrdiff_t span =
+		(MIN_BLOCK - 1) * args.stride + (args.window_width - 1) * args.dilation + 1;
+
+	for (ptrdiff_t x = 0; x < args.out_width;) {
+		ptrdiff_t start = x * args.stride - args.pad;
+		bool is_block = !FEW_VARIANTS && x + MIN_BLOCK <= args.out_width && start >= 0 &&
+				start + span <= args.in_width;
+
+		for (size_t channel = first_channel; channel < args.channels; channel += LANES) {
+			if (is_block)
+				convolve_pixels(&args, x, MIN_BLOCK, channel,
+						args.channels - channel);
+			else
+				convolve_pixels(&args, x, 1, channel, args.channels - channel);
+		}
+		x += is_block ? MIN_BLOCK : 1;
 	}
 }
 
@@ -131,7 +153,8 @@ SIMD_INLINE void convolve_row(const struct depthwise_args *shared, int window, i
 	const struct depthwise_args args = *shared; /* a copy cannot alias the output */
 	ptrdiff_t width = FEW_VARIANTS ? MIN_BLOCK : args.out_width;
 
-	if (width >= 8 && covered_by(width, 8) <= covered_by(width, 7))
+	if (width >= 8 && window <= MAX_BLOCK_WINDOW &&
+	    covered_by(width, 8) <= covered_by(width, 7))
 		convolve_blocks(&args, window, stride, 8);
 	else if (width == 7 || width > 12)
 		convolve_blocks(&args, window, stride, 7);

@@ -9,10 +9,17 @@
  */
 #include "simd.h"
 
+#ifdef MULTIPLIES_BY_LANE
+#define STEPS_PER_FETCH LANES
+#else
 #define STEPS_PER_FETCH 2
+#endif
 
-/* So many lines in those steps bring a whole panel in three tiles. */
-#define FETCHES ((STEPS_PER_FETCH * PANEL * sizeof(float) / CACHE_LINE + 2) / 3)
+/* So many lines in those steps bring the next panel in three tiles, if it is as wide as this. */
+SIMD_INLINE size_t fetches_for(size_t vectors)
+{
+	return (STEPS_PER_FETCH * vectors * sizeof(vec) / CACHE_LINE + 2) / 3;
+}
 
 /* Where the walk down the rows of one panel stands. */
 struct walk {
@@ -27,24 +34,70 @@ struct walk {
 	size_t fetch_step;
 };
 
-SIMD_INLINE void multiply_step(vec sums[TILE_ROWS][PANEL_VECTORS], const float *const *a, size_t k,
-			       const float *b, int rows, int vectors)
+/*
+ * A panel of one vector gives a tile too few sums to fill the pipes. So within a line it takes twice
+ * the rows, and finds the second half by its distance from the first: pointers would spill.
+ */
+#if FEW_VARIANTS || defined(MULTIPLIES_BY_LANE)
+#define TALL_ROWS TILE_ROWS
+#else
+#define TALL_ROWS (2 * TILE_ROWS)
+#endif
+
+typedef vec tile_sums[TALL_ROWS][PANEL_VECTORS];
+
+struct rows {
+	const float *starts[TILE_ROWS];
+	ptrdiff_t second_half;
+};
+
+SIMD_INLINE void multiply_step(tile_sums sums, const struct rows *a, size_t k, const float *b,
+			       int rows, int vectors)
 {
 	vec weights[PANEL_VECTORS];
 
 	for_unrolled(int v = 0; v < vectors; v++)
 		weights[v] = vec_load(b + (size_t)v * LANES);
 	for_unrolled(int row = 0; row < rows; row++) {
-		vec factor = vec_splat(a[row][k]);
+		vec factor =
+			vec_splat(a->starts[row % TILE_ROWS][k + row / TILE_ROWS * a->second_half]);
 
 		for_unrolled(int v = 0; v < vectors; v++)
 			sums[row][v] = vec_accumulate(sums[row][v], factor, weights[v]);
 	}
 }
 
+#ifdef MULTIPLIES_BY_LANE
+/* One load serves a row for all steps. */
+SIMD_INLINE void multiply_steps(tile_sums sums, const struct rows *a, size_t k, const float *b,
+				int rows, int vectors)
+{
+	vec factors[TILE_ROWS];
+
+	for_unrolled(int row = 0; row < rows; row++)
+		factors[row] = vec_load_lanes(a->starts[row] + k);
+	for_unrolled(int step = 0; step < LANES; step++, b += PANEL) {
+		for_unrolled(int v = 0; v < vectors; v++) {
+			vec weights = vec_load(b + (size_t)v * LANES);
+
+			for_unrolled(int row = 0; row < rows; row++)
+				sums[row][v] = vec_accumulate(
+					sums[row][v], vec_splat(factors[row][step]), weights);
+		}
+	}
+}
+#else
+SIMD_INLINE void multiply_steps(tile_sums sums, const struct rows *a, size_t k, const float *b,
+				int rows, int vectors)
+{
+	multiply_step(sums, a, k, b, rows, vectors);
+	multiply_step(sums, a, k + 1, b + PANEL, rows, vectors);
+}
+#endif
+
 /* @last: how many lanes of the last vector are columns. */
-SIMD_INLINE void finish_tile(const struct gemm_args *args, struct walk *walk,
-			     vec sums[TILE_ROWS][PANEL_VECTORS], int rows, int vectors, size_t last)
+SIMD_INLINE void finish_tile(const struct gemm_args *args, struct walk *walk, tile_sums sums,
+			     int rows, int vectors, size_t last)
 {
 	const struct epilogue *epilogue = &args->epilogue;
 	ptrdiff_t out_stride = args->out_stride;
@@ -81,9 +134,11 @@ SIMD_INLINE void next_rows(const struct gemm_args *args, struct walk *walk, cons
 	const float *a = walk->a;
 	size_t left = walk->line_left;
 
-	if (left > (size_t)rows) {
-		for_unrolled(int row = 0; row < rows; row++, a += args->a_stride)
-			starts[row] = a;
+	if (rows > TILE_ROWS || left > (size_t)rows) {
+		for_unrolled(int row = 0; row < rows; row++, a += args->a_stride) {
+			if (row < TILE_ROWS)
+				starts[row] = a;
+		}
 		left -= rows;
 	} else {
 		for_unrolled(int row = 0; row < rows; row++) {
@@ -104,16 +159,15 @@ SIMD_INLINE void multiply_tile(const struct gemm_args *args, struct walk *walk, 
 {
 	size_t last = walk->columns - (size_t)(vectors - 1) * LANES;
 	size_t depth = args->depth, fetch_step = walk->fetch_step;
-	vec sums[TILE_ROWS][PANEL_VECTORS];
-	const float *a[TILE_ROWS];
+	tile_sums sums;
+	struct rows a = { .second_half = TILE_ROWS * args->a_stride };
 	uintptr_t fetch = walk->fetch;
 	const float *b = walk->b;
 
-	next_rows(args, walk, a, rows);
+	next_rows(args, walk, a.starts, rows);
+	if (rows >= TILE_ROWS - 1)
+		fetch_tile(args, walk->out, walk->residual, rows, vectors);
 	for_unrolled(int row = 0; row < rows; row++) {
-		__builtin_prefetch(walk->out + row * args->out_stride, 1);
-		if (walk->residual)
-			__builtin_prefetch(walk->residual + row * args->epilogue.residual_stride);
 		for_unrolled(int v = 0; v < vectors; v++)
 			sums[row][v] = vec_load(walk->bias + (size_t)v * LANES);
 	}
@@ -121,15 +175,15 @@ SIMD_INLINE void multiply_tile(const struct gemm_args *args, struct walk *walk, 
 		size_t k = args->segment_offsets[segment];
 		size_t end = k + depth;
 
-		if (depth % STEPS_PER_FETCH) {
-			multiply_step(sums, a, k++, b, rows, vectors);
+		for (size_t odd = depth % STEPS_PER_FETCH; odd; odd--) {
+			multiply_step(sums, &a, k++, b, rows, vectors);
 			b += PANEL;
 		}
 		for (; k != end; k += STEPS_PER_FETCH, b += STEPS_PER_FETCH * PANEL) {
-			for_unrolled(size_t i = 0; i < FETCHES; i++, fetch += fetch_step)
+			for_unrolled(size_t i = 0; i < fetches_for(vectors);
+				     i++, fetch += fetch_step)
 				__builtin_prefetch((const void *)fetch, 0, 2);
-			multiply_step(sums, a, k, b, rows, vectors);
-			multiply_step(sums, a, k + 1, b + PANEL, rows, vectors);
+			multiply_steps(sums, &a, k, b, rows, vectors);
 		}
 	}
 	walk->fetch = fetch;
@@ -145,7 +199,7 @@ SIMD_INLINE void multiply_tiles(const struct gemm_args *args, struct walk *share
 {
 	struct walk walk = *shared;
 
-	if (rows > TILE_ROWS || vectors > PANEL_VECTORS)
+	if (rows > (vectors == 1 ? TALL_ROWS : TILE_ROWS) || vectors > PANEL_VECTORS)
 		return;
 	for (; count; count--)
 		multiply_tile(args, &walk, rows, vectors);
@@ -173,6 +227,7 @@ DEFINE_ROW(3)
 DEFINE_ROW(4)
 DEFINE_ROW(5)
 DEFINE_ROW(6)
+DEFINE_TILES(12, 1)
 
 /* By rows and vectors, less one. Those beyond this set's tile are empty. */
 static const tiles_fn tile_functions[6][4] = {
@@ -180,6 +235,7 @@ static const tiles_fn tile_functions[6][4] = {
 };
 
 _Static_assert(TILE_ROWS <= 6 && PANEL_VECTORS <= 4, "the table lacks this set's tile");
+_Static_assert(TALL_ROWS == TILE_ROWS || TALL_ROWS == 12, "there is no such tall tile");
 _Static_assert(MAX_PANEL % PANEL == 0, "strips of columns would cut this set's panels");
 
 /* A whole panel's bias, so that tiles need not look where it ends or whether there is one. */
@@ -196,15 +252,38 @@ SIMD_INLINE const float *panel_bias(const float *bias, size_t column, size_t col
 	return memcpy(spare, bias + column, columns * sizeof(float));
 }
 
+/* Rows are dealt evenly: 49 are 4 * 6 + 5 * 5, so every tile can fill the pipes. */
+SIMD_INLINE void multiply_rows(const struct gemm_args *args, struct walk *walk, size_t rows,
+			       size_t vectors)
+{
+	size_t tiles = (rows + TILE_ROWS - 1) / TILE_ROWS;
+	size_t short_rows = (rows + tiles - 1) / tiles - 1, tall_tiles = rows - short_rows * tiles;
+
+	tile_functions[short_rows][vectors - 1](args, walk, tall_tiles);
+	if (tall_tiles < tiles)
+		tile_functions[short_rows - 1][vectors - 1](args, walk, tiles - tall_tiles);
+}
+
+static void multiply_lines(const struct gemm_args *args, struct walk *walk)
+{
+	for (size_t left = args->rows, rows; left; left -= rows) {
+		rows = left < walk->line_left ? left : walk->line_left;
+		tiles_12x1(args, walk, rows / TALL_ROWS);
+		if (rows % TALL_ROWS) {
+			multiply_rows(args, walk, rows % TALL_ROWS, 1);
+		} else if (!walk->line_left) {
+			walk->a += args->line_gap;
+			walk->line_left = args->line_rows;
+		}
+	}
+}
+
 void KERNEL(gemm)(const struct gemm_args *args)
 {
-	/* Rows are dealt evenly: 49 are 4 * 6 + 5 * 5, so every tile can fill the pipes. */
 	size_t tiles = (args->rows + TILE_ROWS - 1) / TILE_ROWS;
-	size_t short_rows = args->rows / tiles;
-	size_t tall_tiles = args->rows % tiles;
 	size_t next_bytes = args->b_next_bytes ? args->b_next_bytes : PANEL * sizeof(float);
-	size_t fetch_step =
-		(STEPS_PER_FETCH * next_bytes + FETCHES * tiles - 1) / (FETCHES * tiles);
+	size_t fetches = fetches_for(PANEL_VECTORS) * tiles;
+	size_t fetch_step = (STEPS_PER_FETCH * next_bytes + fetches - 1) / fetches;
 	const float *residual = args->epilogue.residual;
 	const float *b = args->b;
 	float spare[PANEL];
@@ -230,8 +309,9 @@ void KERNEL(gemm)(const struct gemm_args *args)
 			walk.fetch = (uintptr_t)b + LOOK_AHEAD_BYTES;
 			walk.fetch_step = fetch_step;
 		}
-		if (tall_tiles)
-			tile_functions[short_rows][vectors - 1](args, &walk, tall_tiles);
-		tile_functions[short_rows - 1][vectors - 1](args, &walk, tiles - tall_tiles);
+		if (TALL_ROWS > TILE_ROWS && vectors == 1 && args->line_rows >= TALL_ROWS)
+			multiply_lines(args, &walk);
+		else
+			multiply_rows(args, &walk, args->rows, vectors);
 	}
 }

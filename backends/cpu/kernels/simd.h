@@ -10,6 +10,7 @@
  *   vec_load_first, vec_store_first	from 1 to LANES - 1 elements; other lanes load as 0
  *   vec_load_float16, vec_load_bfloat16	LANES numbers of 16 bits; a float16 must be finite
  *   vec_shift_right			the bits of each lane, by less than 32
+ *   vec_load_lanes			only with MULTIPLIES_BY_LANE: a vector of factors
  */
 #ifndef TRIGA_CPU_SIMD_H
 #define TRIGA_CPU_SIMD_H
@@ -79,17 +80,22 @@ SIMD_INLINE void vec_store_some(float *to, vec x, size_t count)
 		vec_store_first(to, x, count);
 }
 
-/* The same, for a @count up to LANES that many moves share. */
+SIMD_INLINE size_t lanes_of(size_t count)
+{
+	return count < LANES ? count : LANES;
+}
+
+/* The same, for a @count that many moves share. */
 SIMD_INLINE vec vec_load_last(const float *from, size_t count)
 {
-	return HAS_MASKS && !__builtin_constant_p(count) ? vec_load_first(from, count) :
+	return HAS_MASKS && !__builtin_constant_p(count) ? vec_load_first(from, lanes_of(count)) :
 							   vec_load_some(from, count);
 }
 
 SIMD_INLINE void vec_store_last(float *to, vec x, size_t count)
 {
 	if (HAS_MASKS && !__builtin_constant_p(count))
-		vec_store_first(to, x, count);
+		vec_store_first(to, x, lanes_of(count));
 	else
 		vec_store_some(to, x, count);
 }
@@ -157,7 +163,7 @@ SIMD_INLINE vec vec_load_operand(const struct row_operand *operand, size_t row, 
 
 SIMD_INLINE vec vec_load_bias(const struct epilogue *epilogue, size_t channel, size_t count)
 {
-	return epilogue->bias ? vec_load_some(epilogue->bias + channel, count) : vec_splat(0);
+	return epilogue->bias ? vec_load_last(epilogue->bias + channel, count) : vec_splat(0);
 }
 
 /* The rest of an epilogue, for a @sum that has its bias. */
@@ -165,9 +171,27 @@ SIMD_INLINE vec vec_finish(const struct epilogue *epilogue, vec sum, ptrdiff_t p
 			   size_t channel, size_t count)
 {
 	if (epilogue->residual)
-		sum += vec_load_some(
+		sum += vec_load_last(
 			epilogue->residual + pixel * epilogue->residual_stride + channel, count);
 	return epilogue->clamps ? vec_clamp(sum, epilogue->low, epilogue->high) : sum;
+}
+
+/* Ask for the lines that a tile of a product will end on. */
+SIMD_INLINE void fetch_tile(const struct gemm_args *args, float *out, const float *residual,
+			    int rows, int vectors)
+{
+	size_t floats = (size_t)vectors * LANES, line = CACHE_LINE / sizeof(float);
+
+	for_unrolled(int row = 0; row < rows; row++, out += args->out_stride) {
+		for_unrolled(size_t at = 0; at < floats; at += line)
+			__builtin_prefetch(out + at, 1);
+	}
+	if (!residual)
+		return;
+	for_unrolled(int row = 0; row < rows; row++, residual += args->epilogue.residual_stride) {
+		for_unrolled(size_t at = 0; at < floats; at += line)
+			__builtin_prefetch(residual + at);
+	}
 }
 
 /* Write @row of a product with one panel, whose @sums lack the epilogue. */

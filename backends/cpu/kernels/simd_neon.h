@@ -5,12 +5,19 @@
 #define LANES 4
 #define TILE_ROWS 5
 #define PANEL_VECTORS 4
+#define MULTIPLIES_BY_LANE
 
 typedef float vec __attribute__((vector_size(16)));
 
 SIMD_INLINE vec vec_splat(float number)
 {
 	return vdupq_n_f32(number);
+}
+
+/* For lanes that are used one by one. After a memcpy(), GCC would take them as integers. */
+SIMD_INLINE vec vec_load_lanes(const float *from)
+{
+	return vld1q_f32(from);
 }
 
 SIMD_INLINE vec vec_fma(vec a, vec b, vec addend)

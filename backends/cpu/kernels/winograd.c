@@ -51,14 +51,22 @@ SIMD_INLINE void spread_line(const vec *d, vec *rows, int size)
 SIMD_INLINE void spread_vector(const struct winograd_input_args *args, size_t channel, size_t count,
 			       int size)
 {
+	bool preloads = !HAS_MASKS && count < LANES;
 	vec columns[MAX_WINOGRAD_SIZE][MAX_WINOGRAD_SIZE];
 	vec line[MAX_WINOGRAD_SIZE], spread[MAX_WINOGRAD_SIZE];
 	ptrdiff_t point_stride = args->point_stride;
 	float *out = args->out + channel;
 
+	/* A part of a vector is loaded beforehand: the transform has no register for its mask. */
+	for (int y = 0; y < size && preloads; y++) {
+		for (int x = 0; x < size; x++)
+			columns[y][x] = vec_load_some(args->pixels[y * size + x] + channel, count);
+	}
 	for (int x = 0; x < size; x++) {
 		for_unrolled(int y = 0; y < size; y++)
-			line[y] = vec_load_some(args->pixels[y * size + x] + channel, count);
+			line[y] = preloads ? columns[y][x] :
+					     vec_load_last(args->pixels[y * size + x] + channel,
+							   HAS_MASKS ? count : LANES);
 		spread_line(line, spread, size);
 		for_unrolled(int y = 0; y < size; y++)
 			columns[y][x] = spread[y];
@@ -74,9 +82,9 @@ SIMD_INLINE void spread_tile(const struct winograd_input_args *args, int size)
 {
 	size_t channel = 0;
 
-	if (FEW_VARIANTS) {
+	if (FEW_VARIANTS || HAS_MASKS) {
 		for (; channel < args->channels; channel += LANES)
-			spread_vector(args, channel, args->channels - channel, size);
+			spread_vector(args, channel, lanes_of(args->channels - channel), size);
 		return;
 	}
 	for (; channel + LANES <= args->channels; channel += LANES)
@@ -114,6 +122,13 @@ SIMD_INLINE void gather_line(const vec *products, vec *outputs, int size, int ti
 	}
 }
 
+SIMD_INLINE void finish_pixel(const struct winograd_output_args *args, vec sum, ptrdiff_t pixel,
+			      size_t channel, size_t count)
+{
+	vec_store_last(args->out + pixel * args->out_stride + channel,
+		       vec_finish(&args->epilogue, sum, pixel, channel, count), count);
+}
+
 SIMD_INLINE void gather_vector(const struct winograd_output_args *args, size_t channel,
 			       size_t count, int size, int tile)
 {
@@ -133,13 +148,16 @@ SIMD_INLINE void gather_vector(const struct winograd_output_args *args, size_t c
 		for_unrolled(int y = 0; y < size; y++)
 			line[y] = columns[y][x];
 		gather_line(line, gathered, size, tile);
+		if (FEW_VARIANTS || (!HAS_MASKS && count < LANES)) {
+			for (int y = 0; y < args->height; y++, pixel += args->image_width)
+				finish_pixel(args, gathered[y] + bias, pixel, channel, count);
+			continue;
+		}
 		for_unrolled(int y = 0; y < tile; y++, pixel += args->image_width) {
 			if (y >= args->height)
 				break;
-			vec_store_some(args->out + pixel * args->out_stride + channel,
-				       vec_finish(&args->epilogue, gathered[y] + bias, pixel,
-						  channel, count),
-				       count);
+			finish_pixel(args, gathered[y] + bias, pixel, channel,
+				     HAS_MASKS ? count : LANES);
 		}
 	}
 }
@@ -149,9 +167,10 @@ SIMD_INLINE void gather_tile(const struct winograd_output_args *shared, int size
 	const struct winograd_output_args args = *shared; /* a copy cannot alias the output */
 	size_t channel = 0;
 
-	if (FEW_VARIANTS) {
+	if (FEW_VARIANTS || HAS_MASKS) {
 		for (; channel < args.channels; channel += LANES)
-			gather_vector(&args, channel, args.channels - channel, size, tile);
+			gather_vector(&args, channel, lanes_of(args.channels - channel), size,
+				      tile);
 		return;
 	}
 	for (; channel + LANES <= args.channels; channel += LANES)

@@ -70,7 +70,7 @@ static void pack(const void *user, const void *data, void *packed)
 	}
 }
 
-int paired_pack(struct product *product, struct compiler *compiler, struct step *step)
+int __cold paired_pack(struct product *product, struct compiler *compiler, struct step *step)
 {
 	struct weights *weights = &product->weights;
 	struct paired_recipe recipe = { { "paired" }, product->passes, compiler->runtime->paired };
@@ -88,7 +88,7 @@ int paired_pack(struct product *product, struct compiler *compiler, struct step 
 			      (const void **)&weights->packed);
 }
 
-void paired_reserve(struct product *product, struct step *step)
+void __cold paired_reserve(struct product *product, struct step *step)
 {
 	size_t row_bytes = paired_pitch(pass_length(&product->passes)) * sizeof(float);
 

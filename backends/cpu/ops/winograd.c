@@ -70,7 +70,7 @@ static bool is_plain(const struct extent *extent)
 	return extent->stride == 1 && extent->dilation == 1;
 }
 
-static bool takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	struct geometry geometry;
 
@@ -113,7 +113,7 @@ static void plan_blocks(struct winograd *winograd, const struct cpu_runtime *run
 		step->thread_bytes += spread_bytes;
 }
 
-static int prepare(struct compiler *compiler, struct step *step)
+static int __cold prepare(struct compiler *compiler, struct step *step)
 {
 	const struct triga_conv_attrs *attrs = triga_node_attrs(step->node);
 	struct winograd *winograd = compiler_alloc(compiler, 1, sizeof(*winograd));
@@ -382,7 +382,7 @@ static int run(const struct call *call)
 	return 0;
 }
 
-static bool banding(const struct step *step, struct banding *banding)
+static bool __cold banding(const struct step *step, struct banding *banding)
 {
 	const struct winograd *winograd = step->state;
 	const struct geometry *geometry = &winograd->geometry;

@@ -116,10 +116,9 @@ SIMD_INLINE void multiply_tile(const struct gemm_args *args, struct walk *walk, 
 	float own_terms = 0;
 	tile_sums sums;
 
+	if (rows >= PAIRED_TILE_ROWS - 1)
+		fetch_tile(args, walk->out, walk->residual, rows, vectors);
 	for_unrolled(int row = 0; row < rows; row++) {
-		__builtin_prefetch(walk->out + row * args->out_stride, 1);
-		if (walk->residual)
-			__builtin_prefetch(walk->residual + row * args->epilogue.residual_stride);
 		own_terms += extras[row * pitch + PAIRED_OWN_TERMS];
 	}
 	if (!isnan(own_terms)) {
