@@ -17,7 +17,7 @@ $(CPU_OBJECTS): PART_CFLAGS := -Ibackends/cpu
 
 # These only plan.
 CPU_COLD_OBJECTS := $(call objects,$(patsubst %,backends/cpu/%.c, \
-	chain_plan compiler detect device execution places scratch \
+	chain_cost chain_plan compiler detect device execution places scratch \
 	$(addprefix ops/,cost matmul product_plan table)))
 
 define cpu_set_rules

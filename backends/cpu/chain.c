@@ -46,8 +46,11 @@ static struct row_range rows_wanted(const struct chain *chain, int source,
 	return wanted;
 }
 
-void chain_ranges(const struct chain *chain, struct row_range ranges[MAX_LINKS])
+void chain_ranges(const struct chain *chain, int64_t first, int64_t end,
+		  struct row_range ranges[MAX_LINKS])
 {
+	ranges[chain->count - 1] =
+		(struct row_range){ first, min64(end, chain->links[chain->count - 1].height) };
 	for (int i = chain->count - 2; i >= 0; i--) {
 		const struct link *link = &chain->links[i];
 		struct row_range wanted = rows_wanted(chain, i, ranges);
@@ -109,14 +112,14 @@ static void slide(const struct kernels *kernels, const struct link *link, char *
 	held->first = max64(held->first, keep);
 }
 
-static void run_band(const struct running *job, struct progress *progress, struct row_range band)
+static void run_band(const struct running *job, struct progress *progress, int64_t first,
+		     int64_t end)
 {
 	const struct chain *chain = job->chain;
 	struct row_range todo[MAX_LINKS];
 	int last = chain->count - 1;
 
-	todo[last] = band;
-	chain_ranges(chain, todo);
+	chain_ranges(chain, first, end, todo);
 	for (int i = 0; i < last; i++)
 		todo[i].first = max64(todo[i].first, progress->held[i].end);
 	for (int i = 0; i <= last; i++) {
@@ -162,9 +165,7 @@ static void run_task(void *user, size_t task, unsigned int thread)
 		if (progress->image != at / per_image)
 			memset(progress->held, 0, sizeof(progress->held));
 		progress->image = at / per_image;
-		run_band(job, progress,
-			 (struct row_range){ first * granule,
-					     min64((first + count) * granule, last->height) });
+		run_band(job, progress, first * granule, (first + count) * granule);
 		at += count;
 	}
 }

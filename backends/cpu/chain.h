@@ -59,8 +59,12 @@ struct progress {
 	int64_t nanoseconds[MAX_LINKS];
 };
 
-/* Fill in the rows of all links that the last one's, which are given, depend on. */
-void chain_ranges(const struct chain *chain, struct row_range ranges[MAX_LINKS]);
+/* The rows of each link that those of the last from @first to @end depend on. */
+void chain_ranges(const struct chain *chain, int64_t first, int64_t end,
+		  struct row_range ranges[MAX_LINKS]);
+
+/* The cycles that the busiest thread saves with it; negative if it loses. */
+double chain_saving(const struct chain *chain, const struct cpu_runtime *runtime);
 
 /* Mark the @steps that gain from being in chains. Sets *@found to whether any do. */
 int chains_plan(struct compiler *compiler, const struct triga_graph *graph, struct step *steps,

@@ -1,34 +1,10 @@
 // SPDX-License-Identifier: MIT
-/*
- * Which steps form chains, and in how tall bands: those that cost least, in cycles of one thread.
- * A chain saves the trips of its inner tensors through the outer caches. It pays for the rows
- * that threads compute twice, for sliding its windows, and for starting each step in each band.
- */
-#include <math.h>
+/* Which steps form chains, and in how tall bands: those that save most. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "chain.h"
 #include "strides.h"
-
-/* To write a byte and read it back, beyond what that takes in a core's own cache. */
-#define SHARED_CACHE_CYCLES 0.12
-#define MEMORY_CYCLES 0.4
-
-/* What a thread can count on in the shared cache, in second-level caches. */
-#define SHARED_CACHES 12
-
-/* The part of that which falls to the writer. */
-#define WRITING_SHARE (1.0 / 3)
-
-/* A step that computes longer than this for each byte hides a part of it, though never all. */
-#define HIDING_CYCLES 0.15
-#define LEAST_EXPOSED 0.5
-
-#define STORE_CYCLES 0.06 /* for each byte */
-#define SLIDE_CYCLES 0.06 /* for each byte */
-#define START_CYCLES 1500.0
-#define WEIGHT_CYCLES 0.03 /* for each byte, in each band */
 
 #define MAX_TASKS_PER_THREAD 4
 
@@ -48,15 +24,6 @@ struct planning {
 	struct step *steps;
 	struct candidate *candidates;
 };
-
-/* For each byte, if so many @bytes are in use. */
-static double trip_cycles(const struct cpu_runtime *runtime, double bytes)
-{
-	double caches = bytes / (double)runtime->cache_bytes;
-
-	return SHARED_CACHE_CYCLES * fmin(fmax(caches - 0.5, 0), 1) +
-	       (MEMORY_CYCLES - SHARED_CACHE_CYCLES) * fmin(fmax(caches / SHARED_CACHES - 1, 0), 1);
-}
 
 static int64_t images_of(const struct step *step)
 {
@@ -134,160 +101,61 @@ static struct chain link_up(const struct planning *planning, size_t first, int c
 	return (struct chain){ first, count, links, images_of(&planning->steps[first]) };
 }
 
-static void ranges_from(const struct chain *chain, int64_t row, struct row_range *ranges)
+/* Let the @chain be the end of the best plan so far, if it @saves enough. */
+static void offer(struct planning *planning, const struct chain *chain, double saves)
 {
-	int last = chain->count - 1;
+	struct candidate *end = &planning->candidates[chain->first + chain->count - 1];
 
-	ranges[last] =
-		(struct row_range){ row, min64(row + chain->band, chain->links[last].height) };
-	chain_ranges(chain, ranges);
-}
-
-static double bytes_of(const struct chain *chain, int index)
-{
-	const struct link *link = &chain->links[index];
-
-	return (double)(chain->images * link->height) * (double)link->row_bytes;
-}
-
-/* Of all threads together, as are those of the next two. */
-static double cycles_of(const struct chain *chain, int index, const struct cpu_runtime *runtime)
-{
-	return chain->links[index].banding.cycles / (double)runtime->kernels->lanes +
-	       bytes_of(chain, index) * STORE_CYCLES;
-}
-
-/* What a step of so many @cycles gains if a tensor of @bytes gives way to a window. */
-static double trip_saving(const struct cpu_runtime *runtime, double cycles, double bytes,
-			  double footprint)
-{
-	double exposed = fmax(fmin(HIDING_CYCLES * bytes / cycles, 1), LEAST_EXPOSED);
-
-	return exposed * bytes *
-	       (trip_cycles(runtime, 1.5 * bytes / (double)runtime->threads) -
-		trip_cycles(runtime, footprint));
-}
-
-static double link_saving(const struct chain *chain, int index, const struct cpu_runtime *runtime,
-			  double footprint)
-{
-	const struct link *link = &chain->links[index];
-	double cycles = cycles_of(chain, index, runtime), saving = 0;
-
-	if (link->banding.copied_bytes)
-		saving += trip_saving(runtime, 1, (double)link->banding.copied_bytes, 0);
-	if (index < chain->count - 1)
-		saving += WRITING_SHARE *
-			  trip_saving(runtime, cycles, bytes_of(chain, index), footprint);
-	for (int port = 0; port < MAX_LINK_INPUTS; port++) {
-		if (link->sources[port] >= 0)
-			saving += (1 - WRITING_SHARE) *
-				  trip_saving(runtime, cycles, bytes_of(chain, link->sources[port]),
-					      footprint);
+	if (chain->first)
+		saves += planning->candidates[chain->first - 1].saving;
+	if (saves > end->saving) {
+		end->saving = saves;
+		end->count = chain->count;
+		end->band = chain->band;
 	}
-	return saving;
 }
 
-/* How many rows link @index makes for each band, on average. */
-static double band_rows(const struct chain *chain, int index)
+/* Bands grow by half. Where their height is given, the longest chain wins. */
+static void try_chain(struct planning *planning, size_t first, int count)
 {
-	return (double)(chain->band * chain->links[index].height) /
-	       (double)chain->links[chain->count - 1].height;
-}
-
-/* Of its input, from one band to the next. */
-static double kept_bytes(const struct chain *chain, const struct link *link)
-{
-	if (link->sources[0] < 0)
-		return 0;
-	return (double)max64(link->banding.span - link->banding.stride, 0) *
-	       (double)chain->links[link->sources[0]].row_bytes;
-}
-
-static double footprint_of(const struct chain *chain)
-{
-	double bytes = 0;
-
-	for (int i = 0; i < chain->count; i++) {
-		const struct link *link = &chain->links[i];
-
-		bytes += (double)link->banding.weight_bytes + kept_bytes(chain, link) +
-			 (double)link->row_bytes *
-				 fmax(band_rows(chain, i), (double)link->banding.granule);
-	}
-	return bytes;
-}
-
-/* What the busiest thread saves with the @chain, judged by a band in the middle of an image. */
-static double saving_of(const struct chain *chain, const struct cpu_runtime *runtime)
-{
-	const struct link *last = &chain->links[chain->count - 1];
-	double threads = (double)runtime->threads, images = (double)chain->images;
-	double granules = images * (double)divide_up(last->height, last->banding.granule);
-	double share = ceil(granules / threads) / granules, footprint = footprint_of(chain);
-	double bands = share * images * (double)divide_up(last->height, chain->band), saving = 0;
-	double seams = chain->images % (int64_t)runtime->threads ? fmin(threads - 1, 2) / 2 : 0;
-	int64_t middle = (last->height - chain->band) / 2;
-	struct row_range ranges[MAX_LINKS];
-
-	ranges_from(chain, middle - middle % last->banding.granule, ranges);
-	for (int i = 0; i < chain->count; i++) {
-		const struct link *link = &chain->links[i];
-		double rows = band_rows(chain, i);
-		double twice = seams * fmax((double)(ranges[i].end - ranges[i].first) - rows, 0);
-		double starts = bands * fmin(rows / (double)link->banding.granule, 1);
-
-		saving += link_saving(chain, i, runtime, footprint) / threads;
-		saving -= cycles_of(chain, i, runtime) *
-			  (share - 1 / threads + twice / (images * (double)link->height));
-		saving -= starts * (START_CYCLES + SLIDE_CYCLES * kept_bytes(chain, link) +
-				    WEIGHT_CYCLES * (double)link->banding.weight_bytes);
-	}
-	return saving;
-}
-
-/* Try the chain of @count steps that ends at step @at, with bands that grow by half. */
-static void try_chain(struct planning *planning, size_t at, int count)
-{
-	struct candidate *end = &planning->candidates[at];
-	size_t first = at + 1 - count;
-	double before = first ? planning->candidates[first - 1].saving : 0;
-	int64_t granule = end->link.banding.granule;
 	struct link links[MAX_LINKS];
 	struct chain chain = link_up(planning, first, count, links);
+	const struct link *last = &planning->candidates[first + count - 1].link;
+	int64_t granule = last->banding.granule;
 
-	for (int64_t granules = 1; granules * granule <= end->link.height;
+	if (planning->runtime->band_rows > 0) {
+		chain.band = round_up(planning->runtime->band_rows, granule);
+		offer(planning, &chain, count * count);
+		return;
+	}
+	for (int64_t granules = 1; granules * granule <= last->height;
 	     granules += (granules + 1) / 2) {
-		double saving;
-
 		chain.band = granules * granule;
-		saving = before + saving_of(&chain, planning->runtime);
-		if (saving > end->saving) {
-			end->saving = saving;
-			end->count = count;
-			end->band = chain.band;
-		}
+		offer(planning, &chain, chain_saving(&chain, planning->runtime));
 	}
 }
 
+/* Tensors that are small beside the cache are not worth the search. */
 static void choose_chain(struct planning *planning, size_t at)
 {
+	const struct cpu_runtime *runtime = planning->runtime;
+	size_t least = runtime->cache_bytes / 3 * runtime->threads;
 	struct candidate *candidates = planning->candidates;
-	size_t most_bytes = 0;
+	bool is_large = runtime->band_rows > 0;
 
 	candidates[at].saving = at ? candidates[at - 1].saving : 0;
-	for (int count = 1; count <= MAX_LINKS && (size_t)count <= at + 1; count++) {
-		const struct candidate *first = &candidates[at + 1 - count];
+	for (size_t first = at; first <= at && at - first < MAX_LINKS; first--) {
+		const struct candidate *candidate = &candidates[first];
 
-		if (!first->can_link || (count > 1 && first->last_reader > at))
+		if (!candidate->can_link || (first < at && candidate->last_reader > at))
 			break;
-		most_bytes = max64(most_bytes, first->link.banding.copied_bytes);
-		if (count > 1)
-			most_bytes = max64(
-				most_bytes,
-				triga_value_bytes(planning->steps[at + 1 - count].outputs->value));
-		if (most_bytes / planning->runtime->threads > planning->runtime->cache_bytes / 4)
-			try_chain(planning, at, count);
+		is_large |= (size_t)max64(candidate->link.banding.copied_bytes,
+					  first < at ?
+						  triga_value_bytes(
+							  planning->steps[first].outputs->value) :
+						  0) > least;
+		if (is_large)
+			try_chain(planning, first, (int)(at - first + 1));
 	}
 }
 
@@ -301,7 +169,7 @@ static void lay_out(struct chain *chain, struct link *links)
 	for (int64_t row = 0; row < last->height; row += last->banding.granule) {
 		struct row_range ranges[MAX_LINKS];
 
-		ranges_from(chain, row, ranges);
+		chain_ranges(chain, row, row + chain->band, ranges);
 		for (int i = 0; i < chain->count; i++)
 			most[i] = max64(most[i], ranges[i].end - ranges[i].first);
 	}
@@ -351,7 +219,7 @@ int chains_plan(struct compiler *compiler, const struct triga_graph *graph, stru
 	*found = false;
 	for (size_t at = 0; at < count && !err; at++)
 		survey_step(&planning, at, writers);
-	for (size_t at = 0; at < count && !err; at++)
+	for (size_t at = 0; at < count && !err && compiler->runtime->band_rows; at++)
 		choose_chain(&planning, at);
 	for (size_t end = count; end && !err; end -= max64(planning.candidates[end - 1].count, 1)) {
 		if (planning.candidates[end - 1].count) {

@@ -29,6 +29,7 @@ struct cpu_runtime {
 	const struct paired_kernels *paired; /* may be NULL */
 	size_t threads;
 	size_t cache_bytes; /* of a core's second level */
+	int64_t band_rows; /* of all chains that can be; 0 for none, and -1 to go by cost */
 };
 
 struct cpu_backend {

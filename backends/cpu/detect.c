@@ -16,7 +16,7 @@
 #define USUAL_CACHE_BYTES (512 << 10)
 #define MIN_CACHE_BYTES (128 << 10)
 #define MAX_CACHE_BYTES (2 << 20)
-#define MAX_CACHE_KIB (1 << 20)
+#define MAX_BAND_ROWS 4096
 #define MAX_SETS 3
 
 #ifdef __x86_64__
@@ -90,22 +90,26 @@ int detect_paired_kernels(const struct kernels *kernels, const struct paired_ker
 	return 0;
 }
 
-int detect_cache_bytes(size_t *cache_bytes)
+size_t detect_cache_bytes(void)
 {
-	const char *wanted = secure_getenv("TRIGA_CPU_CACHE_KIB") ?: "";
 	long bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
+
+	return bytes > 0 ? min64(max64(bytes, MIN_CACHE_BYTES), MAX_CACHE_BYTES) :
+			   USUAL_CACHE_BYTES;
+}
+
+int detect_band_rows(int64_t *rows)
+{
+	const char *wanted = secure_getenv("TRIGA_CPU_BAND_ROWS") ?: "";
 	char *end;
 
-	*cache_bytes = bytes > 0 ? min64(max64(bytes, MIN_CACHE_BYTES), MAX_CACHE_BYTES) :
-				   USUAL_CACHE_BYTES;
-	if (!wanted[0])
-		return 0;
-	bytes = strtol(wanted, &end, 10);
-	if (*end || bytes < 1 || bytes > MAX_CACHE_KIB)
+	*rows = strtol(wanted, &end, 10);
+	if (*end || *rows < 0 || *rows > MAX_BAND_ROWS)
 		return triga_fail(-EINVAL,
-				  "TRIGA_CPU_CACHE_KIB is \"%s\", and no number from 1 to %d",
-				  wanted, MAX_CACHE_KIB);
-	*cache_bytes = (size_t)bytes << 10;
+				  "TRIGA_CPU_BAND_ROWS is \"%s\", and no number from 0 to %d",
+				  wanted, MAX_BAND_ROWS);
+	if (!wanted[0])
+		*rows = -1;
 	return 0;
 }
 

@@ -13,8 +13,9 @@ int detect_byte_kernels(const struct kernels *floats, const struct byte_kernels 
 const struct half_kernels *detect_half_kernels(const struct kernels *kernels);
 /* Likewise the paired product, if it is faster here or TRIGA_CPU_PAIRING is "on". */
 int detect_paired_kernels(const struct kernels *kernels, const struct paired_kernels **paired);
-/* A core's second level, or what TRIGA_CPU_CACHE_KIB says. */
-int detect_cache_bytes(size_t *cache_bytes);
+size_t detect_cache_bytes(void);
+/* What TRIGA_CPU_BAND_ROWS says; -1 if nothing. */
+int detect_band_rows(int64_t *rows);
 void detect_name(char *name, size_t room);
 
 #endif

@@ -51,7 +51,7 @@ static int cpu_open(unsigned int index, const struct triga_runtime_options *opti
 	if (!err)
 		err = detect_paired_kernels(runtime->kernels, &runtime->paired);
 	if (!err)
-		err = detect_cache_bytes(&runtime->cache_bytes);
+		err = detect_band_rows(&runtime->band_rows);
 	if (!err)
 		err = triga_pool_create(options, &runtime->pool);
 	if (err) {
@@ -59,6 +59,7 @@ static int cpu_open(unsigned int index, const struct triga_runtime_options *opti
 		return err;
 	}
 	runtime->threads = triga_pool_threads(runtime->pool);
+	runtime->cache_bytes = detect_cache_bytes();
 	*opened = runtime;
 	return 0;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Properties of chains. The CPU is told of a tiny cache, so that small images run in bands. */
+/* Properties of chains. Images this small run in bands only because the CPU is told so. */
 #include <math.h>
 
 #include "trial.h"
@@ -112,10 +112,10 @@ static trial_value add_block(struct trial *trial, trial_value x)
 static void image_layers(struct trial *trial)
 {
 	int64_t images = one_in(trial, 3) ? pick(trial, 2, 3) : 1;
-	int64_t height = pick(trial, 20, 100) / images, width = pick(trial, 6, 24);
+	int64_t height = pick(trial, 3, 60) / images, width = pick(trial, 6, 24);
 	trial_value x = add_source(trial, TRIGA_SHAPE(images, height, width, pick(trial, 1, 20)));
 
-	trial->cache_kib = 1 << pick(trial, 0, 5);
+	trial->band_rows = (int)pick(trial, 1, 9);
 	trial->is_watched = one_in(trial, 8);
 	trial->tolerance *= 4;
 	for (int64_t left = pick(trial, 1, 5); left; left--) {
@@ -126,25 +126,13 @@ static void image_layers(struct trial *trial)
 	add_sink(trial, x);
 }
 
-/* Tall enough for bands of whole tiles to pay. */
-static void tiled_layers(struct trial *trial)
-{
-	int64_t height = pick(trial, 150, 260), width = pick(trial, 8, 13);
-	trial_value x = add_source(trial, TRIGA_SHAPE(1, height, width, 16));
-
-	trial->cache_kib = 8;
-	x = add_conv(trial, x, 16, 3, false, false);
-	x = add_image_layer(trial, x, true);
-	add_sink(trial, add_conv(trial, x, pick(trial, 12, 16), 3, false, false));
-}
-
 /* Layers wide enough for the paired product. */
 static void wide_layers(struct trial *trial)
 {
-	int64_t height = pick(trial, 30, 60), width = pick(trial, 3, 8);
+	int64_t height = pick(trial, 10, 40), width = pick(trial, 3, 8);
 	trial_value x = add_source(trial, TRIGA_SHAPE(pick(trial, 1, 2), height, width, 64));
 
-	trial->cache_kib = 4;
+	trial->band_rows = (int)pick(trial, 1, 30);
 	x = add_conv(trial, x, pick(trial, 190, 260), 1, false, false);
 	x = add_conv(trial, x, dim_of(x, 3), 3, true, false);
 	add_sink(trial, add_conv(trial, x, pick(trial, 8, 130), 1, false, false));
@@ -155,8 +143,8 @@ const struct property chain_properties[] = {
 	  image_layers,
 	  120,
 	  { "conv gemm banded", "conv direct banded", "conv depthwise banded",
-	    "max_pool vector banded", "mul vector banded", "tanh vector banded" } },
-	{ "chained tiles", tiled_layers, 10, { "conv winograd F(4,3) banded" } },
+	    "max_pool vector banded", "mul vector banded", "tanh vector banded",
+	    "conv winograd F(4,3) banded" } },
 	{ "chained wide layers",
 	  wide_layers,
 	  4,

@@ -307,7 +307,7 @@ const struct property narrow_properties[] = {
 	  70,
 	  { "scaled_conv direct", "scaled_conv direct int8", "scaled_conv gemm int4",
 	    "scaled_conv depthwise int4" } },
-	{ "scaled winograd", scaled_winograd, 20, { "scaled_conv winograd F(4,3)" } },
+	{ "scaled winograd", scaled_winograd, 40, { "scaled_conv winograd F(4,3)" } },
 	{ "scaled, shared integers",
 	  shared_integers,
 	  12,

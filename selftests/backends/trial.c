@@ -166,12 +166,12 @@ static int open_session(struct trial *trial, struct triga_model *model,
 		.memory = trial->low_memory ? TRIGA_MEMORY_LOW : TRIGA_MEMORY_NORMAL,
 		.strict = true,
 	};
-	char cache_kib[16] = "";
+	char band_rows[16] = "";
 	int err;
 
-	if (trial->cache_kib)
-		snprintf(cache_kib, sizeof(cache_kib), "%d", trial->cache_kib);
-	setenv("TRIGA_CPU_CACHE_KIB", cache_kib, 1);
+	if (trial->band_rows)
+		snprintf(band_rows, sizeof(band_rows), "%d", trial->band_rows);
+	setenv("TRIGA_CPU_BAND_ROWS", band_rows, 1);
 	setenv("TRIGA_CPU_PAIRING", "on", 1);
 	if (trial->low_precision)
 		options.precision = TRIGA_PRECISION_LOW;

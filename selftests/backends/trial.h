@@ -27,7 +27,7 @@ typedef const struct triga_value *trial_value;
  * @low_precision, @low_memory: use those options.
  * @scaled: convolutions have integer weights.
  * @is_watched: the session has a callback.
- * @cache_kib: unless 0, what the CPU takes for the size of its cache.
+ * @band_rows: unless 0, all steps that can are chained, in bands of so many rows.
  */
 struct trial {
 	uint64_t state;
@@ -40,7 +40,7 @@ struct trial {
 	bool low_memory;
 	bool scaled;
 	bool is_watched;
-	int cache_kib;
+	int band_rows;
 	float centre;
 };
 

@@ -9,6 +9,32 @@
 #define SHORT_ROW 8
 #define SHORT_ROWS ((size_t)4 * LANES)
 
+/*
+ * Each pass over a row waits for a sum of the one before. So a few rows take each pass together,
+ * while they fit in the first-level cache.
+ */
+#define GROUP_ROWS 8
+#define GROUP_ELEMENTS 2048
+
+SIMD_INLINE size_t rows_in_group(const struct rows_args *args, size_t first)
+{
+	size_t count = args->length * GROUP_ROWS <= GROUP_ELEMENTS ? GROUP_ROWS :
+		       args->length * 2 <= GROUP_ELEMENTS	   ? GROUP_ROWS / 2 :
+								     1;
+
+	return args->rows - first < count ? args->rows - first : count;
+}
+
+SIMD_INLINE const float *row_in(const struct rows_args *args, size_t row)
+{
+	return args->in + (ptrdiff_t)row * args->in_stride;
+}
+
+SIMD_INLINE float *row_out(const struct rows_args *args, size_t row)
+{
+	return args->out + (ptrdiff_t)row * args->out_stride;
+}
+
 SIMD_INLINE size_t batch_end(size_t start, size_t length)
 {
 	return length - start < BATCH ? length : start + BATCH;
@@ -138,21 +164,33 @@ void KERNEL(softmax)(const struct rows_args *args, float scale, const struct row
 		softmax_short(args, scale, log);
 		return;
 	}
-	for (size_t row = 0; row < args->rows; row++) {
-		const float *in = args->in + (ptrdiff_t)row * args->in_stride;
-		float *out = args->out + (ptrdiff_t)row * args->out_stride;
-		float top = write_scores(in, out, length, scale, mask, row);
+	for (size_t first = 0, count; first < args->rows; first += count) {
+		float tops[GROUP_ROWS], sums[GROUP_ROWS];
 
-		if (log)
-			rescale(out, length, 1,
-				-log1pf((float)exponentiate(out, length, top, true)));
-		else
-			rescale(out, length, 1 / (float)exponentiate(out, length, top, false), 0);
+		count = rows_in_group(args, first);
+		for (size_t i = 0; i < count; i++)
+			tops[i] = write_scores(row_in(args, first + i), row_out(args, first + i),
+					       length, scale, mask, first + i);
+		for (size_t i = 0; i < count; i++) {
+			float *out = row_out(args, first + i);
+
+			sums[i] = (float)(log ? exponentiate(out, length, tops[i], true) :
+						exponentiate(out, length, tops[i], false));
+		}
+		for (size_t i = 0; i < count; i++)
+			rescale(row_out(args, first + i), length, log ? 1 : 1 / sums[i],
+				log ? -log1pf(sums[i]) : 0);
 	}
 }
 
-/* The means of x - @centre and of its square. */
-SIMD_INLINE void moments(const float *in, size_t length, float centre, double *mean, double *square)
+/* A row's elements, less @centre, have this @mean and mean @square. */
+struct moments {
+	float centre;
+	double mean;
+	double square;
+};
+
+SIMD_INLINE struct moments moments_of(const float *in, size_t length, float centre)
 {
 	double sum = 0, squares = 0;
 
@@ -170,40 +208,49 @@ SIMD_INLINE void moments(const float *in, size_t length, float centre, double *m
 		sum += vec_reduce(TRIGA_REDUCE_SUM, part);
 		squares += vec_reduce(TRIGA_REDUCE_SUM, square_part);
 	}
-	*mean = sum / (double)length;
-	*square = squares / (double)length;
+	return (struct moments){ centre, sum / (double)length, squares / (double)length };
+}
+
+SIMD_INLINE void normalise_row(const struct rows_args *args, size_t row,
+			       const struct moments *moments, float epsilon,
+			       struct row_operand scales, struct row_operand biases)
+{
+	double variance = moments->square - moments->mean * moments->mean;
+	float factor = (float)(1 / sqrt((variance < 0 ? 0 : variance) + epsilon));
+	float centre = moments->centre, drift = (float)moments->mean;
+	const float *in = row_in(args, row);
+	float *out = row_out(args, row);
+
+	for (size_t at = 0, length = args->length; at < length; at += LANES) {
+		size_t count = length - at;
+		vec x = (vec_load_some(in + at, count) - centre - drift) * factor;
+
+		if (scales.data)
+			x *= vec_load_operand(&scales, row, at, count);
+		if (biases.data)
+			x += vec_load_operand(&biases, row, at, count);
+		vec_store_some(out + at, x, count);
+	}
 }
 
 void KERNEL(norm)(const struct rows_args *args, const struct triga_norm_attrs *attrs,
 		  const struct row_operand *scale, const struct row_operand *bias)
 {
-	const struct row_operand scales = *scale, biases = *bias; /* cannot alias the output */
-	size_t length = args->length;
+	for (size_t first = 0, count; first < args->rows; first += count) {
+		struct moments moments[GROUP_ROWS];
 
-	for (size_t row = 0; row < args->rows; row++) {
-		const float *in = args->in + (ptrdiff_t)row * args->in_stride;
-		float *out = args->out + (ptrdiff_t)row * args->out_stride;
-		float centre = 0, drift = 0, factor;
-		double mean, variance;
-
-		moments(in, length, 0, &mean, &variance);
+		count = rows_in_group(args, first);
+		for (size_t i = 0; i < count; i++)
+			moments[i] = moments_of(row_in(args, first + i), args->length, 0);
 		/* Round the first mean nothing cancels, and what it got wrong shows as drift. */
-		if (!attrs->rms) {
-			centre = (float)mean;
-			moments(in, length, centre, &mean, &variance);
-			drift = (float)mean;
-			variance = variance < mean * mean ? 0 : variance - mean * mean;
+		for (size_t i = 0; i < count; i++) {
+			if (attrs->rms)
+				moments[i].mean = 0;
+			else
+				moments[i] = moments_of(row_in(args, first + i), args->length,
+							(float)moments[i].mean);
 		}
-		factor = (float)(1 / sqrt(variance + attrs->epsilon));
-		for (size_t at = 0; at < length; at += LANES) {
-			size_t count = length - at;
-			vec x = (vec_load_some(in + at, count) - centre - drift) * factor;
-
-			if (scales.data)
-				x *= vec_load_operand(&scales, row, at, count);
-			if (biases.data)
-				x += vec_load_operand(&biases, row, at, count);
-			vec_store_some(out + at, x, count);
-		}
+		for (size_t i = 0; i < count; i++)
+			normalise_row(args, first + i, &moments[i], attrs->epsilon, *scale, *bias);
 	}
 }

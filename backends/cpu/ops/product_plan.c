@@ -11,6 +11,8 @@
 /* More rows than this gain nothing from sharing a panel, and scatter the output. */
 #define MAX_BLOCK_ROWS 192
 
+#define PAIRED_PARTS_PER_THREAD 2
+
 /* Multiply-adds that take as long as copying an element. */
 #define PRODUCTS_PER_COPY 6
 
@@ -94,9 +96,13 @@ static void plan_blocks(struct product *product, const struct cpu_runtime *runti
 	product->column_blocks = 1;
 	/* Threads share the smaller operand, and each reads only its part of the larger. */
 	if (parts > 1 && columns > rows) {
-		size_t busy = batches * min64(panels, parts);
+		size_t busy;
 
+		/* Each block of a paired product reads all passes of A anew. */
+		if (product->paired)
+			parts = min64(parts, PAIRED_PARTS_PER_THREAD * runtime->threads);
 		product->column_blocks = min64(panels, parts);
+		busy = batches * product->column_blocks;
 		/* With fewer panels than threads, the rows are cut as well. */
 		product->row_blocks =
 			max64(product->row_blocks, min64(min64(tasks, runtime->threads) / busy,
