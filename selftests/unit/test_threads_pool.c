@@ -110,13 +110,29 @@ static void all_threads_keep_to_the_chosen_cpu_and_the_caller_gets_its_own_back(
 
 	snprintf(list, sizeof(list), "%d", meeting.cpu);
 	assert_int_equal(sched_getaffinity(0, sizeof(before), &before), 0);
-	expect_success(
-		triga_pool_create(RUNTIME_OPTIONS(.cpus = list, .threads = 3), &meeting.pool));
+	expect_success(triga_pool_create(RUNTIME_OPTIONS(.cpus = list, .threads = 3,
+							 .wait = TRIGA_WAIT_SLEEP),
+					 &meeting.pool));
 	expect_success(triga_pool_hold(meeting.pool, hold_meeting, &meeting));
 	assert_int_equal(meeting.elsewhere, 0);
 	assert_int_equal(sched_getaffinity(0, sizeof(after), &after), 0);
 	assert_true(CPU_EQUAL(&before, &after));
 	triga_pool_destroy(meeting.pool);
+}
+
+static void only_threads_that_sleep_may_outnumber_the_cpus(void **state)
+{
+	char list[16];
+
+	snprintf(list, sizeof(list), "%d", sched_getcpu());
+	for (uint32_t wait = TRIGA_WAIT_ADAPTIVE; wait <= TRIGA_WAIT_SPIN; wait++) {
+		struct triga_pool *pool;
+
+		expect_success(triga_pool_create(
+			RUNTIME_OPTIONS(.cpus = list, .threads = 3, .wait = wait), &pool));
+		assert_int_equal(triga_pool_threads(pool), wait == TRIGA_WAIT_SLEEP ? 3 : 1);
+		triga_pool_destroy(pool);
+	}
 }
 
 static void the_default_follows_the_affinity_mask(void **state)
@@ -170,6 +186,7 @@ int main(void)
 		cmocka_unit_test(each_task_runs_once_while_callers_share_the_pool),
 		cmocka_unit_test(
 			all_threads_keep_to_the_chosen_cpu_and_the_caller_gets_its_own_back),
+		cmocka_unit_test(only_threads_that_sleep_may_outnumber_the_cpus),
 		cmocka_unit_test(the_default_follows_the_affinity_mask),
 		cmocka_unit_test(idle_workers_fall_asleep),
 	};

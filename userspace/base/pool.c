@@ -302,6 +302,9 @@ int triga_pool_create(const struct triga_runtime_options *options, struct triga_
 	*created = NULL;
 	if (threads < 0)
 		return threads;
+	/* With more threads than can run, one that spins would take the time of one that works. */
+	if (full.wait != TRIGA_WAIT_SLEEP)
+		threads = (int)min64(threads, cpus.room);
 	bytes = sizeof(*pool) + threads * sizeof(pool->workers[0]);
 	pool = aligned_alloc(CACHE_LINE, bytes);
 	if (!pool)
@@ -311,8 +314,7 @@ int triga_pool_create(const struct triga_runtime_options *options, struct triga_
 	pool->started = 1;
 	pool->cpus = cpus;
 	pool->ties_callers = full.cpus || full.cores != TRIGA_CORES_ALL;
-	/* With more threads than can run, one that spins takes the time of one that works. */
-	pool->spin_ns = pool->threads > cpus.room ? 0 : spin_ns_of[full.wait];
+	pool->spin_ns = spin_ns_of[full.wait];
 	pool->process = getpid();
 	pool->holder = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 	err = start_workers(pool);

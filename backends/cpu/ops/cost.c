@@ -29,16 +29,18 @@
 #define BALANCE_CYCLES 7.0
 #define BALANCE_OVERHEAD 20.0
 
-static double plain_row_cycles(double depth, size_t vectors)
+static double plain_row_cycles(double depth, double vectors)
 {
-	return (depth + TILE_OVERHEAD) * (double)vectors / 2;
+	return (depth + TILE_OVERHEAD) * vectors / 2;
 }
 
-/* Its narrowest tile has two vectors. */
 static double paired_row_cycles(size_t depth, size_t vectors)
 {
+	/* By the vectors of the last panel: the narrowest tile has two, and waits for its loads. */
+	static const double wasted[] = { 0, 1.5, 0.5, 0 };
+
 	return plain_row_cycles(PAIRED_SHARE * (double)paired_depth(depth) + PAIRED_OVERHEAD,
-				vectors + (vectors % (MAX_PANEL / PAIRED_LANES) == 1)) +
+				(double)vectors + wasted[vectors % ARRAY_SIZE(wasted)]) +
 	       BALANCE_CYCLES * (double)divide_up(depth, PAIRED_LANES) + BALANCE_OVERHEAD;
 }
 
@@ -46,14 +48,14 @@ bool pairs_pay(size_t depth, size_t columns)
 {
 	size_t vectors = divide_up(columns, PAIRED_LANES);
 
-	return paired_row_cycles(depth, vectors) < plain_row_cycles((double)depth, vectors);
+	return paired_row_cycles(depth, vectors) < plain_row_cycles((double)depth, (double)vectors);
 }
 
 /* Fetching overlaps with arithmetic, though not fully. */
 static double product_cycles(const struct cpu_runtime *runtime, double rows, size_t depth,
 			     size_t vectors)
 {
-	double row = plain_row_cycles((double)depth, vectors);
+	double row = plain_row_cycles((double)depth, (double)vectors);
 	double bytes = (double)depth * (double)(vectors * runtime->kernels->lanes * sizeof(float));
 
 	if (runtime->paired)

@@ -13,7 +13,11 @@ typedef void (*triga_task_fn)(void *user, size_t task, unsigned int thread);
 /** triga_pool_default_threads() - How many threads @options come to; else a negative errno. */
 TRIGA_API int triga_pool_default_threads(const struct triga_runtime_options *options);
 
-/** triga_pool_create() - Start the threads that @options ask for, less the caller's. */
+/**
+ * triga_pool_create() - Start the threads that @options ask for, less the caller's.
+ *
+ * Unless they wait by sleeping, the pool has no more of them than can run at once.
+ */
 TRIGA_API int triga_pool_create(const struct triga_runtime_options *options,
 				struct triga_pool **pool);
 TRIGA_API void triga_pool_destroy(struct triga_pool *pool);

@@ -94,7 +94,8 @@ struct triga_context {
  *	those cores, whatever @cpus and @cores say, with at most one thread for each.
  * @cpus: the CPUs to run on, such as "0-3,6", in place of @cores.
  * @threads: counting the caller's. Default: one per core that the affinity
- *	mask, the cgroup's CPU quota, @cores and @cpus leave.
+ *	mask, the cgroup's CPU quota, @cores and @cpus leave. Unless @wait is
+ *	TRIGA_WAIT_SLEEP, the CPU starts no more than those let run at once.
  * @cores: an &enum triga_cores.
  * @wait: an &enum triga_wait.
  * @contexts: NULL-terminated; at most one for each driver, of which @devices must name one
