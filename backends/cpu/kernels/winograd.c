@@ -7,6 +7,8 @@
  * -1/2, with infinity as the last. Row j of the input transform holds the
  * coefficients of the product of (x - p) over the other finite points. The rows
  * of p and -p are the sum and the difference of the same even and odd parts.
+ *
+ * A tile touches more places than the processor follows, so each access asks for its next vector.
  */
 #include "simd.h"
 
@@ -67,14 +69,18 @@ SIMD_INLINE void spread_vector(const struct winograd_input_args *args, size_t ch
 			line[y] = preloads ? columns[y][x] :
 					     vec_load_last(args->pixels[y * size + x] + channel,
 							   HAS_MASKS ? count : LANES);
+		for_unrolled(int y = 0; y < size; y++)
+			__builtin_prefetch(args->pixels[y * size + x] + channel + LANES);
 		spread_line(line, spread, size);
 		for_unrolled(int y = 0; y < size; y++)
 			columns[y][x] = spread[y];
 	}
 	for (int y = 0; y < size; y++) {
 		spread_line(columns[y], spread, size);
-		for_unrolled(int x = 0; x < size; x++, out += point_stride)
+		for_unrolled(int x = 0; x < size; x++, out += point_stride) {
+			__builtin_prefetch(out + LANES, 1);
 			vec_store(out, spread[x]);
+		}
 	}
 }
 
@@ -125,6 +131,7 @@ SIMD_INLINE void gather_line(const vec *products, vec *outputs, int size, int ti
 SIMD_INLINE void finish_pixel(const struct winograd_output_args *args, vec sum, ptrdiff_t pixel,
 			      size_t channel, size_t count)
 {
+	__builtin_prefetch(args->out + pixel * args->out_stride + channel + LANES, 1);
 	vec_store_last(args->out + pixel * args->out_stride + channel,
 		       vec_finish(&args->epilogue, sum, pixel, channel, count), count);
 }
@@ -138,8 +145,10 @@ SIMD_INLINE void gather_vector(const struct winograd_output_args *args, size_t c
 	const float *in = args->in + channel;
 
 	for (int y = 0; y < size; y++) {
-		for_unrolled(int x = 0; x < size; x++, in += args->point_stride)
+		for_unrolled(int x = 0; x < size; x++, in += args->point_stride) {
+			__builtin_prefetch(in + LANES);
 			line[x] = vec_load(in);
+		}
 		gather_line(line, columns[y], size, tile);
 	}
 	for (int x = 0; x < args->width; x++) {

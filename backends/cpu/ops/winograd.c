@@ -20,6 +20,9 @@
 #define MIN_BLOCK_TILES 16
 #define MAX_BLOCK_TILES 72
 
+/* Weights that cannot stay in the cache want so many for each lane, even if those overflow it. */
+#define STREAMING_TILES_PER_LANE 2.5
+
 /* Points lie a cache line more than their size apart, and so in different sets of the cache. */
 #define SKEW 16
 
@@ -85,6 +88,12 @@ static bool __cold takes(const struct cpu_backend *backend, const struct triga_n
 	       winograd_choose(backend->runtime, &geometry);
 }
 
+static size_t weight_count(const struct winograd *winograd)
+{
+	return (size_t)winograd->size * winograd->size * winograd->geometry.in_channels *
+	       winograd->geometry.out_channels;
+}
+
 static void plan_blocks(struct winograd *winograd, const struct cpu_runtime *runtime,
 			struct step *step)
 {
@@ -93,11 +102,16 @@ static void plan_blocks(struct winograd *winograd, const struct cpu_runtime *run
 	size_t tile_bytes = points * (winograd->spread_stride + winograd->strip) * sizeof(float);
 	size_t fitting = runtime->cache_bytes * 3 / 5 / tile_bytes;
 	size_t block_tiles = min64(max64(fitting, MIN_BLOCK_TILES), MAX_BLOCK_TILES);
+	bool has_odd_strips = winograd->strips % threads && winograd->strips < 2 * threads;
 	size_t spread_bytes;
 
+	if (weight_count(winograd) * sizeof(float) > runtime->cache_bytes * 5 / 4)
+		block_tiles = max64(block_tiles, (int64_t)(STREAMING_TILES_PER_LANE *
+							   (double)runtime->kernels->lanes));
 	winograd->blocks = max64(winograd->tiles / block_tiles, 1);
 	if (threads > 1 && winograd->blocks < threads &&
-	    winograd->tiles < (size_t)geometry->out_channels && winograd->strips > 1)
+	    winograd->tiles < (size_t)geometry->out_channels && winograd->strips > 1 &&
+	    !(has_odd_strips && winograd->tiles >= threads * MIN_BLOCK_TILES * 3 / 2))
 		winograd->parts = threads;
 	else
 		winograd->blocks = min64(round_up(winograd->blocks, threads), winograd->tiles);
@@ -386,8 +400,7 @@ static bool __cold banding(const struct step *step, struct banding *banding)
 {
 	const struct winograd *winograd = step->state;
 	const struct geometry *geometry = &winograd->geometry;
-	size_t weights = (size_t)winograd->size * winograd->size * geometry->in_channels *
-			 geometry->out_channels;
+	size_t weights = weight_count(winograd);
 
 	geometry_banding(geometry, banding);
 	banding->granule = winograd->tile;
