@@ -51,7 +51,7 @@ struct row_range {
 	int64_t end;
 };
 
-/* A thread's memory starts with this. A window holds the rows from its top to the first not done. */
+/* A thread's memory starts with this. @held: the rows in each window. */
 struct progress {
 	size_t next_task;
 	int64_t image;

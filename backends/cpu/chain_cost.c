@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * A chain saves the trips of its inner tensors through the outer caches. It pays for the rows
- * that threads compute twice, for sliding its windows, and for starting each step in each band.
+ * that threads compute twice, for sliding its windows, and for starting each step's bands and rows.
  * Costs are in cycles.
  */
 #include <math.h>
@@ -25,6 +25,7 @@
 #define STORE_CYCLES 0.06 /* for each byte */
 #define SLIDE_CYCLES 0.06 /* for each byte */
 #define START_CYCLES 1500.0
+#define ROW_CYCLES 60.0
 #define WEIGHT_CYCLES 0.03 /* for each byte, in each band */
 
 /* For each byte, if so many @bytes are in use. */
@@ -132,6 +133,7 @@ double chain_saving(const struct chain *chain, const struct cpu_runtime *runtime
 		double starts = bands * fmin(rows / (double)link->banding.granule, 1);
 
 		saving += link_saving(chain, i, runtime, footprint) / threads;
+		saving -= share * images * (double)link->height * ROW_CYCLES;
 		saving -= cycles_of(chain, i, runtime) *
 			  (share - 1 / threads + twice / (images * (double)link->height));
 		saving -= starts * (START_CYCLES + SLIDE_CYCLES * kept_bytes(chain, link) +

@@ -17,7 +17,7 @@
 #include "kernels.h"
 
 /* For what runs once for a plan: it and its helpers are compiled for size. */
-#define __cold __attribute__((cold))
+#define COLD __attribute__((cold))
 
 #define OUTPUT_PORT SIZE_MAX
 #define KERNEL_NAME_BYTES 40

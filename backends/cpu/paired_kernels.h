@@ -6,7 +6,7 @@
  * belong to a row of A or a column of B alone. Of every three terms of a sum two go that way, so
  * three take two adds and two multiply-adds.
  *
- * That is as accurate as a plain sum only among numbers of like size. So powers of two bring
+ * Its error goes by the sizes of the whole row and column, not of each term. So powers of two bring
  * each row and column of B to a size of 1, and each row of A, once it has the factors of B's rows.
  */
 #ifndef TRIGA_CPU_PAIRED_KERNELS_H
@@ -46,10 +46,10 @@ static inline size_t paired_panel_rows(size_t depth)
 /**
  * struct paired_kernels - They use the panels of the float kernels that they go with.
  * @balance_weights: finish so many @panels in place, whose @depth rows are filled in, and write
- *	their @factors. Those also say if the weights are too sparse for pairs.
+ *	their @factors. After those stands what a row of A needs to be paired with them.
  * @balance_rows: write the A of @args to @rows, which may be that A if its rows have that pitch.
- * @gemm: for an A of such rows, in one line and one segment. Where a tile has a row that is not
- *	finite, or could not be brought to size, it takes the terms one by one.
+ * @gemm: for an A of such rows, in one line and one segment. Where a tile has a row that
+ *	cannot be paired accurately, it takes the terms one by one.
  */
 struct paired_kernels {
 	void (*balance_weights)(float *panels, size_t count, size_t panel_stride, size_t depth,

@@ -175,8 +175,8 @@ static size_t count_blocks(const struct sweep *sweep)
 	       divide_up(sweep->along.length, sweep->block_length);
 }
 
-void __cold sweep_plan(struct sweep *sweep, const struct cpu_runtime *runtime, size_t cost,
-		       unsigned int flags)
+void COLD sweep_plan(struct sweep *sweep, const struct cpu_runtime *runtime, size_t cost,
+		     unsigned int flags)
 {
 	size_t elements = nest_count(&sweep->outer) * sweep->rows.length * sweep->along.length;
 	size_t least_rows = flags & SWEEP_SQUARE_BLOCKS ? SQUARE_BLOCK_ROWS : 1;

@@ -35,7 +35,7 @@ static void test_list(const struct property *list, const char *set)
 		/* A share of the trials need not reach every kernel. */
 		if (times < 1)
 			property.steps[0] = NULL;
-		report(property_holds(&property, 1), set, property.name);
+		report(property_holds(&property), set, property.name);
 	}
 }
 

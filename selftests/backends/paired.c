@@ -67,7 +67,7 @@ static void uneven_matmul(struct trial *trial)
 
 	pick_sizes(trial, row_sizes, rows, 30);
 	pick_sizes(trial, term_sizes, depth, 20);
-	pick_sizes(trial, column_sizes, columns, 20);
+	pick_sizes(trial, column_sizes, columns, 40);
 	for (int64_t i = 0; i < depth * columns; i++)
 		weights[i] = (centre + pick_float(trial)) / sqrtf((float)depth) /
 			     term_sizes[i / columns] * column_sizes[i % columns];
@@ -93,6 +93,34 @@ static void selecting_matmul(struct trial *trial)
 	trial->tolerance = 0;
 	x = apply(trial, TRIGA_MUL, x, TRIGA_SHAPE(depth), sizes);
 	add_sink(trial, multiply(trial, x, depth, columns, weights));
+}
+
+/*
+ * Some inputs are far larger than the rest, and some columns ignore them. The other columns are
+ * scaled back by as much. With one input, no column is sparse; with few columns, the matrix is not.
+ */
+static void ignoring_matmul(struct trial *trial)
+{
+	int64_t rows = pick_length(trial, 20), depth = pick(trial, 128, 500);
+	int64_t columns = pick(trial, 130, 300), deaf = pick_length(trial, columns - 1);
+	int64_t loud = one_in(trial, 2) ? pick(trial, 1, 3) : pick(trial, 1, depth - 1);
+	float *weights = malloc(depth * columns * sizeof(float));
+	float size = exp2f((float)pick(trial, 1, 30)), sizes[500], divisors[300];
+	trial_value x = add_source(trial, TRIGA_SHAPE(rows, depth));
+
+	/* Inputs up to about 100 times the rest may still be paired. */
+	trial->tolerance = 2e-5;
+	for (int64_t k = 0; k < depth; k++)
+		sizes[k] = k < loud ? size : 1;
+	for (int64_t column = 0; column < columns; column++)
+		divisors[column] = column < deaf ? 1 : size;
+	for (int64_t i = 0; i < depth * columns; i++)
+		weights[i] = i / columns < loud && i % columns < deaf ?
+				     0 :
+				     pick_float(trial) / sqrtf((float)depth);
+	x = multiply(trial, apply(trial, TRIGA_MUL, x, TRIGA_SHAPE(depth), sizes), depth, columns,
+		     weights);
+	add_sink(trial, apply(trial, TRIGA_DIV, x, TRIGA_SHAPE(columns), divisors));
 }
 
 /* Rows of zeros, or too small or large to square; one bad number in a row; an unused input. */
@@ -162,7 +190,23 @@ static void wide_winograd(struct trial *trial)
 	add_layer(trial, &layer);
 }
 
+static void unpaired_winograd(struct trial *trial)
+{
+	trial->may_pair = false;
+	wide_winograd(trial);
+}
+
 const struct property paired_properties[] = {
+	{ "paired ignoring matmul",
+	  ignoring_matmul,
+	  60,
+	  { "matmul gemm paired" },
+	  .applies = has_pairs },
+	{ "unpaired winograd",
+	  unpaired_winograd,
+	  6,
+	  { "conv winograd F(2,3)" },
+	  .applies = has_pairs },
 	{ "paired uneven matmul",
 	  uneven_matmul,
 	  40,

@@ -172,7 +172,7 @@ static int open_session(struct trial *trial, struct triga_model *model,
 	if (trial->band_rows)
 		snprintf(band_rows, sizeof(band_rows), "%d", trial->band_rows);
 	setenv("TRIGA_CPU_BAND_ROWS", band_rows, 1);
-	setenv("TRIGA_CPU_PAIRING", "on", 1);
+	setenv("TRIGA_CPU_PAIRING", trial->may_pair ? "on" : "off", 1);
 	if (trial->low_precision)
 		options.precision = TRIGA_PRECISION_LOW;
 	err = triga_session_create(model, &options, session);
@@ -232,6 +232,7 @@ static bool run_trial(const struct property *property, uint64_t seed, bool *seen
 	struct trial trial = {
 		.state = triga_hash(seed, property->name, strlen(property->name)),
 		.tolerance = USUAL_TOLERANCE,
+		.may_pair = property->applies == has_pairs || seed % 2,
 	};
 	struct triga_model *model;
 	bool holds;
@@ -248,11 +249,11 @@ static bool run_trial(const struct property *property, uint64_t seed, bool *seen
 	return holds;
 }
 
-bool property_holds(const struct property *property, int repeats)
+bool property_holds(const struct property *property)
 {
 	bool seen[MAX_EXPECTED_STEPS] = { false };
 
-	for (int seed = 0; seed < property->trials * repeats; seed++) {
+	for (int seed = 0; seed < property->trials; seed++) {
 		if (!run_trial(property, seed, seen)) {
 			printf("# with seed %d\n", seed);
 			return false;

@@ -26,6 +26,7 @@ typedef const struct triga_value *trial_value;
  * @plain: use TRIGA_PRECISION_HIGH.
  * @low_precision, @low_memory: use those options.
  * @scaled: convolutions have integer weights.
+ * @may_pair: the paired product is on, where it exists.
  * @is_watched: the session has a callback.
  * @band_rows: unless 0, all steps that can are chained, in bands of so many rows.
  */
@@ -39,6 +40,7 @@ struct trial {
 	bool low_precision;
 	bool low_memory;
 	bool scaled;
+	bool may_pair;
 	bool is_watched;
 	int band_rows;
 	float centre;
@@ -78,11 +80,11 @@ extern const struct property recurrent_properties[];
 extern const struct property graph_properties[];
 extern const struct property integer_properties[];
 
-/* Whether the instruction set has the paired product, which trials turn on. */
+/* Whether the instruction set has the paired product. All trials of such a property use it. */
 bool has_pairs(const char *set);
 
 /* Prints what went wrong as TAP comments. */
-bool property_holds(const struct property *property, int repeats);
+bool property_holds(const struct property *property);
 
 /* From @low to @high, both included. */
 int64_t pick(struct trial *trial, int64_t low, int64_t high);

@@ -47,9 +47,15 @@ def agree(
         allowed = max(tolerance * np.abs(a).max(), FLOOR)
         return is_alike and np.abs(a.ravel() - b.ravel()).max() <= allowed
 
-    if converted:
-        return all(any(is_close(a, b) for b in theirs) for a in ours)
-    return 0 < len(ours) == len(theirs) and all(map(is_close, ours, theirs))
+    if not converted:
+        return 0 < len(ours) == len(theirs) and all(map(is_close, ours, theirs))
+    left = list(theirs)
+    for a in ours:
+        matches = [index for index, b in enumerate(left) if is_close(a, b)]
+        if not matches:
+            return False
+        del left[matches[0]]
+    return bool(ours)
 
 
 def write_net(name: str, folder: Path) -> list[object]:

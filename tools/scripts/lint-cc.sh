@@ -14,7 +14,7 @@ while [ $# -gt 0 ]; do
 	case $1 in
 	-o) shift ;;
 	-c | -MMD | -MP | -Werror) ;;
-	-fno-tree-* | -moverride=* | --param=*) ;; # only GCC knows them
+	-fno-tree-* | -fno-ivopts | -fno-move-* | -moverride=* | --param=*) ;; # only GCC knows them
 	*.c) source=$1 ;;
 	*) flags+=("$1") ;;
 	esac
@@ -40,6 +40,7 @@ backends/cpu/kernels/* | backends/cpu/integer/kernels/* | backends/cpu/ops/copy.
 	sparse -D__FLT_EVAL_METHOD__=0 -D__GCC_ATOMIC_TEST_AND_SET_TRUEVAL=1 \
 		-D__FLT_MIN__=1.2e-38f -D__FLT_MAX__=3.4e38f -D__DBL_MAX__=1.7e308 \
 		'-D__builtin_cpu_init()=' '-D__builtin_cpu_supports(feature)=1' \
+		'-D__builtin_cpu_is(name)=1' \
 		-Wno-non-pointer-null -Wsparse-error "${sparse_excuses[@]}" \
 		-gcc-base-dir "$("$compiler" -print-file-name=)" "${flags[@]}" "$source"
 	;;

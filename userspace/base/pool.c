@@ -303,8 +303,11 @@ int triga_pool_create(const struct triga_runtime_options *options, struct triga_
 	if (threads < 0)
 		return threads;
 	/* With more threads than can run, one that spins would take the time of one that works. */
-	if (full.wait != TRIGA_WAIT_SLEEP)
-		threads = (int)min64(threads, cpus.room);
+	if (full.wait != TRIGA_WAIT_SLEEP && threads > (int)cpus.room) {
+		triga_log(TRIGA_LOG_INFO, "starting %u of %d threads, as no more can run at once",
+			  cpus.room, threads);
+		threads = (int)cpus.room;
+	}
 	bytes = sizeof(*pool) + threads * sizeof(pool->workers[0]);
 	pool = aligned_alloc(CACHE_LINE, bytes);
 	if (!pool)

@@ -11,9 +11,9 @@ bool can_centre_weights(const struct triga_node *node)
 	       (!zero || triga_value_peek(zero));
 }
 
-int __cold centring_prepare(const struct centring *first_part, pack_fn pack,
-			    size_t (*measure)(const struct centring *recipe), struct ending *ending,
-			    struct compiler *compiler, struct step *step)
+int COLD centring_prepare(const struct centring *first_part, pack_fn pack,
+			  size_t (*measure)(const struct centring *recipe), struct ending *ending,
+			  struct compiler *compiler, struct step *step)
 {
 	const struct triga_value *zero = triga_node_input(step->node, TRIGA_PRODUCT_WEIGHTS_ZERO);
 	size_t recipe_bytes = sizeof(struct centring) + (zero ? triga_value_bytes(zero) : 1);

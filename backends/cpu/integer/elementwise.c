@@ -12,7 +12,7 @@ struct elementwise {
 	const struct byte_kernels *kernels;
 };
 
-static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	const struct triga_value *x = triga_node_input(node, 0), *zero = triga_node_input(node, 2);
 	bool has_floats = triga_value_type(triga_node_input(node, 1)) == TRIGA_FLOAT32;
@@ -25,14 +25,14 @@ static bool __cold takes(const struct cpu_backend *backend, const struct triga_n
 	return true;
 }
 
-static bool __cold fits(const struct triga_node *node, size_t port, const struct triga_shape *shape,
-			const struct triga_view *view)
+static bool COLD fits(const struct triga_node *node, size_t port, const struct triga_shape *shape,
+		      const struct triga_view *view)
 {
 	return (triga_node_op(node) != TRIGA_OP_LOOKUP || port != 1) &&
 	       fits_scattered_rows(node, port, shape, view);
 }
 
-static int __cold prepare(struct compiler *compiler, struct step *step)
+static int COLD prepare(struct compiler *compiler, struct step *step)
 {
 	struct elementwise *state = compiler_alloc(compiler, 1, sizeof(*state));
 	const struct operand *operands[] = { step->outputs, step->inputs, step_input(step, 1),

@@ -53,7 +53,7 @@ struct rounding rounding_for(enum triga_type type, int32_t zero,
 	return rounding;
 }
 
-bool __cold ending_takes(const struct triga_node *node)
+bool COLD ending_takes(const struct triga_node *node)
 {
 	const struct triga_value *scale = triga_node_input(node, TRIGA_PRODUCT_SCALE);
 	const struct triga_unary_attrs *clip = activation_of(node);
@@ -131,7 +131,7 @@ static bool needs_row_sums(const struct ending *ending, const struct triga_node 
 	return (zero && !triga_value_scalar(zero, &number)) || number + ending->weight_shift != 0;
 }
 
-int __cold ending_prepare(struct ending *ending, struct compiler *compiler, struct step *step)
+int COLD ending_prepare(struct ending *ending, struct compiler *compiler, struct step *step)
 {
 	static const size_t ports[] = { TRIGA_PRODUCT_BIAS, TRIGA_PRODUCT_SCALE,
 					TRIGA_PRODUCT_WEIGHTS_ZERO, TRIGA_PRODUCT_X_ZERO };

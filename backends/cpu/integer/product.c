@@ -60,7 +60,7 @@ struct product {
 	size_t tasks;
 };
 
-static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	struct geometry geometry;
 
@@ -204,7 +204,7 @@ static int prepare_ending(struct product *product, struct compiler *compiler, st
 	return err;
 }
 
-static int __cold prepare(struct compiler *compiler, struct step *step)
+static int COLD prepare(struct compiler *compiler, struct step *step)
 {
 	struct product *product = compiler_alloc(compiler, 1, sizeof(*product));
 	const struct byte_kernels *kernels = compiler->runtime->byte_kernels;

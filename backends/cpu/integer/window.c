@@ -34,7 +34,7 @@ struct windows {
 	size_t tasks;
 };
 
-static bool __cold pool_takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD pool_takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	struct geometry geometry;
 
@@ -44,7 +44,7 @@ static bool __cold pool_takes(const struct cpu_backend *backend, const struct tr
 		       TRIGA_MAX_INTEGER_TAPS;
 }
 
-static bool __cold depthwise_takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD depthwise_takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	struct geometry geometry;
 
@@ -126,7 +126,7 @@ static bool meets_padding(const struct extent *extent)
 	       extent_at(extent, extent->out - 1, extent->window - 1) >= extent->in;
 }
 
-static int __cold prepare(struct compiler *compiler, struct step *step)
+static int COLD prepare(struct compiler *compiler, struct step *step)
 {
 	const struct byte_kernels *kernels = compiler->runtime->byte_kernels;
 	struct windows *windows = compiler_alloc(compiler, 1, sizeof(*windows));

@@ -53,7 +53,7 @@ static bool is_plain(const struct extent *extent)
 	       extent->out > 2;
 }
 
-static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	struct geometry geometry;
 
@@ -158,7 +158,7 @@ static void plan_blocks(struct winograd *winograd, const struct cpu_runtime *run
 	winograd->point_stride = winograd->block_tiles * geometry->in_channels + POINT_GAP;
 }
 
-static int __cold prepare(struct compiler *compiler, struct step *step)
+static int COLD prepare(struct compiler *compiler, struct step *step)
 {
 	struct winograd *winograd = compiler_alloc(compiler, 1, sizeof(*winograd));
 	struct centring recipe = { "byte winograd", compiler->runtime->byte_kernels->panel };

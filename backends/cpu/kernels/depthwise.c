@@ -51,16 +51,21 @@ SIMD_INLINE void convolve_pixels(const struct depthwise_args *args, ptrdiff_t x,
 			       vec_finish(&args->epilogue, sums[pixel], x, channel, count), count);
 }
 
+SIMD_INLINE bool is_inner_block(const struct depthwise_args *args, ptrdiff_t x)
+{
+	ptrdiff_t reach =
+		(MIN_BLOCK - 1) * args->stride + (args->window_width - 1) * args->dilation;
+	ptrdiff_t start = x * args->stride - args->pad;
+
+	return x + MIN_BLOCK <= args->out_width && start >= 0 && start + reach < args->in_width;
+}
+
 static void convolve_any(const struct depthwise_args *shared, size_t first_channel)
 {
 	const struct depthwise_args args = *shared; /* a copy cannot alias the output */
-	ptrdiff_t span =
-		(MIN_BLOCK - 1) * args.stride + (args.window_width - 1) * args.dilation + 1;
 
 	for (ptrdiff_t x = 0; x < args.out_width;) {
-		ptrdiff_t start = x * args.stride - args.pad;
-		bool is_block = !FEW_VARIANTS && x + MIN_BLOCK <= args.out_width && start >= 0 &&
-				start + span <= args.in_width;
+		bool is_block = !FEW_VARIANTS && is_inner_block(&args, x);
 
 		for (size_t channel = first_channel; channel < args.channels; channel += LANES) {
 			if (is_block)

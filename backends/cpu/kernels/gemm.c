@@ -35,14 +35,15 @@ struct walk {
 };
 
 /*
- * A panel of one vector gives a tile too few sums to fill the pipes. So within a line it takes twice
- * the rows, and finds the second half by its distance from the first: pointers would spill.
+ * A panel of one vector gives a tile too few sums to fill the pipes. So within a line it takes
+ * twice the rows, and finds the second half by its distance from the first: pointers would spill.
  */
 #if FEW_VARIANTS || defined(MULTIPLIES_BY_LANE)
-#define TALL_ROWS TILE_ROWS
+#define HAS_TALL_TILE false
 #else
-#define TALL_ROWS (2 * TILE_ROWS)
+#define HAS_TALL_TILE true
 #endif
+#define TALL_ROWS (2 * TILE_ROWS)
 
 typedef vec tile_sums[TALL_ROWS][PANEL_VECTORS];
 
@@ -188,7 +189,7 @@ SIMD_INLINE void multiply_tile(const struct gemm_args *args, struct walk *walk, 
 	}
 	walk->fetch = fetch;
 	/* Only products of few rows have low tiles, which so need no second copy of their end. */
-	if (!FEW_VARIANTS && !HAS_MASKS && rows >= TILE_ROWS - 1 && last == LANES)
+	if (HAS_WHOLE_VARIANTS && rows >= TILE_ROWS - 1 && last == LANES)
 		finish_tile(args, walk, sums, rows, vectors, LANES);
 	else
 		finish_tile(args, walk, sums, rows, vectors, last);
@@ -199,7 +200,7 @@ SIMD_INLINE void multiply_tiles(const struct gemm_args *args, struct walk *share
 {
 	struct walk walk = *shared;
 
-	if (rows > (vectors == 1 ? TALL_ROWS : TILE_ROWS) || vectors > PANEL_VECTORS)
+	if ((rows > TILE_ROWS && !(HAS_TALL_TILE && rows == TALL_ROWS)) || vectors > PANEL_VECTORS)
 		return;
 	for (; count; count--)
 		multiply_tile(args, &walk, rows, vectors);
@@ -235,7 +236,7 @@ static const tiles_fn tile_functions[6][4] = {
 };
 
 _Static_assert(TILE_ROWS <= 6 && PANEL_VECTORS <= 4, "the table lacks this set's tile");
-_Static_assert(TALL_ROWS == TILE_ROWS || TALL_ROWS == 12, "there is no such tall tile");
+_Static_assert(!HAS_TALL_TILE || TALL_ROWS == 12, "there is no such tall tile");
 _Static_assert(MAX_PANEL % PANEL == 0, "strips of columns would cut this set's panels");
 
 /* A whole panel's bias, so that tiles need not look where it ends or whether there is one. */
@@ -309,7 +310,7 @@ void KERNEL(gemm)(const struct gemm_args *args)
 			walk.fetch = (uintptr_t)b + LOOK_AHEAD_BYTES;
 			walk.fetch_step = fetch_step;
 		}
-		if (TALL_ROWS > TILE_ROWS && vectors == 1 && args->line_rows >= TALL_ROWS)
+		if (HAS_TALL_TILE && vectors == 1 && args->line_rows >= TALL_ROWS)
 			multiply_lines(args, &walk);
 		else
 			multiply_rows(args, &walk, args->rows, vectors);

@@ -35,6 +35,13 @@
 #define HAS_MASKS false
 #endif
 
+/* Whether whole vectors get a copy of a kernel to themselves. */
+#if FEW_VARIANTS || HAS_MASKS
+#define HAS_WHOLE_VARIANTS false
+#else
+#define HAS_WHOLE_VARIANTS true
+#endif
+
 #define PANEL ((size_t)PANEL_VECTORS * LANES)
 #define CACHE_LINE 64
 

@@ -88,7 +88,7 @@ SIMD_INLINE void spread_tile(const struct winograd_input_args *args, int size)
 {
 	size_t channel = 0;
 
-	if (FEW_VARIANTS || HAS_MASKS) {
+	if (!HAS_WHOLE_VARIANTS) {
 		for (; channel < args->channels; channel += LANES)
 			spread_vector(args, channel, lanes_of(args->channels - channel), size);
 		return;
@@ -176,7 +176,7 @@ SIMD_INLINE void gather_tile(const struct winograd_output_args *shared, int size
 	const struct winograd_output_args args = *shared; /* a copy cannot alias the output */
 	size_t channel = 0;
 
-	if (FEW_VARIANTS || HAS_MASKS) {
+	if (!HAS_WHOLE_VARIANTS) {
 		for (; channel < args.channels; channel += LANES)
 			gather_vector(&args, channel, lanes_of(args.channels - channel), size,
 				      tile);

@@ -33,13 +33,13 @@ struct attention {
 	size_t tasks;
 };
 
-static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	return is_float32(node, triga_node_input_count(node));
 }
 
-static bool __cold fits(const struct triga_node *node, size_t port, const struct triga_shape *shape,
-			const struct triga_view *view)
+static bool COLD fits(const struct triga_node *node, size_t port, const struct triga_shape *shape,
+		      const struct triga_view *view)
 {
 	return port == KEY || port == VALUE || fits_scattered_rows(node, port, shape, view);
 }
@@ -63,7 +63,7 @@ static size_t score_stride(const struct attention *attention)
 	return round_up(attention->keys.columns, attention->keys.panel);
 }
 
-static int __cold prepare(struct compiler *compiler, struct step *step)
+static int COLD prepare(struct compiler *compiler, struct step *step)
 {
 	const struct triga_attention_attrs *attrs = triga_node_attrs(step->node);
 	struct attention *attention = compiler_alloc(compiler, 1, sizeof(*attention));

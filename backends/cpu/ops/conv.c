@@ -47,7 +47,7 @@ static bool needs_padding(const struct geometry *geometry)
 	       padded_length(&geometry->width) > geometry->width.in;
 }
 
-static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	double plain = (double)triga_shape_elements(input_shape(node, PORT_DATA));
 	struct geometry geometry;
@@ -61,8 +61,8 @@ static bool __cold takes(const struct cpu_backend *backend, const struct triga_n
 }
 
 /* The copy that pads can transpose as well, which serves a first layer in NCHW. */
-static bool __cold fits(const struct triga_node *node, size_t port, const struct triga_shape *shape,
-			const struct triga_view *view)
+static bool COLD fits(const struct triga_node *node, size_t port, const struct triga_shape *shape,
+		      const struct triga_view *view)
 {
 	struct geometry geometry;
 
@@ -156,7 +156,7 @@ static void describe_product(struct product *product, const struct step *step,
 	nest_push(&product->batches, &groups);
 }
 
-static int __cold prepare(struct compiler *compiler, struct step *step)
+static int COLD prepare(struct compiler *compiler, struct step *step)
 {
 	const struct triga_conv_attrs *attrs = triga_node_attrs(step->node);
 	struct conv *conv = compiler_alloc(compiler, 1, sizeof(*conv));
@@ -191,7 +191,7 @@ static int run(const struct call *call)
 	return 0;
 }
 
-static bool __cold banding(const struct step *step, struct banding *banding)
+static bool COLD banding(const struct step *step, struct banding *banding)
 {
 	const struct conv *conv = step->state;
 	const struct matrix *matrix = &conv->product.weights.matrix;

@@ -8,9 +8,9 @@
 /* A run shorter than this is not worth a call to memcpy(). */
 #define SHORT_RUN_BYTES 32
 
-/* Every CPU that matters transposes 4 by 4 words in its registers. */
+/* Every CPU that matters transposes 4 by 4 words in its registers, best as floats. */
 #define SQUARE 4
-typedef uint32_t words __attribute__((vector_size(16), aligned(4), may_alias));
+typedef float words __attribute__((vector_size(16), aligned(4), may_alias));
 
 ALWAYS_INLINE void copy_singly(size_t bytes, char *to, const char *from, struct axis outer,
 			       struct axis inner)
@@ -76,19 +76,18 @@ static void transpose_words(uint32_t *to, const uint32_t *from, const struct axi
 	}
 }
 
-/* Two lanes of @a, and then two of @b: one instruction everywhere, if they count as floats. */
+/* Two lanes of @a, and then two of @b, are one instruction. */
 #define PICK(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
-typedef float reals __attribute__((vector_size(16), aligned(4), may_alias));
 
 /* Three planes into packed pixels: how most images arrive. */
 static void interleave_planes(uint32_t *to, const uint32_t *from, int64_t pixels, int64_t plane)
 {
 	for (int64_t next = 0; next < pixels; next += SQUARE) {
 		int64_t at = min64(next, pixels - SQUARE);
-		reals a = *(const reals *)(from + at), b = *(const reals *)(from + plane + at);
-		reals c = *(const reals *)(from + 2 * plane + at);
-		reals ab = PICK(a, b, 0, 2, 4, 6), bc = PICK(b, c, 1, 3, 5, 7);
-		reals ca = PICK(c, a, 0, 2, 5, 7), *out = (reals *)(to + 3 * at);
+		words a = *(const words *)(from + at), b = *(const words *)(from + plane + at);
+		words c = *(const words *)(from + 2 * plane + at);
+		words ab = PICK(a, b, 0, 2, 4, 6), bc = PICK(b, c, 1, 3, 5, 7);
+		words ca = PICK(c, a, 0, 2, 5, 7), *out = (words *)(to + 3 * at);
 
 		out[0] = PICK(ab, ca, 0, 2, 4, 6);
 		out[1] = PICK(bc, ab, 0, 2, 5, 7);
@@ -163,9 +162,9 @@ static void follow_target(struct nest *nest, const struct triga_shape *shape,
 		nest_push(nest, &axes[at]);
 }
 
-void __cold copy_plan(struct copy *copy, const struct cpu_runtime *runtime, size_t bytes_each,
-		      const struct triga_shape *shape, const struct triga_view *to,
-		      const struct triga_view *from)
+void COLD copy_plan(struct copy *copy, const struct cpu_runtime *runtime, size_t bytes_each,
+		    const struct triga_shape *shape, const struct triga_view *to,
+		    const struct triga_view *from)
 {
 	struct sweep *sweep = &copy->sweep;
 	bool transposes;
@@ -238,9 +237,9 @@ static void plan_border(struct padded_copy *copy, const struct cpu_runtime *runt
 		  &to, &from);
 }
 
-int __cold padded_copy_plan(struct padded_copy *copy, struct compiler *compiler,
-			    const struct operand *from, const int64_t *before,
-			    const struct triga_shape *padded, const struct triga_view *to)
+int COLD padded_copy_plan(struct padded_copy *copy, struct compiler *compiler,
+			  const struct operand *from, const int64_t *before,
+			  const struct triga_shape *padded, const struct triga_view *to)
 {
 	const struct triga_shape *shape = shape_of(from);
 	struct triga_shape left = *padded;

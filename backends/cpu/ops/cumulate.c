@@ -41,14 +41,14 @@ DEFINE_SUM(sum_floats, float, double)
 DEFINE_SUM(sum_32, uint32_t, uint32_t)
 DEFINE_SUM(sum_64, uint64_t, uint64_t)
 
-static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	const struct triga_cumulate_attrs *attrs = triga_node_attrs(node);
 
 	return !attrs->product && (is_float32(node, 1) || is_index(triga_node_input(node, 0)));
 }
 
-static int __cold prepare(struct compiler *compiler, struct step *step)
+static int COLD prepare(struct compiler *compiler, struct step *step)
 {
 	const struct triga_cumulate_attrs *attrs = triga_node_attrs(step->node);
 	struct running *running = compiler_alloc(compiler, 1, sizeof(*running));

@@ -37,7 +37,7 @@ static double count_terms(const struct geometry *geometry)
 	       (double)(geometry_taps(geometry) * geometry->out_channels);
 }
 
-static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	double outputs = (double)triga_shape_elements(output_shape(node));
 	struct geometry geometry;
@@ -46,8 +46,8 @@ static bool __cold takes(const struct cpu_backend *backend, const struct triga_n
 	       count_terms(&geometry) <= outputs * MAX_TERMS_FACTOR + FREE_TERMS;
 }
 
-static bool __cold fits(const struct triga_node *node, size_t port, const struct triga_shape *shape,
-			const struct triga_view *view)
+static bool COLD fits(const struct triga_node *node, size_t port, const struct triga_shape *shape,
+		      const struct triga_view *view)
 {
 	return port != PORT_WEIGHTS && fits_rows(node, port, shape, view);
 }
@@ -68,7 +68,7 @@ static void describe_product(struct deconv *deconv, const struct step *step)
 	nest_push(&product->batches, &(struct axis){ geometry->groups, { depth, 1, columns } });
 }
 
-static int __cold prepare(struct compiler *compiler, struct step *step)
+static int COLD prepare(struct compiler *compiler, struct step *step)
 {
 	struct deconv *deconv = compiler_alloc(compiler, 1, sizeof(*deconv));
 	const struct geometry *geometry;

@@ -21,7 +21,7 @@ struct depthwise {
 	size_t tasks;
 };
 
-static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	struct geometry geometry;
 
@@ -31,7 +31,7 @@ static bool __cold takes(const struct cpu_backend *backend, const struct triga_n
 	       triga_value_is_constant(triga_node_input(node, PORT_WEIGHTS));
 }
 
-static int __cold prepare(struct compiler *compiler, struct step *step)
+static int COLD prepare(struct compiler *compiler, struct step *step)
 {
 	const struct triga_conv_attrs *attrs = triga_node_attrs(step->node);
 	struct depthwise *depthwise = compiler_alloc(compiler, 1, sizeof(*depthwise));
@@ -158,7 +158,7 @@ static int run(const struct call *call)
 	return 0;
 }
 
-static bool __cold banding(const struct step *step, struct banding *banding)
+static bool COLD banding(const struct step *step, struct banding *banding)
 {
 	const struct depthwise *depthwise = step->state;
 

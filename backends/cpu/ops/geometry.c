@@ -81,7 +81,7 @@ void extent_taps(const struct extent *extent, int64_t position, int64_t *first, 
 	*first = min64(low, *end);
 }
 
-void __cold geometry_banding(const struct geometry *geometry, struct banding *banding)
+void COLD geometry_banding(const struct geometry *geometry, struct banding *banding)
 {
 	const struct extent *height = &geometry->height;
 

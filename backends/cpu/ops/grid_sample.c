@@ -16,7 +16,7 @@ struct taps {
 	float weights[2];
 };
 
-static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	const struct triga_grid_sample_attrs *attrs = triga_node_attrs(node);
 
@@ -24,7 +24,7 @@ static bool __cold takes(const struct cpu_backend *backend, const struct triga_n
 	       attrs->mode == TRIGA_RESIZE_LINEAR && attrs->outside != TRIGA_OUTSIDE_REFLECT;
 }
 
-static int __cold prepare(struct compiler *compiler, struct step *step)
+static int COLD prepare(struct compiler *compiler, struct step *step)
 {
 	const int64_t *dims = shape_of(step->inputs)->dims;
 	int64_t places = triga_shape_elements(shape_of(&step->inputs[GRID])) / 2 / dims[0];

@@ -38,7 +38,7 @@ struct picking {
 	atomic_bool failed;
 };
 
-static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	const struct triga_scatter_attrs *attrs = triga_node_attrs(node);
 
@@ -86,7 +86,7 @@ static void plan_loops(struct picks *picks, const struct triga_node *node, uint3
 	picks->sweep.rows = nest_pop(&picks->sweep.outer);
 }
 
-static int __cold prepare(struct compiler *compiler, struct step *step)
+static int COLD prepare(struct compiler *compiler, struct step *step)
 {
 	const struct triga_scatter_attrs *scatter = triga_node_attrs(step->node);
 	const struct triga_gather_attrs *gather = triga_node_attrs(step->node);

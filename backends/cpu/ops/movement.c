@@ -3,13 +3,13 @@
 #include "copy.h"
 
 /* A reshape is a copy in the input's own shape, to dense memory. */
-static bool __cold view_fits(const struct triga_node *node, size_t port,
-			     const struct triga_shape *shape, const struct triga_view *view)
+static bool COLD view_fits(const struct triga_node *node, size_t port,
+			   const struct triga_shape *shape, const struct triga_view *view)
 {
 	return port != OUTPUT_PORT || triga_node_op(node) != TRIGA_OP_RESHAPE;
 }
 
-static int __cold view_prepare(struct compiler *compiler, struct step *step)
+static int COLD view_prepare(struct compiler *compiler, struct step *step)
 {
 	const struct triga_shape *shape = shape_of(step->outputs);
 	struct triga_view to = step->outputs->view, from = step->inputs->view;
@@ -49,7 +49,7 @@ static bool lies_at(const struct operand *part, const struct operand *whole,
 	       same_strides(shape_of(part), &part->view, view);
 }
 
-static int __cold concat_prepare(struct compiler *compiler, struct step *step)
+static int COLD concat_prepare(struct compiler *compiler, struct step *step)
 {
 	const struct triga_concat_attrs *attrs = triga_node_attrs(step->node);
 	struct copy *copies = compiler_alloc(compiler, step->input_count, sizeof(*copies));
@@ -85,7 +85,7 @@ const struct cpu_op concat_op = {
 	.run = concat_run,
 };
 
-static bool __cold pad_takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD pad_takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	const struct triga_pad_attrs *attrs = triga_node_attrs(node);
 	bool repeats = attrs->mode == TRIGA_PAD_REFLECT || attrs->mode == TRIGA_PAD_WRAP;
@@ -103,7 +103,7 @@ static bool __cold pad_takes(const struct cpu_backend *backend, const struct tri
 	return attrs->mode <= TRIGA_PAD_WRAP;
 }
 
-static int __cold pad_prepare(struct compiler *compiler, struct step *step)
+static int COLD pad_prepare(struct compiler *compiler, struct step *step)
 {
 	const struct triga_pad_attrs *attrs = triga_node_attrs(step->node);
 	struct padded_copy *copy = compiler_alloc(compiler, 1, sizeof(*copy));

@@ -194,8 +194,8 @@ void name_variant(struct step *step, const char *word)
 	snprintf(space, step->kernel + sizeof(step->kernel) - space, " %s", word);
 }
 
-int __cold narrow_prepare(struct weights *weights, struct compiler *compiler, struct step *step,
-			  size_t port, unsigned int bits)
+int COLD narrow_prepare(struct weights *weights, struct compiler *compiler, struct step *step,
+			size_t port, unsigned int bits)
 {
 	static const char words[][8] = { "int2", "int4", "int8", "16-bit" };
 

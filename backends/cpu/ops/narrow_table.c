@@ -19,7 +19,7 @@ struct lookups {
 	const uint8_t *packed;
 };
 
-static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	const struct triga_gather_attrs *attrs = triga_node_attrs(node);
 	const struct triga_value *table = triga_node_input(node, 0);
@@ -43,7 +43,7 @@ static void pack(const void *recipe, const void *data, void *packed)
 	}
 }
 
-static int __cold prepare(struct compiler *compiler, struct step *step)
+static int COLD prepare(struct compiler *compiler, struct step *step)
 {
 	struct lookups *lookups = compiler_alloc(compiler, 1, sizeof(*lookups));
 	const struct triga_shape *shape = shape_of(step->inputs);

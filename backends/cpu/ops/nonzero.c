@@ -4,7 +4,7 @@
 
 #include "ops.h"
 
-static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	enum triga_type type = triga_value_type(triga_node_input(node, 0));
 

@@ -70,7 +70,7 @@ static void pack(const void *user, const void *data, void *packed)
 	}
 }
 
-int __cold paired_pack(struct product *product, struct compiler *compiler, struct step *step)
+int COLD paired_pack(struct product *product, struct compiler *compiler, struct step *step)
 {
 	struct weights *weights = &product->weights;
 	struct paired_recipe recipe = { { "paired" }, product->passes, compiler->runtime->paired };
@@ -88,7 +88,7 @@ int __cold paired_pack(struct product *product, struct compiler *compiler, struc
 			      (const void **)&weights->packed);
 }
 
-void __cold paired_reserve(struct product *product, struct step *step)
+void COLD paired_reserve(struct product *product, struct step *step)
 {
 	size_t row_bytes = paired_pitch(pass_length(&product->passes)) * sizeof(float);
 

@@ -29,7 +29,7 @@ static bool has_empty_window(const struct extent *extent)
 	return false;
 }
 
-static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	struct geometry geometry;
 
@@ -37,7 +37,7 @@ static bool __cold takes(const struct cpu_backend *backend, const struct triga_n
 	       !has_empty_window(&geometry.height) && !has_empty_window(&geometry.width);
 }
 
-static int __cold prepare(struct compiler *compiler, struct step *step)
+static int COLD prepare(struct compiler *compiler, struct step *step)
 {
 	const struct triga_pool_attrs *attrs = triga_node_attrs(step->node);
 	struct pooling *pooling = compiler_alloc(compiler, 1, sizeof(*pooling));
@@ -176,7 +176,7 @@ static int run(const struct call *call)
 	return 0;
 }
 
-static bool __cold banding(const struct step *step, struct banding *banding)
+static bool COLD banding(const struct step *step, struct banding *banding)
 {
 	geometry_banding(&((const struct pooling *)step->state)->geometry, banding);
 	banding->work_bytes = step->thread_bytes;

@@ -123,7 +123,7 @@ static void find_extreme(const struct call *call, const float *in, int64_t out, 
 	((int64_t *)call->outputs[0])[out] = index_of(best) ^ flip;
 }
 
-static bool __cold lanes_takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD lanes_takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	const struct triga_reduce_attrs *attrs = triga_node_attrs(node);
 
@@ -134,7 +134,7 @@ static bool __cold lanes_takes(const struct cpu_backend *backend, const struct t
 	       input_shape(node, 0)->dims[ranked_axis(node)] <= UINT32_MAX;
 }
 
-static int __cold lanes_prepare(struct compiler *compiler, struct step *step)
+static int COLD lanes_prepare(struct compiler *compiler, struct step *step)
 {
 	struct lanes *lanes = compiler_alloc(compiler, 1, sizeof(*lanes));
 	const struct triga_shape *shape = shape_of(step->inputs);
@@ -195,7 +195,7 @@ enum {
 	NMS_INPUTS
 };
 
-static bool __cold nms_takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD nms_takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	if (!is_host_function(node, "nms"))
 		return false;
@@ -209,7 +209,7 @@ static bool __cold nms_takes(const struct cpu_backend *backend, const struct tri
 }
 
 /* Each class of each image is a task, with a part of the output and a count in shared memory. */
-static int __cold nms_prepare(struct compiler *compiler, struct step *step)
+static int COLD nms_prepare(struct compiler *compiler, struct step *step)
 {
 	const int64_t *dims = shape_of(&step->inputs[SCORES])->dims;
 

@@ -2,7 +2,7 @@
 /* Rare ops and types run by their reference kernels, on one thread. */
 #include "ops.h"
 
-int __cold reference_prepare(struct compiler *compiler, struct step *step)
+int COLD reference_prepare(struct compiler *compiler, struct step *step)
 {
 	step->shared_bytes = triga_node_scratch_bytes(step->node);
 	return 0;

@@ -49,7 +49,7 @@ static int pixel_axis(const struct triga_node *node)
 	return axis;
 }
 
-static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	const struct triga_resize_attrs *attrs = triga_node_attrs(node);
 
@@ -58,8 +58,8 @@ static bool __cold takes(const struct cpu_backend *backend, const struct triga_n
 					element_bytes(triga_node_input(node, 0)) == 1));
 }
 
-static bool __cold fits(const struct triga_node *node, size_t port, const struct triga_shape *shape,
-			const struct triga_view *view)
+static bool COLD fits(const struct triga_node *node, size_t port, const struct triga_shape *shape,
+		      const struct triga_view *view)
 {
 	return port == OUTPUT_PORT && pixel_axis(node) >= shape->rank - 2 &&
 	       fits_scattered_rows(node, port, shape, view);
@@ -79,7 +79,7 @@ static struct taps *list_taps(struct compiler *compiler, const struct triga_node
 	return list;
 }
 
-static int __cold prepare(struct compiler *compiler, struct step *step)
+static int COLD prepare(struct compiler *compiler, struct step *step)
 {
 	struct resizing *resizing = compiler_alloc(compiler, 1, sizeof(*resizing));
 	const struct triga_shape *in = shape_of(step->inputs), *out = shape_of(step->outputs);

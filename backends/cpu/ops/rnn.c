@@ -63,7 +63,7 @@ static const uint8_t unary_kinds[] = {
 	[TRIGA_RNN_SOFTPLUS] = TRIGA_SOFTPLUS,
 };
 
-static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	const struct triga_value *lengths = triga_node_input(node, TRIGA_RNN_LENGTHS);
 	const struct triga_rnn_attrs *attrs = triga_node_attrs(node);
@@ -87,7 +87,7 @@ static int prepare_weights(struct compiler *compiler, struct step *step, size_t 
 	return weights_prepare(weights, compiler, step, port, count);
 }
 
-static int __cold prepare(struct compiler *compiler, struct step *step)
+static int COLD prepare(struct compiler *compiler, struct step *step)
 {
 	const struct triga_rnn_attrs *attrs = triga_node_attrs(step->node);
 	const int64_t *dims = shape_of(step->outputs)->dims;

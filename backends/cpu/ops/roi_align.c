@@ -36,7 +36,7 @@ struct pair {
 	float weights[2];
 };
 
-static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	const struct triga_host_attrs *attrs = triga_node_attrs(node);
 

@@ -80,7 +80,7 @@ static void plan_elements(struct sweep *sweep, const struct compiler *compiler,
 }
 
 /* Images have a second sweep, of one row. */
-static int __cold elementwise_prepare(struct compiler *compiler, struct step *step)
+static int COLD elementwise_prepare(struct compiler *compiler, struct step *step)
 {
 	bool is_image = shape_of(step->outputs)->rank == 4;
 	struct sweep *sweeps = compiler_alloc(compiler, 1 + is_image, sizeof(*sweeps));
@@ -96,7 +96,7 @@ static int __cold elementwise_prepare(struct compiler *compiler, struct step *st
 	return 0;
 }
 
-static bool __cold elementwise_banding(const struct step *step, struct banding *banding)
+static bool COLD elementwise_banding(const struct step *step, struct banding *banding)
 {
 	return true;
 }
@@ -126,7 +126,7 @@ static void sweep_band(const struct call *call, int64_t image, int64_t first, in
 	}
 }
 
-static bool __cold unary_takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD unary_takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	const struct triga_unary_attrs *attrs = triga_node_attrs(node);
 
@@ -162,7 +162,7 @@ const struct cpu_op unary_op = {
 	.run_band = unary_band,
 };
 
-static bool __cold binary_takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD binary_takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	const struct triga_binary_attrs *attrs = triga_node_attrs(node);
 
@@ -234,7 +234,7 @@ const struct cpu_op binary_op = {
 };
 
 /* Sweep the rows that the last @spanned axes make up. */
-static int __cold spanning_prepare(struct compiler *compiler, struct step *step, int spanned)
+static int COLD spanning_prepare(struct compiler *compiler, struct step *step, int spanned)
 {
 	struct sweep *sweep = compiler_alloc(compiler, 1, sizeof(*sweep));
 	int rank = shape_of(step->outputs)->rank;
@@ -251,14 +251,14 @@ static int __cold spanning_prepare(struct compiler *compiler, struct step *step,
 	return 0;
 }
 
-static bool __cold softmax_takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD softmax_takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	const struct triga_softmax_attrs *attrs = triga_node_attrs(node);
 
 	return is_float32(node, 1) && attrs->axis == output_shape(node)->rank - 1;
 }
 
-static int __cold softmax_prepare(struct compiler *compiler, struct step *step)
+static int COLD softmax_prepare(struct compiler *compiler, struct step *step)
 {
 	return spanning_prepare(compiler, step, 1);
 }
@@ -303,7 +303,7 @@ static int64_t last_elements(const struct triga_shape *shape, int count)
 }
 
 /* Over the last axes, with a scale and a bias that each cover a row or are one number for it. */
-static bool __cold norm_takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD norm_takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	const struct triga_norm_attrs *attrs = triga_node_attrs(node);
 	int span = norm_span(node);
@@ -317,13 +317,13 @@ static bool __cold norm_takes(const struct cpu_backend *backend, const struct tr
 	return is_float32(node, 3) && attrs->axes == (1u << span) - 1;
 }
 
-static bool __cold norm_fits(const struct triga_node *node, size_t port,
-			     const struct triga_shape *shape, const struct triga_view *view)
+static bool COLD norm_fits(const struct triga_node *node, size_t port,
+			   const struct triga_shape *shape, const struct triga_view *view)
 {
 	return norm_span(node) == 1 && fits_scattered_rows(node, port, shape, view);
 }
 
-static int __cold norm_prepare(struct compiler *compiler, struct step *step)
+static int COLD norm_prepare(struct compiler *compiler, struct step *step)
 {
 	return spanning_prepare(compiler, step, norm_span(step->node));
 }
@@ -385,14 +385,14 @@ static bool read_reduction(const struct triga_node *node, struct reduction *redu
 	return attrs->kind <= TRIGA_REDUCE_MIN;
 }
 
-static bool __cold reduce_takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD reduce_takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	struct reduction reduction;
 
 	return is_float32(node, 1) && read_reduction(node, &reduction);
 }
 
-static int __cold reduce_prepare(struct compiler *compiler, struct step *step)
+static int COLD reduce_prepare(struct compiler *compiler, struct step *step)
 {
 	struct reduction *reduction = compiler_alloc(compiler, 1, sizeof(*reduction));
 	struct sweep *sweep;

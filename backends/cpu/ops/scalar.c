@@ -181,12 +181,12 @@ struct scalar {
 	int64_t bytes_each[OPERANDS];
 };
 
-static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	return loop_for(node);
 }
 
-static int __cold prepare(struct compiler *compiler, struct step *step)
+static int COLD prepare(struct compiler *compiler, struct step *step)
 {
 	struct scalar *scalar = compiler_alloc(compiler, 1, sizeof(*scalar));
 	const struct triga_shape *shape = shape_of(step->outputs);

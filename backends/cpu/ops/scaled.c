@@ -88,9 +88,8 @@ static int load_parameters(struct dequantising *job, struct compiler *compiler, 
 	return err;
 }
 
-int __cold pack_as_floats(struct compiler *compiler, struct step *step, size_t port, pack_fn pack,
-			  const void *recipe, size_t recipe_bytes, size_t bytes,
-			  const void **packed)
+int COLD pack_as_floats(struct compiler *compiler, struct step *step, size_t port, pack_fn pack,
+			const void *recipe, size_t recipe_bytes, size_t bytes, const void **packed)
 {
 	struct operand *weights = &step->inputs[port];
 	struct dequantising job = { .pack = pack, .given_recipe = recipe };

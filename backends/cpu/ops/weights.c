@@ -32,8 +32,8 @@ void matrices_pack(const void *user, const void *data, void *packed)
 			    (float *)packed + i * matrix_packed_floats(matrix));
 }
 
-int __cold weights_prepare(struct weights *weights, struct compiler *compiler, struct step *step,
-			   size_t port, size_t count)
+int COLD weights_prepare(struct weights *weights, struct compiler *compiler, struct step *step,
+			 size_t port, size_t count)
 {
 	struct matrix_recipe recipe = { "panels", weights->matrix, (int64_t)count };
 	unsigned int bits = narrow_choose(weights, compiler, step, port);

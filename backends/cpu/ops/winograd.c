@@ -73,7 +73,7 @@ static bool is_plain(const struct extent *extent)
 	return extent->stride == 1 && extent->dilation == 1;
 }
 
-static bool __cold takes(const struct cpu_backend *backend, const struct triga_node *node)
+static bool COLD takes(const struct cpu_backend *backend, const struct triga_node *node)
 {
 	struct geometry geometry;
 
@@ -127,7 +127,7 @@ static void plan_blocks(struct winograd *winograd, const struct cpu_runtime *run
 		step->thread_bytes += spread_bytes;
 }
 
-static int __cold prepare(struct compiler *compiler, struct step *step)
+static int COLD prepare(struct compiler *compiler, struct step *step)
 {
 	const struct triga_conv_attrs *attrs = triga_node_attrs(step->node);
 	struct winograd *winograd = compiler_alloc(compiler, 1, sizeof(*winograd));
@@ -396,7 +396,7 @@ static int run(const struct call *call)
 	return 0;
 }
 
-static bool __cold banding(const struct step *step, struct banding *banding)
+static bool COLD banding(const struct step *step, struct banding *banding)
 {
 	const struct winograd *winograd = step->state;
 	const struct geometry *geometry = &winograd->geometry;

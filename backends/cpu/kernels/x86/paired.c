@@ -81,9 +81,9 @@ SIMD_INLINE void finish_tile(const struct gemm_args *args, struct walk *walk, ti
 		vec bias = _mm512_maskz_loadu_ps(walk->columns[v], walk->bias + (size_t)v * LANES);
 
 		for_unrolled(int row = 0; row < rows; row++)
-			sums[row][v] = vec_fma(sums[row][v],
-					       scale * extras[row * args->a_stride + PAIRED_SCALE],
-					       bias);
+			sums[row][v] =
+				vec_fma(sums[row][v] * extras[row * args->a_stride + PAIRED_SCALE],
+					scale, bias);
 	}
 	if (walk->residual) {
 		for_unrolled(int row = 0; row < rows; row++) {
