@@ -8,9 +8,9 @@
 /* A run shorter than this is not worth a call to memcpy(). */
 #define SHORT_RUN_BYTES 32
 
-/* Every CPU that matters transposes 4 by 4 words in its registers, best as floats. */
+/* Every CPU that matters transposes 4 by 4 words in its registers. */
 #define SQUARE 4
-typedef float words __attribute__((vector_size(16), aligned(4), may_alias));
+typedef uint32_t words __attribute__((vector_size(16), aligned(4), may_alias));
 
 ALWAYS_INLINE void copy_singly(size_t bytes, char *to, const char *from, struct axis outer,
 			       struct axis inner)
