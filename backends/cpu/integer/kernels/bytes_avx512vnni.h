@@ -7,6 +7,7 @@
 #define A_IS_SIGNED false
 #define TAP_MASK UINT16_MAX
 #define HAS_BYTE_MASKS
+#define USUAL_VECTORS 2
 
 typedef __m512i groups;
 

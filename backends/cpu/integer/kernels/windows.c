@@ -10,8 +10,24 @@
 
 /* Summing and rounding one pixel is too long a chain for the processor to look past. */
 #define BAND_PIXELS 32
+#define USUAL_VECTORS PANEL_VECTORS
 #else
 #define BAND_PIXELS 1
+
+/* So many vectors of channels go through that loop at once; 0 for a set without it. */
+#ifndef USUAL_VECTORS
+#define USUAL_VECTORS 0
+#endif
+
+SIMD_INLINE void add_tap(const struct byte_window_args *args, ivec *sums, const int32_t *weights,
+			 size_t tap, ptrdiff_t at, size_t count, int vectors, bool is_signed)
+{
+	for_unrolled(int v = 0; v < vectors; v++)
+		sums[v] = ivec_multiply_add(
+			sums[v],
+			ivec_load_bytes(args->taps[tap] + at + (size_t)v * LANES, count, is_signed),
+			ivec_load(weights + (v * args->tap_count + tap) * LANES));
+}
 
 /* The sums for @count channels from @channel on, whose taps lie @at past the first window's. */
 SIMD_INLINE void weigh_taps(const struct byte_window_args *args, ivec *sums, size_t channel,
@@ -21,14 +37,12 @@ SIMD_INLINE void weigh_taps(const struct byte_window_args *args, ivec *sums, siz
 
 	for_unrolled(int v = 0; v < vectors; v++)
 		sums[v] = ivec_load(args->terms.offsets + channel + (size_t)v * LANES);
-	for (size_t tap = 0; tap < args->tap_count; tap++, weights += LANES) {
-		const uint8_t *from = args->taps[tap] + at;
-
-		for_unrolled(int v = 0; v < vectors; v++)
-			sums[v] = ivec_multiply_add(
-				sums[v],
-				ivec_load_bytes(from + (size_t)v * LANES, count, is_signed),
-				ivec_load(weights + v * args->tap_count * LANES));
+	if (__builtin_constant_p(args->tap_count)) {
+		for_unrolled(size_t tap = 0; tap < args->tap_count; tap++)
+			add_tap(args, sums, weights, tap, at, count, vectors, is_signed);
+	} else {
+		for (size_t tap = 0; tap < args->tap_count; tap++)
+			add_tap(args, sums, weights, tap, at, count, vectors, is_signed);
 	}
 }
 #endif
@@ -80,15 +94,17 @@ static void convolve_rest(const struct byte_window_args *args, size_t channel)
 
 SIMD_INLINE size_t convolve_usual(struct byte_window_args args, bool is_signed)
 {
+	size_t channel = 0, count = (size_t)USUAL_VECTORS * LANES;
 	const uint8_t *taps[USUAL_TAPS];
-	size_t channel = 0;
 
 	args.tap_count = USUAL_TAPS;
 	for_unrolled(int tap = 0; tap < USUAL_TAPS; tap++)
 		taps[tap] = args.taps[tap];
 	args.taps = taps;
-	for (; channel + PANEL <= args.channels; channel += PANEL)
-		convolve(args, channel, PANEL, PANEL_VECTORS, is_signed);
+	for (; channel + count <= args.channels; channel += count)
+		convolve(args, channel, count, USUAL_VECTORS, is_signed);
+	for (; !PAIRS_TAPS && channel + LANES <= args.channels; channel += LANES)
+		convolve(args, channel, LANES, 1, is_signed);
 	return channel;
 }
 
@@ -96,7 +112,7 @@ SIMD_INLINE size_t convolve_vectors(const struct byte_window_args *args, bool is
 {
 	size_t channel = 0;
 
-	if (PAIRS_TAPS && args->tap_count == USUAL_TAPS)
+	if (USUAL_VECTORS && args->tap_count == USUAL_TAPS)
 		channel = convolve_usual(*args, is_signed);
 	for_unrolled(int vectors = PANEL_VECTORS; vectors; vectors /= 2) {
 		size_t count = (size_t)vectors * LANES;
