@@ -26,7 +26,7 @@ static int check_size(size_t size, const char *what)
 	return 0;
 }
 
-int options_read(void *ours, size_t bytes, const void *theirs, const char *what)
+int triga_options_read(void *ours, size_t bytes, const void *theirs, const char *what)
 {
 	memset(ours, 0, bytes);
 	if (theirs) {
@@ -44,7 +44,7 @@ int options_read(void *ours, size_t bytes, const void *theirs, const char *what)
 	return 0;
 }
 
-int options_write(void *theirs, const void *ours, size_t bytes, const char *what)
+int triga_options_write(void *theirs, const void *ours, size_t bytes, const char *what)
 {
 	size_t size = theirs ? *(size_t *)theirs : 0;
 	int err;

@@ -234,7 +234,7 @@ int triga_pool_hold(struct triga_pool *pool, int (*work)(void *user), void *user
 static int resolve(const struct triga_runtime_options *given, struct triga_runtime_options *options,
 		   struct cpu_choice *cpus)
 {
-	int err = options_read(options, sizeof(*options), given, "runtime options");
+	int err = triga_options_read(options, sizeof(*options), given, "runtime options");
 	cpu_set_t allowed;
 
 	if (err)

@@ -38,10 +38,4 @@ int system_fail(const char *what);
 
 bool bytes_are_zero(const void *data, size_t bytes);
 
-/* Copy a caller's size-prefixed struct, or NULL, into ours of @bytes. @what is for messages. */
-int options_read(void *ours, size_t bytes, const void *theirs, const char *what);
-
-/* Fill a caller's size-prefixed struct from ours of @bytes, keeping its size. */
-int options_write(void *theirs, const void *ours, size_t bytes, const char *what);
-
 #endif

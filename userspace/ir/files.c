@@ -137,9 +137,20 @@ int graph_check_files(const struct triga_graph *graph)
 	return 0;
 }
 
+void graph_borrow_files(struct triga_graph *graph, const struct triga_graph *owner)
+{
+	struct mapped_file **end = &graph->files;
+
+	while (*end)
+		end = &(*end)->next;
+	*end = owner->files;
+	graph->borrowed_files = owner->files;
+}
+
 void graph_unmap_files(struct triga_graph *graph)
 {
-	for (struct mapped_file *file = graph->files; file; file = file->next) {
+	for (struct mapped_file *file = graph->files; file != graph->borrowed_files;
+	     file = file->next) {
 		munmap(file->data, file->bytes);
 		close(file->fd);
 	}

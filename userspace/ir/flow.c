@@ -323,7 +323,7 @@ void triga_graph_add_loop(struct triga_graph *graph, const struct triga_loop *th
 {
 	struct arena arena = { 0 };
 	struct triga_loop loop = { 0 };
-	int err = options_read(&loop, sizeof(loop), theirs, "the loop");
+	int err = triga_options_read(&loop, sizeof(loop), theirs, "the loop");
 
 	if (err) {
 		graph_abandon(graph, err);

@@ -112,6 +112,8 @@ struct triga_graph {
 	size_t named_count;
 
 	struct mapped_file *files;
+	const struct mapped_file
+		*borrowed_files; /* the end of that list, which is another graph's */
 
 	/* While a file is read, what is costly to fold is left to planning. Else 0. */
 	uint64_t fold_allowance;
@@ -169,6 +171,12 @@ const struct triga_value *graph_copy_node(struct triga_graph *graph, const struc
 					  const struct triga_value *const *inputs,
 					  const struct triga_value **outputs, bool keep);
 
+/*
+ * Let the nodes of @back follow those of @graph, whose outputs take the place of the inputs with
+ * their names. @back must outlive it.
+ */
+int graph_append(struct triga_graph *graph, const struct triga_graph *back);
+
 /* Give @value a label, unless it has a name already. */
 void value_set_label(const struct triga_value *value, const struct label *label);
 
@@ -185,6 +193,7 @@ bool graph_maps(const struct triga_graph *graph, const void *data, size_t bytes,
 /* Whether @path leads to one of the graph's mapped files. */
 bool graph_maps_path(const struct triga_graph *graph, const char *path);
 
+void graph_borrow_files(struct triga_graph *graph, const struct triga_graph *owner);
 bool graph_has_stamps(const struct triga_graph *graph);
 
 /* Call it before trusting a stamp: a write through a mapping to a dirty page moves no time. */

@@ -2,9 +2,6 @@
 #include "options.h"
 #include "util.h"
 
-/* No struct will ever be this large: such a size is a field that was never set. */
-#define MAX_STRUCT_BYTES 4096
-
 #define DEFAULT_PERCENTILE 99.99
 #define DEFAULT_MAX_ERROR 0.2
 #define DEFAULT_BLOCK_SIZE 32
@@ -14,16 +11,11 @@
 static int read_sized(struct triga_quantize_options *ours,
 		      const struct triga_quantize_options *theirs)
 {
-	size_t size = theirs->size;
-	bool unknown = false;
+	int err = triga_options_read(ours, sizeof(*ours), theirs, "their struct");
 
-	if (size < sizeof(size) || size > MAX_STRUCT_BYTES)
-		return triga_fail(-EINVAL, "the size field is %zu; set it to the struct's size",
-				  size);
-	memcpy(ours, theirs, size < sizeof(*ours) ? size : sizeof(*ours));
-	for (size_t i = sizeof(*ours); i < size; i++)
-		unknown |= ((const char *)theirs)[i] != 0;
-	if (unknown || ours->reserved)
+	if (err)
+		return err;
+	if (ours->reserved)
 		return triga_fail(-E2BIG, "a field is set that Triga %s does not have",
 				  triga_version());
 	return 0;

@@ -163,8 +163,8 @@ int triga_device_query(unsigned int index, struct triga_device_info *theirs)
 		for (unsigned int unit = 0; !err; unit++) {
 			err = probe_listed(ops, unit, &device);
 			if (!err && count++ == index)
-				return options_write(theirs, &device.info, sizeof(device.info),
-						     "device info");
+				return triga_options_write(theirs, &device.info,
+							   sizeof(device.info), "device info");
 		}
 		if (err == -ENOMEM)
 			return err;
@@ -308,7 +308,7 @@ int triga_device_register(const struct triga_device_ops *theirs)
 	    theirs->abi != TRIGA_DEVICE_ABI)
 		return triga_fail(-EPROTO, "the driver is made for ABI %u, but this library has %u",
 				  theirs->abi, TRIGA_DEVICE_ABI);
-	err = options_read(&ops, sizeof(ops), theirs, "the driver's table");
+	err = triga_options_read(&ops, sizeof(ops), theirs, "the driver's table");
 	if (!err)
 		err = check_table(&ops);
 	if (err)

@@ -236,7 +236,7 @@ void feeder_destroy(struct feeder *feeder)
 
 static int read_options(struct triga_run_options *options, const struct triga_run_options *theirs)
 {
-	int err = options_read(options, sizeof(*options), theirs, "run options");
+	int err = triga_options_read(options, sizeof(*options), theirs, "run options");
 
 	if (err)
 		return err;

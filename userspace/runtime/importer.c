@@ -29,7 +29,7 @@ static int add_importer(const void *table)
 	if (theirs && theirs->abi != TRIGA_IMPORTER_ABI)
 		return triga_fail(-EPROTO, "it is made for ABI %u, but this library has %u",
 				  theirs->abi, TRIGA_IMPORTER_ABI);
-	err = options_read(&importer, sizeof(importer), theirs, "its table");
+	err = triga_options_read(&importer, sizeof(importer), theirs, "its table");
 	if (err)
 		return err;
 	if (!importer.name || !importer.recognise || !importer.import)

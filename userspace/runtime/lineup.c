@@ -109,7 +109,7 @@ static int add_pin(struct workspace *workspace, const struct triga_pin *theirs, 
 	const struct candidates *candidates = &workspace->candidates;
 	struct text names = { 0 };
 	struct triga_pin pin;
-	int err = options_read(&pin, sizeof(pin), theirs, "the struct");
+	int err = triga_options_read(&pin, sizeof(pin), theirs, "the struct");
 
 	if (err)
 		return err;

@@ -42,7 +42,7 @@ int triga_session_memory(const struct triga_session *session, struct triga_memor
 		return model_result(workspace->model, err);
 	use = session_count_memory(session);
 	return model_result(workspace->model,
-			    options_write(theirs, &use, sizeof(use), "memory use"));
+			    triga_options_write(theirs, &use, sizeof(use), "memory use"));
 }
 
 static int save_plan(const struct plan *plan, void *data, size_t room, size_t *bytes)

@@ -16,7 +16,7 @@
 static int create(const char *path, const struct triga_model_options *theirs,
 		  struct triga_model_options *options, struct triga_model **result)
 {
-	int err = options_read(options, sizeof(*options), theirs, "model options");
+	int err = triga_options_read(options, sizeof(*options), theirs, "model options");
 	const char *name = options->name ? options->name : "model";
 	struct triga_model *model;
 
@@ -142,6 +142,25 @@ int triga_model_from_graph(struct triga_graph *graph, const struct triga_model_o
 	return finish(model, graph ? graph->status : triga_fail(-EINVAL, "the graph is NULL"));
 }
 
+int triga_model_prepend(struct triga_model *model, struct triga_graph *front,
+			struct triga_model **result)
+{
+	struct triga_model_options options;
+	int err = model && front ? create(model->name, NULL, &options, result) :
+				   triga_fail(-EINVAL, "the model or the graph is NULL");
+
+	if (err) {
+		*result = NULL;
+		triga_graph_destroy(front);
+		return err;
+	}
+	(*result)->graph = front;
+	(*result)->base = model_get(model);
+	(*result)->format = model->format;
+	front->fold_allowance = FOLD_ALLOWANCE;
+	return finish(result, graph_append(front, model->graph));
+}
+
 struct triga_model *model_get(struct triga_model *model)
 {
 	atomic_fetch_add_explicit(&model->holders, 1, memory_order_relaxed);
@@ -150,12 +169,15 @@ struct triga_model *model_get(struct triga_model *model)
 
 void triga_model_destroy(struct triga_model *model)
 {
-	if (!model || atomic_fetch_sub(&model->holders, 1) != 1)
-		return;
-	weight_store_destroy(&model->weights);
-	triga_graph_destroy(model->graph);
-	pages_release(&model->copy);
-	free(model);
+	while (model && atomic_fetch_sub(&model->holders, 1) == 1) {
+		struct triga_model *base = model->base;
+
+		weight_store_destroy(&model->weights);
+		triga_graph_destroy(model->graph);
+		pages_release(&model->copy);
+		free(model);
+		model = base;
+	}
 }
 
 int model_result(const struct triga_model *model, int err)

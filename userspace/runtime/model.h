@@ -14,6 +14,7 @@
 struct triga_model {
 	atomic_size_t holders;
 	struct triga_graph *graph;
+	struct triga_model *base; /* held, since the graph borrows from it; or NULL */
 	const char *format;
 	const char **labels; /* in the graph's arena */
 	size_t label_count;

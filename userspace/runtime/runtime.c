@@ -16,7 +16,7 @@
 static int keep_options(struct triga_runtime *runtime, const struct triga_runtime_options *theirs)
 {
 	struct triga_runtime_options *options = &runtime->options;
-	int err = options_read(options, sizeof(*options), theirs, "runtime options");
+	int err = triga_options_read(options, sizeof(*options), theirs, "runtime options");
 	int threads;
 
 	if (err)
@@ -295,6 +295,6 @@ int triga_runtime_device(const struct triga_runtime *runtime, unsigned int index
 {
 	if (index >= runtime->listed)
 		return triga_fail(-ENODEV, "the runtime has only %zu devices", runtime->listed);
-	return options_write(info, &runtime->devices[index].device.info, sizeof(*info),
-			     "device info");
+	return triga_options_write(info, &runtime->devices[index].device.info, sizeof(*info),
+				   "device info");
 }

@@ -89,7 +89,7 @@ int triga_session_schedule(const struct triga_session *session, struct triga_sch
 
 	if (!err) {
 		find_plan(session, false, SIZE_MAX, &schedule);
-		err = options_write(theirs, &schedule, sizeof(schedule), "the schedule");
+		err = triga_options_write(theirs, &schedule, sizeof(schedule), "the schedule");
 	}
 	return model_result(session->workspace.model, err);
 }
@@ -114,7 +114,7 @@ static int describe_job(const struct triga_session *session, size_t index,
 		.start_seconds = before.seconds + plan->jobs.jobs[index].start,
 		.seconds = plan->jobs.jobs[index].seconds,
 	};
-	return options_write(theirs, &job, sizeof(job), "the job");
+	return triga_options_write(theirs, &job, sizeof(job), "the job");
 }
 
 int triga_session_job(const struct triga_session *session, size_t index,
@@ -145,7 +145,7 @@ static int describe_transfer(const struct triga_session *session, size_t index,
 		.from_job = before.job_count + read->writer,
 		.to_job = before.job_count + read->reader,
 	};
-	return options_write(theirs, &transfer, sizeof(transfer), "the transfer");
+	return triga_options_write(theirs, &transfer, sizeof(transfer), "the transfer");
 }
 
 int triga_session_transfer(const struct triga_session *session, size_t index,

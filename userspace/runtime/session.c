@@ -161,7 +161,7 @@ static int set_up(struct triga_session *session, const struct triga_session_opti
 {
 	struct triga_session_options options;
 	struct ends ends;
-	int err = options_read(&options, sizeof(options), theirs, "session options");
+	int err = triga_options_read(&options, sizeof(options), theirs, "session options");
 
 	if (!err)
 		err = check_options(&options);
@@ -235,6 +235,11 @@ void triga_session_destroy(struct triga_session *session)
 	triga_model_destroy(workspace->model);
 	arena_free(&session->arena);
 	free(session);
+}
+
+struct triga_model *triga_session_model(struct triga_session *session)
+{
+	return session->workspace.model;
 }
 
 struct triga_runtime *triga_session_runtime(struct triga_session *session)

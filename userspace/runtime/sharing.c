@@ -105,7 +105,7 @@ static int import(struct triga_tensor *tensor, const struct triga_dmabuf *theirs
 	if (!err && !theirs)
 		return triga_fail(-EINVAL, "the dma-buf is NULL");
 	if (!err)
-		err = options_read(&dmabuf, sizeof(dmabuf), theirs, "the dma-buf");
+		err = triga_options_read(&dmabuf, sizeof(dmabuf), theirs, "the dma-buf");
 	if (!err)
 		err = check_description(tensor, &dmabuf);
 	if (err)
@@ -154,7 +154,7 @@ static int export(struct triga_tensor *tensor, struct triga_dmabuf *theirs)
 	for (int axis = 0; axis < tensor->stored.shape.rank; axis++)
 		dmabuf.strides[axis] =
 			tensor->stored.view.strides[axis] * (int64_t)tensor->stored.element_bytes;
-	err = options_write(theirs, &dmabuf, sizeof(dmabuf), "the dma-buf");
+	err = triga_options_write(theirs, &dmabuf, sizeof(dmabuf), "the dma-buf");
 	if (err) {
 		close(dmabuf.fd);
 		return err;
@@ -199,7 +199,7 @@ static int bind_buffer(struct triga_tensor *tensor, const struct triga_buffer *t
 	int err = tensor_check_detachable(tensor);
 
 	if (!err)
-		err = options_read(&buffer, sizeof(buffer), theirs, "the buffer");
+		err = triga_options_read(&buffer, sizeof(buffer), theirs, "the buffer");
 	if (!err)
 		err = find_adopted(tensor->owner->runtime, buffer.driver, &device);
 	if (err)

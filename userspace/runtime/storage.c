@@ -225,5 +225,5 @@ bool triga_tensor_placement(const struct triga_tensor *tensor, struct triga_plac
 	placement.offset = tensor->offset;
 	for (int axis = 0; axis < tensor->stored.shape.rank; axis++)
 		placement.strides[axis] = tensor->stored.view.strides[axis];
-	return !options_write(theirs, &placement, sizeof(placement), "the placement");
+	return !triga_options_write(theirs, &placement, sizeof(placement), "the placement");
 }

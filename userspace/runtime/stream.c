@@ -77,10 +77,11 @@ static int read_options(const struct triga_stream_options *theirs, size_t *frame
 			struct triga_session_options *session)
 {
 	struct triga_stream_options options;
-	int err = options_read(&options, sizeof(options), theirs, "stream options");
+	int err = triga_options_read(&options, sizeof(options), theirs, "stream options");
 
 	if (!err)
-		err = options_read(session, sizeof(*session), options.session, "session options");
+		err = triga_options_read(session, sizeof(*session), options.session,
+					 "session options");
 	if (err)
 		return err;
 	if (options.frames > TRIGA_MAX_STREAM_FRAMES)
@@ -233,7 +234,7 @@ int triga_stream_start(struct triga_stream *stream, const struct triga_run_optio
 
 	if (!session)
 		return -EBUSY;
-	err = options_read(&options, sizeof(options), theirs, "run options");
+	err = triga_options_read(&options, sizeof(options), theirs, "run options");
 	if (err)
 		return err;
 	plan_ahead(stream, session);

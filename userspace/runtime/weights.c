@@ -192,7 +192,7 @@ int triga_weights_pack(const struct triga_compile *request, const struct triga_p
 {
 	const struct folder *folder = request->cache ? request->cache->folder : NULL;
 	struct triga_packing packing;
-	int err = options_read(&packing, sizeof(packing), theirs, "the packing");
+	int err = triga_options_read(&packing, sizeof(packing), theirs, "the packing");
 
 	*result = NULL;
 	if (err)

@@ -47,6 +47,24 @@ TRIGA_API int triga_fail(int code, const char *format, ...) TRIGA_PRINTF(2, 3);
  */
 TRIGA_API int triga_fail_in(int code, const char *format, ...) TRIGA_PRINTF(2, 3);
 
+/**
+ * triga_options_read() - For plug-ins: copy a caller's struct that starts with its size.
+ * @ours: of @bytes. What @theirs lacks becomes zero; it may be NULL.
+ * @what: names the struct in messages.
+ */
+TRIGA_API int triga_options_read(void *ours, size_t bytes, const void *theirs, const char *what);
+
+/** triga_options_write() - For plug-ins: fill in a caller's struct, which keeps its size. */
+TRIGA_API int triga_options_write(void *theirs, const void *ours, size_t bytes, const char *what);
+
+/**
+ * triga_file_write() - Make a file that appears at @path whole or not at all.
+ * @write: writes all of it to @fd, which it leaves open. If it fails, so does this.
+ *
+ * A link is followed, and a file that is replaced hands on its permissions.
+ */
+TRIGA_API int triga_file_write(const char *path, int (*write)(void *user, int fd), void *user);
+
 enum triga_log_level {
 	TRIGA_LOG_WARNING,
 	TRIGA_LOG_INFO,

@@ -54,6 +54,15 @@ TRIGA_API int triga_model_from_graph(struct triga_graph *graph,
 				     struct triga_model **model);
 
 /**
+ * triga_model_prepend() - Make a model that runs the nodes of @front, and then those of @model.
+ * @front: each of its outputs takes the place of the input that has its name. Its own inputs come
+ *	before those that are left, and its metadata after the model's. It is consumed, also on failure.
+ * @result: shares the weights of @model, which may be destroyed.
+ */
+TRIGA_API int triga_model_prepend(struct triga_model *model, struct triga_graph *front,
+				  struct triga_model **result);
+
+/**
  * struct triga_save_options - How to write a model.
  * @keep_tensors: keep every tensor that has a name. Otherwise those go that no output
  *	needs, and those inside what is folded, such as a convolution before its batch norm.

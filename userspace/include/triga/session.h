@@ -144,6 +144,9 @@ TRIGA_API int triga_session_create(struct triga_model *model,
 
 TRIGA_API void triga_session_destroy(struct triga_session *session);
 
+/** triga_session_model() - The model that it runs, which lives at least as long as it does. */
+TRIGA_API struct triga_model *triga_session_model(struct triga_session *session);
+
 /** triga_session_runtime() - The runtime in use, which other sessions may be given. */
 TRIGA_API struct triga_runtime *triga_session_runtime(struct triga_session *session);
 

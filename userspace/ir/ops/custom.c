@@ -153,7 +153,7 @@ static int add(struct triga_custom_op *op)
 int triga_custom_op_register(const struct triga_custom_op *theirs)
 {
 	struct triga_custom_op op;
-	int err = options_read(&op, sizeof(op), theirs, "the custom op");
+	int err = triga_options_read(&op, sizeof(op), theirs, "the custom op");
 
 	if (!err)
 		err = check(&op);
