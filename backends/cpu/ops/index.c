@@ -127,11 +127,45 @@ static inline void move_slice(const struct picks *picks, void *to, const void *f
 	}
 }
 
+/* Single elements along the last axis, as in an image's row. */
+static inline bool gather_elements(const struct picks *picks, size_t bytes, const char *data,
+				   const int32_t *indices, char *picked, int64_t count)
+{
+	uint64_t length = picks->lengths[0], wrap = picks->wraps ? length : 0;
+
+	for (int64_t at = 0; at < count; at++) {
+		uint64_t index = indices[at] + (indices[at] < 0 ? wrap : 0);
+
+		if (index >= length)
+			return false;
+		memcpy(picked + at * bytes, data + index * bytes, bytes);
+	}
+	return true;
+}
+
+static bool gathers_elements(const struct picks *picks)
+{
+	const int64_t *steps = picks->sweep.along.strides;
+
+	return !picks->scatters && picks->depth == 1 && picks->strides[0] == 1 && !steps[DATA] &&
+	       steps[INDICES] == 1 && steps[PICKED] == 1 && picks->index_bytes == sizeof(int32_t) &&
+	       (picks->bytes_each == 1 || picks->bytes_each == sizeof(float));
+}
+
 static bool pick_row(const struct picks *picks, const struct picking *picking, const void *indices,
 		     const int64_t *first, int64_t length)
 {
 	const int64_t *steps = picks->sweep.along.strides;
 
+	if (gathers_elements(picks)) {
+		const char *data = picking->data + first[DATA] * picks->bytes_each;
+		char *picked = picking->picked + first[PICKED] * picks->bytes_each;
+		const int32_t *list = (const int32_t *)indices + first[INDICES];
+
+		return picks->bytes_each == 1 ?
+			       gather_elements(picks, 1, data, list, picked, length) :
+			       gather_elements(picks, sizeof(float), data, list, picked, length);
+	}
 	for (int64_t at = 0; at < length; at++) {
 		int64_t offset = first[DATA] + at * steps[DATA];
 		char *picked =

@@ -24,6 +24,8 @@
 #define TILE_LOADS 6
 #define MAX_DIM UINT16_MAX
 #define MAX_PROGRAM_COMMANDS (1 << 20)
+/* Coordinates are float32, and need bits for their fraction. */
+#define MAX_RESIZE_LENGTH 16384
 
 enum home {
 	HOME_NONE,
@@ -257,6 +259,13 @@ struct windowed {
 bool window_fits(const struct triga_node *node, int64_t taps, int64_t span, int64_t depth);
 void window_lower(struct compiler *compiler, const struct windowed *op);
 
+/*
+ * pools.c: run @op with the axes of its tensors joined: those before @first, those up to @middle,
+ * those up to @end, and the rest.
+ */
+void window_lower_joined(struct compiler *compiler, struct windowed op, int first, int middle,
+			 int end);
+
 /**
  * struct lowering - An op that the NPU can run.
  * @check: declines what @lower cannot do, with -EOPNOTSUPP and the reason.
@@ -269,7 +278,7 @@ struct lowering {
 };
 
 extern const struct lowering lower_view, lower_concat, lower_pad, lower_unary, lower_binary,
-	lower_reduce, lower_pool, lower_resize, lower_conv, lower_matmul;
+	lower_cast, lower_gather, lower_reduce, lower_pool, lower_resize, lower_conv, lower_matmul;
 extern const struct lowering lower_quantise, lower_dequantise, lower_lookup, lower_integer_binary,
 	lower_integer_pool, lower_integer_conv, lower_integer_matmul;
 

@@ -41,6 +41,24 @@ static void lower_as_unary(struct compiler *compiler, const struct triga_node *n
 const struct lowering lower_unary = { "vector unit", sizeof(struct triga_unary_attrs), check_unary,
 				      lower_as_unary };
 
+/* The other way, the device rounds where a cast cuts. */
+static int check_cast(const struct triga_node *node)
+{
+	return type_of(triga_node_output(node, 0)) == REFNPU_FP32 ?
+		       0 :
+		       DECLINE("it casts only to float32");
+}
+
+static void lower_as_cast(struct compiler *compiler, const struct triga_node *node)
+{
+	struct ref in = ref_input(compiler, node, 0);
+
+	map_copy(compiler, ref_output(compiler, node, REFNPU_FP32), in);
+}
+
+const struct lowering lower_cast = { "vector unit", sizeof(struct triga_cast_attrs), check_cast,
+				     lower_as_cast };
+
 static const enum refnpu_elementwise functions[] = {
 	[TRIGA_ADD] = REFNPU_ADD,     [TRIGA_SUB] = REFNPU_SUB, [TRIGA_MUL] = REFNPU_MUL,
 	[TRIGA_DIV] = REFNPU_DIV,     [TRIGA_MIN] = REFNPU_MIN, [TRIGA_MAX] = REFNPU_MAX,

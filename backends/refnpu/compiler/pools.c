@@ -2,9 +2,6 @@
 /* Pools, reductions and resizes, on the vector unit. */
 #include "spatial.h"
 
-/* Coordinates are float32, and need bits for their fraction. */
-#define MAX_RESIZE_LENGTH 16384
-
 static void kernel_of(const struct triga_pool_attrs *attrs, int64_t *kernel)
 {
 	for (int axis = 0; axis < TRIGA_MAX_SPATIAL; axis++)
@@ -114,8 +111,8 @@ static bool as_four_axes(struct ref *ref, int first, int middle, int end)
 	return true;
 }
 
-/* Runs @op with its tensors so joined, by way of dense copies where their strides forbid it. */
-static void lower_joined(struct compiler *compiler, struct windowed op, int first, int middle,
+/* By way of dense copies, where the strides forbid joining. */
+void window_lower_joined(struct compiler *compiler, struct windowed op, int first, int middle,
 			 int end)
 {
 	struct ref out = op.out, dense = { 0 };
@@ -171,7 +168,7 @@ static void lower_as_reduce(struct compiler *compiler, const struct triga_node *
 	}
 	op.in = ref_pick(ref_input(compiler, node, 0), rank, in_order);
 	op.out = ref_pick(ref_output(compiler, node, REFNPU_FP32), rank, out_order);
-	lower_joined(compiler, op, first, smaller(first + 1, end), end);
+	window_lower_joined(compiler, op, first, smaller(first + 1, end), end);
 }
 
 const struct lowering lower_reduce = { "vector unit", sizeof(struct triga_reduce_attrs),
@@ -251,7 +248,7 @@ static void lower_as_resize(struct compiler *compiler, const struct triga_node *
 	}
 	op.in = ref_input(compiler, node, 0);
 	op.out = ref_output(compiler, node, ref_type(compiler, op.in));
-	lower_joined(compiler, op, first, first + 1, first + 2);
+	window_lower_joined(compiler, op, first, first + 1, first + 2);
 	free(coordinates);
 }
 
