@@ -4,6 +4,7 @@
 
 O ?= build
 CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
 VERSION := $(shell sed -n 's/^#define TRIGA_VERSION_[A-Z]* //p' userspace/include/triga/base.h | \
 	paste -sd.)
 SONAME := libtriga.so.$(firstword $(subst ., ,$(VERSION)))
@@ -63,7 +64,7 @@ $(O)/obj/%.o: %.c
 	$(compile)
 
 include firmware/build.mk $(wildcard backends/*/build.mk)
-include userspace/build.mk userspace/quant/build.mk kmod/build.mk
+include userspace/build.mk $(patsubst %,userspace/%/build.mk,quant image codec) kmod/build.mk
 include $(wildcard userspace/import/build.mk tools/build.mk selftests/build.mk)
 
 .PHONY: all clean help FORCE

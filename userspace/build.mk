@@ -40,3 +40,20 @@ $(LIBRARY).$(VERSION): $(LIBRARY_OBJECTS) userspace/libtriga.map
 $(LIBRARY): $(LIBRARY).$(VERSION)
 	@ln -sf $(<F) $(@D)/$(SONAME)
 	@ln -sf $(SONAME) $@
+
+# $(call side_library,NAME,OBJECTS AND OTHER PREREQUISITES,LINKER FLAGS) gives the rules for
+# libtriga-NAME.so, which stands on the public interface.
+define side_library
+SIDE_LIBRARIES += triga-$(1)
+PRODUCTS += $(O)/lib/libtriga-$(1).so
+
+$(O)/lib/libtriga-$(1).so.$(VERSION): $(2) $(LIBRARY) userspace/libtriga.map
+	$$(call say,LD,$$@) $$(CC) -shared $$(BASE_LDFLAGS) \
+		-Wl,-soname,$(SONAME:libtriga.%=libtriga-$(1).%),--version-script,userspace/libtriga.map \
+		-Wl,-z,defs,--build-id,-rpath,'$$$$ORIGIN' $$(LDFLAGS) \
+		$$(filter %.o,$$^) -L$(O)/lib $(3) -ltriga -lm -o $$@
+
+$(O)/lib/libtriga-$(1).so: $(O)/lib/libtriga-$(1).so.$(VERSION)
+	@ln -sf $$(<F) $$(@D)/$(SONAME:libtriga.%=libtriga-$(1).%)
+	@ln -sf $(SONAME:libtriga.%=libtriga-$(1).%) $$@
+endef

@@ -5,7 +5,7 @@
 
 #include "flags.h"
 
-#define HELP_COLUMN 32
+#define HELP_COLUMN 34
 
 static bool takes(const struct command *command, const struct flag *flag)
 {
@@ -77,6 +77,9 @@ static int check_combination(const struct command *command, const struct args *a
 		return triga_fail(-EINVAL, "--dot shows the declared shapes and takes no --shape");
 	if (args->image.scale.count && args->image.std.count)
 		return triga_fail(-EINVAL, "give --scale or --std, not both");
+	if ((command->flags & FLAGS_CONVERT) && (args->given & FLAGS_IMAGE) &&
+	    !args->image.frame.format)
+		return triga_fail(-EINVAL, "convert takes image flags only with --frame");
 	if (args->top && !args->labels)
 		return triga_fail(-EINVAL, "--top needs --labels");
 	if ((command->flags & (FLAGS_TRACE | FLAGS_CONVERT | FLAGS_QUANTIZE)) && !args->file)
@@ -144,6 +147,7 @@ static const char *heading_of(const struct flag *flag)
 {
 	switch (flag->set) {
 	case FLAGS_IMAGE:
+	case FLAGS_FRAME:
 		return "Images";
 	case FLAGS_MODEL:
 		return "Model";

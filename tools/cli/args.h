@@ -5,7 +5,7 @@
 
 #include <triga/quantize.h>
 
-#include "image.h"
+#include "images.h"
 #include "pins.h"
 
 /* Sets of flags that a command may take. */
@@ -26,6 +26,7 @@
 #define FLAGS_QUANTIZE (1u << 14)
 #define FLAGS_TOP (1u << 15)
 #define FLAGS_TRACE (1u << 16)
+#define FLAGS_FRAME (1u << 17)
 #define FLAGS_SESSION (FLAGS_MODEL | FLAGS_PLACEMENT | FLAGS_TUNING)
 
 /* The values of a flag that may repeat. @items is NULL, or NULL-terminated. */

@@ -212,7 +212,7 @@ const struct command bench_command = {
 	.examples = "  triga bench net.onnx --threads 1 --ops\n"
 		    "  triga bench bert.onnx --shape input_ids=1x128 --runs 200 --json\n"
 		    "  triga bench net.onnx --devices cpu,npu --in-flight 4\n",
-	.flags = FLAGS_INPUT | FLAGS_BENCH | FLAGS_JSON | FLAGS_IMAGE | FLAGS_SESSION,
+	.flags = FLAGS_INPUT | FLAGS_BENCH | FLAGS_JSON | FLAGS_IMAGE | FLAGS_FRAME | FLAGS_SESSION,
 	.operand = "MODEL",
 	.run = run_bench,
 };

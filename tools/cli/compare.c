@@ -334,7 +334,8 @@ const struct command compare_command = {
 		"one is over the tolerance. An input without a file gets seeded data.\n",
 	.examples = "  triga compare net.onnx --devices npu-sim\n"
 		    "  triga compare net.onnx -i x.npy --devices my-npu --tolerance 5e-3 --json\n",
-	.flags = FLAGS_INPUT | FLAGS_COMPARE | FLAGS_JSON | FLAGS_IMAGE | FLAGS_SESSION,
+	.flags = FLAGS_INPUT | FLAGS_COMPARE | FLAGS_JSON | FLAGS_IMAGE | FLAGS_FRAME |
+		 FLAGS_SESSION,
 	.operand = "MODEL",
 	.run = compare,
 };

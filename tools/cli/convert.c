@@ -9,7 +9,8 @@ static int convert(const struct args *args)
 
 	if (err)
 		return err;
-	err = triga_model_save(model, args->file, &args->save);
+	err = images_attach(&args->image, &model) ?:
+						    triga_model_save(model, args->file, &args->save);
 	triga_model_destroy(model);
 	return err;
 }
@@ -20,10 +21,13 @@ const struct command convert_command = {
 	.summary = "write a model as a .triga file",
 	.details =
 		"Writes MODEL, optimised, in Triga's own format. That is one file, which needs no\n"
-		"importer and runs on any CPU or device, with the same results.\n",
-	.examples = "  triga convert net.onnx -o net.triga\n"
-		    "  triga convert deploy.prototxt --weights iter_9000.caffemodel -o net.triga\n",
-	.flags = FLAGS_CONVERT | FLAGS_MODEL,
+		"importer and runs on any CPU or device, with the same results. With --frame it\n"
+		"takes a camera's frames, and holds the preprocessing that the image flags describe.\n",
+	.examples =
+		"  triga convert net.onnx -o net.triga\n"
+		"  triga convert deploy.prototxt --weights iter_9000.caffemodel -o net.triga\n"
+		"  triga convert net.onnx --frame nv12:1920x1080:bt709 --fit letterbox --std 255 -o cam.triga\n",
+	.flags = FLAGS_CONVERT | FLAGS_IMAGE | FLAGS_FRAME | FLAGS_MODEL,
 	.operand = "MODEL",
 	.run = convert,
 };

@@ -6,16 +6,22 @@
 #include "npy.h"
 #include "workload.h"
 
-static int read_image(const struct file *file, const struct image_options *options,
+static int read_photo(const struct file *file, const struct image_options *options,
 		      struct feed *feed)
 {
-	struct image image = { 0 };
-	int err = file_starts_with(file, IMAGE_PNG_MAGIC) ? image_read_png(file, &image) :
-							    image_read_jpeg(file, &image);
+	return images_write_photo(options, file, feed->tensor, &feed->shape) ?:
+		       array_from_tensor(&feed->array, feed->tensor);
+}
 
-	if (!err)
-		err = image_to_array(&image, options, feed->tensor, &feed->shape, &feed->array);
-	free(image.memory);
+/* Fills the feeds of all planes. That of the last plane is followed by one that is empty. */
+static int read_frame(const struct workload *workload, const struct file *file, const char *input,
+		      struct feed *feed)
+{
+	int err = images_write_frame(file, workload->session, input);
+
+	do {
+		err = err ?: array_from_tensor(&feed->array, feed->tensor);
+	} while ((++feed)->follows);
 	return err;
 }
 
@@ -89,19 +95,24 @@ static void leave_usual_shape(const struct workload *workload, struct feed *feed
 static int load_feed(const struct workload *workload, struct feed *feed, size_t *image_count)
 {
 	struct file file;
+	char *framed;
 	int err = file_load(feed->path, &file);
 
 	if (err)
 		return err;
-	if (file_starts_with(&file, IMAGE_PNG_MAGIC) || file_starts_with(&file, IMAGE_JPEG_MAGIC)) {
-		leave_usual_shape(workload, feed);
-		err = read_image(&file, &workload->args->image, feed);
-		++*image_count;
-	} else if (file_starts_with(&file, NPY_MAGIC)) {
+	framed = images_input_of_plane(workload->model, triga_tensor_name(feed->tensor));
+	if (file_starts_with(&file, NPY_MAGIC)) {
 		err = read_npy(&file, feed);
+	} else if (framed && !feed->follows) {
+		err = read_frame(workload, &file, framed, feed);
+	} else if (file_is_photo(&file)) {
+		leave_usual_shape(workload, feed);
+		err = read_photo(&file, &workload->args->image, feed);
+		++*image_count;
 	} else {
 		err = read_tensor_file(&file, &feed->array);
 	}
+	free(framed);
 	file_release(&file);
 	if (!err)
 		err = check_array(feed);
@@ -111,7 +122,10 @@ static int load_feed(const struct workload *workload, struct feed *feed, size_t 
 
 static bool is_missing(const struct workload *workload, size_t index)
 {
-	return !workload->feeds[index].path && triga_session_needs_input(workload->session, index);
+	const struct feed *feed = &workload->feeds[index];
+
+	return !feed->path && !(feed->follows && feed->array.data) &&
+	       triga_session_needs_input(workload->session, index);
 }
 
 static int refuse_missing(const struct workload *workload)
@@ -243,8 +257,8 @@ static int fill_missing(struct workload *workload, enum missing_input missing)
 int feeds_load(struct workload *workload, enum missing_input missing)
 {
 	const struct args *args = workload->args;
-	int err = missing == MISSING_FAILS ? refuse_missing(workload) : 0;
 	size_t image_count = 0;
+	int err = 0;
 
 	for (size_t i = 0; !err && i < workload->feed_count; i++) {
 		struct feed *feed = &workload->feeds[i];
@@ -256,8 +270,13 @@ int feeds_load(struct workload *workload, enum missing_input missing)
 		if (feed->path)
 			err = load_feed(workload, feed, &image_count);
 	}
-	if (!err && !image_count && (args->given & FLAGS_IMAGE))
-		return triga_fail(-EINVAL, "image flags are given, but no input is a PNG or JPEG");
+	if (!err && missing == MISSING_FAILS)
+		err = refuse_missing(workload);
+	if (!err && !image_count && (args->given & FLAGS_IMAGE) && !args->image.frame.format)
+		return triga_fail(-EINVAL, "image flags are given, but %s",
+				  triga_model_frame(workload->model, NULL, NULL, NULL) == -ENOENT ?
+					  "no input is a PNG or JPEG" :
+					  "the model has its own preprocessing");
 	return err ? err : fill_missing(workload, missing);
 }
 

@@ -6,8 +6,7 @@
 
 #include "flags.h"
 
-/* Step over digits, with no sign or space. Returns -1 if there are none, or too many. */
-static int64_t take_count(const char **text)
+int64_t take_count(const char **text)
 {
 	int64_t count;
 	char *end;
@@ -20,7 +19,7 @@ static int64_t take_count(const char **text)
 	return errno ? -1 : count;
 }
 
-static bool read_dims(const char *text, struct triga_shape *shape)
+bool read_dims(const char *text, struct triga_shape *shape)
 {
 	*shape = (struct triga_shape){ 0 };
 	while (shape->rank < TRIGA_MAX_RANK) {
@@ -79,8 +78,7 @@ static int parse_count(const struct flag *flag, const char *text, void *field)
 	return 0;
 }
 
-/* The field becomes the place of @text among the flag's choices. */
-static int parse_choice(const struct flag *flag, const char *text, void *field)
+int parse_choice(const struct flag *flag, const char *text, void *field)
 {
 	const char *choice = flag->value;
 
@@ -116,18 +114,7 @@ static int parse_shape(const struct flag *flag, const char *text, void *field)
 	return parse_word(flag, text, field);
 }
 
-static int parse_size(const struct flag *flag, const char *text, void *field)
-{
-	struct triga_shape *size = field;
-	int64_t pixels = read_dims(text, size) && size->rank == 2 ? triga_shape_elements(size) : 0;
-
-	if (pixels < 1 || pixels > IMAGE_MAX_PIXELS)
-		return triga_fail(-EINVAL, "a width and height such as 320x240, of 1 to %d pixels",
-				  IMAGE_MAX_PIXELS);
-	return 0;
-}
-
-static int parse_numbers(const struct flag *flag, const char *text, void *field)
+int parse_numbers(const struct flag *flag, const char *text, void *field)
 {
 	struct channel_numbers *list = field;
 
@@ -196,18 +183,6 @@ static int parse_method(const struct flag *flag, const char *text, void *field)
 	static const struct flag methods = { .value = "auto|minmax|percentile|kl|mse" };
 
 	return parse_choice(&methods, text, field);
-}
-
-static int parse_divisors(const struct flag *flag, const char *text, void *field)
-{
-	const struct channel_numbers *list = field;
-	int err = parse_numbers(flag, text, field);
-
-	for (int i = 0; !err && i < list->count; i++) {
-		if (!isfinite(1 / list->numbers[i]))
-			err = triga_fail(-EINVAL, "numbers other than 0");
-	}
-	return err;
 }
 
 /* The library checks a list against the machine. */
@@ -350,10 +325,21 @@ const struct flag flags[] = {
 	{ "json", NULL, FLAGS_JSON, parse_switch, FIELD(json), "print JSON" },
 	{ "dot", NULL, FLAGS_DOT, parse_switch, FIELD(dot), "print the graph for Graphviz" },
 
+	{ "frame", "[NAME=]nv12:WxH[:bt709]", FLAGS_FRAME, parse_frame, FIELD(image),
+	  "attach these steps to the model, for such frames" },
+	{ "crop", "WxH+X+Y", FLAGS_IMAGE, parse_crop, FIELD(image.how.crop), "use only this part" },
+	{ "rotate", "0|90|180|270", FLAGS_IMAGE, parse_rotation, FIELD(image.how.rotate),
+	  "turn it clockwise (0)" },
+	{ "flip", "none|h|v|both", FLAGS_IMAGE, parse_choice, FIELD(image.how.flip),
+	  "h swaps left and right, v top and bottom (none)" },
 	{ "size", "WxH", FLAGS_IMAGE, parse_size, FIELD(image.size),
 	  "resize to this (the model's, else the image's)" },
-	{ "fit", "stretch|crop", FLAGS_IMAGE, parse_choice, FIELD(image.crop),
-	  "crop keeps the aspect and the centre (stretch)" },
+	{ "fit", "FIT", FLAGS_IMAGE, parse_fit, FIELD(image.how.fit),
+	  "stretch, crop, letterbox or corner (stretch)" },
+	{ "sampling", "KIND", FLAGS_IMAGE, parse_sampling, FIELD(image),
+	  "(smooth-linear; with --frame, linear)" },
+	{ "fill", "L[,L,L]", FLAGS_IMAGE, parse_numbers, FIELD(image.fill),
+	  "the level of a letterbox's margins (0)" },
 	{ "channel-order", "rgb|bgr", FLAGS_IMAGE, parse_choice, FIELD(image.bgr),
 	  "the order of the model's channels (rgb)" },
 	{ "mean", "M[,M,M]", FLAGS_IMAGE, parse_numbers, FIELD(image.mean),

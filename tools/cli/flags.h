@@ -23,4 +23,21 @@ struct flag {
 extern const struct flag flags[];
 extern const size_t flag_count;
 
+/* Step over digits, with no sign or space. Returns -1 if there are none, or too many. */
+int64_t take_count(const char **text);
+bool read_dims(const char *text, struct triga_shape *shape);
+
+/* The field becomes the place of @text among the flag's choices. */
+int parse_choice(const struct flag *flag, const char *text, void *field);
+int parse_numbers(const struct flag *flag, const char *text, void *field);
+
+/* flags_image.c */
+int parse_crop(const struct flag *flag, const char *text, void *field);
+int parse_divisors(const struct flag *flag, const char *text, void *field);
+int parse_fit(const struct flag *flag, const char *text, void *field);
+int parse_frame(const struct flag *flag, const char *text, void *field);
+int parse_rotation(const struct flag *flag, const char *text, void *field);
+int parse_sampling(const struct flag *flag, const char *text, void *field);
+int parse_size(const struct flag *flag, const char *text, void *field);
+
 #endif

@@ -1,161 +1,182 @@
 // SPDX-License-Identifier: MIT
-/* Fitting an image to a model's input: axes, size, channels and range. */
-#include <inttypes.h>
+#include <stdlib.h>
 
-#include "image.h"
+#include <triga/graph.h>
 
-/* The input's shape, ending in channels, height and width, or with the channels last. */
-struct target {
-	struct triga_shape shape;
-	bool channels_last;
-	int64_t channels;
-	int64_t height;
-	int64_t width;
-};
+#include "images.h"
+#include "util.h"
 
-static bool is_channel_count(int64_t dim)
+bool file_is_photo(const struct file *file)
 {
-	return dim == 1 || dim == IMAGE_COLOURS;
-}
-
-/* The layout is only a default in most files, so a dimension of 1 or 3 overrules it. */
-static bool find_channels(struct target *target, enum triga_layout layout)
-{
-	const int64_t *dims = target->shape.dims + target->shape.rank - 3;
-	int64_t declared = dims[layout == TRIGA_NHWC ? 2 : 0];
-	int64_t other = dims[layout == TRIGA_NHWC ? 0 : 2];
-
-	target->channels_last = layout == TRIGA_NHWC;
-	target->channels = declared == TRIGA_UNKNOWN ? IMAGE_COLOURS : declared;
-	if (!is_channel_count(declared) && is_channel_count(other)) {
-		target->channels_last = !target->channels_last;
-		target->channels = other;
-	}
-	return is_channel_count(target->channels);
-}
-
-static bool set_single_image(struct triga_shape *shape)
-{
-	for (int axis = 0; axis < shape->rank - 3; axis++) {
-		if (shape->dims[axis] != 1 && shape->dims[axis] != TRIGA_UNKNOWN)
-			return false;
-		shape->dims[axis] = 1;
-	}
-	return true;
-}
-
-/* Set a dynamic @dim. False if it is fixed and contradicts --size, which gave @asked. */
-static bool choose_side(int64_t *dim, int64_t asked, int64_t own)
-{
-	if (*dim == TRIGA_UNKNOWN)
-		*dim = asked ? asked : own;
-	return *dim > 0 && (!asked || *dim == asked);
-}
-
-static int find_target(const struct image *image, const struct triga_shape *size,
-		       const struct triga_tensor *tensor, struct target *target)
-{
-	struct triga_shape *shape = &target->shape;
-	char text[TRIGA_SHAPE_TEXT];
-	int64_t *sides;
-
-	triga_shape_text(shape, text);
-	if (shape->rank == TRIGA_UNKNOWN)
-		*shape = *TRIGA_SHAPE(1, TRIGA_UNKNOWN, TRIGA_UNKNOWN, TRIGA_UNKNOWN);
-	if (shape->rank < 3 || !find_channels(target, triga_tensor_layout(tensor)) ||
-	    !set_single_image(shape))
-		return triga_fail(-EINVAL,
-				  "input \"%s\" is %s, which is not one image of 1 or 3 channels",
-				  triga_tensor_name(tensor), text);
-	shape->dims[shape->rank - (target->channels_last ? 1 : 3)] = target->channels;
-	sides = shape->dims + shape->rank - (target->channels_last ? 3 : 2);
-	if (!choose_side(&sides[0], size->dims[1], image->height) ||
-	    !choose_side(&sides[1], size->dims[0], image->width))
-		return triga_fail(-EINVAL,
-				  "input \"%s\" is %s, which does not fit a size of %" PRId64
-				  "x%" PRId64,
-				  triga_tensor_name(tensor), text, size->dims[0], size->dims[1]);
-	target->height = sides[0];
-	target->width = sides[1];
-	return 0;
-}
-
-static int check_range(const struct image_options *options, const struct triga_tensor *tensor,
-		       int64_t channels)
-{
-	/* Each count is 0, 1 or 3, so this is the largest. */
-	int numbers = options->mean.count | options->scale.count | options->std.count;
-	enum triga_type type = triga_tensor_type(tensor);
-	const char *name = triga_tensor_name(tensor);
-
-	if (!triga_type_is_float(type) && type != TRIGA_UINT8)
-		return triga_fail(-EINVAL, "input \"%s\" is %s, but an image gives floats or uint8",
-				  name, triga_type_name(type));
-	if (type == TRIGA_UINT8 && numbers)
-		return triga_fail(-EINVAL,
-				  "input \"%s\" is uint8, which takes no --mean, --scale or --std",
-				  name);
-	if (numbers > channels)
-		return triga_fail(
-			-EINVAL,
-			"input \"%s\" has 1 channel, so --mean, --scale and --std take 1 number",
-			name);
-	return 0;
-}
-
-/* Luma by ITU-R BT.601, in 16-bit fixed point. */
-static void make_grey(struct image *image)
-{
-	uint8_t *pixel = image->memory;
-
-	for (int64_t i = 0; i < image->width * image->height; i++, pixel += IMAGE_COLOURS)
-		memset(pixel, (19595 * pixel[0] + 38470 * pixel[1] + 7471 * pixel[2] + 32768) >> 16,
-		       IMAGE_COLOURS);
+	return file_starts_with(file, "\x89PNG") || file_starts_with(file, "\xff\xd8\xff");
 }
 
 static double number_for(const struct channel_numbers *given, int channel, double fallback)
 {
-	return given->count ? given->numbers[channel % given->count] : fallback;
+	if (!given->count || channel >= (given->count == 1 ? TRIGA_MAX_CHANNELS : given->count))
+		return fallback;
+	return given->numbers[channel % given->count];
 }
 
-static void write_channel(const struct image *image, const struct image_options *options,
-			  const struct target *target, int channel, float *data)
+static bool has_channels(const struct triga_shape *shape, int64_t channels)
 {
-	const uint8_t *source = image->origin + (options->bgr ? 2 - channel : channel);
-	double mean = number_for(&options->mean, channel, 0);
-	double scale =
-		number_for(&options->scale, channel, 1) / number_for(&options->std, channel, 1);
-	int64_t stride = target->channels_last ? target->channels : 1;
+	return shape->rank >= 3 && (shape->dims[shape->rank - 3] == channels ||
+				    shape->dims[shape->rank - 1] == channels);
+}
 
-	data += target->channels_last ? channel : channel * target->width * target->height;
-	for (int64_t y = 0; y < target->height; y++) {
-		for (int64_t x = 0; x < target->width; x++) {
-			uint8_t pixel = source[x * image->x_stride + y * image->y_stride];
+/* Of an input with @shape, which is a picture if anything is. */
+static int channels_of(const struct triga_shape *shape)
+{
+	if (has_channels(shape, IMAGE_COLOURS))
+		return IMAGE_COLOURS;
+	if (has_channels(shape, 1))
+		return 1;
+	return has_channels(shape, TRIGA_MAX_CHANNELS) ? TRIGA_MAX_CHANNELS : IMAGE_COLOURS;
+}
 
-			data[(y * target->width + x) * stride] = (float)((pixel - mean) * scale);
-		}
+static int spell_out(const struct image_options *options, const char *name,
+		     const struct triga_shape *shape, struct triga_preprocess *how)
+{
+	/* Each count is 0, 1 or 3, so this is the largest. */
+	int numbers = options->fill.count | options->mean.count | options->scale.count |
+		      options->std.count;
+
+	if (numbers > channels_of(shape))
+		return triga_fail(
+			-EINVAL,
+			"input \"%s\" has 1 channel, so --fill, --mean, --scale and --std take 1 number",
+			name);
+	*how = options->how;
+	how->size = sizeof(*how);
+	how->width = options->size.dims[0];
+	how->height = options->size.dims[1];
+	if (options->bgr && channels_of(shape) > 1)
+		how->channels = channels_of(shape) == IMAGE_COLOURS ? TRIGA_FORMAT_BGR :
+								      TRIGA_FORMAT_BGRA;
+	for (int i = 0; i < TRIGA_MAX_CHANNELS; i++) {
+		how->fill[i] = (float)number_for(&options->fill, i, 0);
+		how->mean[i] = (float)number_for(&options->mean, i, 0);
+		how->scale[i] = (float)(number_for(&options->scale, i, 1) /
+					number_for(&options->std, i, 1));
+		if (how->scale[i] == 0)
+			return triga_fail(-EINVAL, "the scale is 0, or too small for a float");
 	}
+	return 0;
 }
 
-int image_to_array(struct image *image, const struct image_options *options,
-		   const struct triga_tensor *tensor, const struct triga_shape *shape,
-		   struct array *array)
+static int count_open_sides(const struct triga_shape *shape)
 {
-	struct target target = { .shape = *shape };
-	int err = find_target(image, &options->size, tensor, &target);
+	int count = shape->rank < 0 ? 2 : 0;
+
+	for (int axis = shape->rank - 1; axis >= 0 && axis >= shape->rank - 3; axis--)
+		count += shape->dims[axis] == TRIGA_UNKNOWN;
+	return count;
+}
+
+int images_write_photo(const struct image_options *options, const struct file *file,
+		       struct triga_tensor *tensor, const struct triga_shape *shape)
+{
+	struct triga_image *photo = NULL;
+	struct triga_preprocess how;
+	int err = spell_out(options, triga_tensor_name(tensor), shape, &how);
+
+	if (!err && triga_shape_elements(shape) >= 0)
+		err = triga_tensor_resize(tensor, shape);
+	if (!err)
+		err = triga_image_decode(file->data, file->bytes, &photo);
+	if (err)
+		return err;
+	if (!options->sampling_given)
+		how.sampling = TRIGA_SAMPLING_SMOOTH_LINEAR;
+	/* The tensor may still have the size of an earlier photo. */
+	if (!how.width && count_open_sides(shape) >= 2) {
+		const uint32_t sides[] = { how.crop.width ?: photo->width,
+					   how.crop.height ?: photo->height };
+
+		how.width = sides[how.rotate % 180 != 0];
+		how.height = sides[how.rotate % 180 == 0];
+	}
+	err = triga_image_to_tensor(photo, &how, tensor, 0, NULL);
+	triga_image_destroy(photo);
+	return err;
+}
+
+int images_attach(const struct image_options *options, struct triga_model **model)
+{
+	const struct triga_graph *graph = triga_model_graph(*model);
+	const struct triga_value *input;
+	struct triga_model *result = NULL;
+	struct triga_preprocess how;
+	char *name = NULL;
+	int err;
+
+	if (!options->frame.format)
+		return 0;
+	if (options->frame_input_bytes) {
+		name = strndup(options->frame_input, options->frame_input_bytes);
+		if (!name)
+			return fail_no_memory();
+	}
+	input = name ? triga_graph_look_up(graph, name) : triga_graph_input(graph, 0);
+	err = spell_out(options, triga_value_name(input), triga_value_shape(input), &how);
+	if (!err)
+		err = triga_model_attach(*model, name, &options->frame, &how, &result);
+	free(name);
+	if (err)
+		return triga_fail_in(err, "--frame");
+	triga_model_destroy(*model);
+	*model = result;
+	return 0;
+}
+
+static int fill_frame(const struct file *file, const struct triga_image *frame)
+{
+	const struct triga_plane *whole = &frame->planes[0];
+	struct triga_image *photo;
+	int err;
+
+	if (file->bytes == whole->bytes && !file_starts_with(file, "\x89PNG\r\n")) {
+		memcpy(whole->data, file->data, whole->bytes);
+		return 0;
+	}
+	if (!file_is_photo(file))
+		return triga_fail(
+			-EINVAL,
+			"this is no PNG or JPEG, and has %zu bytes where a raw %s frame of %ux%u has %zu",
+			file->bytes, triga_format_name(frame->format), frame->width, frame->height,
+			whole->bytes);
+	err = triga_image_decode(file->data, file->bytes, &photo);
+	if (!err)
+		err = triga_image_convert(photo,
+					  TRIGA_OPTIONS(triga_preprocess,
+							.sampling = TRIGA_SAMPLING_SMOOTH_LINEAR),
+					  frame, NULL);
+	triga_image_destroy(photo);
+	return err;
+}
+
+int images_write_frame(const struct file *file, struct triga_session *session, const char *input)
+{
+	struct triga_image wanted = { sizeof(wanted) }, *frame = NULL;
+	int err = triga_model_frame(triga_session_model(session), input, &wanted, NULL);
 
 	if (!err)
-		err = check_range(options, tensor, target.channels);
+		err = triga_image_create(wanted.format, wanted.width, wanted.height, &frame);
 	if (err)
 		return err;
-	if (target.channels == 1)
-		make_grey(image);
-	err = image_resize(image, target.width, target.height, options->crop);
-	if (!err)
-		err = array_allocate(array, TRIGA_FLOAT32, &target.shape);
-	if (err)
-		return err;
-	for (int channel = 0; channel < target.channels; channel++)
-		write_channel(image, options, &target, channel, array->data);
-	return array_cast(array, triga_tensor_type(tensor));
+	frame->encoding = wanted.encoding;
+	err = fill_frame(file, frame) ?: triga_session_set_frame(session, input, frame);
+	triga_image_destroy(frame);
+	return err;
+}
+
+char *images_input_of_plane(const struct triga_model *model, const char *name)
+{
+	const char *dot = strrchr(name, '.');
+	char *input = dot ? strndup(name, dot - name) : NULL;
+
+	if (input && !triga_model_frame(model, input, NULL, NULL))
+		return input;
+	free(input);
+	return NULL;
 }

@@ -129,7 +129,8 @@ const struct command plan_command = {
 	.examples = "  triga plan net.onnx\n"
 		    "  triga plan detector.onnx --shape 1x3x480x640 --memory low --json\n"
 		    "  triga plan net.onnx --devices cpu,vulkan --dot | dot -Tsvg > plan.svg\n",
-	.flags = FLAGS_INPUT | FLAGS_PLAN | FLAGS_JSON | FLAGS_DOT | FLAGS_IMAGE | FLAGS_SESSION,
+	.flags = FLAGS_INPUT | FLAGS_PLAN | FLAGS_JSON | FLAGS_DOT | FLAGS_IMAGE | FLAGS_FRAME |
+		 FLAGS_SESSION,
 	.operand = "MODEL",
 	.run = plan,
 };

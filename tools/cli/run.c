@@ -52,7 +52,7 @@ const struct command run_command = {
 		    "  triga run net.onnx -i x.npy --output pool5 -o features\n"
 		    "  triga run resnet.onnx -i photo.jpg --fit crop --labels classes.txt \\\n"
 		    "      --mean 123.675,116.28,103.53 --std 58.395,57.12,57.375\n",
-	.flags = FLAGS_INPUT | FLAGS_RUN | FLAGS_IMAGE | FLAGS_SESSION,
+	.flags = FLAGS_INPUT | FLAGS_RUN | FLAGS_IMAGE | FLAGS_FRAME | FLAGS_SESSION,
 	.operand = "MODEL",
 	.run = run,
 };

@@ -61,6 +61,23 @@ static bool is_model_input(const struct triga_graph *graph, const struct triga_v
 	return false;
 }
 
+/* For the name of an input with attached preprocessing, the first plane of its frames. */
+static const struct triga_value *follow_to_frame(const struct triga_model *model,
+						 const struct triga_value *value)
+{
+	const struct triga_value *plane;
+
+	for (size_t i = 0; value && (plane = triga_graph_input(triga_model_graph(model), i)); i++) {
+		char *input = images_input_of_plane(model, triga_value_name(plane));
+		bool found = input && !strcmp(input, triga_value_name(value));
+
+		free(input);
+		if (found)
+			return plane;
+	}
+	return value;
+}
+
 static int split_sources(struct workload *workload, struct source *sources)
 {
 	const struct triga_graph *graph = triga_model_graph(workload->model);
@@ -69,10 +86,12 @@ static int split_sources(struct workload *workload, struct source *sources)
 
 	for (size_t i = 0; i < inputs->count; i++) {
 		int err = split_source(graph, inputs->items[i], &sources[i]);
-		const struct triga_value *value = sources[i].value;
+		const struct triga_value *value =
+			follow_to_frame(workload->model, sources[i].value);
 
 		if (err)
 			return err;
+		sources[i].value = value;
 		for (size_t earlier = 0; value && earlier < i; earlier++) {
 			if (sources[earlier].value == value)
 				return triga_fail(-EINVAL, "input \"%s\" is given twice",
@@ -105,6 +124,18 @@ static int create_session(struct workload *workload)
 	return err;
 }
 
+static bool share_a_frame(const struct workload *workload, const struct feed *a,
+			  const struct feed *b)
+{
+	char *first = images_input_of_plane(workload->model, triga_tensor_name(a->tensor));
+	char *second = images_input_of_plane(workload->model, triga_tensor_name(b->tensor));
+	bool same = first && second && !strcmp(first, second);
+
+	free(first);
+	free(second);
+	return same;
+}
+
 static int create_feeds(struct workload *workload)
 {
 	size_t count = triga_session_input_count(workload->session);
@@ -118,6 +149,7 @@ static int create_feeds(struct workload *workload)
 
 		feed->tensor = triga_session_input_at(workload->session, i);
 		feed->shape = *triga_tensor_shape(feed->tensor);
+		feed->follows = i && share_a_frame(workload, feed - 1, feed);
 	}
 	return 0;
 }
@@ -146,7 +178,8 @@ static int assign_sources(struct workload *workload, const struct source *source
 	for (size_t i = 0; i < count; i++) {
 		if (sources[i].value)
 			continue;
-		while (next < workload->feed_count && workload->feeds[next].path)
+		while (next < workload->feed_count &&
+		       (workload->feeds[next].path || workload->feeds[next].follows))
 			next++;
 		if (next == workload->feed_count) {
 			triga_fail(-EINVAL, "no input is left for %s", sources[i].path);
@@ -219,6 +252,8 @@ int workload_open(struct workload *workload, const struct args *args)
 
 	*workload = (struct workload){ .args = args };
 	err = triga_model_open(args->operand, &args->model, &workload->model);
+	if (!err)
+		err = images_attach(&args->image, &workload->model);
 	return err ? err : workload_start(workload);
 }
 

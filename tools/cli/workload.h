@@ -4,6 +4,7 @@
 #define CLI_WORKLOAD_H
 
 #include "args.h"
+#include "array.h"
 
 /* What one input of the session is fed. */
 struct feed {
@@ -11,6 +12,7 @@ struct feed {
 	const char *path; /* NULL if no file was given */
 	struct triga_shape shape; /* as far as it is known */
 	bool shape_given;
+	bool follows; /* a later plane of a frame, which the file of the first one fills */
 	struct array array; /* has no data if the input is left out */
 };
 

@@ -20,6 +20,7 @@ from suites import TIMEOUT_S, Result, kill_running, run_pytest, run_tap
 JOBS = len(os.sched_getaffinity(0))
 FULL_GPU_TIMEOUT_S = 2 * 3600
 KERNELS = "tests/backends/kernels"
+PIXELS = "tests/image/pixels"
 PYTEST_FOLDERS = ["models", "cli", "packaging"]
 # Tests ask for more memory than there is, and expect an error.
 SANITIZER_ENV = {
@@ -69,7 +70,7 @@ def lint(build: Path) -> Group:
 def asan(build: Path) -> Group:
     names = [KERNELS, *unit_tests("test_*.c"), *unit_tests("internal_*.c")]
     names += unit_tests("test_*.c", "refnpu") + unit_tests("test_*.c", "profiler")
-    names += unit_tests("test_*.c", "mix")
+    names += [*unit_tests("test_*.c", "mix"), PIXELS, *unit_tests("test_*.c", "image")]
     return programs(build / "asan", ["SANITIZE=address,undefined"], without_aslr(), names)
 
 
@@ -83,7 +84,7 @@ def aarch64(build: Path) -> Group:
     native = platform.machine() == "aarch64"
     emulator = [] if native else ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
     settings = ["CC=aarch64-linux-gnu-gcc", "WERROR=1"]
-    return programs(build / "aarch64", settings, emulator, [KERNELS])
+    return programs(build / "aarch64", settings, emulator, [KERNELS, PIXELS])
 
 
 def pytest_env(build: Path) -> dict[str, str]:

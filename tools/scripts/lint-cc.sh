@@ -14,7 +14,7 @@ while [ $# -gt 0 ]; do
 	case $1 in
 	-o) shift ;;
 	-c | -MMD | -MP | -Werror) ;;
-	-fno-tree-* | -fno-ivopts | -fno-move-* | -moverride=* | --param=*) ;; # only GCC knows them
+	-fno-tree-* | -fno-ivopts | -fno-move-* | -fvect-* | -moverride=* | --param=*) ;; # only GCC knows them
 	*.c) source=$1 ;;
 	*) flags+=("$1") ;;
 	esac
@@ -31,7 +31,7 @@ fi
 
 case $source in
 backends/cpu/kernels/* | backends/cpu/integer/kernels/* | backends/cpu/ops/copy.c | \
-	backends/cpu/ops/winograd_weights.c | tools/bench/peak.c | \
+	backends/cpu/ops/winograd_weights.c | tools/bench/peak.c | userspace/image/kernels/* | \
 	firmware/sim/engines/loops_x86.c)
 	# These index and initialise GCC's vectors, which sparse takes for scalars.
 	;;

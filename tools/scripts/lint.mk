@@ -53,7 +53,8 @@ styled = $(filter %.c %.cl %.h,$(if $(filter .%,$?),$^,$?))
 # The firmware has no readl().
 $(LINT)/style/firmware/refnpu.ok: EXCUSES := --ignore VOLATILE
 # Each instruction set names its own vector.
-$(LINT)/style/backends/cpu/integer/kernels.ok: EXCUSES := --ignore NEW_TYPEDEFS
+$(LINT)/style/backends/cpu/integer/kernels.ok $(LINT)/style/userspace/image/kernels.ok: \
+	EXCUSES := --ignore NEW_TYPEDEFS
 # The dialect's macros hold declarations of GLSL and OpenCL C, which checkpatch cannot parse.
 $(LINT)/style/backends/gpu/kernels.ok: EXCUSES := --ignore MULTISTATEMENT_MACRO_USE_DO_WHILE \
 	--ignore BRACKET_SPACE,FUNCTION_WITHOUT_ARGS,MACRO_ARG_PRECEDENCE \

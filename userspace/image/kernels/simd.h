@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the kernels are written over. The build names one instruction set, whose header gives LANES
+ * and the types vec and ivec, with C's operators, and:
+ *
+ *   vec_fma, vec_min, vec_max	on numbers that are no NaN
+ *   ivec_spread		for each group of four lanes, 16 bytes in a given order
+ *   ivec_store_bytes		the low byte of each lane
+ *   vec_store_three, vec_store_four	as many vectors, interleaved
+ */
+#ifndef IMAGE_SIMD_H
+#define IMAGE_SIMD_H
+
+#include "../kernels.h"
+
+#define SIMD_INLINE static inline __attribute__((always_inline))
+#define for_unrolled(...) _Pragma("GCC unroll 16") for (__VA_ARGS__)
+#define VECTOR_OF(type) type __attribute__((vector_size(LANES * sizeof(type))))
+
+#include SIMD_HEADER
+
+#define JOIN_NAMES(name, set) name##_##set
+#define NAME_FOR(name, set) JOIN_NAMES(name, set)
+#define KERNEL(name) NAME_FOR(name, SIMD_SET)
+
+SIMD_INLINE vec vec_splat(float number)
+{
+	return number - (vec){ 0 };
+}
+
+SIMD_INLINE vec vec_load(const float *from)
+{
+	vec x;
+
+	memcpy(&x, from, sizeof(x));
+	return x;
+}
+
+SIMD_INLINE void vec_store(float *to, vec x)
+{
+	memcpy(to, &x, sizeof(x));
+}
+
+SIMD_INLINE vec vec_clamp(vec x, float low, float high)
+{
+	return vec_min(vec_max(x, vec_splat(low)), vec_splat(high));
+}
+
+SIMD_INLINE ivec ivec_select(ivec mask, ivec if_set, ivec if_clear)
+{
+	return (mask & if_set) | (~mask & if_clear);
+}
+
+SIMD_INLINE vec component_of(ivec words, int index)
+{
+	return __builtin_convertvector(words >> 8 * index & 0xff, vec);
+}
+
+/* The target's channels, in its order, for a vector of pixels. */
+SIMD_INLINE void unpack_words(const struct colours *colours, ivec words, vec channels[4])
+{
+	vec red = component_of(words, 0), green = component_of(words, 1);
+	vec blue = component_of(words, 2);
+
+	if (colours->has_chroma) {
+		vec luma = vec_max(red - colours->black, vec_splat(0)) * colours->gain;
+		vec blue_chroma = green - NO_CHROMA, red_chroma = blue - NO_CHROMA;
+
+		red = vec_fma(red_chroma, vec_splat(colours->red_factors[0]), luma);
+		green = vec_fma(red_chroma, vec_splat(colours->red_factors[1]), luma);
+		green = vec_fma(blue_chroma, vec_splat(colours->blue_factors[1]), green);
+		blue = vec_fma(blue_chroma, vec_splat(colours->blue_factors[2]), luma);
+		red = vec_clamp(red, 0, WHITE);
+		green = vec_clamp(green, 0, WHITE);
+		blue = vec_clamp(blue, 0, WHITE);
+	}
+	channels[0] = colours->blue_first ? blue : red;
+	channels[1] = green;
+	channels[2] = colours->blue_first ? red : blue;
+	channels[3] = colours->has_alpha ? component_of(words, 3) : vec_splat(WHITE);
+	/* In this form, a pixel that is grey keeps its level exactly. */
+	if (colours->channels == 1)
+		channels[0] = vec_fma(red - green, vec_splat(GREY_RED),
+				      vec_fma(blue - green, vec_splat(GREY_BLUE), green));
+}
+
+SIMD_INLINE void store_channels(float *line, size_t pitch, unsigned int count,
+				const vec channels[4])
+{
+	for_unrolled(unsigned int i = 0; i < TRIGA_MAX_CHANNELS; i++) {
+		if (i < count)
+			vec_store(line + i * pitch, channels[i]);
+	}
+}
+
+void KERNEL(image_warp)(const struct picture *source, const struct route *route,
+			const struct colours *colours, uint32_t y, float *line, size_t pitch);
+void KERNEL(image_narrow)(const float *in, size_t count, enum triga_type type, void *out);
+
+#endif
