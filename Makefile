@@ -23,6 +23,9 @@ BASE_LDFLAGS := -pthread -Wl,--gc-sections,--as-needed,-z,relro,-z,now $(SANITIZ
 PRODUCTS :=
 OBJECTS :=
 
+# Parts add to this what their own tests need, from Debian.
+CHECK_PACKAGES =
+
 # What the targets that install Debian packages need for `make` itself to work.
 BUILD_PACKAGES := gcc libc6-dev pkgconf libjansson-dev libjpeg-dev libpng-dev
 

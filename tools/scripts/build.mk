@@ -39,7 +39,7 @@ include tools/scripts/lint.mk
 # The loaders, and a driver for each that needs no GPU.
 GPU_DRIVER_PACKAGES := libvulkan1 mesa-vulkan-drivers ocl-icd-libopencl1 pocl-opencl-icd libegl1 \
 	libegl-mesa0 libgles2 libgl1-mesa-dri
-CHECK_PACKAGES = $(LINT_PACKAGES) $(GPU_DRIVER_PACKAGES) libonnx-testdata oclgrind \
+CHECK_PACKAGES += $(LINT_PACKAGES) $(GPU_DRIVER_PACKAGES) libonnx-testdata oclgrind \
 	nodejs vulkan-validationlayers \
 	$(if $(filter aarch64,$(shell uname -m)),,gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
 
