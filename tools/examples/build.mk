@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# The examples, one C file each, and `make demo`.
+# The examples, one C file each or a folder with its own build.mk, and `make demo`.
 
 EXAMPLE_SOURCES := $(sort $(wildcard tools/examples/*.c))
 EXAMPLES := $(EXAMPLE_SOURCES:tools/%.c=$(O)/%)
@@ -7,10 +7,16 @@ EXAMPLES := $(EXAMPLE_SOURCES:tools/%.c=$(O)/%)
 OBJECTS += $(call objects,$(EXAMPLE_SOURCES))
 PRODUCTS += $(EXAMPLES)
 
-$(EXAMPLES): $(O)/%: $(O)/obj/tools/%.o $(LIBRARY)
+# Each example keeps only the libraries that it calls, by --as-needed.
+EXAMPLE_LIBRARIES := $(LIBRARY) $(O)/lib/libtriga-image.so $(O)/lib/libtriga-codec.so
+link_example = $(call say,LD,$@) $(CC) $(BASE_LDFLAGS) $(LDFLAGS) $(filter %.o,$^) -L$(O)/lib \
+	-Wl,-rpath,'$$ORIGIN/../lib' -ltriga-codec -ltriga-image -ltriga -lm -o $@
+
+$(EXAMPLES): $(O)/%: $(O)/obj/tools/%.o $(EXAMPLE_LIBRARIES)
 	@mkdir -p $(@D)
-	$(call say,LD,$@) $(CC) $(BASE_LDFLAGS) $(LDFLAGS) $< -L$(O)/lib \
-		-Wl,-rpath,'$$ORIGIN/../lib' -ltriga -lm -o $@
+	$(link_example)
+
+include $(wildcard tools/examples/*/build.mk)
 
 DEMO := $(O)/demo
 DEMO_PHOTO = $(DOWNLOADS)/chelsea.png
