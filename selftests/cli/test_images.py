@@ -101,13 +101,45 @@ def test_resampling(size):
 
 
 @pytest.mark.parametrize(
+    ("name", "kind"),
+    [("smooth-cubic", Image.BICUBIC), ("centre", Image.NEAREST), ("area", Image.BOX)],
+)
+def test_other_samplings(name, kind):
+    """Pillow clips between its two passes, so the picture keeps away from black and white."""
+    mild = Image.fromarray(PIXELS[:21, :36] // 2 + 64)
+    assert_near(
+        decoded(saved(mild), "--size", "12x7", "--sampling", name), mild.resize((12, 7), kind)
+    )
+
+
+def test_crop_rotate_and_flip_come_in_that_order():
+    flags = ["--flip", "h", "--rotate", "90", "--crop", "20x10+3+5"]
+    assert_same(decoded(saved(), *flags), np.rot90(PIXELS[5:15, 3:23], -1)[:, ::-1])
+    assert_same(decoded(saved(), "--flip", "v"), PIXELS[::-1])
+
+
+@pytest.mark.parametrize(("fit", "top"), [("letterbox", 8), ("corner", 0)])
+def test_letterbox(fit, top):
+    expected = np.tile(np.uint8([1, 2, 3]), (40, 37, 1))
+    expected[top : top + 23] = PIXELS
+    assert_same(decoded(saved(), "--size", "37x40", "--fit", fit, "--fill", "1,2,3"), expected)
+
+
+def test_four_channels_keep_alpha():
+    image = PHOTO.convert("RGBA")
+    image.putalpha(PHOTO.getchannel("G"))
+    got = outputs(identity([1, 23, 37, 4], "u1"), "-i", saved(image), "--channel-order", "bgr")[0]
+    assert_same(got[0], np.asarray(image)[..., [2, 1, 0, 3]])
+
+
+@pytest.mark.parametrize(
     ("shape", "flags", "expected"),
     [
         ([1, 3, 10, 12], [], (1, 3, 10, 12)),
         ([1, 3, 10, 12], ["--size", "12x10"], (1, 3, 10, 12)),
         ([1, 3, 10, 3], [], (1, 3, 10, 3)),
         ([3, 10, 12], [], (3, 10, 12)),
-        (["n", 1, 10, "w"], [], (1, 1, 10, 37)),
+        (["n", 1, 10, "w"], [], (1, 1, 10, 16)),
         (["n", "c", "h", "w"], [], (1, 3, 23, 37)),
         (["n", "c", "h", "w"], ["--shape", "1x1x10x12"], (1, 1, 10, 12)),
         (None, [], (1, 3, 23, 37)),
@@ -145,11 +177,11 @@ def test_normalisation(flags, expected, dtype):
 @pytest.mark.parametrize(
     ("shape", "dtype", "flags", "cause"),
     [
-        ([1, 784], "f4", "", "[1, 784], which is not one image"),
-        ([1, 4, "h", "w"], "f4", "", "1 or 3 channels"),
+        ([1, 784], "f4", "", "[1, 784], which is no image"),
+        ([1, 5, "h", "w"], "f4", "", "1, 3 or 4 channels"),
         ([2, 3, 8, 8], "f4", "", "not one image"),
-        ([1, 3, 8, 8], "f4", "--size 8x9", "8x9"),
-        ([1, 3, 8, 8], "i8", "", "int64"),
+        ([1, 3, 8, 8], "f4", "--size 8x9", "not [1, 3, 9, 8]"),
+        ([1, 3, 8, 8], "?", "", "bool"),
         ([1, 3, 8, 8], "u1", "--std 255", "takes no --mean"),
         ([1, 1, 8, 8], "f4", "--mean 1,2,3", "1 channel"),
     ],

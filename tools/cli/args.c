@@ -5,7 +5,7 @@
 
 #include "flags.h"
 
-#define HELP_COLUMN 34
+#define HELP_COLUMN 32
 
 static bool takes(const struct command *command, const struct flag *flag)
 {

@@ -22,11 +22,11 @@ const struct command convert_command = {
 	.details =
 		"Writes MODEL, optimised, in Triga's own format. That is one file, which needs no\n"
 		"importer and runs on any CPU or device, with the same results. With --frame it\n"
-		"takes a camera's frames, and holds the preprocessing that the image flags describe.\n",
+		"takes a camera's frames, and holds the steps that the image flags describe.\n",
 	.examples =
 		"  triga convert net.onnx -o net.triga\n"
 		"  triga convert deploy.prototxt --weights iter_9000.caffemodel -o net.triga\n"
-		"  triga convert net.onnx --frame nv12:1920x1080:bt709 --fit letterbox --std 255 -o cam.triga\n",
+		"  triga convert net.onnx --frame nv12:1920x1080:bt709 --std 255 -o cam.triga\n",
 	.flags = FLAGS_CONVERT | FLAGS_IMAGE | FLAGS_FRAME | FLAGS_MODEL,
 	.operand = "MODEL",
 	.run = convert,

@@ -325,8 +325,8 @@ const struct flag flags[] = {
 	{ "json", NULL, FLAGS_JSON, parse_switch, FIELD(json), "print JSON" },
 	{ "dot", NULL, FLAGS_DOT, parse_switch, FIELD(dot), "print the graph for Graphviz" },
 
-	{ "frame", "[NAME=]nv12:WxH[:bt709]", FLAGS_FRAME, parse_frame, FIELD(image),
-	  "attach these steps to the model, for such frames" },
+	{ "frame", "[NAME=]nv12:WxH", FLAGS_FRAME, parse_frame, FIELD(image),
+	  "attach the steps below, for such frames" },
 	{ "crop", "WxH+X+Y", FLAGS_IMAGE, parse_crop, FIELD(image.how.crop), "use only this part" },
 	{ "rotate", "0|90|180|270", FLAGS_IMAGE, parse_rotation, FIELD(image.how.rotate),
 	  "turn it clockwise (0)" },

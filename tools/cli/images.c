@@ -34,13 +34,19 @@ static int channels_of(const struct triga_shape *shape)
 	return has_channels(shape, TRIGA_MAX_CHANNELS) ? TRIGA_MAX_CHANNELS : IMAGE_COLOURS;
 }
 
-static int spell_out(const struct image_options *options, const char *name,
+static int spell_out(const struct image_options *options, const char *name, enum triga_type type,
 		     const struct triga_shape *shape, struct triga_preprocess *how)
 {
 	/* Each count is 0, 1 or 3, so this is the largest. */
 	int numbers = options->fill.count | options->mean.count | options->scale.count |
 		      options->std.count;
 
+	/* Such an input takes the pixels themselves, and --std 255 would leave it only 0 and 1. */
+	if (type == TRIGA_UINT8 &&
+	    (options->mean.count || options->scale.count || options->std.count))
+		return triga_fail(-EINVAL,
+				  "input \"%s\" is uint8, which takes no --mean, --scale or --std",
+				  name);
 	if (numbers > channels_of(shape))
 		return triga_fail(
 			-EINVAL,
@@ -78,8 +84,15 @@ int images_write_photo(const struct image_options *options, const struct file *f
 {
 	struct triga_image *photo = NULL;
 	struct triga_preprocess how;
-	int err = spell_out(options, triga_tensor_name(tensor), shape, &how);
+	int err = spell_out(options, triga_tensor_name(tensor), triga_tensor_type(tensor), shape,
+			    &how);
+	char text[TRIGA_SHAPE_TEXT];
 
+	for (int axis = 0; !err && axis < shape->rank - 3; axis++) {
+		if (shape->dims[axis] > 1)
+			err = triga_fail(-EINVAL, "input \"%s\" is %s, which is not one image",
+					 triga_tensor_name(tensor), triga_shape_text(shape, text));
+	}
 	if (!err && triga_shape_elements(shape) >= 0)
 		err = triga_tensor_resize(tensor, shape);
 	if (!err)
@@ -118,7 +131,8 @@ int images_attach(const struct image_options *options, struct triga_model **mode
 			return fail_no_memory();
 	}
 	input = name ? triga_graph_look_up(graph, name) : triga_graph_input(graph, 0);
-	err = spell_out(options, triga_value_name(input), triga_value_shape(input), &how);
+	err = spell_out(options, triga_value_name(input), triga_value_type(input),
+			triga_value_shape(input), &how);
 	if (!err)
 		err = triga_model_attach(*model, name, &options->frame, &how, &result);
 	free(name);

@@ -124,7 +124,9 @@ const struct triga_value *draw_cast(struct sample *sample)
 	enum triga_type to;
 
 	do {
-		to = dice_roll(&sample->dice, TRIGA_FLOAT32, TRIGA_BOOL);
+		to = dice_one_in(&sample->dice, 2) ?
+			     TRIGA_FLOAT32 :
+			     dice_roll(&sample->dice, TRIGA_FLOAT32, TRIGA_BOOL);
 	} while (to == from);
 	if (triga_type_is_signed(to))
 		range.low = -100;
