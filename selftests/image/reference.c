@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The definitions, one target element at a time, in doubles. It shares no table with the library. */
+/* The definitions, an element at a time, in doubles. It shares no table with the library. */
 #include <math.h>
 
 #include "scene.h"

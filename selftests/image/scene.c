@@ -95,8 +95,10 @@ void scene_random(struct scene *scene, bool warps)
 	if (scene_below(2)) {
 		how->crop.x = scene_below(width);
 		how->crop.y = scene_below(height);
-		width = how->crop.width = 1 + scene_below(width - how->crop.x);
-		height = how->crop.height = 1 + scene_below(height - how->crop.y);
+		width = 1 + scene_below(width - how->crop.x);
+		height = 1 + scene_below(height - how->crop.y);
+		how->crop.width = width;
+		how->crop.height = height;
 	}
 	how->rotate = 90 * scene_below(4);
 	how->flip = scene_below(4);
@@ -126,11 +128,11 @@ void scene_print(const struct scene *scene)
 {
 	const struct triga_preprocess *how = &scene->how;
 
-	printf("# %s %ux%u, crop %ux%u+%u+%u, rotate %u, flip %u, fit %u, sampling %u, warp %d, border %u, to %ux%ux%u\n",
+	printf("# %s %ux%u, crop %ux%u+%u+%u, rotate %u, flip %u\n",
 	       triga_format_name(scene->frame.format), scene->frame.width, scene->frame.height,
-	       how->crop.width, how->crop.height, how->crop.x, how->crop.y, how->rotate, how->flip,
-	       how->fit, how->sampling, !!how->warp, how->border, scene->width, scene->height,
-	       scene->channels);
+	       how->crop.width, how->crop.height, how->crop.x, how->crop.y, how->rotate, how->flip);
+	printf("# fit %u, sampling %u, warp %d, border %u, to %ux%ux%u\n", how->fit, how->sampling,
+	       !!how->warp, how->border, scene->width, scene->height, scene->channels);
 }
 
 double scene_error(const struct scene *scene, const float *planes)

@@ -9,8 +9,8 @@
 static struct triga_model *attached(const struct scene *scene, enum triga_type type,
 				    bool with_strides)
 {
-	struct triga_model *plain = copying_model(type, TRIGA_SHAPE(TRIGA_UNKNOWN, scene->channels,
-								    scene->height, scene->width));
+	struct triga_model *plain =
+		picture_model(type, TRIGA_UNKNOWN, scene->channels, scene->height, scene->width);
 	struct triga_image frame = scene->frame;
 	struct triga_model *model;
 
@@ -21,7 +21,6 @@ static struct triga_model *attached(const struct scene *scene, enum triga_type t
 	return model;
 }
 
-/* A width of 1, 3 or 4 is no trouble, since the layout decides where both ends could be channels. */
 static void run_scenes(const char *device, bool warps, unsigned int count)
 {
 	struct triga_runtime *runtime;
@@ -68,7 +67,7 @@ static void bytes_are_rounded_and_saturated(void **state)
 {
 	const uint8_t grey[] = { 0, 3, 4, 100, 255 };
 	const int8_t expected[] = { -128, -127, -125, 19, 127 };
-	struct triga_model *plain = copying_model(TRIGA_INT8, TRIGA_SHAPE(1, 1, 1, 5)), *model;
+	struct triga_model *plain = picture_model(TRIGA_INT8, 1, 1, 1, 5), *model;
 	const struct triga_image *frame = IMAGE(.format = TRIGA_FORMAT_GREY, .width = 5,
 						.height = 1,
 						.planes[0] = { (void *)grey, sizeof(grey) });
@@ -99,7 +98,8 @@ static void it_is_saved_with_the_model(void **state)
 	scene_seed(1);
 	scene_frame(&scene, TRIGA_FORMAT_NV21, 33, 17, 15);
 	scene.how = *HOW(.rotate = 90, .fit = TRIGA_FIT_LETTERBOX, .fill = { 1, 2, 3 });
-	scene.width = scene.height = 10;
+	scene.width = 10;
+	scene.height = 10;
 	snprintf(path, sizeof(path), "%s/net.triga", mkdtemp(folder));
 	model = attached(&scene, TRIGA_FLOAT32, false);
 	expect_success(triga_model_save(model, path, NULL));
@@ -259,7 +259,7 @@ static void the_weights_stay_in_the_file_of_the_plain_model(void **state)
 	const struct triga_image *frame =
 		IMAGE(.format = TRIGA_FORMAT_RGB, .width = 9, .height = 9);
 	char folder[] = "/tmp/triga-test-XXXXXX", path[64];
-	struct triga_model *plain = copying_model(TRIGA_FLOAT32, TRIGA_SHAPE(1, 3, 5, 5)), *model;
+	struct triga_model *plain = picture_model(TRIGA_FLOAT32, 1, 3, 5, 5), *model;
 	struct triga_session *session;
 
 	snprintf(path, sizeof(path), "%s/net.triga", mkdtemp(folder));

@@ -172,7 +172,8 @@ static void targets_with_chroma_get_each_encoding(void **state)
 		expect_success(triga_image_create(TRIGA_FORMAT_UYVY, 2, 1, &packed));
 		assert_memory_equal(planar->planes[0].data,
 				    ((uint8_t[]){ 16, 16, 16, 128, 128, 128, 128 }), 7);
-		planar->encoding = packed->encoding = i;
+		planar->encoding = i;
+		packed->encoding = i;
 		expect_success(triga_image_convert(source, NULL, planar, NULL));
 		expect_success(triga_image_convert(source, NULL, packed, NULL));
 		assert_int_equal(planar->planes[0].bytes, 7);
@@ -215,8 +216,7 @@ static void open_dimensions_are_settled(void **state)
 
 static void an_item_leaves_the_rest_of_the_batch(void **state)
 {
-	struct triga_session *session =
-		session_of(copying_model(TRIGA_FLOAT32, TRIGA_SHAPE(3, 1, 1, 2)), NULL);
+	struct triga_session *session = session_of(picture_model(TRIGA_FLOAT32, 3, 1, 1, 2), NULL);
 	const struct triga_image *frame = IMAGE(.format = TRIGA_FORMAT_GREY, .width = 2,
 						.height = 1,
 						.planes[0] = { (uint8_t[]){ 7, 9 }, 2 });

@@ -6,11 +6,13 @@
 
 #include "testing.h"
 
+#define FOLDER "/tmp/triga-test-XXXXXX"
+
 static int enter_folder(void **state)
 {
-	static char folder[] = "/tmp/triga-test-XXXXXX";
+	static char folder[32];
 
-	*state = mkdtemp(folder);
+	*state = mkdtemp(memcpy(folder, FOLDER, sizeof(FOLDER)));
 	return chdir(folder);
 }
 

@@ -23,6 +23,14 @@ static inline struct triga_model *copying_model(enum triga_type type,
 	return model_of(graph);
 }
 
+static inline struct triga_model *picture_model(enum triga_type type, int64_t batch,
+						int64_t channels, int64_t height, int64_t width)
+{
+	struct triga_shape shape = { .rank = 4, .dims = { batch, channels, height, width } };
+
+	return copying_model(type, &shape);
+}
+
 /* The same frame with all planes in one memfd, which the caller closes. */
 static inline struct triga_image in_memfd(const struct triga_image *frame)
 {

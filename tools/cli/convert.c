@@ -9,8 +9,9 @@ static int convert(const struct args *args)
 
 	if (err)
 		return err;
-	err = images_attach(&args->image, &model) ?:
-						    triga_model_save(model, args->file, &args->save);
+	err = images_attach(&args->image, &model);
+	if (!err)
+		err = triga_model_save(model, args->file, &args->save);
 	triga_model_destroy(model);
 	return err;
 }

@@ -2,8 +2,8 @@
 /*
  * The inner loops, which kernels/ has once for all instruction sets.
  *
- * A "word" holds a pixel's components, the first in its lowest byte. A "line" is a run of floats for
- * each channel, a pitch apart. Both have room for whole vectors, which the kernels read and write.
+ * A "word" holds a pixel's components, the first in its lowest byte. A "line" has a run of floats
+ * for each channel, a pitch apart. Both have room for whole vectors, which the kernels may touch.
  */
 #ifndef IMAGE_KERNELS_H
 #define IMAGE_KERNELS_H

@@ -9,6 +9,8 @@
 #define HALF_DROPS_BITS 13
 #define HALF_REBIAS ((127 - 15) << 23)
 
+typedef VECTOR_OF(uint16_t) half_vec;
+
 SIMD_INLINE ivec shift_rounded(ivec bits, int count)
 {
 	return (bits + (1 << (count - 1)) - 1 + (bits >> count & 1)) >> count;
@@ -27,7 +29,7 @@ SIMD_INLINE ivec half_bits(vec magnitude)
 SIMD_INLINE void narrow_vector(vec x, enum triga_type type, uint8_t *out)
 {
 	ivec magnitude = (ivec)x & INT32_MAX, bits;
-	VECTOR_OF(uint16_t) halves;
+	half_vec halves;
 
 	if (type == TRIGA_UINT8 || type == TRIGA_INT8) {
 		float low = type == TRIGA_INT8 ? INT8_MIN : 0;
@@ -36,7 +38,7 @@ SIMD_INLINE void narrow_vector(vec x, enum triga_type type, uint8_t *out)
 		return;
 	}
 	bits = type == TRIGA_FLOAT16 ? half_bits((vec)magnitude) : shift_rounded(magnitude, 16);
-	halves = __builtin_convertvector(bits | ((ivec)x >> 16 & 0x8000), typeof(halves));
+	halves = __builtin_convertvector(bits | ((ivec)x >> 16 & 0x8000), half_vec);
 	memcpy(out, &halves, sizeof(halves));
 }
 

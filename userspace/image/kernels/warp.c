@@ -8,6 +8,8 @@
 /* No tap from so far outside the crop reaches it. */
 #define FAR_OUTSIDE 4
 
+typedef VECTOR_OF(uint32_t) uvec;
+
 /* The taps of a vector of pixels along one axis of the source. */
 struct side {
 	ivec indices[MOST_TAPS]; /* within the crop */
@@ -66,7 +68,7 @@ SIMD_INLINE ivec pick_words(const struct format *format, const uint8_t *rows[LAN
 	const struct component *components = format->components;
 	ivec firsts = columns * components[0].step;
 	ivec seconds = (columns >> components[1].x_shift) * components[1].step;
-	VECTOR_OF(uint32_t) words = { 0 };
+	uvec words = { 0 };
 
 	for_unrolled(int lane = 0; lane < LANES; lane++) {
 		const uint8_t **row = rows[lane];

@@ -14,7 +14,7 @@
  */
 TRIGA_API int triga_image_decode(const void *data, size_t bytes, struct triga_image **image);
 
-/** triga_image_open() - The same for a file or pipe of under 1 GiB, whose content tells its format. */
+/** triga_image_open() - The same for a file or pipe of under 1 GiB, whatever its name. */
 TRIGA_API int triga_image_open(const char *path, struct triga_image **image);
 
 /**

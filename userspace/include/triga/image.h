@@ -135,7 +135,7 @@ enum triga_fit {
 /**
  * enum triga_sampling - How a pixel is made of the source's.
  * @TRIGA_SAMPLING_LINEAR: as OpenCV's INTER_LINEAR. The next three are likewise its modes.
- * @TRIGA_SAMPLING_SMOOTH_LINEAR: as Pillow's BILINEAR, which widens when it shrinks, against aliasing.
+ * @TRIGA_SAMPLING_SMOOTH_LINEAR: as Pillow's BILINEAR, which widens against aliasing.
  * @TRIGA_SAMPLING_SMOOTH_CUBIC: as Pillow's BICUBIC.
  * @TRIGA_SAMPLING_CENTRE: the pixel under the centre, as Pillow's NEAREST.
  *

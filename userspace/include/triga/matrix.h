@@ -57,7 +57,7 @@ enum triga_warp {
 };
 
 /**
- * triga_matrix_fit() - Find the matrix that takes @from to @to; with spare points, by least squares.
+ * triga_matrix_fit() - Find the matrix that takes @from to @to, by least squares.
  *
  * Return: -EDOM if the points do not decide it, as when they lie on one line.
  */

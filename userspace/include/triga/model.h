@@ -56,7 +56,7 @@ TRIGA_API int triga_model_from_graph(struct triga_graph *graph,
 /**
  * triga_model_prepend() - Make a model that runs the nodes of @front, and then those of @model.
  * @front: each of its outputs takes the place of the input that has its name. Its own inputs come
- *	before those that are left, and its metadata after the model's. It is consumed, also on failure.
+ *	before those that are left, and its metadata after the model's. It is always consumed.
  * @result: shares the weights of @model, which may be destroyed.
  */
 TRIGA_API int triga_model_prepend(struct triga_model *model, struct triga_graph *front,
