@@ -2,6 +2,7 @@
 /*
  * Greedy non-maximum suppression. The overlap of two boxes is at most that of their ranges of x, so
  * in a line that is sorted by class and left side, a box can only suppress its neighbours.
+ * Where the boxes have more room along y, the line holds them with x and y swapped.
  */
 #include "detect.h"
 
@@ -75,21 +76,58 @@ static void suppress_neighbours(struct entry *line, size_t count, size_t place, 
 		line[i].settled = line[i].settled || overlap_exceeds(box, &line[i].box, overlap);
 }
 
+static bool is_sound(const struct triga_box *box)
+{
+	return box_is_finite(box) && isfinite(box->score);
+}
+
+static bool has_more_room_along_y(const struct triga_box *boxes, size_t count)
+{
+	double left = INFINITY, top = INFINITY, right = -INFINITY, bottom = -INFINITY;
+	double widths = 0, heights = 0;
+
+	for (const struct triga_box *box = boxes; box < boxes + count; box++) {
+		if (!is_sound(box))
+			continue;
+		left = fmin(left, box->left);
+		top = fmin(top, box->top);
+		right = fmax(right, box->right);
+		bottom = fmax(bottom, box->bottom);
+		widths += (double)box->right - box->left;
+		heights += (double)box->bottom - box->top;
+	}
+	return (bottom - top) * widths > (right - left) * heights;
+}
+
+static struct triga_box transposed(struct triga_box box)
+{
+	struct triga_box result = box;
+
+	result.left = box.top;
+	result.top = box.left;
+	result.right = box.bottom;
+	result.bottom = box.right;
+	return result;
+}
+
 /* Fill @line with the sound ones of @boxes, and @places with where each went. Returns how many. */
-static size_t line_up(const struct triga_box *boxes, size_t count, bool across, struct rank *ranks,
-		      struct entry *line, size_t *places)
+static size_t line_up(const struct triga_box *boxes, size_t count, bool across, bool swap,
+		      struct rank *ranks, struct entry *line, size_t *places)
 {
 	size_t sound = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		uint64_t group = across ? 0 : boxes[i].label;
+		uint32_t side = float_key(swap ? boxes[i].top : boxes[i].left);
 
-		if (box_is_finite(&boxes[i]) && isfinite(boxes[i].score))
-			ranks[sound++] = (struct rank){ group << 32 | float_key(boxes[i].left), i };
+		if (is_sound(&boxes[i]))
+			ranks[sound++] = (struct rank){ group << 32 | side, i };
 	}
 	qsort(ranks, sound, sizeof(*ranks), compare_ranks);
 	for (size_t i = 0; i < sound; i++) {
-		line[i] = (struct entry){ boxes[ranks[i].index], ranks[i].key >> 32 };
+		struct triga_box box = boxes[ranks[i].index];
+
+		line[i] = (struct entry){ swap ? transposed(box) : box, ranks[i].key >> 32 };
 		places[ranks[i].index] = i;
 	}
 	return sound;
@@ -99,7 +137,8 @@ static size_t suppress(const struct triga_suppression *how, struct triga_box *bo
 		       struct rank *ranks, struct entry *line, size_t *places)
 {
 	bool across = how->flags & TRIGA_SUPPRESS_ACROSS_CLASSES;
-	size_t sound = line_up(boxes, count, across, ranks, line, places), kept = 0;
+	bool swap = has_more_room_along_y(boxes, count);
+	size_t sound = line_up(boxes, count, across, swap, ranks, line, places), kept = 0;
 
 	for (size_t i = 0; i < sound; i++)
 		ranks[i].key = ~float_key(line[i].box.score);
@@ -110,7 +149,7 @@ static size_t suppress(const struct triga_suppression *how, struct triga_box *bo
 		if (line[place].settled)
 			continue;
 		line[place].settled = true;
-		boxes[kept++] = line[place].box;
+		boxes[kept++] = swap ? transposed(line[place].box) : line[place].box;
 		suppress_neighbours(line, sound, place, how->overlap);
 	}
 	return kept;
