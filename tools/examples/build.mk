@@ -20,17 +20,23 @@ include $(wildcard tools/examples/*/build.mk)
 
 DEMO := $(O)/demo
 DEMO_PHOTO = $(DOWNLOADS)/chelsea.png
+get_demo_photo = tools/scripts/package-file.sh python3-skimage \
+	/usr/lib/python3/dist-packages/skimage/data/chelsea.png "$(DEMO_PHOTO)"
 
 # The script writes the labels first, so they are there if the model is.
 $(DEMO)/resnet18.onnx: tools/examples/export_resnet18.py
 	$(call say,EXPORT,$@) $(PYTHON) $< $@ $(DEMO)/labels.txt
 
+# For the tests of the examples.
+$(DEMO)/photo.png:
+	@$(get_demo_photo)
+	@mkdir -p $(@D) && cp "$(DEMO_PHOTO)" $@
+
 .PHONY: demo
 ## demo: install what is missing, build, get a trained classifier and name what a photo shows
 demo:
 	@$(call provide,,huggingface_hub numpy onnx)
-	@tools/scripts/package-file.sh python3-skimage \
-		/usr/lib/python3/dist-packages/skimage/data/chelsea.png "$(DEMO_PHOTO)"
+	@$(get_demo_photo)
 	@echo "Building Triga in $(O)"
 	@$(MAKE) $(JOBS) --silent all $(DEMO)/resnet18.onnx
 	$(O)/bin/triga run $(DEMO)/resnet18.onnx -i "$(DEMO_PHOTO)" --fit crop \
