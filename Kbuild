@@ -1,6 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only OR MIT
 # The kernel modules: make -C /lib/modules/$(uname -r)/build M=$PWD
 
+# Without these the build would end in pages of errors. `make clean` reads no configuration.
+ifdef CONFIG_MODULES
+lacking := $(foreach name,ACCEL SCHED EXEC GEM_SHMEM_HELPER,$(if $(CONFIG_DRM_$(name)),,CONFIG_DRM_$(name)))
+ifneq ($(strip $(lacking)),)
+$(error Triga needs Linux 6.12 or later, with what this kernel lacks: $(strip $(lacking)))
+endif
+endif
+
 obj-m += triga.o triga_gpuq.o triga_refnpu.o
 
 parts = $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/kmod/$(1)/*.c)))

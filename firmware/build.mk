@@ -39,3 +39,11 @@ $(SIM_PROGRAM): $(SIM_QEMU_OBJECTS) $(SIM_LIBRARY)
 .PHONY: refnpu
 ## refnpu: build the reference NPU's firmware, simulator and triga-refnpu
 refnpu: $(FIRMWARE) $(SIM_PROGRAM)
+
+FIRMWARE_DIR ?= /lib/firmware
+
+.PHONY: firmware firmware_install
+firmware: $(FIRMWARE)
+
+firmware_install: $(FIRMWARE)
+	install -D -m 644 -t $(call quote,$(DESTDIR)$(FIRMWARE_DIR)/triga) $(FIRMWARE)

@@ -3,7 +3,7 @@
 
 ## KDIR=DIR: the kernel's build folder, if not that of the running one
 KDIR ?= /lib/modules/$(shell uname -r)/build
-FIRMWARE_DIR ?= /lib/firmware
+UDEV_DIR ?= /lib/udev/rules.d
 MODULE_SOURCES := Kbuild $(wildcard uapi/*.h kmod/*/*.[ch])
 
 # Kbuild writes beside its sources, so it gets a copy of them.
@@ -12,7 +12,7 @@ define stage_modules
 	rm -f $(filter-out $(MODULE_SOURCES),$(patsubst $(1)/%,%,$(wildcard $(1)/kmod/*/*.[ch])))
 endef
 
-.PHONY: modules modules_install
+.PHONY: modules modules_install dkms_install udev_install
 ## modules: build the kernel modules into build/modules/host; they need Linux 6.12 or later
 modules:
 	@test -e $(call quote,$(KDIR))/Makefile || \
@@ -20,8 +20,19 @@ modules:
 	$(call stage_modules,$(O)/modules/host)
 	@$(MAKE) -C $(call quote,$(KDIR)) M=$(abspath $(O))/modules/host MAKEOVERRIDES= O= modules
 
-## modules_install: install them and the NPU's firmware, all staged in DESTDIR
-modules_install: modules $(FIRMWARE)
+## modules_install: install them, their udev rule and the NPU's firmware, all staged in DESTDIR
+modules_install: modules firmware_install udev_install
 	@$(MAKE) -C $(call quote,$(KDIR)) M=$(abspath $(O))/modules/host MAKEOVERRIDES= O= \
 		INSTALL_MOD_PATH=$(call quote,$(DESTDIR)) modules_install
-	install -D -m 644 -t $(call quote,$(DESTDIR)$(FIRMWARE_DIR)/triga) $(FIRMWARE)
+
+DKMS_SOURCES := $(filter-out kmod/mock/% kmod/exporter/%,$(MODULE_SOURCES))
+dkms_folder = $(call quote,$(DESTDIR)/usr/src/triga-$(VERSION))
+
+## dkms_install: the same, with the modules' source in /usr/src for DKMS to build
+dkms_install: firmware_install udev_install
+	for file in $(DKMS_SOURCES); do install -D -m 644 $$file $(dkms_folder)/$$file || exit; done
+	sed 's/@VERSION@/$(VERSION)/' tools/packaging/dkms.conf.in | \
+		install -m 644 /dev/stdin $(dkms_folder)/dkms.conf
+
+udev_install:
+	install -D -m 644 -t $(call quote,$(DESTDIR)$(UDEV_DIR)) tools/packaging/60-triga.rules
