@@ -15,10 +15,13 @@ $(CLI_OBJECTS): PART_CFLAGS = $(shell $(PKG_CONFIG) --cflags $(CLI_PACKAGES))
 CLI_SHARED_OBJECTS := $(call objects,userspace/trace/ring.c) $(QUANT_OBJECTS) $(IMAGE_OBJECTS) \
 	$(CODEC_OBJECTS)
 
+# $(call link_cli,FILE,THE WAY FROM ITS FOLDER TO THE LIBRARY'S)
+link_cli = $(CC) $(BASE_LDFLAGS) $(LDFLAGS) -Xlinker -rpath=$(call quote,$$ORIGIN/$(2)) \
+	$(CLI_OBJECTS) $(CLI_SHARED_OBJECTS) -L$(O)/lib -ltriga \
+	$(shell $(PKG_CONFIG) --libs $(CLI_PACKAGES)) -lm -o $(1)
+
 $(CLI): $(CLI_OBJECTS) $(CLI_SHARED_OBJECTS) $(LIBRARY)
 	@mkdir -p $(@D)
-	$(call say,LD,$@) $(CC) $(BASE_LDFLAGS) $(LDFLAGS) -Wl,-rpath,'$$ORIGIN/../lib' \
-		$(filter %.o,$^) -L$(O)/lib -ltriga $(shell $(PKG_CONFIG) --libs $(CLI_PACKAGES)) \
-		-lm -o $@
+	$(call say,LD,$@) $(call link_cli,$@,../lib)
 
 -include $(wildcard tools/*/build.mk)

@@ -4,17 +4,39 @@
 import json
 import os
 import shlex
+import subprocess
 
 import numpy as np
 import onnx
 import pytest
 
+MULTIARCH = "lib/x86_64-linux-gnu"
+
 
 @pytest.fixture(scope="module")
-def prefix(make, tmp_path_factory):
-    prefix = tmp_path_factory.mktemp("install") / "with space"
-    make("install", f"PREFIX={prefix}")
-    return prefix
+def moved(make, tmp_path_factory):
+    """A tree with another LIBDIR, which is no longer where it was installed."""
+    folder = tmp_path_factory.mktemp("moved")
+    make("install", f"DESTDIR={folder}", "PREFIX=/R&D's", f"LIBDIR=/R&D's/{MULTIARCH}")
+    return (folder / "R&D's").rename(folder / "else where")
+
+
+@pytest.fixture
+def apart(run, pytestconfig, tmp_path):
+    """Runs a command that must not so much as look for a file in the checkout or its build."""
+
+    def apart(*command):
+        log = tmp_path / "calls"
+        bare = ["env", "-i", "-C", tmp_path, "PATH=/usr/bin:/bin"]
+        trace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=%file", "-o", log, "env"]
+        printed = run(*bare, *trace, *command)
+        calls = log.read_text()
+        assert "libc.so.6" in calls
+        for folder in pytestconfig.rootpath, os.path.abspath(os.environ["TRIGA_BUILD"]):
+            assert f'"{folder}/' not in calls
+        return printed
+
+    return apart
 
 
 @pytest.fixture
@@ -59,14 +81,49 @@ def test_program_builds_by_pkg_config(run, prefix, model, tmp_path):
     assert run(tmp_path / "app", model, LD_LIBRARY_PATH=prefix / "lib") == "[1, 3]\n"
 
 
-def test_quantiser_links_by_pkg_config(run, prefix, tmp_path):
-    (tmp_path / "app.c").write_text("""#include <stdio.h>
-        #include <triga/quantize.h>
-        int main(void) { triga_model_quantize(0, 0, 0, 0); puts(triga_error()); }""")
-    folder = prefix / "lib/pkgconfig"
-    flags = run("pkg-config", "--cflags", "--libs", "triga-quant", PKG_CONFIG_PATH=folder)
-    run("cc", "-Werror", tmp_path / "app.c", *shlex.split(flags), "-o", tmp_path / "app")
-    assert "needs a model" in run(tmp_path / "app", LD_LIBRARY_PATH=prefix / "lib")
+def test_app_on_all_libraries_builds_by_pkg_config(apart, prefix, app):
+    folder = f"PKG_CONFIG_PATH={prefix}/lib/pkgconfig"
+    flags = apart(folder, "pkg-config", "--cflags", "--libs", "triga-codec", "triga-quant")
+    apart("cc", "-Wall", "-Werror", app / "app.c", *shlex.split(flags), "-o", "program")
+    printed = apart(f"LD_LIBRARY_PATH={prefix}/lib", "./program", app / "net.onnx", "photo.png")
+    assert printed == (app / "answer").read_text()
+
+
+def test_app_builds_by_cmake_against_a_moved_tree(apart, moved, app):
+    apart("cmake", "-S", app, "-B", "out", f"-DTriga_DIR={moved}/{MULTIARCH}/cmake/Triga")
+    apart("cmake", "--build", "out")
+    assert apart("out/app", app / "net.onnx", "photo.png") == (app / "answer").read_text()
+
+
+def test_moved_command_finds_its_library_and_plugins(apart, moved, model):
+    assert f"libtriga.so.0 => {moved}/" in apart("ldd", moved / "bin/triga")
+    assert "npu-sim" in apart(moved / "bin/triga", "plan", model, "--devices=npu-sim", "--strict")
+
+
+@pytest.mark.parametrize(
+    ("wish", "complaint"),
+    [
+        ("0.0.1", None),
+        ("{version} EXACT COMPONENTS image codec", None),
+        ("0...{version}", None),
+        ("0...<{version}", "compatible"),
+        ("0.999", "compatible"),
+        ("999", "compatible"),
+        ("0.0.1 EXACT", "exactly matches"),
+        ("COMPONENTS sound", 'no component "sound"'),
+    ],
+)
+def test_cmake_checks_versions_and_components(run, prefix, tmp_path, wish, complaint):
+    wish = wish.format(version=run(prefix / "bin/triga", "--version").split()[1])
+    (tmp_path / "CMakeLists.txt").write_text(
+        f"""cmake_minimum_required(VERSION 3.19)
+        project(wish NONE)
+        find_package(Triga {wish} REQUIRED)"""
+    )
+    command = ["cmake", "-S", tmp_path, "-B", tmp_path / "out", f"-DCMAKE_PREFIX_PATH={prefix}"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert bool(done.returncode) == bool(complaint), done.stderr
+    assert (complaint or "") in " ".join(done.stderr.split())
 
 
 def test_pkg_config_has_the_version_of_the_library(run, prefix):

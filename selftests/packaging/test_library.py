@@ -13,7 +13,13 @@ import pytest
 LIBRARY = Path(os.environ["TRIGA_BUILD"], "lib/libtriga.so")
 IMPORTER_ENTRY = "triga_importer_entry"
 DEVICE_ENTRY = "triga_device_entry"
-QUANTISER = {"triga_model_quantize", "triga_quantize_report_destroy"}
+SIDE_HEADERS = {
+    "codec.h": "libtriga-codec.so",
+    "detect.h": "libtriga-image.so",
+    "image.h": "libtriga-image.so",
+    "matrix.h": "libtriga-image.so",
+    "quantize.h": "libtriga-quant.so",
+}
 
 # The reference driver under another name. What lies past the table's size must not be read.
 PLUGIN = """
@@ -58,12 +64,26 @@ def test_needs_only_libc_and_libm(run):
     assert needs(run, LIBRARY) == {"libc.so.6", "libm.so.6"}
 
 
-def test_exports_the_public_functions(run, pytestconfig):
-    public = set()
-    for header in pytestconfig.rootpath.glob("userspace/include/triga/*.h"):
-        public.update(re.findall(r"^TRIGA_API[^(;]*?(\w+)\(", header.read_text(), re.MULTILINE))
-    assert exports(run, LIBRARY) == public - {IMPORTER_ENTRY, DEVICE_ENTRY, *QUANTISER}
-    assert exports(run, LIBRARY.with_name("libtriga-quant.so")) == QUANTISER
+def test_side_libraries_need_no_more_than_they_say(run):
+    base = {"libc.so.6", "libm.so.6", "libtriga.so.0"}
+    assert needs(run, LIBRARY.with_name("libtriga-image.so")) <= base
+    assert needs(run, LIBRARY.with_name("libtriga-quant.so")) <= base
+    more = needs(run, LIBRARY.with_name("libtriga-codec.so")) - base
+    assert {name.partition(".")[0] for name in more} == {"libjpeg", "libpng16", "libtriga-image"}
+
+
+def test_each_library_exports_the_functions_of_its_headers(run, public_functions):
+    public = {}
+    for header, functions in public_functions.items():
+        library = SIDE_HEADERS.get(header, LIBRARY.name)
+        public.setdefault(library, set()).update(functions - {IMPORTER_ENTRY, DEVICE_ENTRY})
+    assert {file.name: exports(run, file) for file in LIBRARY.parent.glob("lib*.so")} == public
+
+
+def test_simulator_does_not_link_unicorn(run):
+    plugin = LIBRARY.parent / "triga/device-npu-sim.so"
+    assert needs(run, plugin) <= {"libc.so.6", "libm.so.6", "libtriga.so.0"}
+    assert not re.search(r" [TU] uc_", run("nm", plugin))
 
 
 def test_importers_export_their_entry_alone(run):
