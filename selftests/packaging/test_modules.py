@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: MIT
+"""What is installed for DKMS, and which kernels it takes. `make check-deb` has DKMS build it."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+NEEDED = ["DRM_ACCEL", "DRM_SCHED", "DRM_EXEC", "DRM_GEM_SHMEM_HELPER"]
+
+
+@pytest.fixture(scope="module")
+def staged(make, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dkms") / "with space"
+    make("dkms_install", f"DESTDIR={folder}")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def source(run, staged):
+    return staged / f"usr/src/triga-{run(os.environ['TRIGA'], '--version').split()[1]}"
+
+
+def test_has_the_firmware_the_rule_and_no_test_module(staged, source):
+    assert (staged / "lib/firmware/triga/refnpu.bin").stat().st_size
+    assert 'GROUP="render"' in (staged / "lib/udev/rules.d/60-triga.rules").read_text()
+    assert {part.name for part in source.glob("kmod/*")} == {"core", "gpuq", "include", "refnpu"}
+
+
+def test_debian_has_the_version_of_the_library(pytestconfig, source):
+    changelog = (pytestconfig.rootpath / "debian/changelog").read_text()
+    assert source.name == "-".join(re.match(r"(\S+) \((.*?)\)", changelog).groups())
+
+
+@pytest.mark.parametrize(
+    ("kernel", "options", "reason"),
+    [
+        ("6.12.57+deb12-amd64", NEEDED, None),
+        ("7.3.0", NEEDED, None),
+        ("6.2.0", NEEDED, "Linux 6.12 or later"),
+        ("6.1.0-40-amd64", NEEDED[1:], "Linux 6.12 or later, CONFIG_DRM_ACCEL"),
+        ("6.12.57+deb12-arm64", NEEDED[1:], "CONFIG_DRM_ACCEL"),
+    ],
+)
+def test_unfit_kernels_are_skipped_with_a_reason(source, tmp_path, kernel, options, reason):
+    (tmp_path / ".config").write_text("".join(f"CONFIG_{name}=m\n" for name in options))
+    done = subprocess.run(
+        ["/bin/bash", "-c", '. "$0"; echo "$AUTOINSTALL"', source / "dkms.conf"],
+        env={"kernelver": kernel, "kernel_source_dir": tmp_path, "action": "autoinstall"},
+        capture_output=True,
+        text=True,
+    )
+    skipped = ("\n", f"triga: no modules for {kernel}, since they need {reason}.\n")
+    assert (done.stdout, done.stderr) == (skipped if reason else ("yes\n", ""))
