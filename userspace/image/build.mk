@@ -9,6 +9,6 @@ IMAGE_OBJECTS := $(call objects,$(sort $(wildcard userspace/image/*.c))) \
 OBJECTS += $(IMAGE_OBJECTS)
 
 # At -O2, GCC leaves the loop that fills a margin scalar.
-$(call objects,userspace/image/job.c): PART_CFLAGS := $(call for_gcc,-fvect-cost-model=dynamic)
+$(call objects,userspace/image/resample.c): PART_CFLAGS := $(call for_gcc,-fvect-cost-model=dynamic)
 
 $(eval $(call side_library,image,$(IMAGE_OBJECTS)))

@@ -57,19 +57,24 @@ void sink_write(const struct sink *sink, uint32_t index, const float *line, size
 
 /* reader.c */
 
+/* A word's components of one plane lie within a shuffle's reach, so each takes one word at least. */
+#define MOST_SPREADINGS (MAX_FORMAT_PLANES * GROUP_PIXELS)
+
 /*
- * Its lines hold the source's columns from @first on; or if it @picks, just those of the taps, each
- * in its place in their tables. The last lines are kept, since neighbouring outputs share rows.
+ * With few taps its lines are @blended along the row; else they hold the source's columns from the
+ * lowest tap on. The last lines are kept, since neighbouring outputs share rows.
  */
 struct reader {
 	const struct job *job;
-	bool picks;
-	uint32_t first;
-	size_t count, pitch;
-	size_t spread_count; /* the leading pixels, which a vector's loads do not overshoot */
-	struct spreading spreadings[MAX_FORMAT_PLANES];
-	uint32_t *offsets[2]; /* in a row, by pixel: of the first component, and of the next two */
+	const struct taps *columns;
+	bool blended;
+	size_t count, pitch; /* of a line */
+	size_t words_each, word_count;
 	uint32_t *words;
+	struct spreading spreadings[MOST_SPREADINGS];
+	size_t spreading_count;
+	uint8_t short_rows[MAX_FORMAT_PLANES]
+			  [GROUP_BYTES]; /* copies of those under a load's length */
 	size_t slot_count;
 	int32_t *slot_rows;
 	float *slots;
@@ -80,7 +85,11 @@ int reader_create(struct reader *reader, const struct job *job, const struct tap
 		  size_t rows_to_keep);
 void reader_destroy(struct reader *reader);
 
-/* Valid until the next call. */
-const float *reader_line(struct reader *reader, int32_t row);
+/* Valid until the next call. Row @soon is fetched meanwhile. */
+const float *reader_line(struct reader *reader, int32_t row, int32_t soon);
+
+/* resample.c and warp.c: all of the target. */
+int resample_all(const struct job *job);
+int warp_all(const struct job *job);
 
 #endif

@@ -114,14 +114,15 @@ static inline void scatter(const struct sink *sink, size_t bytes, uint8_t *out)
 		memcpy(out + i * stride, in + i * bytes, bytes);
 }
 
-/* Write a line whose pixels have @depth neighbouring elements each. */
-static void store(const struct sink *sink, const float *in, size_t depth, uint8_t *out)
+/* Where a line is to be made whose pixels take @bytes each: at @out, unless it has gaps there. */
+static uint8_t *place_for(const struct sink *sink, size_t bytes, uint8_t *out)
 {
-	size_t bytes = depth * element_bytes(&sink->job->target);
-	bool has_gaps = sink->job->target.strides[sink->axis] != bytes;
+	return sink->job->target.strides[sink->axis] == bytes ? out : sink->elements;
+}
 
-	convert(sink->job, in, sink->length * depth, has_gaps ? sink->elements : out);
-	if (!has_gaps)
+static void deliver(const struct sink *sink, size_t bytes, uint8_t *out)
+{
+	if (place_for(sink, bytes, out) == out)
 		return;
 	/* The usual sizes get a loop without a call. */
 	if (bytes == 3)
@@ -134,25 +135,40 @@ static void store(const struct sink *sink, const float *in, size_t depth, uint8_
 		scatter(sink, bytes, out);
 }
 
+/* Write a line whose pixels have @depth neighbouring elements each. */
+static void store(const struct sink *sink, const float *in, size_t depth, uint8_t *out)
+{
+	size_t bytes = depth * element_bytes(&sink->job->target);
+
+	convert(sink->job, in, sink->length * depth, place_for(sink, bytes, out));
+	deliver(sink, bytes, out);
+}
+
 void sink_write(const struct sink *sink, uint32_t index, const float *line, size_t pitch)
 {
 	const struct job *job = sink->job;
+	const struct triga_preprocess *how = &job->route.how;
 	const struct target *target = &job->target;
-	bool interleaves = target->stored_channels > 1 &&
-			   target->channel_stride < target->strides[X];
+	unsigned int depth = target->stored_channels;
+	bool interleaves = depth > 1 && target->channel_stride < target->strides[X];
 	uint8_t *out = target->data + index * target->strides[!sink->axis];
 
+	if (interleaves && depth == job->colours.channels && target->strides[X] == depth) {
+		job->kernels->pack(line, pitch, depth, sink->length, how,
+				   target->type == TRIGA_INT8, place_for(sink, depth, out));
+		deliver(sink, depth, out);
+		return;
+	}
 	for (unsigned int i = 0; i < job->colours.channels; i++) {
 		float *normalised = sink->normalised + i * sink->pitch;
 
-		job->kernels->normalise(line + i * pitch, sink->length, job->route.how.mean[i],
-					job->route.how.scale[i], normalised);
+		job->kernels->normalise(line + i * pitch, sink->length, how->mean[i], how->scale[i],
+					normalised);
 		if (!interleaves)
 			store(sink, normalised, 1, out + i * target->channel_stride);
 	}
 	if (!interleaves)
 		return;
-	job->kernels->interleave(sink->normalised, sink->pitch, target->stored_channels,
-				 sink->length, sink->pixels);
-	store(sink, sink->pixels, target->stored_channels, out);
+	job->kernels->interleave(sink->normalised, sink->pitch, depth, sink->length, sink->pixels);
+	store(sink, sink->pixels, depth, out);
 }

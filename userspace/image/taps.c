@@ -113,6 +113,7 @@ int taps_make(struct taps *taps, const struct axis *axis, enum triga_sampling sa
 
 		taps->count = larger((int64_t)taps->count, footprint.end - footprint.first);
 	}
+	taps->count += taps->count == FEW_TAPS - 1; /* the kernels take 1, 2 or 4 */
 	taps->indices = reallocarray(NULL, taps->count * taps->pitch, sizeof(*taps->indices));
 	taps->weights = reallocarray(NULL, taps->count * taps->pitch, sizeof(*taps->weights));
 	if (!taps->indices || !taps->weights)
@@ -126,13 +127,4 @@ void taps_free(struct taps *taps)
 {
 	free(taps->indices);
 	free(taps->weights);
-}
-
-bool taps_only_copy(const struct taps *taps)
-{
-	for (size_t i = 0; i < taps->outputs; i++) {
-		if (taps->indices[i] != taps->lowest + (int32_t)i)
-			return false;
-	}
-	return taps->count == 1;
 }

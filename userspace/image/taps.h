@@ -22,7 +22,4 @@ struct taps {
 int taps_make(struct taps *taps, const struct axis *axis, enum triga_sampling sampling);
 void taps_free(struct taps *taps);
 
-/* Whether the outputs are neighbouring pixels of the source, as they are. */
-bool taps_only_copy(const struct taps *taps);
-
 #endif

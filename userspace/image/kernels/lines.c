@@ -3,48 +3,6 @@
 #include "../taps.h"
 #include "simd.h"
 
-SIMD_INLINE void spread_planes(const struct spreading *given, unsigned int plane_count,
-			       size_t count, uint32_t *words)
-{
-	struct spreading planes[MAX_FORMAT_PLANES];
-
-	memcpy(planes, given, plane_count * sizeof(*planes));
-	for (size_t x = 0; x < count; x += LANES) {
-		ivec pixels = { 0 };
-
-		for_unrolled(unsigned int i = 0; i < plane_count; i++)
-			pixels |= ivec_spread(planes[i].from + x / GROUP_PIXELS * planes[i].step,
-					      planes[i].step, planes[i].order);
-		memcpy(words + x, &pixels, sizeof(pixels));
-	}
-}
-
-static void spread(const struct spreading *planes, unsigned int plane_count, size_t count,
-		   uint32_t *words)
-{
-	if (plane_count == 1)
-		spread_planes(planes, 1, count, words);
-	else if (plane_count == 2)
-		spread_planes(planes, 2, count, words);
-	else
-		spread_planes(planes, 3, count, words);
-}
-
-static void unpack(const struct colours *given, const uint32_t *words, size_t count, float *line,
-		   size_t pitch)
-{
-	const struct colours colours = *given; /* which no store to the line can change */
-
-	for (size_t x = 0; x < count; x += LANES) {
-		vec channels[TRIGA_MAX_CHANNELS];
-		ivec pixels;
-
-		memcpy(&pixels, words + x, sizeof(pixels));
-		unpack_words(&colours, pixels, channels);
-		store_channels(line + x, pitch, colours.channels, channels);
-	}
-}
-
 static void add_scaled(float *sum, const float *in, size_t count, float weight, bool adds)
 {
 	for (size_t x = 0; x < count && !adds; x += LANES)
@@ -63,7 +21,7 @@ SIMD_INLINE vec gather(const float *from, const int32_t *indices)
 	return x;
 }
 
-static void blend(const struct taps *given, bool indexed, const float *in, float *out)
+static void blend(const struct taps *given, const float *in, float *out)
 {
 	const struct taps taps = *given;
 
@@ -71,8 +29,8 @@ static void blend(const struct taps *given, bool indexed, const float *in, float
 		vec sum = { 0 };
 
 		for (size_t at = x; at < taps.count * taps.pitch; at += taps.pitch)
-			sum = vec_fma(indexed ? gather(in, taps.indices + at) : vec_load(in + at),
-				      vec_load(taps.weights + at), sum);
+			sum = vec_fma(gather(in, taps.indices + at), vec_load(taps.weights + at),
+				      sum);
 		vec_store(out + x, sum);
 	}
 }
@@ -99,12 +57,13 @@ static void interleave(const float *line, size_t pitch, unsigned int channels, s
 }
 
 const struct image_kernels KERNEL(image_kernels) = {
-	.spread = spread,
-	.unpack = unpack,
+	.spread = KERNEL(image_spread),
+	.unpack = KERNEL(image_unpack),
 	.add_scaled = add_scaled,
 	.blend = blend,
 	.warp = KERNEL(image_warp),
 	.normalise = normalise,
 	.interleave = interleave,
+	.pack = KERNEL(image_pack),
 	.narrow = KERNEL(image_narrow),
 };

@@ -67,3 +67,59 @@ void KERNEL(image_narrow)(const float *in, size_t count, enum triga_type type, v
 	else
 		narrow_to(in, count, TRIGA_BFLOAT16, 2, out);
 }
+
+/* One clamp, after the scale, serves both for the levels' range and for the type's. */
+struct byte_channel {
+	float mean, scale, low, high;
+};
+
+SIMD_INLINE void pack_vector(const float *line, size_t pitch, unsigned int count,
+			     const struct byte_channel *channels, uint8_t *out)
+{
+	uvec words = { 0 };
+
+	for_unrolled(unsigned int i = 0; i < count; i++) {
+		vec x = (vec_load(line + i * pitch) - channels[i].mean) * channels[i].scale;
+
+		words |= ((uvec)(vec_clamp(x, channels[i].low, channels[i].high) + ROUNDER) & 0xff)
+			 << 8 * i;
+	}
+	if (count == COLOURS)
+		ivec_store_triples(out, (ivec)words);
+	else
+		memcpy(out, &words, sizeof(words));
+}
+
+SIMD_INLINE void pack_line(const float *line, size_t pitch, unsigned int depth, size_t count,
+			   const struct byte_channel *channels, uint8_t *out)
+{
+	uint8_t last[sizeof(uvec)];
+	size_t x = 0;
+
+	for (; x + LANES <= count; x += LANES)
+		pack_vector(line + x, pitch, depth, channels, out + x * depth);
+	if (x == count)
+		return;
+	pack_vector(line + x, pitch, depth, channels, last);
+	memcpy(out + x * depth, last, (count - x) * depth);
+}
+
+void KERNEL(image_pack)(const float *line, size_t pitch, unsigned int depth, size_t count,
+			const struct triga_preprocess *how, bool is_signed, uint8_t *out)
+{
+	struct byte_channel channels[TRIGA_MAX_CHANNELS];
+	float least = is_signed ? INT8_MIN : 0;
+
+	for (int i = 0; i < TRIGA_MAX_CHANNELS; i++) {
+		vec ends = ((vec){ 0, WHITE } - how->mean[i]) * how->scale[i];
+
+		ends = vec_clamp(ends, least, least + UINT8_MAX);
+		channels[i] = (struct byte_channel){ how->mean[i], how->scale[i],
+						     ends[how->scale[i] < 0],
+						     ends[how->scale[i] > 0] };
+	}
+	if (depth == COLOURS)
+		pack_line(line, pitch, COLOURS, count, channels, out);
+	else
+		pack_line(line, pitch, TRIGA_MAX_CHANNELS, count, channels, out);
+}

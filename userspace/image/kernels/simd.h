@@ -4,8 +4,10 @@
  * and the types vec and ivec, with C's operators, and:
  *
  *   vec_fma, vec_min, vec_max	on numbers that are no NaN
- *   ivec_spread		for each group of four lanes, 16 bytes in a given order
+ *   ivec_spread		for each group of four lanes, the 16 bytes at its offset in its order
+ *   ivec_unzip		the even lanes of two vectors, and the odd ones
  *   ivec_store_bytes		the low byte of each lane
+ *   ivec_store_triples	the three low bytes of each lane
  *   vec_store_three, vec_store_four	as many vectors, interleaved
  */
 #ifndef IMAGE_SIMD_H
@@ -18,6 +20,8 @@
 #define VECTOR_OF(type) type __attribute__((vector_size(LANES * sizeof(type))))
 
 #include SIMD_HEADER
+
+typedef VECTOR_OF(uint32_t) uvec;
 
 #define JOIN_NAMES(name, set) name##_##set
 #define NAME_FOR(name, set) JOIN_NAMES(name, set)
@@ -51,18 +55,21 @@ SIMD_INLINE ivec ivec_select(ivec mask, ivec if_set, ivec if_clear)
 	return (mask & if_set) | (~mask & if_clear);
 }
 
-SIMD_INLINE vec component_of(ivec words, int index)
+SIMD_INLINE vec low_byte_of(uvec words)
 {
-	return __builtin_convertvector(words >> 8 * index & 0xff, vec);
+	return __builtin_convertvector((ivec)words & 0xff, vec);
 }
 
-/* The target's channels, in its order, for a vector of pixels. */
-SIMD_INLINE void unpack_words(const struct colours *colours, ivec words, vec channels[4])
+/*
+ * From a vector of pixels' components to red or grey, green, blue and alpha, in place. With @plain,
+ * the target has three channels.
+ */
+SIMD_INLINE void to_channels(const struct colours *colours, bool has_chroma, bool plain,
+			     vec channels[4])
 {
-	vec red = component_of(words, 0), green = component_of(words, 1);
-	vec blue = component_of(words, 2);
+	vec red = channels[0], green = channels[1], blue = channels[2];
 
-	if (colours->has_chroma) {
+	if (has_chroma) {
 		vec luma = vec_max(red - colours->black, vec_splat(0)) * colours->gain;
 		vec blue_chroma = green - NO_CHROMA, red_chroma = blue - NO_CHROMA;
 
@@ -74,26 +81,41 @@ SIMD_INLINE void unpack_words(const struct colours *colours, ivec words, vec cha
 		green = vec_clamp(green, 0, WHITE);
 		blue = vec_clamp(blue, 0, WHITE);
 	}
-	channels[0] = colours->blue_first ? blue : red;
+	channels[0] = red;
 	channels[1] = green;
-	channels[2] = colours->blue_first ? red : blue;
-	channels[3] = colours->has_alpha ? component_of(words, 3) : vec_splat(WHITE);
+	channels[2] = blue;
+	if (plain)
+		return;
+	if (!colours->has_alpha)
+		channels[3] = vec_splat(WHITE);
 	/* In this form, a pixel that is grey keeps its level exactly. */
 	if (colours->channels == 1)
 		channels[0] = vec_fma(red - green, vec_splat(GREY_RED),
 				      vec_fma(blue - green, vec_splat(GREY_BLUE), green));
 }
 
-SIMD_INLINE void store_channels(float *line, size_t pitch, unsigned int count,
-				const vec channels[4])
+/* Where one of those four lies among the target's channels. */
+SIMD_INLINE size_t channel_of(const struct colours *colours, unsigned int index)
+{
+	return colours->blue_first && index < COLOURS ? 2 - index : index;
+}
+
+SIMD_INLINE void store_channels(const struct colours *colours, bool plain, const vec channels[4],
+				float *line, size_t pitch)
 {
 	for_unrolled(unsigned int i = 0; i < TRIGA_MAX_CHANNELS; i++) {
-		if (i < count)
-			vec_store(line + i * pitch, channels[i]);
+		if (i < (plain ? COLOURS : colours->channels))
+			vec_store(line + channel_of(colours, i) * pitch, channels[i]);
 	}
 }
 
-void KERNEL(image_warp)(const struct picture *source, const struct route *route,
+void KERNEL(image_spread)(const struct spreading *spreadings, size_t spreading_count, size_t count,
+			  uint32_t *words);
+void KERNEL(image_unpack)(const struct colours *colours, const uint32_t *words, size_t words_each,
+			  const struct taps *taps, size_t count, float *line, size_t pitch);
+void KERNEL(image_pack)(const float *line, size_t pitch, unsigned int depth, size_t count,
+			const struct triga_preprocess *how, bool is_signed, uint8_t *out);
+void KERNEL(image_warp)(const struct warp_source *source, const struct route *route,
 			const struct colours *colours, uint32_t y, float *line, size_t pitch);
 void KERNEL(image_narrow)(const float *in, size_t count, enum triga_type type, void *out);
 

@@ -22,12 +22,29 @@ SIMD_INLINE vec vec_max(vec a, vec b)
 	return _mm256_max_ps(a, b);
 }
 
-SIMD_INLINE ivec ivec_spread(const uint8_t *from, size_t step, const uint8_t *order)
+SIMD_INLINE ivec ivec_spread(const uint8_t *row, const uint32_t *offsets, const uint8_t *orders)
 {
-	__m256i groups = _mm256_loadu2_m128i((const void *)(from + step), (const void *)from);
+	__m256i groups = _mm256_loadu2_m128i((const void *)(row + offsets[1]),
+					     (const void *)(row + offsets[0]));
 
-	return (ivec)_mm256_shuffle_epi8(
-		groups, _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)order)));
+	return (ivec)_mm256_shuffle_epi8(groups, _mm256_loadu_si256((const void *)orders));
+}
+
+SIMD_INLINE void ivec_unzip(ivec a, ivec b, ivec *evens, ivec *odds)
+{
+	*evens =
+		(ivec)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps((vec)a, (vec)b, 0x88), 0xd8);
+	*odds = (ivec)_mm256_permute4x64_pd((__m256d)_mm256_shuffle_ps((vec)a, (vec)b, 0xdd), 0xd8);
+}
+
+SIMD_INLINE void ivec_store_triples(uint8_t *to, ivec x)
+{
+	__m128i order = _mm_setr_epi32(0x04020100, 0x09080605, 0x0e0d0c0a, 0);
+	__m256i bytes = _mm256_shuffle_epi8((__m256i)x, _mm256_broadcastsi128_si256(order));
+
+	bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 1, 2, 4, 5, 6, 0, 0));
+	_mm_storeu_si128((void *)to, _mm256_castsi256_si128(bytes));
+	_mm_storeu_si64(to + 16, _mm256_extracti128_si256(bytes, 1));
 }
 
 SIMD_INLINE void ivec_store_bytes(uint8_t *to, ivec x)

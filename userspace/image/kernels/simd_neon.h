@@ -22,9 +22,23 @@ SIMD_INLINE vec vec_max(vec a, vec b)
 	return vmaxq_f32(a, b);
 }
 
-SIMD_INLINE ivec ivec_spread(const uint8_t *from, size_t step, const uint8_t *order)
+SIMD_INLINE ivec ivec_spread(const uint8_t *row, const uint32_t *offsets, const uint8_t *orders)
 {
-	return (ivec)vqtbl1q_u8(vld1q_u8(from), vld1q_u8(order));
+	return (ivec)vqtbl1q_u8(vld1q_u8(row + offsets[0]), vld1q_u8(orders));
+}
+
+SIMD_INLINE void ivec_unzip(ivec a, ivec b, ivec *evens, ivec *odds)
+{
+	*evens = vuzp1q_s32(a, b);
+	*odds = vuzp2q_s32(a, b);
+}
+
+SIMD_INLINE void ivec_store_triples(uint8_t *to, ivec x)
+{
+	uint8x16_t bytes =
+		vqtbl1q_u8((uint8x16_t)x, (uint8x16_t){ 0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14 });
+
+	memcpy(to, &bytes, 3 * LANES);
 }
 
 SIMD_INLINE void ivec_store_bytes(uint8_t *to, ivec x)

@@ -20,13 +20,28 @@ SIMD_INLINE vec vec_max(vec a, vec b)
 	return -vec_min(-a, -b);
 }
 
-SIMD_INLINE ivec ivec_spread(const uint8_t *from, size_t step, const uint8_t *order)
+SIMD_INLINE ivec ivec_spread(const uint8_t *row, const uint32_t *offsets, const uint8_t *orders)
 {
-	VECTOR_OF(uint32_t) words = { 0 };
+	uint32_t words[LANES] = { 0 };
+	ivec x;
 
 	for_unrolled(int i = 0; i < GROUP_BYTES; i++)
-		words[i / 4] |= order[i] == NO_BYTE ? 0 : (uint32_t)from[order[i]] << i % 4 * 8;
-	return (ivec)words;
+		words[i / 4] |=
+			orders[i] == NO_BYTE ? 0 : (uint32_t)row[*offsets + orders[i]] << i % 4 * 8;
+	memcpy(&x, words, sizeof(x));
+	return x;
+}
+
+SIMD_INLINE void ivec_unzip(ivec a, ivec b, ivec *evens, ivec *odds)
+{
+	*evens = (ivec){ a[0], a[2], b[0], b[2] };
+	*odds = (ivec){ a[1], a[3], b[1], b[3] };
+}
+
+SIMD_INLINE void ivec_store_triples(uint8_t *to, ivec x)
+{
+	for_unrolled(int i = 0; i < 3 * LANES; i++)
+		to[i] = (uint8_t)(x[i / 3] >> i % 3 * 8);
 }
 
 SIMD_INLINE void ivec_store_bytes(uint8_t *to, ivec x)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A row of a warp: each lane finds its own place in the source. */
+#include <endian.h>
+
 #include "../route.h"
 #include "simd.h"
 
@@ -7,8 +9,6 @@
 
 /* No tap from so far outside the crop reaches it. */
 #define FAR_OUTSIDE 4
-
-typedef VECTOR_OF(uint32_t) uvec;
 
 /* The taps of a vector of pixels along one axis of the source. */
 struct side {
@@ -33,6 +33,19 @@ SIMD_INLINE void weigh(vec fraction, int taps, vec weights[MOST_TAPS])
 }
 
 /* Places are doubles, since a float has too few bits left for the fraction in a large image. */
+SIMD_INLINE void place(const struct triga_matrix *matrix, int32_t x, double y,
+		       double places[AXES][LANES])
+{
+	const double(*m)[3] = matrix->m;
+
+	for (int lane = 0; lane < LANES; lane++) {
+		double column = x + lane, scale = 1 / (m[2][0] * column + (m[2][1] * y + m[2][2]));
+
+		places[X][lane] = (m[X][0] * column + (m[X][1] * y + m[X][2])) * scale;
+		places[Y][lane] = (m[Y][0] * column + (m[Y][1] * y + m[Y][2])) * scale;
+	}
+}
+
 SIMD_INLINE void locate(const double places[LANES], const struct axis *axis, int taps,
 			struct side *side)
 {
@@ -43,18 +56,19 @@ SIMD_INLINE void locate(const double places[LANES], const struct axis *axis, int
 	ivec index;
 
 	for (int lane = 0; lane < LANES; lane++) {
-		double place = places[lane] + (taps == 1 ? 0.5 : 0) - origin;
+		double at = places[lane] + (taps == 1 ? 0.5 : 0) - origin;
 
-		place = place > 0 ? place : 0; /* also for a NaN */
-		place = place < reach ? place : reach;
-		wholes[lane] = (int32_t)place;
-		fractions[lane] = (float)(place - wholes[lane]);
+		at = at > 0 ? at : 0; /* also for a NaN */
+		at = at < reach ? at : reach;
+		wholes[lane] = (int32_t)at;
+		fractions[lane] = (float)(at - wholes[lane]);
 	}
 	memcpy(&index, wholes, sizeof(index));
 	index += first - FAR_OUTSIDE - (taps == 4);
 	weigh(vec_load(fractions), taps, side->weights);
 	for_unrolled(int tap = 0; tap < taps; tap++, index += 1) {
-		ivec zeros = { 0 }, before = index<first, after = index> last;
+		ivec zeros = { 0 }, before = index < first;
+		ivec after = index > last;
 
 		side->inside[tap] = ~(before | after);
 		side->indices[tap] =
@@ -62,92 +76,84 @@ SIMD_INLINE void locate(const double places[LANES], const struct axis *axis, int
 	}
 }
 
-SIMD_INLINE ivec pick_words(const struct format *format, const uint8_t *rows[LANES][4],
-			    ivec columns, bool with_alpha)
+/*
+ * Four bytes from the start of each lane's sample on, in which all its components of that plane
+ * lie. At the plane's end the load starts earlier.
+ */
+SIMD_INLINE uvec load_samples(const struct plane_words *plane, ivec columns, ivec rows)
 {
-	const struct component *components = format->components;
-	ivec firsts = columns * components[0].step;
-	ivec seconds = (columns >> components[1].x_shift) * components[1].step;
+	uvec wanted = (uvec)(rows >> plane->y_shift) * plane->stride +
+		      (uvec)(columns >> plane->x_shift) * plane->step;
+	uvec offsets = (uvec)ivec_select(wanted < plane->last, (ivec)wanted,
+					 (ivec)((uvec){ 0 } + plane->last));
 	uvec words = { 0 };
 
 	for_unrolled(int lane = 0; lane < LANES; lane++) {
-		const uint8_t **row = rows[lane];
+		uint32_t word;
 
-		words[lane] = row[0][firsts[lane]] | row[1][seconds[lane]] << 8 |
-			      row[2][seconds[lane]] << 16 |
-			      (with_alpha ? (uint32_t)row[3][firsts[lane]] << 24 : 0);
+		memcpy(&word, plane->data + offsets[lane], sizeof(word));
+		words[lane] = le32toh(word);
 	}
-	return (ivec)words;
+	return words >> (wanted - offsets) * 8;
 }
 
-SIMD_INLINE void sample(const struct picture *source, const struct route *route,
-			const struct colours *colours, const struct side sides[AXES], int taps,
-			vec sums[TRIGA_MAX_CHANNELS])
+SIMD_INLINE void load_pixels(const struct warp_source *source, bool has_chroma, ivec columns,
+			     ivec rows, vec channels[TRIGA_MAX_CHANNELS])
 {
-	int32_t repeats_edge = -(route->how.border == TRIGA_BORDER_EDGE);
+	uvec samples = { 0 };
 
-	for (int down = 0; down < taps; down++) {
-		const uint8_t *rows[LANES][TRIGA_MAX_CHANNELS];
-
-		for_unrolled(int i = 0; i < TRIGA_MAX_CHANNELS; i++) {
-			for (int lane = 0; lane < LANES; lane++)
-				rows[lane][i] =
-					picture_row(source, i, sides[Y].indices[down][lane]);
-		}
-		for (int along = 0; along < taps; along++) {
-			ivec inside = (sides[X].inside[along] & sides[Y].inside[down]) |
-				      repeats_edge;
-			vec weight = sides[X].weights[along] * sides[Y].weights[down];
-			vec channels[TRIGA_MAX_CHANNELS];
-
-			unpack_words(colours,
-				     pick_words(source->format, rows, sides[X].indices[along],
-						colours->has_alpha),
-				     channels);
-			for_unrolled(int i = 0; i < TRIGA_MAX_CHANNELS; i++) {
-				ivec fill = (ivec)vec_splat(route->how.fill[i]);
-
-				sums[i] = vec_fma((vec)ivec_select(inside, (ivec)channels[i], fill),
-						  weight, sums[i]);
-			}
-		}
+	for_unrolled(int i = 0; i < TRIGA_MAX_CHANNELS; i++) {
+		if (!i || (has_chroma && i < COLOURS && source->loads[i].data))
+			samples = load_samples(&source->loads[i], columns, rows);
+		channels[i] = low_byte_of(samples >> source->shifts[i]);
 	}
 }
 
-SIMD_INLINE void warp_row(const struct picture *source, const struct route *route,
-			  const struct colours *colours, uint32_t y, int taps, float *line,
-			  size_t pitch)
+SIMD_INLINE void warp_row(struct warp_source source, const struct route *route,
+			  struct colours colours, bool has_chroma, uint32_t y, int taps,
+			  float *line, size_t pitch)
 {
 	const struct triga_matrix matrix = route->mapping.to_source;
+	int32_t repeats_edge = -(route->how.border == TRIGA_BORDER_EDGE);
+	ivec fills[TRIGA_MAX_CHANNELS];
 
+	for_unrolled(int i = 0; i < TRIGA_MAX_CHANNELS; i++)
+		fills[i] = (ivec)vec_splat(route->how.fill[channel_of(&colours, i)]);
 	for (int32_t x = 0; x < (int32_t)route->axes[X].size; x += LANES) {
-		vec sums[TRIGA_MAX_CHANNELS] = { 0 };
+		vec sums[TRIGA_MAX_CHANNELS] = { 0 }, channels[TRIGA_MAX_CHANNELS];
 		double places[AXES][LANES];
 		struct side sides[AXES];
 
-		for (int lane = 0; lane < LANES; lane++) {
-			double column = x + lane, point[3];
-
-			for_unrolled(int i = 0; i < 3; i++)
-				point[i] = matrix.m[i][0] * column +
-					   (matrix.m[i][1] * y + matrix.m[i][2]);
-			places[X][lane] = point[0] / point[2];
-			places[Y][lane] = point[1] / point[2];
-		}
+		place(&matrix, x, y, places);
 		for_unrolled(int axis = 0; axis < AXES; axis++)
 			locate(places[axis], route_along(route, axis), taps, &sides[axis]);
-		sample(source, route, colours, sides, taps, sums);
-		store_channels(line + x, pitch, colours->channels, sums);
+		for (int tap = 0; tap < taps * taps; tap++) {
+			int along = tap % taps, down = tap / taps;
+			ivec inside = (sides[X].inside[along] & sides[Y].inside[down]) |
+				      repeats_edge;
+			vec weight = sides[X].weights[along] * sides[Y].weights[down];
+
+			load_pixels(&source, has_chroma, sides[X].indices[along],
+				    sides[Y].indices[down], channels);
+			to_channels(&colours, has_chroma, false, channels);
+			for_unrolled(int i = 0; i < TRIGA_MAX_CHANNELS; i++)
+				sums[i] = vec_fma((vec)ivec_select(inside, (ivec)channels[i],
+								   fills[i]),
+						  weight, sums[i]);
+		}
+		store_channels(&colours, false, sums, line + x, pitch);
 	}
 }
 
-void KERNEL(image_warp)(const struct picture *source, const struct route *route,
+void KERNEL(image_warp)(const struct warp_source *source, const struct route *route,
 			const struct colours *colours, uint32_t y, float *line, size_t pitch)
 {
 	if (route_warp_taps(route) == 1)
-		warp_row(source, route, colours, y, 1, line, pitch);
-	else if (route_warp_taps(route) == 2)
-		warp_row(source, route, colours, y, 2, line, pitch);
+		warp_row(*source, route, *colours, colours->has_chroma, y, 1, line, pitch);
+	else if (route_warp_taps(route) == 4)
+		warp_row(*source, route, *colours, colours->has_chroma, y, 4, line, pitch);
+	else if (colours->has_chroma)
+		warp_row(*source, route, *colours, true, y, 2, line, pitch);
 	else
-		warp_row(source, route, colours, y, 4, line, pitch);
+		warp_row(*source, route, *colours, false, y, 2, line, pitch);
 }
