@@ -167,9 +167,14 @@ static const struct property {
 	{ "types and layouts", types_and_layouts, 360 },
 };
 
+#ifdef __x86_64__
+static const char *const sets[] = { "", "avx2", "portable" };
+#else
+static const char *const sets[] = { "", "portable" };
+#endif
+
 int main(int argc, char **argv)
 {
-	static const char *const sets[] = { "", "portable" };
 	unsigned int times = argc > 1 ? strtoul(argv[1], NULL, 10) : 1, failures = 0;
 
 	printf("1..%zu\n", COUNT(sets) * COUNT(properties));

@@ -38,7 +38,7 @@ static void decode_by(struct colours *colours, const struct encoding *encoding)
 	double to_blue = 2 * (1 - encoding->blue) * WHITE / encoding->chroma_levels;
 	double to_red = 2 * (1 - encoding->red) * WHITE / encoding->chroma_levels;
 
-	colours->black = (float)encoding->black;
+	colours->black = encoding->black;
 	colours->gain = (float)WHITE / (float)encoding->luma_levels;
 	/* A target of grey gets the luma alone. */
 	if (colours->channels == 1)

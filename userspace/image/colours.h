@@ -20,7 +20,8 @@ struct colours {
 	bool blue_first;
 	bool has_alpha;
 	bool has_chroma;
-	float black, gain;
+	int32_t black;
+	float gain;
 	float blue_factors[COLOURS], red_factors[COLOURS];
 };
 

@@ -69,8 +69,8 @@ static const struct triga_value *decode(const struct front *front,
 	const struct colours *colours = &front->colours;
 	const struct triga_value *x = components[0];
 
-	if (colours->black != 0) {
-		x = with_number(front, TRIGA_SUB, x, colours->black);
+	if (colours->black) {
+		x = with_number(front, TRIGA_SUB, x, (float)colours->black);
 		x = with_number(front, TRIGA_MUL, front_clip(front, x, 0, INFINITY), colours->gain);
 	}
 	if (colours->channels > 1) {

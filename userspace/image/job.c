@@ -4,9 +4,14 @@
 
 static const struct image_kernels *best_kernels(void)
 {
-	if (!strcmp(secure_getenv("TRIGA_CPU_KERNELS") ?: "", "portable"))
+	const char *wanted = secure_getenv("TRIGA_CPU_KERNELS") ?: "";
+
+	if (!strcmp(wanted, "portable"))
 		return &image_kernels_portable;
 #if defined(__x86_64__)
+	if (strcmp(wanted, "avx2") != 0 && __builtin_cpu_supports("avx512bw") &&
+	    __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
+		return &image_kernels_avx512;
 	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
 		return &image_kernels_avx2;
 #elif defined(__aarch64__)

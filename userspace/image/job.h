@@ -85,7 +85,7 @@ int reader_create(struct reader *reader, const struct job *job, const struct tap
 		  size_t rows_to_keep);
 void reader_destroy(struct reader *reader);
 
-/* Valid until the next call. Row @soon is fetched meanwhile. */
+/* It stays valid while a neighbouring row is read. Row @soon is fetched meanwhile. */
 const float *reader_line(struct reader *reader, int32_t row, int32_t soon);
 
 /* resample.c and warp.c: all of the target. */

@@ -10,7 +10,7 @@
 
 #include "colours.h"
 
-#define MOST_LANES 8
+#define MOST_LANES 16
 
 /* One shuffle of 16 bytes makes the words of so many pixels. */
 #define GROUP_PIXELS 4
@@ -57,10 +57,10 @@ struct route;
  * @spread: make @count words.
  * @unpack: words to a line of @count pixels, each the sum of 1, 2 or 4 neighbouring words by the
  *	weights of @taps.
- * @add_scaled: @sum gets @weight times @in; with @adds, on top of what it has.
+ * @add_two: @sum gets a weighted sum of two runs; with @adds, on top of what it has.
  * @blend: resample one channel, with any number of taps.
  * @warp: a line for row @y of the target.
- * @normalise: one channel: (level - @mean) * @scale, with the level clamped from 0 to 255.
+ * @normalise: exactly @count of one channel: (level - @mean) * @scale, for levels from 0 to 255.
  * @interleave: a line of 3 or 4 channels to pixels.
  * @pack: normalise and interleave in one, to exactly @count pixels of bytes.
  * @narrow: exactly @count floats to bytes or to floats of 16 bits.
@@ -70,7 +70,8 @@ struct image_kernels {
 		       uint32_t *words);
 	void (*unpack)(const struct colours *colours, const uint32_t *words, size_t words_each,
 		       const struct taps *taps, size_t count, float *line, size_t pitch);
-	void (*add_scaled)(float *sum, const float *in, size_t count, float weight, bool adds);
+	void (*add_two)(float *sum, const float *const in[2], const float weights[2], size_t count,
+			bool adds);
 	void (*blend)(const struct taps *taps, const float *in, float *out);
 	void (*warp)(const struct warp_source *source, const struct route *route,
 		     const struct colours *colours, uint32_t y, float *line, size_t pitch);
@@ -82,6 +83,7 @@ struct image_kernels {
 	void (*narrow)(const float *in, size_t count, enum triga_type type, void *out);
 };
 
-extern const struct image_kernels image_kernels_avx2, image_kernels_neon, image_kernels_portable;
+extern const struct image_kernels image_kernels_avx512, image_kernels_avx2;
+extern const struct image_kernels image_kernels_neon, image_kernels_portable;
 
 #endif

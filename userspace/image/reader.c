@@ -13,7 +13,8 @@ static uint32_t column_of(const struct reader *reader, size_t word)
 
 	if (!reader->blended)
 		return smaller(taps->lowest + (int64_t)word, taps->highest);
-	return taps->indices[word % reader->words_each * taps->pitch + word / reader->words_each];
+	return taps->indices[(word & (reader->words_each - 1)) * taps->pitch +
+			     (word >> reader->words_each / 2)];
 }
 
 static int add_spreading(struct reader *reader, unsigned int plane)
@@ -123,8 +124,8 @@ int reader_create(struct reader *reader, const struct job *job, const struct tap
 		return err;
 
 	line_bytes = job->colours.channels * reader->pitch * sizeof(float);
-	reader->slot_count =
-		within((int64_t)(MOST_KEPT_BYTES / line_bytes), 1, (int64_t)rows_to_keep);
+	reader->slot_count = within((int64_t)(MOST_KEPT_BYTES / line_bytes), 2,
+				    larger((int64_t)rows_to_keep, 2));
 	reader->slots = calloc(reader->slot_count, line_bytes);
 	reader->slot_rows = malloc(reader->slot_count * sizeof(*reader->slot_rows));
 	reader->words = calloc(reader->word_count, sizeof(*reader->words));

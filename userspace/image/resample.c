@@ -43,18 +43,25 @@ static const float *blend_rows(struct resampler *resampler, const struct job *jo
 	const struct taps *rows = &resampler->taps[Y];
 	struct reader *reader = &resampler->reader;
 	size_t ahead = output + 1 < rows->outputs;
-	bool adds = false;
 
 	if (rows->count == 1)
 		return reader_line(reader, rows->indices[output], rows->indices[output + ahead]);
-	for (size_t at = output; at < rows->count * rows->pitch; at += rows->pitch) {
-		if (rows->weights[at] == 0)
-			continue;
-		job->kernels->add_scaled(
-			resampler->sum,
-			reader_line(reader, rows->indices[at], rows->indices[at + ahead]),
-			job->colours.channels * reader->pitch, rows->weights[at], adds);
-		adds = true;
+	for (size_t tap = 0; tap < rows->count; tap += 2) {
+		const float *lines[2];
+		float weights[2];
+
+		for (size_t i = 0; i < 2; i++) {
+			size_t at = (tap + i) * rows->pitch + output;
+
+			weights[i] = tap + i < rows->count ? rows->weights[at] : 0;
+			if (i && weights[i] == 0)
+				lines[i] = lines[0];
+			else
+				lines[i] = reader_line(reader, rows->indices[at],
+						       rows->indices[at + ahead]);
+		}
+		job->kernels->add_two(resampler->sum, lines, weights,
+				      job->colours.channels * reader->pitch, tap);
 	}
 	return resampler->sum;
 }

@@ -160,12 +160,15 @@ void sink_write(const struct sink *sink, uint32_t index, const float *line, size
 		return;
 	}
 	for (unsigned int i = 0; i < job->colours.channels; i++) {
-		float *normalised = sink->normalised + i * sink->pitch;
+		uint8_t *plane = out + i * target->channel_stride;
+		bool direct = !interleaves && target->type == TRIGA_FLOAT32 &&
+			      place_for(sink, sizeof(float), plane) == plane;
+		float *normalised = direct ? (float *)plane : sink->normalised + i * sink->pitch;
 
 		job->kernels->normalise(line + i * pitch, sink->length, how->mean[i], how->scale[i],
 					normalised);
-		if (!interleaves)
-			store(sink, normalised, 1, out + i * target->channel_stride);
+		if (!interleaves && !direct)
+			store(sink, normalised, 1, plane);
 	}
 	if (!interleaves)
 		return;

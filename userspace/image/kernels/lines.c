@@ -3,12 +3,18 @@
 #include "../taps.h"
 #include "simd.h"
 
-static void add_scaled(float *sum, const float *in, size_t count, float weight, bool adds)
+static void add_two(float *sum, const float *const in[2], const float weights[2], size_t count,
+		    bool adds)
 {
-	for (size_t x = 0; x < count && !adds; x += LANES)
-		vec_store(sum + x, vec_load(in + x) * weight);
-	for (size_t x = 0; x < count && adds; x += LANES)
-		vec_store(sum + x, vec_fma(vec_load(in + x), vec_splat(weight), vec_load(sum + x)));
+	vec first_weight = vec_splat(weights[0]), second_weight = vec_splat(weights[1]);
+	const float *first = in[0], *second = in[1];
+
+	for (size_t x = 0; x < count; x += LANES) {
+		vec both = vec_fma(vec_load(first + x), first_weight,
+				   vec_load(second + x) * second_weight);
+
+		vec_store(sum + x, adds ? both + vec_load(sum + x) : both);
+	}
 }
 
 /* By lanes, since AVX2's gather is slower on many processors. */
@@ -37,8 +43,14 @@ static void blend(const struct taps *given, const float *in, float *out)
 
 static void normalise(const float *in, size_t count, float mean, float scale, float *out)
 {
-	for (size_t x = 0; x < count; x += LANES)
-		vec_store(out + x, (vec_clamp(vec_load(in + x), 0, WHITE) - mean) * scale);
+	for (size_t x = 0; x < count; x += LANES) {
+		vec result = (vec_clamp_level(vec_load(in + x)) - mean) * scale;
+
+		if (x + LANES <= count)
+			vec_store(out + x, result);
+		else
+			memcpy(out + x, (vec[]){ result }, (count - x) * sizeof(*out));
+	}
 }
 
 static void interleave(const float *line, size_t pitch, unsigned int channels, size_t count,
@@ -59,7 +71,7 @@ static void interleave(const float *line, size_t pitch, unsigned int channels, s
 const struct image_kernels KERNEL(image_kernels) = {
 	.spread = KERNEL(image_spread),
 	.unpack = KERNEL(image_unpack),
-	.add_scaled = add_scaled,
+	.add_two = add_two,
 	.blend = blend,
 	.warp = KERNEL(image_warp),
 	.normalise = normalise,

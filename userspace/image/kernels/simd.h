@@ -4,6 +4,7 @@
  * and the types vec and ivec, with C's operators, and:
  *
  *   vec_fma, vec_min, vec_max	on numbers that are no NaN
+ *   ivec_min, ivec_max
  *   ivec_spread		for each group of four lanes, the 16 bytes at its offset in its order
  *   ivec_unzip		the even lanes of two vectors, and the odd ones
  *   ivec_store_bytes		the low byte of each lane
@@ -55,39 +56,49 @@ SIMD_INLINE ivec ivec_select(ivec mask, ivec if_set, ivec if_clear)
 	return (mask & if_set) | (~mask & if_clear);
 }
 
-SIMD_INLINE vec low_byte_of(uvec words)
+/* Floats that are not negative are in the order of their bits, and more pipes compare integers. */
+SIMD_INLINE vec vec_clamp_level(vec x)
 {
-	return __builtin_convertvector((ivec)words & 0xff, vec);
+	return (vec)ivec_min(ivec_max((ivec)x, (ivec){ 0 }), (ivec)vec_splat(WHITE));
+}
+
+SIMD_INLINE vec vec_of(ivec x)
+{
+	return __builtin_convertvector(x, vec);
 }
 
 /*
- * From a vector of pixels' components to red or grey, green, blue and alpha, in place. With @plain,
- * the target has three channels.
+ * From the low bytes of a vector of pixels' @components to red or grey, green, blue and alpha. With
+ * @plain, the target has three channels.
  */
 SIMD_INLINE void to_channels(const struct colours *colours, bool has_chroma, bool plain,
-			     vec channels[4])
+			     const uvec components[4], vec channels[4])
 {
-	vec red = channels[0], green = channels[1], blue = channels[2];
+	ivec first = (ivec)components[0] & 0xff, second = (ivec)components[1] & 0xff;
+	ivec third = (ivec)components[2] & 0xff;
+	vec red = vec_of(first), green = vec_of(second), blue = vec_of(third);
 
 	if (has_chroma) {
-		vec luma = vec_max(red - colours->black, vec_splat(0)) * colours->gain;
-		vec blue_chroma = green - NO_CHROMA, red_chroma = blue - NO_CHROMA;
+		vec luma = vec_of(ivec_max(first - colours->black, (ivec){ 0 })) * colours->gain;
+		vec blue_chroma = vec_of(second - NO_CHROMA),
+		    red_chroma = vec_of(third - NO_CHROMA);
 
 		red = vec_fma(red_chroma, vec_splat(colours->red_factors[0]), luma);
 		green = vec_fma(red_chroma, vec_splat(colours->red_factors[1]), luma);
 		green = vec_fma(blue_chroma, vec_splat(colours->blue_factors[1]), green);
 		blue = vec_fma(blue_chroma, vec_splat(colours->blue_factors[2]), luma);
-		red = vec_clamp(red, 0, WHITE);
-		green = vec_clamp(green, 0, WHITE);
-		blue = vec_clamp(blue, 0, WHITE);
+		red = vec_clamp_level(red);
+		green = vec_clamp_level(green);
+		blue = vec_clamp_level(blue);
 	}
 	channels[0] = red;
 	channels[1] = green;
 	channels[2] = blue;
+	channels[3] = vec_splat(WHITE);
 	if (plain)
 		return;
-	if (!colours->has_alpha)
-		channels[3] = vec_splat(WHITE);
+	if (colours->has_alpha)
+		channels[3] = vec_of((ivec)components[3] & 0xff);
 	/* In this form, a pixel that is grey keeps its level exactly. */
 	if (colours->channels == 1)
 		channels[0] = vec_fma(red - green, vec_splat(GREY_RED),

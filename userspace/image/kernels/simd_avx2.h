@@ -22,6 +22,16 @@ SIMD_INLINE vec vec_max(vec a, vec b)
 	return _mm256_max_ps(a, b);
 }
 
+SIMD_INLINE ivec ivec_min(ivec a, ivec b)
+{
+	return (ivec)_mm256_min_epi32((__m256i)a, (__m256i)b);
+}
+
+SIMD_INLINE ivec ivec_max(ivec a, ivec b)
+{
+	return (ivec)_mm256_max_epi32((__m256i)a, (__m256i)b);
+}
+
 SIMD_INLINE ivec ivec_spread(const uint8_t *row, const uint32_t *offsets, const uint8_t *orders)
 {
 	__m256i groups = _mm256_loadu2_m128i((const void *)(row + offsets[1]),

@@ -22,6 +22,16 @@ SIMD_INLINE vec vec_max(vec a, vec b)
 	return vmaxq_f32(a, b);
 }
 
+SIMD_INLINE ivec ivec_min(ivec a, ivec b)
+{
+	return vminq_s32(a, b);
+}
+
+SIMD_INLINE ivec ivec_max(ivec a, ivec b)
+{
+	return vmaxq_s32(a, b);
+}
+
 SIMD_INLINE ivec ivec_spread(const uint8_t *row, const uint32_t *offsets, const uint8_t *orders)
 {
 	return (ivec)vqtbl1q_u8(vld1q_u8(row + offsets[0]), vld1q_u8(orders));

@@ -20,6 +20,16 @@ SIMD_INLINE vec vec_max(vec a, vec b)
 	return -vec_min(-a, -b);
 }
 
+SIMD_INLINE ivec ivec_min(ivec a, ivec b)
+{
+	return ((a < b) & a) | (~(a < b) & b);
+}
+
+SIMD_INLINE ivec ivec_max(ivec a, ivec b)
+{
+	return ((a > b) & a) | (~(a > b) & b);
+}
+
 SIMD_INLINE ivec ivec_spread(const uint8_t *row, const uint32_t *offsets, const uint8_t *orders)
 {
 	uint32_t words[LANES] = { 0 };

@@ -17,7 +17,8 @@ SIMD_INLINE void spread_some(const struct spreading *spreadings, size_t how_many
 		for_unrolled(size_t i = 0; i < how_many; i++) {
 			const uint32_t *offsets = own[i].offsets + x / GROUP_PIXELS;
 
-			__builtin_prefetch(own[i].ahead + *offsets);
+			for_unrolled(int group = 0; group < LANES / GROUP_PIXELS; group += 2)
+				__builtin_prefetch(own[i].ahead + offsets[group]);
 			pixels |= ivec_spread(own[i].row, offsets,
 					      own[i].orders + x * sizeof(*words));
 		}
@@ -66,6 +67,7 @@ SIMD_INLINE void unpack_as(struct unpacking job, size_t words_each, bool has_chr
 {
 	for (size_t x = 0; x < job.count; x += LANES) {
 		vec sums[TRIGA_MAX_CHANNELS], channels[TRIGA_MAX_CHANNELS];
+		uvec components[TRIGA_MAX_CHANNELS];
 		ivec by_tap[FEW_TAPS];
 
 		load_taps(job.words + x * words_each, words_each, by_tap);
@@ -75,8 +77,8 @@ SIMD_INLINE void unpack_as(struct unpacking job, size_t words_each, bool has_chr
 					     vec_load(job.weights + tap * job.weight_pitch + x);
 
 			for_unrolled(int i = 0; i < TRIGA_MAX_CHANNELS; i++)
-				channels[i] = low_byte_of((uvec)by_tap[tap] >> 8 * i);
-			to_channels(&job.colours, has_chroma, plain, channels);
+				components[i] = (uvec)by_tap[tap] >> 8 * i;
+			to_channels(&job.colours, has_chroma, plain, components, channels);
 			for_unrolled(int i = 0; i < TRIGA_MAX_CHANNELS; i++)
 				sums[i] = tap ? vec_fma(channels[i], weight, sums[i]) :
 						channels[i] * weight;

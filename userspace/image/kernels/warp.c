@@ -67,12 +67,9 @@ SIMD_INLINE void locate(const double places[LANES], const struct axis *axis, int
 	index += first - FAR_OUTSIDE - (taps == 4);
 	weigh(vec_load(fractions), taps, side->weights);
 	for_unrolled(int tap = 0; tap < taps; tap++, index += 1) {
-		ivec zeros = { 0 }, before = index < first;
-		ivec after = index > last;
-
-		side->inside[tap] = ~(before | after);
 		side->indices[tap] =
-			ivec_select(before, zeros + first, ivec_select(after, zeros + last, index));
+			ivec_min(ivec_max(index, (ivec){ 0 } + first), (ivec){ 0 } + last);
+		side->inside[tap] = side->indices[tap] == index;
 	}
 }
 
@@ -98,14 +95,14 @@ SIMD_INLINE uvec load_samples(const struct plane_words *plane, ivec columns, ive
 }
 
 SIMD_INLINE void load_pixels(const struct warp_source *source, bool has_chroma, ivec columns,
-			     ivec rows, vec channels[TRIGA_MAX_CHANNELS])
+			     ivec rows, uvec components[TRIGA_MAX_CHANNELS])
 {
 	uvec samples = { 0 };
 
 	for_unrolled(int i = 0; i < TRIGA_MAX_CHANNELS; i++) {
 		if (!i || (has_chroma && i < COLOURS && source->loads[i].data))
 			samples = load_samples(&source->loads[i], columns, rows);
-		channels[i] = low_byte_of(samples >> source->shifts[i]);
+		components[i] = samples >> source->shifts[i];
 	}
 }
 
@@ -121,6 +118,7 @@ SIMD_INLINE void warp_row(struct warp_source source, const struct route *route,
 		fills[i] = (ivec)vec_splat(route->how.fill[channel_of(&colours, i)]);
 	for (int32_t x = 0; x < (int32_t)route->axes[X].size; x += LANES) {
 		vec sums[TRIGA_MAX_CHANNELS] = { 0 }, channels[TRIGA_MAX_CHANNELS];
+		uvec components[TRIGA_MAX_CHANNELS];
 		double places[AXES][LANES];
 		struct side sides[AXES];
 
@@ -134,8 +132,8 @@ SIMD_INLINE void warp_row(struct warp_source source, const struct route *route,
 			vec weight = sides[X].weights[along] * sides[Y].weights[down];
 
 			load_pixels(&source, has_chroma, sides[X].indices[along],
-				    sides[Y].indices[down], channels);
-			to_channels(&colours, has_chroma, false, channels);
+				    sides[Y].indices[down], components);
+			to_channels(&colours, has_chroma, false, components, channels);
 			for_unrolled(int i = 0; i < TRIGA_MAX_CHANNELS; i++)
 				sums[i] = vec_fma((vec)ivec_select(inside, (ivec)channels[i],
 								   fills[i]),
