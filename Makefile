@@ -69,6 +69,7 @@ $(O)/obj/%.o: %.c
 include firmware/build.mk $(wildcard backends/*/build.mk)
 include userspace/build.mk $(patsubst %,userspace/%/build.mk,quant image codec) kmod/build.mk
 include $(wildcard userspace/import/build.mk tools/build.mk selftests/build.mk)
+include userspace/python/build.mk
 
 .PHONY: all clean help FORCE
 

@@ -97,6 +97,11 @@ def pytest(name: str, build: Path, **env: str) -> Group:
     return Group([f"O={build}", "all"], {str(folder): partial(run_pytest, folder, env)})
 
 
+def python(build: Path) -> Group:
+    group = pytest("python", build, PYTHONPATH=str(build.absolute() / "python"))
+    return Group([*group.make, "python"], group.suites)
+
+
 def scripts(build: Path) -> Group:
     group = pytest("scripts", build)
     return Group([*group.make, "loop-objects"], group.suites)
@@ -167,6 +172,7 @@ GROUPS: dict[str, Callable[[Path], Group]] = {
     "kernel": kernel,
     "aarch64": aarch64,
     **{name: partial(pytest, name) for name in PYTEST_FOLDERS},
+    "python": python,
     "scripts": scripts,
     "openvino": openvino,
     "asan": asan,

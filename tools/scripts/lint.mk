@@ -2,8 +2,9 @@
 # `make lint`. Each check of a C file leaves a stamp, so only changes cost time.
 
 LINT_PACKAGES = clang-format clang-tidy g++ libcmocka-dev perl shellcheck sparse $(GUEST_PACKAGES) \
-	$(GPU_PACKAGES) ocl-icd-opencl-dev
-LINT_MODULES := huggingface_hub mypy numpy onnx onnxruntime ruff
+	$(GPU_PACKAGES) ocl-icd-opencl-dev $(PYTHON_PACKAGES)
+LINT_MODULES = huggingface_hub mypy numpy onnx onnxruntime ruff \
+	$(call pinned,hatchling tokenizers)
 
 LINT := $(O)/lint
 LINTED_FOLDERS := uapi kmod firmware userspace backends tools selftests
@@ -24,10 +25,12 @@ lint:
 lint-includes:
 	$(call say,LINT,includes) $(PYTHON) tools/scripts/check_includes.py .
 
+PYTHON_FOLDERS := userspace/python tools selftests
 lint-python:
-	$(call say,LINT,ruff) $(PYTHON) -m ruff check --quiet --no-cache tools selftests
-	@$(PYTHON) -m ruff format --quiet --no-cache --diff tools selftests
-	$(call say,LINT,mypy) $(PYTHON) -m mypy --no-error-summary --cache-dir $(LINT)/mypy tools
+	$(call say,LINT,ruff) $(PYTHON) -m ruff check --quiet --no-cache $(PYTHON_FOLDERS)
+	@$(PYTHON) -m ruff format --quiet --no-cache --diff $(PYTHON_FOLDERS)
+	$(call say,LINT,mypy) $(PYTHON) -m mypy --no-error-summary --cache-dir $(LINT)/mypy \
+		$(filter-out selftests,$(PYTHON_FOLDERS))
 
 lint-shell:
 	$(call say,LINT,shellcheck) shellcheck .ci/run tools/guest/init $(call sources,*.sh)

@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: MIT
+"""The `triga` command, which is a program inside the package."""
+
+import os
+import signal
+import sys
+
+from ._library import FOLDER
+
+
+def main() -> None:
+    # Python ignores these, and the command would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    os.execv(os.path.join(FOLDER, "bin", "triga"), ["triga", *sys.argv[1:]])
+
+
+if __name__ == "__main__":
+    main()
