@@ -74,7 +74,7 @@ struct reader {
 	struct spreading spreadings[MOST_SPREADINGS];
 	size_t spreading_count;
 	uint8_t short_rows[MAX_FORMAT_PLANES]
-			  [GROUP_BYTES]; /* copies of those under a load's length */
+			  [GROUP_BYTES]; /* copies, to load whole */
 	size_t slot_count;
 	int32_t *slot_rows;
 	float *slots;

@@ -42,7 +42,7 @@ struct plane_words {
 	uint32_t stride, step, x_shift, y_shift, last;
 };
 
-/* A component is in the bytes of its own load, or if that has no data of the one before, at a shift. */
+/* A component lies at its shift in its own load; or if that has no data, in the one before. */
 struct warp_source {
 	struct plane_words loads[COLOURS];
 	uint32_t shifts[TRIGA_MAX_CHANNELS];

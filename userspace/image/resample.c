@@ -2,7 +2,7 @@
 /*
  * Resampling line by line, so that nothing of an image's size lies between source and target, and
  * only the pixels that a tap reads are converted. Few taps along a row are blended as it is read.
- * With many, the rows are blended first. A target that is turned by a quarter is written in columns.
+ * With many, the rows are blended first. A quarter turn writes the target in columns.
  */
 #include "job.h"
 

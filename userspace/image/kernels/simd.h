@@ -5,7 +5,7 @@
  *
  *   vec_fma, vec_min, vec_max	on numbers that are no NaN
  *   ivec_min, ivec_max
- *   ivec_spread		for each group of four lanes, the 16 bytes at its offset in its order
+ *   ivec_spread		for each four lanes, the 16 bytes at their offset, in their order
  *   ivec_unzip		the even lanes of two vectors, and the odd ones
  *   ivec_store_bytes		the low byte of each lane
  *   ivec_store_triples	the three low bytes of each lane
