@@ -108,3 +108,10 @@ bench-trace:
 	@$(call provide,,$(BENCH_MODULES))
 	@$(MAKE) $(JOBS) --silent all
 	@$(PYTHON) tools/bench/tracing.py --triga $(O)/bin/triga $(BENCH_TRACE_FLAGS)
+
+.PHONY: bench-images
+## bench-images: time image processing beside OpenCV's; BENCH_IMAGES_FLAGS=--help lists the choices
+bench-images:
+	@$(call provide,$(PYTHON_PACKAGES),$(BENCH_MODULES) $(call pinned,opencv))
+	@$(MAKE) $(JOBS) --silent python
+	@PYTHONPATH=$(O)/python $(PYTHON) tools/bench/images.py $(BENCH_IMAGES_FLAGS)

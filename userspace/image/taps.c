@@ -68,7 +68,7 @@ static double weight_of(const struct axis *axis, enum triga_sampling sampling,
 	switch (sampling) {
 	case TRIGA_SAMPLING_LINEAR:
 	case TRIGA_SAMPLING_SMOOTH_LINEAR:
-		return fmax(1 - distance, 0);
+		return distance < 1 ? 1 - distance : 0;
 	case TRIGA_SAMPLING_CUBIC:
 		return cubic_weight(distance, OPENCV_CUBIC);
 	case TRIGA_SAMPLING_SMOOTH_CUBIC:
@@ -105,10 +105,14 @@ static void fill_output(struct taps *taps, const struct axis *axis, enum triga_s
 
 int taps_make(struct taps *taps, const struct axis *axis, enum triga_sampling sampling)
 {
+	bool varies;
+
 	*taps = (struct taps){ 1, axis->count, whole_vectors(axis->count), .lowest = INT32_MAX };
 	if (axis->span == axis->count && axis->start == floor(axis->start))
 		sampling = TRIGA_SAMPLING_CENTRE;
-	for (size_t i = 0; i < taps->outputs; i++) {
+	/* Only these vary in their number of taps. */
+	varies = sampling >= TRIGA_SAMPLING_AREA && sampling != TRIGA_SAMPLING_CENTRE;
+	for (size_t i = 0; i < (varies ? taps->outputs : 1); i++) {
 		struct footprint footprint = footprint_of(axis, sampling, i);
 
 		taps->count = larger((int64_t)taps->count, footprint.end - footprint.first);
