@@ -6,9 +6,6 @@
 /* Each tap is three nodes. */
 #define MOST_TAPS 1024
 
-/* No tap of a warp lies further from its place. */
-#define WARP_REACH 3
-
 /* List the pixels that @taps read, and let its indices count in that list. */
 static void list_picks(const struct front *front, struct taps *taps, struct picks *picks)
 {
@@ -105,88 +102,10 @@ static const struct triga_value *resample(const struct front *front)
 	return add_margins(front, front->route.transposed ? reorder(front, x, 0, 2, 1) : x);
 }
 
-/* Where each target pixel lies along @axis of the source; and which pixels those places reach. */
-static void place_pixels(const struct front *front, int axis, float *grid, struct picks *picks)
-{
-	const struct route *route = &front->route;
-	const struct axis *crop = route_along(route, axis);
-	double first = crop->first, last = first + crop->length - 1, lowest = last, highest = first;
-	size_t width = route->axes[X].size, pixels = width * route->axes[Y].size;
-
-	for (size_t i = 0; i < pixels; i++) {
-		size_t row = i / width;
-		struct triga_point point = { (double)(i % width), (double)row };
-		double place;
-
-		triga_matrix_apply(&route->mapping.to_source, &point, 1);
-		place = fmin(fmax(axis == X ? point.x : point.y, first - WARP_REACH),
-			     last + WARP_REACH);
-		place = route_warp_taps(route) == 1 ? floor(place + 0.5) : place;
-		lowest = fmin(lowest, floor(place) - WARP_REACH);
-		highest = fmax(highest, floor(place) + WARP_REACH);
-		grid[AXES * i + axis] = (float)(place - first);
-	}
-	lowest = fmax(lowest, first);
-	picks->count = (size_t)(fmin(highest, last) - lowest + 1);
-	for (size_t i = 0; i < picks->count; i++)
-		picks->at[i] = (int32_t)lowest + (int32_t)i;
-	for (size_t i = 0; i < pixels; i++)
-		grid[AXES * i + axis] -= (float)(lowest - first);
-}
-
-static const struct triga_value *sample_grid(const struct front *front, const float *grid,
-					     const struct picks picks[AXES])
-{
-	static const uint32_t modes[] = {
-		[1] = TRIGA_RESIZE_NEAREST, [2] = TRIGA_RESIZE_LINEAR, [4] = TRIGA_RESIZE_CUBIC
-	};
-	const struct route *route = &front->route;
-	struct triga_grid_sample_attrs attrs = {
-		.mode = modes[route_warp_taps(route)],
-		.outside = route->how.border ? TRIGA_OUTSIDE_EDGE : TRIGA_OUTSIDE_ZERO,
-		.coordinates = TRIGA_COORDINATES_PIXELS,
-	};
-	int64_t height = route->axes[Y].size, width = route->axes[X].size;
-	int64_t channels = front->colours.channels;
-	struct triga_graph *graph = front->graph;
-	const struct triga_value *x = front_read(front, picks);
-
-	x = reorder(front, front_by_channel(front, TRIGA_SUB, x, route->how.fill), 1, 2, 0);
-	x = triga_graph_add_reshape(graph, x,
-				    TRIGA_SHAPE(1, (int64_t)picks[Y].count, (int64_t)picks[X].count,
-						channels));
-	x = TRIGA_ADD_NODE(graph, TRIGA_OP_GRID_SAMPLE, &attrs, x,
-			   triga_graph_add_constant(graph, TRIGA_FLOAT32,
-						    TRIGA_SHAPE(1, height, width, AXES), grid, 0));
-	x = triga_graph_add_reshape(graph, x, TRIGA_SHAPE(height, width, channels));
-	return front_by_channel(front, TRIGA_ADD, reorder(front, x, 2, 0, 1), route->how.fill);
-}
-
-static const struct triga_value *warp(const struct front *front)
-{
-	const struct route *route = &front->route;
-	float *grid = front_allocate(front, (size_t)route->axes[X].size * route->axes[Y].size,
-				     AXES * sizeof(*grid));
-	struct picks picks[AXES] = { 0 };
-	const struct triga_value *x = NULL;
-
-	for (int i = 0; i < AXES; i++) {
-		picks[i].at = front_allocate(front, route_along(route, i)->length, sizeof(int32_t));
-		if (grid && picks[i].at)
-			place_pixels(front, i, grid, &picks[i]);
-	}
-	if (!triga_graph_status(front->graph))
-		x = sample_grid(front, grid, picks);
-	free(grid);
-	free(picks[X].at);
-	free(picks[Y].at);
-	return x;
-}
-
 const struct triga_value *front_build(const struct front *front, enum triga_type type)
 {
 	const struct triga_preprocess *how = &front->route.how;
-	const struct triga_value *x = how->warp ? warp(front) : resample(front);
+	const struct triga_value *x = how->warp ? front_warp(front) : resample(front);
 	struct triga_graph *graph = front->graph;
 
 	if (how->sampling == TRIGA_SAMPLING_CUBIC || how->sampling == TRIGA_SAMPLING_SMOOTH_CUBIC)

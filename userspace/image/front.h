@@ -19,7 +19,7 @@ struct front {
 	const struct triga_value *planes[MAX_FORMAT_PLANES];
 };
 
-/* Rising coordinates along one axis of the source. */
+/* Coordinates along one axis of the source. */
 struct picks {
 	int32_t *at;
 	size_t count;
@@ -45,5 +45,12 @@ const struct triga_value *front_clip(const struct front *front, const struct tri
 
 /* front_read.c: the target's channels, for the pixels at which @picks cross. */
 const struct triga_value *front_read(const struct front *front, const struct picks picks[AXES]);
+
+/* The same as [channels, 1, count], for the pixels whose coordinates @points list in any order. */
+const struct triga_value *front_read_points(const struct front *front,
+					    const struct picks points[AXES]);
+
+/* front_warp.c: the warped picture. */
+const struct triga_value *front_warp(const struct front *front);
 
 #endif

@@ -41,6 +41,39 @@ static void take_components(const struct front *front, const struct picks picks[
 	free(indices);
 }
 
+static void take_points(const struct front *front, const struct picks points[AXES],
+			const struct triga_value *components[TRIGA_MAX_CHANNELS])
+{
+	int32_t *indices = front_allocate(front, points[X].count, sizeof(*indices));
+	const struct format *format = front->frame.format;
+	struct triga_graph *graph = front->graph;
+
+	for (unsigned int i = 0; indices && i < format->component_count; i++) {
+		const struct component *component = &format->components[i];
+		const struct triga_value *bytes = front->planes[component->plane];
+		const int64_t *dims = triga_value_shape(bytes)->dims;
+
+		if (i && format->fourcc == TRIGA_FORMAT_GREY) {
+			components[i] = components[0];
+			continue;
+		}
+		if (triga_value_bytes(bytes) > INT32_MAX)
+			triga_graph_fail(graph, -E2BIG, "a warp takes planes of less than 2 GiB");
+		for (size_t at = 0; at < points[X].count; at++)
+			indices[at] = (int32_t)((points[Y].at[at] >> component->y_shift) * dims[2] *
+							dims[3] +
+						(int64_t)(points[X].at[at] >> component->x_shift) *
+							component->step +
+						component->offset);
+		bytes = triga_graph_add_reshape(graph, bytes,
+						TRIGA_SHAPE(1, 1, dims[1] * dims[2] * dims[3]));
+		components[i] = triga_graph_add_cast(
+			graph, front_take(front, bytes, 2, indices, points[X].count),
+			TRIGA_FLOAT32);
+	}
+	free(indices);
+}
+
 static const struct triga_value *with_number(const struct front *front, enum triga_binary kind,
 					     const struct triga_value *x, float number)
 {
@@ -99,14 +132,14 @@ static const struct triga_value *mix_grey(const struct front *front,
 	return grey;
 }
 
-const struct triga_value *front_read(const struct front *front, const struct picks picks[AXES])
+static const struct triga_value *to_channels(const struct front *front,
+					     const struct triga_value *const *components)
 {
-	const struct triga_value *components[TRIGA_MAX_CHANNELS] = { NULL }, *x;
+	const struct triga_value *x;
 	const struct colours *colours = &front->colours;
 	struct triga_graph *graph = front->graph;
 	int red = colours->blue_first ? 2 : 0;
 
-	take_components(front, picks, components);
 	if (colours->has_chroma)
 		x = decode(front, components);
 	else if (colours->channels == 1)
@@ -122,4 +155,21 @@ const struct triga_value *front_read(const struct front *front, const struct pic
 	return TRIGA_ADD_NODE(graph, TRIGA_OP_PAD, &(struct triga_pad_attrs){ 0 }, x,
 			      triga_graph_add_ints(graph, (int64_t[]){ 0, 0, 0, 1, 0, 0 }, 6),
 			      triga_graph_add_scalar(graph, TRIGA_FLOAT32, WHITE));
+}
+
+const struct triga_value *front_read(const struct front *front, const struct picks picks[AXES])
+{
+	const struct triga_value *components[TRIGA_MAX_CHANNELS] = { NULL };
+
+	take_components(front, picks, components);
+	return to_channels(front, components);
+}
+
+const struct triga_value *front_read_points(const struct front *front,
+					    const struct picks points[AXES])
+{
+	const struct triga_value *components[TRIGA_MAX_CHANNELS] = { NULL };
+
+	take_points(front, points, components);
+	return to_channels(front, components);
 }

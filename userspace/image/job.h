@@ -73,8 +73,7 @@ struct reader {
 	uint32_t *words;
 	struct spreading spreadings[MOST_SPREADINGS];
 	size_t spreading_count;
-	uint8_t short_rows[MAX_FORMAT_PLANES]
-			  [GROUP_BYTES]; /* copies, to load whole */
+	uint8_t short_rows[MAX_FORMAT_PLANES][GROUP_BYTES]; /* copies, to load whole */
 	size_t slot_count;
 	int32_t *slot_rows;
 	float *slots;

@@ -2,10 +2,6 @@
 #include "kernels.h"
 #include "taps.h"
 
-/* Keys' cubic has a free coefficient, and the two libraries chose differently. */
-#define OPENCV_CUBIC (-0.75)
-#define PILLOW_CUBIC (-0.5)
-
 /* The pixels from @first to before @end, round @centre. A pixel's edges are whole numbers. */
 struct footprint {
 	int64_t first, end;
@@ -51,7 +47,7 @@ static struct footprint footprint_of(const struct axis *axis, enum triga_samplin
 	}
 }
 
-static double cubic_weight(double distance, double a)
+double cubic_weight(double distance, double a)
 {
 	if (distance < 1)
 		return ((a + 2) * distance - (a + 3)) * distance * distance + 1;

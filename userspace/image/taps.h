@@ -18,6 +18,12 @@ struct taps {
 	int32_t lowest, highest;
 };
 
+/* Keys' cubic has a free coefficient @a, which the two libraries chose differently. */
+#define OPENCV_CUBIC (-0.75)
+#define PILLOW_CUBIC (-0.5)
+
+double cubic_weight(double distance, double a);
+
 /* Free them, also after a failure. */
 int taps_make(struct taps *taps, const struct axis *axis, enum triga_sampling sampling);
 void taps_free(struct taps *taps);
