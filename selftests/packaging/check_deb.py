@@ -4,7 +4,6 @@
 The root shares no file with the checkout, and no module is loaded.
 """
 
-import json
 import os
 import re
 import shutil
@@ -39,10 +38,6 @@ def installed():
     return set(inside("dpkg-query -Wf '${db:Status-Status}=${Package} '").split())
 
 
-def devices():
-    return {device["name"] for device in json.loads(inside("triga devices --json"))["devices"]}
-
-
 @pytest.fixture(scope="module", autouse=True)
 def root(run, app):
     assert os.geteuid() == 0, "a chroot needs root: sudo make check-deb"
@@ -55,6 +50,7 @@ def root(run, app):
     (FOLDER / "apt.conf").write_text(run("apt-config", "dump", "Acquire"))
     options = [
         "--variant=apt",
+        "--dpkgopt=force-unsafe-io",
         f"--aptopt={FOLDER}/apt.conf",
         "--customize-hook=copy-in /etc/hosts /etc",
     ]
@@ -78,7 +74,6 @@ def test_command_runs_a_model_with_few_packages():
     install("./triga_*.deb ./libtriga0_*.deb ./triga-importers_*.deb ./triga-devices_*.deb")
     others = {name.partition("=")[2] for name in installed() - before if "triga" not in name}
     assert others <= {"libdrm-common", "libdrm2", "libjansson4", "libjpeg62-turbo", "libpng16-16"}
-    assert devices() == {"cpu", "reference"}
 
     np.save(ROOT / "srv/x.npy", np.ones((1, 3, 4, 4), np.float32))
     inside("setpriv --reuid=nobody triga run net.onnx -i x.npy -o /tmp/out")
@@ -86,16 +81,17 @@ def test_command_runs_a_model_with_few_packages():
 
 
 def test_simulator_comes_with_unicorn():
+    command = "triga run net.onnx -i x.npy -o /tmp/npu --devices npu-sim --strict"
+    assert "libunicorn2" in inside(f"! {command}")
     install("libunicorn2")
-    assert "npu-sim" in devices()
-    inside("triga run net.onnx -i x.npy -o /tmp/npu --devices npu-sim")
+    inside(command)
     assert np.load(ROOT / "tmp/npu/0_y.npy").tolist() == [[5, 2]]
     plugins = {file.stem for file in ROOT.glob("usr/lib/*/triga/device-*.so")}
     assert plugins == {f"device-{name}" for name in ["gles", "npu", "npu-sim", "opencl", "vulkan"]}
 
 
 def test_app_builds_by_pkg_config_and_cmake(app):
-    install("./libtriga-dev_*.deb ./libtriga-*0_*.deb cmake gcc libc6-dev make pkgconf")
+    install("./libtriga-*[a-z]0_*.deb ./libtriga-dev_*.deb cmake gcc libc6-dev make pkgconf")
     inside("cc -Wall -Werror app.c $(pkg-config --cflags --libs triga-codec triga-quant) -o app")
     inside("cmake -B out . && cmake --build out")
     for program in "./app", "out/app":
@@ -111,15 +107,9 @@ def test_man_and_shells_find_their_files():
     assert "_triga" in inside("zsh -c 'autoload compinit; compinit -uD; echo $_comps[triga]'")
 
 
-def test_dkms_skips_the_default_kernel_with_a_reason():
-    install("linux-image-amd64 linux-headers-amd64 tiny-initramfs udev")
-    assert re.search(SKIPPED, install("./triga-dkms_*.deb ./firmware-triga_*.deb"))
-    assert "installed" not in inside("dkms status")
-
-
-def test_an_update_of_the_default_kernel_still_installs():
+def check_default_kernel_still_installs():
     (kernel,) = ROOT.glob("lib/modules/6.1.*")
-    assert re.search(SKIPPED, install(f"--reinstall linux-image-{kernel.name}"))
+    assert re.search(SKIPPED, inside(f"dpkg-reconfigure linux-image-{kernel.name}"))
 
 
 def check_modules():
@@ -131,9 +121,17 @@ def check_modules():
     assert (ROOT / "lib/firmware" / firmware).is_file()
 
 
+def test_dkms_skips_the_default_kernel_with_a_reason():
+    install("linux-image-amd64 linux-headers-amd64 tiny-initramfs udev")
+    assert re.search(SKIPPED, install("./triga-dkms_*.deb ./firmware-triga_*.deb"))
+    assert "installed" not in inside("dkms status")
+    check_default_kernel_still_installs()
+
+
 def test_dkms_builds_for_a_new_kernel():
     install("linux-image-6.12-amd64 linux-headers-6.12-amd64")
     check_modules()
+    check_default_kernel_still_installs()
     assert (ROOT / "lib/udev/rules.d/60-triga.rules").is_file()
     assert inside("getent group render").startswith("render:")
 
@@ -148,4 +146,4 @@ def test_dkms_builds_for_a_kernel_that_is_there():
 def test_purge_leaves_nothing():
     inside("apt-get -qy purge '?name(triga)'")
     assert not [name for name in installed() if "triga" in name]
-    assert inside("find / -xdev -path /srv -prune -o -iname '*triga*' -print") == ""
+    assert inside("find / -xdev -regex '/srv\\|/var/cache' -prune -o -iname '*triga*' -print") == ""

@@ -43,11 +43,21 @@ def test_debian_has_the_version_of_the_library(pytestconfig, source):
         ("6.12.57+deb12-arm64", NEEDED[1:], "CONFIG_DRM_ACCEL"),
     ],
 )
-def test_unfit_kernels_are_skipped_with_a_reason(source, tmp_path, kernel, options, reason):
-    (tmp_path / ".config").write_text("".join(f"CONFIG_{name}=m\n" for name in options))
+@pytest.mark.parametrize(("action", "read_for"), [("build", None), ("autoinstall", "6.12.1")])
+def test_unfit_kernels_are_skipped_with_a_reason(
+    source, tmp_path, kernel, options, reason, action, read_for
+):
+    config = tmp_path / kernel / "build/.config"
+    config.parent.mkdir(parents=True)
+    config.write_text("".join(f"CONFIG_{name}=m\n" for name in options))
+    # The scopes are those of DKMS.
+    script = """action=$1 install_tree=$2 kernelver=$3
+        safe_source() { . "$0"; echo "$AUTOINSTALL"; }
+        read_conf() { local kernelver=$1 kernel_source_dir=$install_tree/$1/build; safe_source; }
+        read_conf "$4"
+    """
     done = subprocess.run(
-        ["/bin/bash", "-c", '. "$0"; echo "$AUTOINSTALL"', source / "dkms.conf"],
-        env={"kernelver": kernel, "kernel_source_dir": tmp_path, "action": "autoinstall"},
+        ["bash", "-c", script, source / "dkms.conf", action, tmp_path, kernel, read_for or kernel],
         capture_output=True,
         text=True,
     )
