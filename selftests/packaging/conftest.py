@@ -39,7 +39,7 @@ def make(run, pytestconfig):
 
 @pytest.fixture(scope="session")
 def prefix(make, tmp_path_factory):
-    prefix = tmp_path_factory.mktemp("install") / "with space"
+    prefix = tmp_path_factory.mktemp("install") / "Ann's folder"
     make("install", f"PREFIX={prefix}")
     return prefix
 

@@ -142,3 +142,10 @@ def test_destdir_stages_and_uninstall_removes(make, prefix, tmp_path):
     (staged / "lib/triga/of-the-user.so").touch()
     make("uninstall", *settings)
     assert files(tmp_path) == {"opt/triga/lib/triga/of-the-user.so"}
+
+
+@pytest.mark.parametrize("setting", ["PREFIX=~/local", "LIBDIR=lib64"])
+def test_a_relative_folder_is_refused(make, tmp_path, setting):
+    with pytest.raises(AssertionError, match="must be an absolute path"):
+        make("install", f"DESTDIR={tmp_path}/", setting)
+    assert not files(tmp_path)

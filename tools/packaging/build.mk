@@ -10,8 +10,7 @@ include_folder = $(call quote,$(DESTDIR)$(PREFIX)/include)
 share_folder = $(call quote,$(DESTDIR)$(PREFIX)/share)
 lib_folder = $(call quote,$(DESTDIR)$(LIBDIR))
 way = $(shell realpath -m --relative-to=$(1) $(2))
-space := $() $()
-pkg_config_value = $(call quote,$(subst $(space),\$(space),$(1)))
+pkg_config_value = "$$(printf %s $(call quote,$(1)) | sed 's/[ \#"'\'']/\\&/g')"
 sed_text = $(subst |,\|,$(subst &,\&,$(1)))
 
 PUBLIC_HEADERS := $(wildcard userspace/include/triga/*.h)
@@ -47,8 +46,12 @@ endef
 install_cli = $(if $(call differ,../lib,$(call way,$(bin_folder),$(lib_folder))), \
 	$(install_relinked_cli),install -D -m 755 -t $(bin_folder) $(CLI))
 
-manuals = $(if $(shell command -v python3),python3 -B tools/packaging/manuals.py $(1) $(VERSION) \
-	$(share_folder),@echo "Without python3, manual pages and shell completion are left out." >&2)
+has_python = $(shell python3 -c 'import sys; sys.exit(sys.version_info < (3, 10))' 2>/dev/null && echo yes)
+manuals = $(if $(has_python),python3 -B tools/packaging/manuals.py $(1) $(VERSION) $(share_folder), \
+	@echo "Without Python 3.10 or later, manual pages and shell completion are left out." >&2)
+
+check_folders = $(foreach name,PREFIX LIBDIR,$(if $(filter-out /%,$(firstword $($(name)))), \
+	$(error $(name) must be an absolute path, and not "$($(name))")))
 
 # The loader finds a library in a folder of ld.so.conf only through its cache.
 refresh_loader = $(if $(DESTDIR),,@PATH=$$PATH:/sbin; [ "$$(id -u)" != 0 ] || \
@@ -57,6 +60,7 @@ refresh_loader = $(if $(DESTDIR),,@PATH=$$PATH:/sbin; [ "$$(id -u)" != 0 ] || \
 .PHONY: install uninstall
 ## install: install under PREFIX (/usr/local), the libraries in LIBDIR, all staged in DESTDIR
 install: all
+	@$(check_folders)
 	$(install_cli)
 	install -D -m 644 -t $(include_folder)/triga $(PUBLIC_HEADERS)
 	install -D -m 644 -t $(lib_folder)/triga $(PLUGINS)
@@ -67,6 +71,7 @@ install: all
 
 ## uninstall: remove what `install` put there, given the same variables
 uninstall:
+	@$(check_folders)
 	rm -f $(bin_folder)/triga
 	for file in $(notdir $(PUBLIC_HEADERS)); do rm -f $(include_folder)/triga/$$file || exit; done
 	for file in $(foreach name,$(INSTALLED_LIBRARIES),$(call library_files,$(name))) \
