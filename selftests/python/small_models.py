@@ -3,7 +3,6 @@
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx import numpy_helper
 
 
@@ -18,6 +17,8 @@ def floats(*shape, seed=0):
 
 
 def reference(model, feeds):
+    import onnxruntime  # only now, since with it the child of a fork hangs at its exit
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)

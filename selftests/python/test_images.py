@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Images: how Python's arrays, files and options reach the library."""
 
+import ctypes
 import errno
 import gc
 import io
@@ -60,6 +61,8 @@ def test_opencvs_arrays(name):
         Image(padded(data), name),
         Image(np.asfortranarray(data), name),
         Image(data.tobytes(), name, 20, 12),
+        Image(ctypes.create_string_buffer(data.tobytes()), name, 20, 12),
+        pickle.loads(pickle.dumps(Image(padded(data), name))),
         Image(data, Image(data, name).fourcc),
         Image.from_planes([padded(plane) for plane in Image(data, name).planes], name),
     ):
@@ -250,6 +253,9 @@ BAD_CALLS = {
     "array of complex64": lambda: Image(RGB).to_array(dtype=np.complex64),
     "array of >f4": lambda: Image(RGB).to_array(dtype=">f4"),
     "but preprocess has": lambda: Image(RGB).to_array(Preprocess(size=(2, 2)), size=(3, 3)),
+    "mean has 3 numbers for 1 channels": lambda: Image(RGB).to_array(
+        Preprocess(mean=(1, 2, 3), channels="grey")
+    ),
     "rotate must be 0, 90": lambda: Preprocess(rotate=45),
     "scale must not be 0": lambda: Preprocess(scale=(1, 0, 1)),
     "mean must be finite": lambda: Preprocess(mean=float("nan")),

@@ -99,7 +99,7 @@ def pytest(name: str, build: Path, **env: str) -> Group:
 
 def python(build: Path) -> Group:
     group = pytest("python", build, PYTHONPATH=str(build.absolute() / "python"))
-    return Group([*group.make, "python"], group.suites)
+    return Group([*group.make, "python", str(build / "bench/c_calls")], group.suites)
 
 
 def scripts(build: Path) -> Group:

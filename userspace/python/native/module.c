@@ -32,6 +32,7 @@ static bool borrow(PyObject **object, const char *module_name, const char *name)
 }
 
 static PyMethodDef functions[] = {
+	{ "callback_addresses", callbacks_addresses, METH_NOARGS },
 	{ "collect", METHOD(ports_collect), METH_FASTCALL },
 	{ "retype_capsule", dlpack_retype, METH_VARARGS },
 	{ "take_log", log_take, METH_NOARGS },

@@ -40,6 +40,8 @@ PyObject *ports_collect(PyObject *module, PyObject *const *args, Py_ssize_t coun
 void log_start(void);
 PyObject *log_take(PyObject *module, PyObject *unused);
 
+PyObject *callbacks_addresses(PyObject *module, PyObject *unused);
+
 PyObject *dlpack_retype(PyObject *module, PyObject *args);
 
 #endif

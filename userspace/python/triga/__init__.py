@@ -7,7 +7,7 @@
 The library's log goes to the logger "triga". `triga.backend` is the `onnx.backend` interface.
 """
 
-from . import _library
+from . import _library, detect
 from ._dlpack import from_dlpack, to_dlpack
 from ._errors import (
     AccessError,
@@ -88,3 +88,5 @@ __all__ = [
 # So that tracebacks, help and pickles have the names that will last.
 for _name in __all__:
     globals()[_name].__module__ = __name__
+
+__all__ += ["detect"]

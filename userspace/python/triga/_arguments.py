@@ -68,6 +68,15 @@ def number(name: str, value: Any) -> float:
     return float(value)
 
 
+def positive(name: str, value: float | None) -> float:
+    """For a field in which 0 stands for the default."""
+    if value is None or value == math.inf:
+        return value or 0
+    if number(name, value) <= 0:
+        raise InvalidArgumentError(f"{name} must be positive, not {value}")
+    return float(value)
+
+
 def duration(name: str, seconds: float, per_second: int, highest: int) -> int:
     """In the library's unit, and at least 1, since 0 would be its default."""
     if seconds != math.inf and number(name, seconds) < 0:

@@ -4,6 +4,7 @@
 import errno
 from collections.abc import Sequence
 from ctypes import byref, c_void_p
+from functools import partial
 from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
@@ -304,6 +305,10 @@ class Image:
         else:
             whole = np.concatenate([plane.ravel() for plane in planes]).reshape(-1, self.width)
         return np.array(whole, dtype) if copy else np.asarray(whole, dtype)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        restore = partial(Image.from_planes, encoding=self.encoding)
+        return restore, (self.planes, self.format, self.width, self.height)
 
     def __repr__(self) -> str:
         return f"<triga.Image {self.format} {self.width}x{self.height}>"

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The libraries beside this file, through ctypes, which lets go of the GIL for each call."""
 
+import contextlib
 import ctypes
 import errno
 import logging
@@ -10,15 +11,13 @@ from typing import Any
 
 from . import _native
 from ._errors import Error, FileError, make_error
-from ._structs import Shape, StepFunction
+from ._structs import Shape
 
 # A signature is a letter for the result, and one for each argument.
 TYPES: dict[str, Any] = {
     "-": None,
     "b": c_bool,
-    "c": StepFunction,
     "d": c_double,
-    "f": ctypes.c_float,
     "h": POINTER(Shape),
     "i": c_int,
     "l": ctypes.c_int64,
@@ -36,13 +35,18 @@ LOG_LEVELS = (logging.WARNING, logging.INFO, logging.DEBUG)
 class Library:
     """Its attributes are the functions, without `triga_`. The first one used loads the file."""
 
-    def __init__(self, name: str, **signatures: str) -> None:
+    def __init__(self, name: str, *bundled: str, **signatures: str) -> None:
+        self.bundled = bundled
         self.path = os.path.join(FOLDER, "lib", f"lib{name}.so.0")
         self.signatures = signatures
 
     def __getattr__(self, name: str) -> Any:
         if name not in self.signatures:
             raise AttributeError(name)
+        # A wheel's copy would also serve all that the process loads later, so it comes last.
+        for soname in self.bundled:
+            with contextlib.suppress(OSError):
+                ctypes.CDLL(soname)
         try:
             function = ctypes.CDLL(self.path)[f"triga_{name}"]
         except OSError as error:
@@ -96,7 +100,7 @@ core = Library(
     session_prepare="i:p",
     session_step_count="z:p",
     session_step="p:pz",
-    session_set_callbacks="-:pccp",
+    session_set_callbacks="-:pppp",
     session_set_timing="-:pb",
     session_memory="i:pp",
     session_save_cache="i:ppzp",
@@ -152,8 +156,20 @@ imaging = Library(
     matrix_invert="i:p",
     matrix_apply="-:ppz",
     matrix_fit="i:pippz",
+    boxes_decode="i:ppzpzpp",
+    boxes_suppress="i:ppp",
+    boxes_to_source="i:ppp",
+    points_to_source="i:ppz",
+    head_priors="i:ppzp",
 )
-codec = Library("triga-codec", image_decode="i:pzp", image_open="i:sp", image_save="i:ps")
+codec = Library(
+    "triga-codec",
+    "libjpeg.so.62",
+    "libpng16.so.16",
+    image_decode="i:pzp",
+    image_open="i:sp",
+    image_save="i:ps",
+)
 quant = Library("triga-quant", model_quantize="i:pppp", quantize_report_destroy="-:p")
 
 # Now, since loading it after a failure would take time in which the message could change.

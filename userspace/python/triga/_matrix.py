@@ -16,15 +16,15 @@ Warp: TypeAlias = Literal["similarity", "affine", "perspective"]
 WARPS = _arguments.numbered(Warp)
 
 
-def _doubles(name: str, values: ArrayLike) -> NDArray[np.float64]:
+def doubles(name: str, values: ArrayLike) -> NDArray[np.float64]:
     try:
         return np.array(values, np.float64, order="C")
     except (TypeError, ValueError) as error:
         raise InvalidArgumentError(f"{name} must be an array of numbers: {error}") from None
 
 
-def _points(name: str, values: ArrayLike) -> NDArray[np.float64]:
-    points = _doubles(name, values)
+def point_array(name: str, values: ArrayLike) -> NDArray[np.float64]:
+    points = doubles(name, values)
     if points.shape[-1:] != (2,):
         raise InvalidArgumentError(f"{name} must have the shape [..., 2], not {list(points.shape)}")
     return points
@@ -40,7 +40,7 @@ class Matrix:
     __slots__ = ("_values",)
 
     def __init__(self, rows: ArrayLike | None = None) -> None:
-        values = np.eye(3) if rows is None else _doubles("rows", rows)
+        values = np.eye(3) if rows is None else doubles("rows", rows)
         if values.shape == (2, 3):
             values = np.vstack([values, [0, 0, 1]])
         if values.shape != (3, 3):
@@ -66,7 +66,7 @@ class Matrix:
     @staticmethod
     def fit(source: ArrayLike, target: ArrayLike, kind: Warp = "affine") -> "Matrix":
         """The matrix that takes the points `source` to `target`, by least squares."""
-        start, end = _points("source", source), _points("target", target)
+        start, end = point_array("source", source), point_array("target", target)
         if start.size != end.size:
             counts = f"{start.size // 2} points, but target has {end.size // 2}"
             raise InvalidArgumentError(f"source has {counts}")
@@ -100,7 +100,7 @@ class Matrix:
 
     def apply(self, points: ArrayLike) -> NDArray[np.float64]:
         """Where points of the shape [..., 2] go."""
-        moved = _points("points", points)
+        moved = point_array("points", points)
         imaging.matrix_apply(byref(self._struct()), moved.ctypes.data, moved.size // 2)
         return moved
 

@@ -43,6 +43,7 @@ class Ports:
     def release(self) -> None:
         """Lets go of an uncollected frame's arrays, once the session is destroyed."""
 
+def callback_addresses() -> tuple[int, int, int, int]: ...
 def collect(stream: int, ports: tuple[Ports, ...], /) -> list[NDArray[Any]] | None:
     """The results of the oldest frame, if it has ended."""
 

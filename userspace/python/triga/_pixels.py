@@ -53,6 +53,8 @@ def library_span(address: int, size: int, free: Callable[[int], None], handle: i
 
 def pixel_array(name: str, data: Any) -> NDArray[np.uint8]:
     array = _arrays.view(name, data)
+    if array.dtype == "S1":
+        array = array.view(np.uint8)
     if array.dtype != np.uint8:
         raise ArgumentTypeError(f"{name} must have uint8 pixels, not {array.dtype}")
     if not 1 <= array.ndim <= 3:

@@ -123,6 +123,12 @@ class Preprocess:
     def _normalises(self) -> bool:
         return self.mean != 0 or self.scale != 1
 
+    def _check_channels(self, count: int) -> None:
+        """The library would leave the spare numbers unused."""
+        for name, values in (("mean", self.mean), ("scale", self.scale)):
+            if isinstance(values, tuple) and len(values) > count:
+                raise InvalidArgumentError(f"{name} has {len(values)} numbers for {count} channels")
+
     def _picture_size(self, width: int, height: int) -> tuple[int, int]:
         """Of a source, after the crop and the turn."""
         if self.crop is not None:

@@ -1,17 +1,17 @@
 # SPDX-License-Identifier: MIT
 """Quantising a model."""
 
-import errno
-import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from ctypes import POINTER, byref, c_void_p
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from . import _arguments, _structs
-from ._errors import Error, InvalidArgumentError
+from ._callbacks import PROGRESS, SAMPLE, Callbacks
+from ._errors import Error
 from ._feeds import Inputs
 from ._library import decode, quant
 from ._model import Model, ModelSource, as_model
@@ -66,47 +66,16 @@ def _read_report(report: _structs.QuantizeReport) -> QuantizeReport:
     return QuantizeReport(report.error, report.max_error, layers)
 
 
-class _Callbacks:
-    """They keep what Python raises, which must not pass through the library."""
-
-    def __init__(self, samples: Sequence[Any], progress: Progress | None) -> None:
-        self._samples = samples
-        self._progress = progress
-        self.error: BaseException | None = None
-
-    def _write(self, index: int, session: int) -> None:
-        inputs, feeds = Inputs(session), self._samples[index]
-        try:
-            if not isinstance(feeds, Mapping):
-                if len(inputs.by_name) != 1:
-                    raise _arguments.wrong_type("with several inputs, it", feeds, "a dict")
-                feeds = dict.fromkeys(inputs.by_name, feeds)
-            inputs.write(feeds)
-        except Error as error:
-            raise type(error)(f"sample {index}: {error}", error.errno) from None
-
-    def _guarded(self, function: Callable[..., object], *arguments: object) -> int:
-        try:
-            function(*arguments)
-        except BaseException as error:
-            self.error = self.error or error
-            return -errno.ECANCELED
-        return 0
-
-    def sample(self, user: int, index: int, session: int) -> int:
-        return self._guarded(self._write, index, session)
-
-    def progress(self, user: int, stage: bytes, done: int, total: int) -> int:
-        return self._guarded(self._progress, decode(stage), done, total) if self._progress else 0
-
-
-def _positive(name: str, value: float | None) -> float:
-    """0 would be the library's default."""
-    if value is None or value == math.inf:
-        return value or 0
-    if _arguments.number(name, value) <= 0:
-        raise InvalidArgumentError(f"{name} must be positive, not {value}")
-    return float(value)
+def _write_sample(samples: Sequence[Any], index: int, session: int) -> None:
+    inputs, feeds = Inputs(session), samples[index]
+    try:
+        if not isinstance(feeds, Mapping):
+            if len(inputs.by_name) != 1:
+                raise _arguments.wrong_type("with several inputs, it", feeds, "a dict")
+            feeds = dict.fromkeys(inputs.by_name, feeds)
+        inputs.write(feeds)
+    except Error as error:
+        raise type(error)(f"sample {index}: {error}", error.errno) from None
 
 
 def quantize(
@@ -134,25 +103,27 @@ def quantize(
         raise _arguments.wrong_type("samples", samples, "a list of feeds")
     if isinstance(samples, str | bytes) or not isinstance(samples, Sequence):
         samples = _arguments.listed("samples", samples)
-    callbacks = _Callbacks(samples, progress)
+    # Also without `progress`, since each call lets Python see a Ctrl-C.
+    reporter = (lambda stage, done, total: None) if progress is None else progress
+    callbacks = Callbacks(partial(_write_sample, samples), reporter)
     options = _structs.QuantizeOptions(
         mode=_arguments.choice("mode", mode, _arguments.numbered(Mode)),
         method=_arguments.choice("method", method, _arguments.numbered(Calibration)),
         sample_count=len(samples),
-        progress=_structs.ProgressFunction(callbacks.progress),
-        percentile=_positive("percentile", percentile),
-        max_error=_positive("max_error", max_error),
+        sample=SAMPLE if len(samples) else None,
+        progress=PROGRESS,
+        user=callbacks.user,
+        percentile=_arguments.positive("percentile", percentile),
+        max_error=_arguments.positive("max_error", max_error),
         block_size=_arguments.count("block_size", block_size),
         no_bias_correction=not bias_correction,
         keep_float=_arguments.texts("keep_float", keep_float),
         threads=_arguments.count("threads", threads),
     )
-    if len(samples):
-        options.sample = _structs.SampleFunction(callbacks.sample)
     handle, report = c_void_p(), POINTER(_structs.QuantizeReport)()
     result = quant.model_quantize(source._handle, byref(options), byref(handle), byref(report))
-    if result and callbacks.error:
-        raise callbacks.error
+    if result:
+        callbacks.raise_error()
     try:
         return Model.__new__(Model)._own(result, handle), _read_report(report.contents)
     finally:

@@ -8,13 +8,14 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import addressof, byref, c_size_t, c_void_p
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self, TypeAlias, Unpack
 
 from numpy.typing import NDArray
 
-from . import _arguments, _options, _steps, _structs
+from . import _arguments, _options, _steps
+from ._callbacks import AFTER_STEP, BEFORE_STEP, Callbacks
 from ._engine import Engine, Signature, make_ports
-from ._errors import CancelledError
 from ._feeds import Feeds, Inputs, as_dict
 from ._future import RunFuture
 from ._library import check, core, forward_log
@@ -105,22 +106,20 @@ class InferenceSession:
         self, options: RunOptions, wanted: tuple[int, ...], feeds: dict[str, Any]
     ) -> list[NDArray[Any]]:
         waits = _options.run_struct(options.fences, options.fence_timeout)
-        watcher = Watcher()
-        callbacks = watcher.wrap(options.before_step), watcher.wrap(options.after_step)
+        watcher, before, after = Watcher(), options.before_step, options.after_step
+        callbacks = Callbacks(partial(watcher.show, before), partial(watcher.show, after))
+        addresses = None if before is None else BEFORE_STEP, None if after is None else AFTER_STEP
         with self._engine.held() as session:
             try:
                 self._engine.watcher = watcher
                 core.session_set_timing(session, bool(options.timing))
-                core.session_set_callbacks(session, *callbacks, None)
+                core.session_set_callbacks(session, *addresses, callbacks.user)
                 return self._ports.run(feeds, wanted, addressof(waits) if options.fences else 0)
-            except CancelledError:
-                if watcher.error is None:
-                    raise
             finally:
-                core.session_set_callbacks(session, *[_structs.StepFunction()] * 2, None)
+                core.session_set_callbacks(session, None, None, None)
                 core.session_set_timing(session, False)
                 self._engine.watcher = None
-        raise watcher.error
+                callbacks.raise_error()
 
     def run_async(
         self,

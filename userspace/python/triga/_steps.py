@@ -106,28 +106,20 @@ def read_steps(session: int) -> list[Step]:
 
 
 class Watcher:
-    """Calls a run's callbacks, on whichever thread the library does, and keeps what they raise."""
+    """Shows steps to a run's callbacks, on whichever thread the library calls."""
 
     def __init__(self) -> None:
         self.thread: int | None = None
-        self.error: BaseException | None = None
 
-    def wrap(self, callback: StepCallback | None) -> Any:
-        def call(user: int, step: int) -> int:
-            window = Window(is_open=True)
-            try:
-                self.thread = threading.get_ident()
-                assert callback
-                callback(read_step(step, window))
-            except BaseException as error:
-                self.error = self.error or error
-                return 1
-            finally:
-                self.thread = None
-                window.close()
-            return 0
-
-        return _structs.StepFunction() if callback is None else _structs.StepFunction(call)
+    def show(self, callback: StepCallback | None, step: int) -> None:
+        assert callback is not None
+        window = Window(is_open=True)
+        try:
+            self.thread = threading.get_ident()
+            callback(read_step(step, window))
+        finally:
+            window.close()
+            self.thread = None
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 
 import ctypes
 from collections.abc import Iterable
-from ctypes import CFUNCTYPE, POINTER, c_char_p, c_double, c_float, c_int, c_size_t, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_float, c_int, c_size_t, c_void_p
 from ctypes import c_int32 as i32
 from ctypes import c_int64 as i64
 from ctypes import c_uint32 as u32
@@ -16,10 +16,6 @@ MAX_CHANNELS = 4
 IMAGE_DMABUF = 1
 IMAGE_FENCE = 2
 LAYOUT_DECLARED, NCHW, NHWC, NC4HW4 = range(4)
-
-StepFunction = CFUNCTYPE(c_int, c_void_p, c_void_p)
-SampleFunction = CFUNCTYPE(c_int, c_void_p, c_size_t, c_void_p)
-ProgressFunction = CFUNCTYPE(c_int, c_void_p, c_char_p, c_size_t, c_size_t)
 
 
 def _fields(*groups: tuple[Any, str]) -> list[tuple[str, Any]]:
@@ -170,14 +166,48 @@ class Array(Sized):
     )
 
 
+class Level(Sized):
+    _fields_ = _fields(
+        (u32, "stride anchor_count"),
+        (POINTER(c_float), "anchors"),
+        (c_float, "reach"),
+        (u32, "reserved"),
+    )
+
+
+class Head(Sized):
+    _fields_ = _fields(
+        (u32, "kind flags scores"),
+        (c_float, "threshold"),
+        (u32, "width height classes extras item bins"),
+        (POINTER(Level), "levels"),
+        (c_size_t, "level_count"),
+        (c_void_p, "priors"),
+        (c_size_t, "prior_count"),
+        (c_float * 4, "variances"),
+    )
+
+
+class HeadOutput(Sized):
+    _fields_ = _fields(
+        (c_void_p, "tensor data"),
+        (c_size_t, "bytes"),
+        (Shape, "shape"),
+        (u32, "type layout"),
+        (c_float, "scale"),
+        (i32, "zero_point"),
+    )
+
+
+class Suppression(Sized):
+    _fields_ = _fields((c_float, "overlap"), (u32, "flags"), (c_size_t, "limit"))
+
+
 class QuantizeOptions(Sized):
     _fields_ = _fields(
         (u32, "mode method"),
         (c_size_t, "sample_count"),
-        (SampleFunction, "sample"),
-        (c_void_p, "sample_name"),
-        (ProgressFunction, "progress"),
-        (c_void_p, "user"),
+        (c_void_p, "sample sample_name progress user"),
         (c_double, "percentile max_error"),
         (u32, "block_size no_bias_correction"),
         (POINTER(c_char_p), "keep_float"),

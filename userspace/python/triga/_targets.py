@@ -86,12 +86,14 @@ def array_target(
     element = code_of(array.dtype)
     if element is None:
         raise ArgumentTypeError(f"an image cannot become an array of {array.dtype}")
+    channels = dims.get("c") or _channels(how)
+    how._check_channels(channels)
     return array, _structs.Array(
         data=array.ctypes.data,
         bytes=array.nbytes,
         type=element,
         layout=code,
-        channels=dims.get("c") or _channels(how),
+        channels=channels,
         height=_arguments.integer("the height", dims["h"]),
         width=_arguments.integer("the width", dims["w"]),
     )
@@ -116,6 +118,7 @@ def tensor_shape(
     if first != last:
         layout = _structs.NHWC if last else _structs.NCHW
     channels = picture.pop(2 if layout == _structs.NHWC else 0) or _channels(how)
+    how._check_channels(channels)
     width, height = how.size or (picture[1], picture[0])
     own_width, own_height = how._picture_size(*source_size)
     width = width or max(round(own_width * (height or own_height) / own_height), 1)
