@@ -66,6 +66,9 @@ int folder_find(struct folder *folder, const char *chosen, struct arena *arena)
 	if (!base) {
 		base = absolute_variable("HOME");
 		rest = "/.cache/triga";
+		/* A process that has given up root often keeps root's HOME. */
+		if (base && access(base, X_OK) && errno != ENOENT)
+			return 0;
 	}
 	if (!base)
 		return 0;
