@@ -92,6 +92,10 @@ int gles_adapter_get(unsigned int index, EGLDisplay *display, struct gpu_traits 
 	pthread_mutex_unlock(&list_lock);
 	if (err)
 		return err;
+	if (!adapter_count)
+		return triga_fail(
+			-ENODEV,
+			"no EGL driver finds a device with OpenGL ES 3.1; install libegl-mesa0 and libgl1-mesa-dri, or the GPU vendor's");
 	if (index >= adapter_count)
 		return triga_fail(-ENODEV, "EGL's drivers have %u devices with OpenGL ES 3.1",
 				  adapter_count);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The system's EGL and OpenGL ES. They stay, since drivers leave threads and exit handlers. */
 #include <dlfcn.h>
+#include <stdio.h>
 
 #include "gles.h"
 
@@ -9,6 +10,7 @@
 struct gles_egl egl;
 struct gles_gl gl;
 static bool loaded;
+static char why_not[256] = LOADER " lacks functions of OpenGL ES 3.1";
 
 /* Before EGL 1.5, a driver need give only extensions' functions by name. */
 static void *find_core(const char *name)
@@ -32,8 +34,10 @@ static void load(void)
 	void *library = dlopen(LOADER, RTLD_NOW | RTLD_LOCAL);
 	bool complete = true;
 
-	if (!library)
+	if (!library) {
+		snprintf(why_not, sizeof(why_not), "%s", dlerror());
 		return;
+	}
 	EGL_FUNCTIONS(FIND_EGL)
 	if (!complete)
 		return;
@@ -53,5 +57,10 @@ int gles_load(void)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, load);
-	return loaded ? 0 : triga_fail(-ENODEV, "there is no " LOADER " with OpenGL ES 3.1");
+	return loaded ?
+		       0 :
+		       triga_fail(
+			       -ENODEV,
+			       "the EGL loader cannot be loaded (%s); install libegl1 and libgles2",
+			       why_not);
 }

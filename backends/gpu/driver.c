@@ -54,6 +54,24 @@ static void describe_device(const struct gpu_traits *traits, const struct gpu_no
 	info->units = traits->units;
 }
 
+/* With a software driver installed, a GPU that is out of reach would go unnoticed. */
+static int explain_absence(unsigned int index)
+{
+	struct gpu_traits best = { 0 };
+	char cause[512];
+	int err;
+
+	if (index && (gpu_api.probe(index - 1, &best) || gpu_api.probe(0, &best) ||
+		      !(best.features & GPU_SOFTWARE)))
+		return -ENODEV;
+	if (index)
+		return gpu_check_render_nodes() ?: -ENODEV;
+	snprintf(cause, sizeof(cause), "%s", triga_error());
+	err = gpu_check_render_nodes();
+	return triga_fail(-ENODEV, "%s%s%s", cause, err ? "; also, " : "",
+			  err ? triga_error() : "");
+}
+
 static int probe(unsigned int index, struct triga_device_info *info)
 {
 	struct gpu_traits traits = { 0 };
@@ -61,7 +79,7 @@ static int probe(unsigned int index, struct triga_device_info *info)
 	struct gpu_node node;
 
 	if (err)
-		return err;
+		return err == -ENODEV ? explain_absence(index) : err;
 	gpu_node_open(&node, index);
 	describe_device(&traits, &node, info);
 	gpu_node_close(&node);

@@ -167,4 +167,7 @@ void gpu_trace_piece(const struct gpu_execution *execution, const struct gpu_scr
 /* job.c */
 int gpu_submit(void *backend, void *handle, const struct triga_job *job);
 
+/* render_nodes.c. It fails, with what to do, if there are such nodes and none can be opened. */
+int gpu_check_render_nodes(void);
+
 #endif

@@ -12,6 +12,8 @@ static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct opencl_adapter adapters[MAX_ADAPTERS];
 static unsigned int adapter_count;
 static bool listed;
+static char why_none[256] =
+	"no OpenCL driver finds a device; install mesa-opencl-icd, or the GPU vendor's";
 
 /* Each of these gives 0 if the device does not answer. */
 static cl_uint get_uint(cl_device_id id, cl_device_info name)
@@ -150,7 +152,9 @@ static int list_platform(cl_platform_id platform)
 
 		if (err == -ENOMEM)
 			return err;
-		if (!err)
+		if (err)
+			snprintf(why_none, sizeof(why_none), "%s", triga_error());
+		else
 			insert(&adapter);
 	}
 	return 0;
@@ -183,6 +187,8 @@ int opencl_adapter_get(unsigned int index, struct opencl_adapter *adapter)
 	pthread_mutex_unlock(&list_lock);
 	if (err)
 		return err;
+	if (!adapter_count)
+		return triga_fail(-ENODEV, "%s", why_none);
 	if (index >= adapter_count)
 		return triga_fail(-ENODEV, "OpenCL's drivers have %u usable devices",
 				  adapter_count);

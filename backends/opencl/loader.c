@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The system's loader, and its statuses as errors. */
 #include <dlfcn.h>
+#include <stdio.h>
 
 #include "opencl.h"
 
@@ -8,6 +9,7 @@
 
 struct opencl_loader cl;
 static bool loaded;
+static char why_not[256] = LOADER " is older than OpenCL 1.2";
 
 #define FIND(name) complete &= !!(cl.name = dlsym(library, "cl" #name));
 
@@ -17,8 +19,10 @@ static void load(void)
 	void *library = dlopen(LOADER, RTLD_NOW | RTLD_LOCAL);
 	bool complete = true;
 
-	if (!library)
+	if (!library) {
+		snprintf(why_not, sizeof(why_not), "%s", dlerror());
 		return;
+	}
 	OPENCL_FUNCTIONS(FIND)
 	cl.CreateBufferWithProperties = dlsym(library, "clCreateBufferWithProperties");
 	loaded = complete;
@@ -29,7 +33,12 @@ int opencl_load(void)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, load);
-	return loaded ? 0 : triga_fail(-ENODEV, "there is no " LOADER " for OpenCL 1.2 or later");
+	return loaded ?
+		       0 :
+		       triga_fail(
+			       -ENODEV,
+			       "the OpenCL loader cannot be loaded (%s); install ocl-icd-libopencl1",
+			       why_not);
 }
 
 static const struct meaning {

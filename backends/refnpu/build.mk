@@ -4,7 +4,7 @@
 
 NPU_SOURCES := $(sort $(wildcard backends/refnpu/*.c backends/refnpu/compiler/*.c))
 NPU_OBJECTS := $(call objects,$(filter-out backends/refnpu/link_%,$(NPU_SOURCES)))
-NPU_DRM_OBJECT := $(call objects,backends/refnpu/link_drm.c)
+NPU_DRM_OBJECTS := $(call objects,backends/refnpu/link_drm.c backends/refnpu/link_absence.c)
 NPU_SIM_OBJECT := $(call objects,backends/refnpu/link_sim.c)
 NPU_PLUGIN := $(O)/lib/triga/device-npu.so
 NPU_SIM_PLUGIN := $(O)/lib/triga/device-npu-sim.so
@@ -13,19 +13,19 @@ NPU_FIRMWARE_TEXT := $(O)/firmware/refnpu_firmware.inc
 NPU_PLUGINS := $(if $(call has_header,xf86drm.h,$(DRM_CFLAGS)),$(NPU_PLUGIN)) \
 	$(if $(and $(call has_header,unicorn/unicorn.h),$(shell command -v $(RISCV)gcc)),$(NPU_SIM_PLUGIN))
 
-OBJECTS += $(NPU_OBJECTS) $(NPU_DRM_OBJECT) $(NPU_SIM_OBJECT)
+OBJECTS += $(NPU_OBJECTS) $(NPU_DRM_OBJECTS) $(NPU_SIM_OBJECT)
 PRODUCTS += $(NPU_PLUGINS)
 PLUGINS += $(NPU_PLUGINS)
 
 $(NPU_OBJECTS): PART_CFLAGS := -Iuapi -Ifirmware/sim -O3
-$(NPU_DRM_OBJECT): PART_CFLAGS := -Iuapi $(DRM_CFLAGS)
+$(NPU_DRM_OBJECTS): PART_CFLAGS := -Iuapi $(DRM_CFLAGS)
 $(NPU_SIM_OBJECT): PART_CFLAGS := -Iuapi -Ifirmware/sim -I$(O)/firmware
 $(NPU_SIM_OBJECT): $(NPU_FIRMWARE_TEXT)
 
 $(NPU_FIRMWARE_TEXT): $(FIRMWARE)
 	$(call say,TEXT,$@) od -An -v -tu1 $< | sed 's/[0-9]\+/&,/g' >$@
 
-$(NPU_PLUGIN): $(NPU_DRM_OBJECT)
+$(NPU_PLUGIN): $(NPU_DRM_OBJECTS)
 $(NPU_SIM_PLUGIN): $(NPU_SIM_OBJECT)
 $(NPU_PLUGIN) $(NPU_SIM_PLUGIN): $(NPU_OBJECTS) $(O)/lib/libtriga.so \
 		$(filter $(O)/obj/firmware/sim/engines/loops_%,$(SIM_OBJECTS))

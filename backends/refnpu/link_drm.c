@@ -11,9 +11,9 @@
 #include <xf86drm.h>
 
 #include "link.h"
+#include "link_absence.h"
 #include "triga_accel.h"
 
-#define MAX_NODES 64
 #define CALL(fd, name, argument) (drmIoctl(fd, DRM_IOCTL_TRIGA_##name, argument) ? -errno : 0)
 
 const char *const link_name = "npu";
@@ -55,25 +55,21 @@ static bool is_reference_npu(int fd, struct drm_triga_device_info *device)
 /* Returns the open node of the reference NPU with this index. libdrm does not list accel nodes. */
 static int open_node(unsigned int index, struct drm_triga_device_info *device)
 {
-	int denied = -1;
+	unsigned int left = index;
 
 	for (int minor = 0; minor < MAX_NODES; minor++) {
 		char path[32];
 		int fd;
 
-		snprintf(path, sizeof(path), "/dev/accel/accel%d", minor);
+		snprintf(path, sizeof(path), NODE_FORMAT, minor);
 		fd = open(path, O_RDWR | O_CLOEXEC);
-		if (fd < 0 && errno == EACCES)
-			denied = minor;
 		if (fd < 0)
 			continue;
-		if (is_reference_npu(fd, device) && !index--)
+		if (is_reference_npu(fd, device) && !left--)
 			return fd;
 		close(fd);
 	}
-	if (denied >= 0)
-		return triga_fail(-EACCES, "no permission to open /dev/accel/accel%d", denied);
-	return triga_fail(-ENODEV, "the device is gone");
+	return link_explain_absence(index);
 }
 
 int link_probe(unsigned int index, struct triga_device_info *info)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The chip as a simulator in this process, with the kernel driver's part played here. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/dma-buf.h>
@@ -44,9 +45,15 @@ static const uint8_t firmware[] = {
 int link_probe(unsigned int index, struct triga_device_info *info)
 {
 	struct refnpu_firmware_header header;
+	void *emulator;
 
 	if (index)
 		return -ENODEV;
+	emulator = dlopen(REFNPU_SIM_EMULATOR, RTLD_LAZY | RTLD_NODELETE);
+	if (!emulator)
+		return triga_fail(-ENODEV, "Unicorn cannot be loaded (%s); install libunicorn2",
+				  dlerror());
+	dlclose(emulator);
 	memcpy(&header, firmware, sizeof(header));
 	snprintf(info->description, sizeof(info->description), "the reference NPU, simulated");
 	snprintf(info->version, sizeof(info->version), "commands %u, firmware %u.%u",

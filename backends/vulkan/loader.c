@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "physical.h"
 
 #define MAX_DEVICES 64
+#define GET_A_DRIVER "install mesa-vulkan-drivers, or the GPU vendor's"
 
 /* The lock is for all that follows it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -14,6 +16,7 @@ static bool listed;
 static VkInstance instance;
 static struct vk_physical *devices;
 static unsigned int device_count;
+static char why_none[512] = "no Vulkan driver finds a device; " GET_A_DRIVER;
 
 static const struct {
 	VkResult result;
@@ -27,7 +30,7 @@ static const struct {
 	{ VK_ERROR_TOO_MANY_OBJECTS, -ENOMEM, "out of memory objects or file descriptors" },
 	{ VK_ERROR_DEVICE_LOST, -ENODEV, "the device is lost" },
 	{ VK_ERROR_INITIALIZATION_FAILED, -EIO, "the driver failed to initialise" },
-	{ VK_ERROR_INCOMPATIBLE_DRIVER, -ENODEV, "there is no driver" },
+	{ VK_ERROR_INCOMPATIBLE_DRIVER, -ENODEV, "there is no driver; " GET_A_DRIVER },
 	{ VK_ERROR_INVALID_EXTERNAL_HANDLE, -EOPNOTSUPP, "the driver refuses it" },
 };
 
@@ -55,7 +58,8 @@ static int open_loader(void)
 		find_call = (PFN_vkGetInstanceProcAddr)dlsym(library, "vkGetInstanceProcAddr");
 	if (find_call)
 		return 0;
-	triga_fail(-ENODEV, "there is no Vulkan loader: %s", dlerror());
+	triga_fail(-ENODEV, "the Vulkan loader cannot be loaded (%s); install libvulkan1",
+		   dlerror());
 	return -ENODEV;
 }
 
@@ -111,12 +115,21 @@ static void insert(const struct vk_physical *physical)
 	devices[at] = *physical;
 }
 
+static void note_failure(void)
+{
+	triga_log(TRIGA_LOG_DEBUG, "%s", triga_error());
+	snprintf(why_none, sizeof(why_none), "%s", triga_error());
+}
+
 static int describe_devices(struct vk_physical *physical)
 {
 	VkPhysicalDevice handles[MAX_DEVICES];
 	uint32_t count = MAX_DEVICES;
 	VkResult result = physical->calls.EnumeratePhysicalDevices(instance, &count, handles);
 
+	/* That is the loader's answer if its drivers find no hardware. */
+	if (result == VK_ERROR_INITIALIZATION_FAILED)
+		return 0;
 	if (result < 0)
 		return vk_result(result, "list its devices");
 	devices = calloc(count + 1, sizeof(*devices));
@@ -130,7 +143,7 @@ static int describe_devices(struct vk_physical *physical)
 		if (err == -ENOMEM)
 			return err;
 		if (err)
-			triga_log(TRIGA_LOG_DEBUG, "%s", triga_error());
+			note_failure();
 		else
 			insert(physical);
 	}
@@ -163,14 +176,17 @@ int vk_physical_get(unsigned int index, const struct vk_physical **physical)
 	if (!listed) {
 		err = list_devices();
 		listed = err != -ENOMEM;
-		if (err)
-			triga_log(TRIGA_LOG_DEBUG, "%s", triga_error());
+		if (err && listed)
+			note_failure();
 	}
 	if (index < device_count) {
 		*physical = &devices[index];
 	} else if (listed) {
 		err = -ENODEV;
-		triga_fail(err, "there is no Vulkan device %u", index);
+		if (device_count)
+			triga_fail(err, "there is no Vulkan device %u", index);
+		else
+			triga_fail(err, "%s", why_none);
 	}
 	pthread_mutex_unlock(&lock);
 	return err;

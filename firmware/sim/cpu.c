@@ -15,7 +15,7 @@ _Static_assert(sizeof(struct chip_shared) <= SIM_PAGE_BYTES, "the shared block i
 
 static bool load_unicorn(struct unicorn *unicorn)
 {
-	void *library = dlopen("libunicorn.so.2", RTLD_LAZY | RTLD_NODELETE);
+	void *library = dlopen(REFNPU_SIM_EMULATOR, RTLD_LAZY | RTLD_NODELETE);
 
 	if (!library)
 		return false;
@@ -41,7 +41,7 @@ const char *cpu_init(struct cpu *cpu)
 	if (!cpu->ram || !cpu->shared)
 		return "out of memory";
 	if (!load_unicorn(&cpu->unicorn))
-		return "cannot load libunicorn.so.2, which Debian has in libunicorn2";
+		return "cannot load " REFNPU_SIM_EMULATOR ", which Debian has in libunicorn2";
 	return NULL;
 }
 

@@ -12,6 +12,9 @@
 
 #include "refnpu_mailbox.h"
 
+/* The library that refnpu_sim_create() loads. */
+#define REFNPU_SIM_EMULATOR "libunicorn.so.2"
+
 struct refnpu_sim;
 
 /**

@@ -8,6 +8,8 @@
 #include "validate.h"
 
 static struct dentry *debugfs_root;
+/* Of the last NPU that was probed. A user may not read the log, and a failed device has no node. */
+static int probe_error;
 
 static int refnpu_init(void *priv, struct triga_features *features)
 {
@@ -121,7 +123,7 @@ static int find_chip(struct refnpu *npu)
 	return PTR_ERR_OR_ZERO(npu->doorbells);
 }
 
-static int refnpu_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+static int refnpu_add(struct pci_dev *pdev)
 {
 	struct refnpu *npu = devm_kzalloc(&pdev->dev, sizeof(*npu), GFP_KERNEL);
 	struct device *dev = &pdev->dev;
@@ -151,6 +153,24 @@ static int refnpu_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	return err;
 }
 
+static int refnpu_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+{
+	int err = refnpu_add(pdev);
+
+	if (err != -ENODEV)
+		WRITE_ONCE(probe_error, -err);
+	return err;
+}
+
+static ssize_t probe_error_show(struct device_driver *driver, char *text)
+{
+	return sysfs_emit(text, "%d\n", READ_ONCE(probe_error));
+}
+static DRIVER_ATTR_RO(probe_error);
+
+static struct attribute *refnpu_driver_attrs[] = { &driver_attr_probe_error.attr, NULL };
+ATTRIBUTE_GROUPS(refnpu_driver);
+
 static void refnpu_remove(struct pci_dev *pdev)
 {
 	debugfs_lookup_and_remove(pci_name(pdev), debugfs_root);
@@ -168,6 +188,7 @@ static struct pci_driver refnpu_driver = {
 	.id_table = refnpu_ids,
 	.probe = refnpu_probe,
 	.remove = refnpu_remove,
+	.groups = refnpu_driver_groups,
 	.driver.pm = pm_ptr(&triga_pm_ops),
 };
 

@@ -140,7 +140,8 @@ def test_devices():
     assert not devices["reference"]["auto"]
     assert not devices["cpu"]["low_precision"]
     assert all(isinstance(device["version"], str) for device in devices.values())
-    assert [line.split()[0] for line in succeed("devices").splitlines()] == ["NAME", *devices]
+    table = succeed("devices").split("\n\n")[0]
+    assert [line.split()[0] for line in table.splitlines()] == ["NAME", *devices]
 
 
 def test_auto_loads_no_plugin_without_a_device_node():

@@ -39,6 +39,24 @@ static json_t *describe_device(const struct triga_device_info *info,
 	return device;
 }
 
+static int list_missing(json_t **report)
+{
+	struct triga_missing_device missing = { .size = sizeof(missing) };
+	json_t *rows = json_array();
+	unsigned int index = 0;
+	int err;
+
+	while (!(err = triga_device_missing(index++, &missing))) {
+		json_t *row = json_object();
+
+		report_set(&row, "name", report_text(missing.name));
+		report_set(&row, "reason", report_text(missing.reason));
+		report_append(&rows, row);
+	}
+	report_set(report, "missing", rows);
+	return err;
+}
+
 static void print_devices(const json_t *report)
 {
 	static const struct column columns[] = {
@@ -52,8 +70,14 @@ static void print_devices(const json_t *report)
 		{ "VERSION", "version", CELL_TEXT },
 		{ 0 },
 	};
+	static const struct column missing[] = {
+		{ "MISSING", "name", CELL_TEXT },
+		{ "REASON", "reason", CELL_TEXT },
+		{ 0 },
+	};
 
 	table_print(json_object_get(report, "devices"), columns);
+	table_print_section(report, "missing", missing);
 }
 
 static int list_devices(const struct args *args)
@@ -72,6 +96,8 @@ static int list_devices(const struct args *args)
 	triga_runtime_destroy(automatic);
 	report_set(&report, "devices", devices);
 	if (err == -ENODEV)
+		err = list_missing(&report);
+	if (err == -ENODEV)
 		return report_print(report, args->json, print_devices);
 	json_decref(report);
 	return err;
@@ -80,11 +106,12 @@ static int list_devices(const struct args *args)
 const struct command devices_command = {
 	.name = "devices",
 	.synopsis = "[--json]",
-	.summary = "list the devices of this machine",
+	.summary = "list the devices of this machine, and say why others are missing",
 	.details =
 		"Lists the devices that --devices can name. \"auto\" uses those marked AUTO as\n"
 		"they help. One marked 16-BIT computes float32 models in 16 bits, and \"auto\"\n"
-		"uses it only at --precision low. Some cores, as in cpu@0-3+6, are a device too.\n",
+		"uses it only at --precision low. Some cores, as in cpu@0-3+6, are a device too.\n"
+		"For each device that is MISSING, it gives the reason and what to do.\n",
 	.examples = "  triga devices\n"
 		    "  triga devices --json\n",
 	.flags = FLAGS_JSON,

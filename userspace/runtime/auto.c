@@ -11,6 +11,7 @@
 
 #include "base/util.h"
 #include "runtime/auto.h"
+#include "runtime/plugins.h"
 
 #define GPU_NODES "/dev/{dri/renderD*,nvidiactl,nvmap,mali,mali0,kgsl-3d0,galcore,dxg}"
 
@@ -19,13 +20,14 @@ static const struct known_driver {
 	const char *name;
 	const char *nodes; /* a pattern; NULL for a driver without hardware */
 	bool gpu;
+	const char *packages; /* without which "make" leaves it out */
 } known[] = {
-	{ "vulkan", GPU_NODES, true },
-	{ "opencl", GPU_NODES, true },
-	{ "gles", GPU_NODES, true },
-	{ "npu", "/dev/accel/accel*" },
+	{ "vulkan", GPU_NODES, true, "libvulkan-dev glslang-tools libdrm-dev zlib1g-dev" },
+	{ "opencl", GPU_NODES, true, "opencl-c-headers libdrm-dev zlib1g-dev" },
+	{ "gles", GPU_NODES, true, "libegl-dev libgles-dev libdrm-dev zlib1g-dev" },
+	{ "npu", "/dev/accel/accel*", false, "libdrm-dev" },
 	{ "openvino", "/sys/bus/pci/drivers/intel_vpu/*/accel" },
-	{ "npu-sim" },
+	{ "npu-sim", NULL, false, "libunicorn-dev gcc-riscv64-unknown-elf" },
 };
 
 static const struct known_driver *find_known(const char *name, size_t length)
@@ -35,6 +37,24 @@ static const struct known_driver *find_known(const char *name, size_t length)
 			return &known[i];
 	}
 	return NULL;
+}
+
+const char *auto_known_name(size_t index)
+{
+	return index < ARRAY_SIZE(known) ? known[index].name : NULL;
+}
+
+int auto_explain_absence(const char *name, size_t length)
+{
+	const struct known_driver *driver = find_known(name, length);
+
+	if (!driver)
+		return 0;
+	return triga_fail(-ENODEV, "its plug-in device-%s.so is not in %s; to build it, %s%s",
+			  driver->name, plugins_own_folder(),
+			  driver->packages ? "run \"make\" after installing " :
+					     "run \"make openvino\"",
+			  driver->packages ?: "");
 }
 
 static bool is_known_file(const char *file)
@@ -71,7 +91,9 @@ static int offer_devices(struct auto_search *search, const struct triga_device_o
 		int err = device_probe_unit(ops, unit, &device);
 
 		if (err)
-			return err == -ENODEV ? 0 : excuse(err);
+			return err == -ENODEV ?
+				       0 :
+				       excuse(triga_fail_in(err, "device %s", device.name));
 		if (!is_real(&device))
 			continue;
 		err = search->take(search->user, &device);
@@ -121,7 +143,7 @@ int auto_search(struct auto_search *search)
 	for (size_t i = 0; i < ARRAY_SIZE(known) && !err; i++)
 		err = offer_known(search, &known[i]);
 	if (!err)
-		err = drivers_load(is_known_file);
+		err = drivers_load(is_known_file, TRIGA_LOG_WARNING);
 	for (size_t i = 0; !err && (ops = driver_registered(i)); i++) {
 		if (!find_known(ops->name, strlen(ops->name)))
 			err = offer_devices(search, ops);

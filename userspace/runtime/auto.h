@@ -18,6 +18,12 @@ struct auto_search {
 	void *user;
 };
 
+/* The drivers that come with Triga as plug-ins; NULL past the last. */
+const char *auto_known_name(size_t index);
+
+/* For a driver that has no plug-in: fail, and say how to get it, if it is one of those. */
+int auto_explain_absence(const char *name, size_t length);
+
 /* Whether @device is a real GPU, by one of the APIs that reach the same ones. */
 bool auto_is_gpu(const struct device *device);
 

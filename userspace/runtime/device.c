@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/util.h"
+#include "runtime/auto.h"
 #include "runtime/cluster.h"
 #include "runtime/plugins.h"
 
@@ -80,13 +81,20 @@ int driver_load(const char *name, size_t length, const struct triga_device_ops *
 	return !err && !*ops && faults.length ? triga_fail(-ELIBBAD, "%s", faults.chars) : err;
 }
 
-int drivers_load(bool (*skips)(const char *file))
+int driver_require(const char *name, size_t length, const struct triga_device_ops **ops)
+{
+	int err = driver_load(name, length, ops);
+
+	return err || *ops ? err : auto_explain_absence(name, length);
+}
+
+int drivers_load(bool (*skips)(const char *file), enum triga_log_level level)
 {
 	struct text faults = { 0 };
 	int err = load_plugins("device-*.so", skips, &faults);
 
 	if (faults.length)
-		triga_log(TRIGA_LOG_WARNING, "%s", faults.chars);
+		triga_log(level, "%s", faults.chars);
 	return err;
 }
 
@@ -123,14 +131,16 @@ static int probe(struct device *device)
 	int err = -ENODEV;
 
 	device->info = (struct triga_device_info){ .size = sizeof(device->info) };
+	/* A driver need not leave a message, and an old one must not pass for its reason. */
+	if (triga_error()[0])
+		triga_fail(0, "%s", "");
 	if (device->index < MAX_DEVICES_EACH)
 		err = device->ops->probe(device->index, &device->info);
 	if (!err && device_is_cluster(device))
 		err = count_cores(device);
-	if (err)
-		return err == -ENODEV ? err : triga_fail_in(err, "device %s", device->name);
-	complete_info(device);
-	return 0;
+	if (!err)
+		complete_info(device);
+	return err;
 }
 
 int device_probe_unit(const struct triga_device_ops *ops, unsigned int unit, struct device *device)
@@ -157,7 +167,9 @@ int triga_device_query(unsigned int index, struct triga_device_info *theirs)
 
 	for (size_t i = 0; (ops = driver_at(i)); i++) {
 		/* Programs that only look at the CPU load no plug-in. */
-		int err = i + 1 == ARRAY_SIZE(built_in) && index > count ? drivers_load(NULL) : 0;
+		int err = i + 1 == ARRAY_SIZE(built_in) && index > count ?
+				  drivers_load(NULL, TRIGA_LOG_INFO) :
+				  0;
 
 		/* A driver that fails must not hide those after it. */
 		for (unsigned int unit = 0; !err; unit++) {
@@ -168,8 +180,9 @@ int triga_device_query(unsigned int index, struct triga_device_info *theirs)
 		}
 		if (err == -ENOMEM)
 			return err;
-		if (err != -ENODEV)
-			triga_log(TRIGA_LOG_WARNING, "%s", triga_error());
+		/* Of the others, triga_device_missing() tells. */
+		if (err != -ENODEV && i < ARRAY_SIZE(built_in))
+			triga_log(TRIGA_LOG_WARNING, "device %s: %s", ops->name, triga_error());
 	}
 	return triga_fail(-ENODEV, "there are only %u devices", count);
 }
@@ -215,9 +228,9 @@ int device_find(const char *name, size_t length, struct device *device)
 		device_default(device);
 		return cluster_select(device, name, length);
 	}
-	err = driver_load(name, colon ? (size_t)(colon - name) : length, &ops);
+	err = driver_require(name, colon ? (size_t)(colon - name) : length, &ops);
 	if (err)
-		return err;
+		return triga_fail_in(err, "device %.*s", (int)min64(length, 100), name);
 	if (!ops)
 		return unknown_device(name, length);
 	identify(ops, colon ? parse_index(colon, name + length) : 0, device);
@@ -228,7 +241,9 @@ int device_probe(struct device *device)
 {
 	int err = probe(device);
 
-	return err == -ENODEV ? unknown_device(device->name, strlen(device->name)) : err;
+	if (err == -ENODEV && (device->index || !triga_error()[0]))
+		return unknown_device(device->name, strlen(device->name));
+	return err ? triga_fail_in(err, "device %s", device->name) : 0;
 }
 
 int device_adopt(struct device *device, const struct triga_context *context,

@@ -29,8 +29,11 @@ static inline bool device_is_cluster(const struct device *device)
 /* Find a driver by the first @length bytes of @name, and load only its plug-in. It may be NULL. */
 int driver_load(const char *name, size_t length, const struct triga_device_ops **ops);
 
-/* Load all plug-ins but the files that @skips, which may be NULL. Faults are logged. */
-int drivers_load(bool (*skips)(const char *file));
+/* The same, but one of Triga's own that is not installed is an error. */
+int driver_require(const char *name, size_t length, const struct triga_device_ops **ops);
+
+/* Load all plug-ins but the files that @skips, which may be NULL. Faults are logged at @level. */
+int drivers_load(bool (*skips)(const char *file), enum triga_log_level level);
 
 /* Of the drivers that are not built in; NULL past the end. */
 const struct triga_device_ops *driver_registered(size_t index);
@@ -44,7 +47,7 @@ int device_find(const char *name, size_t length, struct device *device);
 /* See that it exists, and get its info. */
 int device_probe(struct device *device);
 
-/* Find and probe a driver's device @unit; -ENODEV, without a message, past its last. */
+/* Find and probe a driver's device @unit. Past its last: -ENODEV, with its message, if any. */
 int device_probe_unit(const struct triga_device_ops *ops, unsigned int unit, struct device *device);
 
 /* Without a probe, let @device stand for that of an app's @context, and open that. */

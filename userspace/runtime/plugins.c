@@ -65,9 +65,11 @@ static int load_folder(const struct plugin_kind *kind, const char *folder, struc
 		return errno == ENOMEM ? out_of_memory() : 0;
 	for (int i = 0; i < count; i++) {
 		const char *name = entries[i]->d_name;
+		bool fits = !fnmatch(kind->pattern, name, 0) && !(kind->skips && kind->skips(name));
 
-		if (!fnmatch(kind->pattern, name, 0) && !(kind->skips && kind->skips(name)) &&
-		    load_file(kind, folder, name))
+		if (fits && !kind->entry)
+			text_add(faults, "", "%s/", name);
+		else if (fits && load_file(kind, folder, name))
 			text_add(faults, "; ", "%s cannot be loaded: %s", name, triga_error());
 		free(entries[i]);
 	}

@@ -8,7 +8,8 @@
 /**
  * struct plugin_kind - What to look for.
  * @pattern: of the files' names.
- * @entry: the function that each exports, which returns a table.
+ * @entry: the function that each exports, which returns a table. With NULL nothing is loaded, and
+ *	the list of faults gets each file's name and a slash.
  * @add: returns 0 if it keeps the table, 1 if it has one like it, or an error.
  * @skips: NULL, or whether a file that fits @pattern is to be left alone.
  */

@@ -365,7 +365,8 @@ struct triga_writer {
  * @flags: TRIGA_DRIVER_*.
  * @name: for lists of devices.
  * @probe: describe device @index, but for its name; -ENODEV past the last one. "auto" calls it
- *	too, so it should be quick where there is no hardware.
+ *	too, so it should be quick where there is no hardware. If device 0 fails, or another
+ *	with another error, the message tells users why it is missing, and what to do.
  * @supports: 0 and a cost for a static node that it can run; else -EOPNOTSUPP,
  *	with the reason as the message. It must decline ops and types that it does not know.
  * @compile: make an execution. It may still refuse, with -EOPNOTSUPP, and is then
@@ -426,6 +427,14 @@ struct triga_device_ops {
  * Return: -EEXIST if the name is taken; -EPROTO for another ABI.
  */
 TRIGA_API int triga_device_register(const struct triga_device_ops *ops);
+
+/**
+ * triga_device_open_node() - Open a file in /dev that should be there, for reading and writing.
+ *
+ * Return: its fd, which is closed on exec; or an error whose message says which group to join, or
+ * how to pass the node into a container.
+ */
+TRIGA_API int triga_device_open_node(const char *path);
 
 /** triga_device_entry() - What the plug-in device-NAME.so exports: the table of driver NAME. */
 TRIGA_API const struct triga_device_ops *triga_device_entry(void);

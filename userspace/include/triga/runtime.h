@@ -55,6 +55,28 @@ struct triga_device_info {
 TRIGA_API int triga_device_query(unsigned int index, struct triga_device_info *info);
 
 /**
+ * struct triga_missing_device - A device that triga_device_query() does not list.
+ * @name: that it would have.
+ * @reason: why it is missing, and what to do, for people. The words may change.
+ */
+struct triga_missing_device {
+	size_t size;
+	char name[32];
+	char reason[1024];
+};
+
+/**
+ * triga_device_missing() - Describe missing device @index, counted from 0.
+ * @missing: the caller sets @missing->size.
+ *
+ * There is one for each of Triga's own plug-ins that is not installed, each plug-in that cannot be
+ * loaded, and each driver that has no device or knows of a further one that it cannot reach.
+ *
+ * Return: -ENODEV past the last one.
+ */
+TRIGA_API int triga_device_missing(unsigned int index, struct triga_missing_device *missing);
+
+/**
  * enum triga_cores - Which cores to use, of those that the process may use.
  * @TRIGA_CORES_BIG: all but the slowest kind.
  * @TRIGA_CORES_LITTLE: the slowest kind. Where all are alike, both mean all.

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: MIT
+/* A GPU's driver leaves out, without a word, a device whose node it cannot open. */
+#include <glob.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "driver.h"
+
+int gpu_check_render_nodes(void)
+{
+	glob_t nodes = { 0 };
+	int fd = 0;
+
+	if (glob("{/dev/dri,/sys/class/drm}/renderD*", GLOB_BRACE, NULL, &nodes))
+		nodes.gl_pathc = 0;
+	/* Backwards, so that the message is of a node that is there, if any is. */
+	for (size_t i = nodes.gl_pathc; i--;) {
+		char path[64];
+
+		snprintf(path, sizeof(path), "/dev/dri%s", strrchr(nodes.gl_pathv[i], '/'));
+		fd = triga_device_open_node(path);
+		if (fd >= 0) {
+			close(fd);
+			break;
+		}
+	}
+	globfree(&nodes);
+	return fd < 0 ? fd : 0;
+}
