@@ -85,6 +85,7 @@ fi
 cat >"$tree/settings" <<EOF
 standalone=$standalone interactive=$interactive
 folder=$(quote "$folder")
+kernel=$(quote "$(realpath "$kernel")")
 export TRIGA_TEST_SLOWDOWN=$(quote "${TRIGA_TEST_SLOWDOWN:-1}")
 set -- $(quote "$@")
 EOF

@@ -49,9 +49,9 @@ check-kernel: guest-ready
 	@$(call provide,nodejs,pytest $(PERFETTO_MODULE))
 	@TRIGA_TEST_FULL=1 $(CHECK) kernel
 
-## bench-kernel: time jobs beside bare doorbell round trips, in the guest
+## bench-kernel: time jobs beside bare doorbell round trips, and a camera's frames, in the guest
 bench-kernel: guest-ready
-	@$(GUEST) --fast -- $(O)/tests/kmod/bench_latency
+	@$(GUEST) --fast -- sh -c '$(O)/tests/kmod/bench_latency && $(O)/tests/kmod/bench_frames'
 
 .PHONY: trace-picture
 ## trace-picture: trace a net of three branches in the guest, and draw Documentation/trace.svg
