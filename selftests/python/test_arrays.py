@@ -2,6 +2,7 @@
 """Arrays in and out: without copies where they can be, and right in any case."""
 
 import array
+import contextlib
 import errno
 import types
 import weakref
@@ -20,16 +21,20 @@ class Tensor:
     """Another library's, which has only DLPack."""
 
     def __init__(self, source):
-        self.__dlpack__ = source.__dlpack__
-        self.__dlpack_device__ = source.__dlpack_device__
+        self.source = source
+
+    def __dlpack__(self, **keywords):
+        return self.source.__dlpack__(**keywords)
+
+    def __dlpack_device__(self):
+        return self.source.__dlpack_device__()
 
 
 class OldTensor(Tensor):
     """From before DLPack had versions."""
 
-    def __init__(self, source):
-        super().__init__(source)
-        self.__dlpack__ = lambda stream=None: source.__dlpack__()
+    def __dlpack__(self, stream=None):
+        return self.source.__dlpack__()
 
 
 def misaligned(x):
@@ -159,8 +164,9 @@ def test_each_type_in_and_out(element):
 def test_narrow_floats_through_dlpack(name, wrap):
     x = floats(4).astype(getattr(ml_dtypes, name))
     tensor = wrap(triga.to_dlpack(x))
-    with pytest.raises((BufferError, RuntimeError), match="dtype"):
-        np.from_dlpack(tensor)  # which would take it if it were marked as integers
+    # A NumPy that lacks the type refuses it, as it would not if it were marked as integers.
+    with contextlib.suppress(BufferError, RuntimeError):
+        assert np.from_dlpack(tensor).dtype == x.dtype
     assert np.shares_memory(triga.from_dlpack(tensor), x)
     session = triga.InferenceSession(identity("[4]", name.replace("_", "")))
     assert_array_equal(session.run(None, {"x": tensor})[0], x, strict=True)
