@@ -12,6 +12,7 @@
 
 #include <triga/graph.h>
 
+/** triga_graph_create() - Make an empty graph, for triga_model_from_graph() once it is built. */
 TRIGA_API int triga_graph_create(struct triga_graph **graph);
 TRIGA_API void triga_graph_destroy(struct triga_graph *graph);
 
@@ -46,10 +47,12 @@ TRIGA_API void triga_graph_add_metadata(struct triga_graph *graph, const char *k
 TRIGA_API int triga_graph_map_file(struct triga_graph *graph, const char *path, const void **data,
 				   size_t *bytes);
 
+/** triga_graph_add_input() - Add an input, whose rank or dimensions may be TRIGA_UNKNOWN. */
 TRIGA_API const struct triga_value *triga_graph_add_input(struct triga_graph *graph,
 							  const char *name, enum triga_type type,
 							  const struct triga_shape *shape);
 
+/** triga_graph_add_output() - Make @value the next output. */
 TRIGA_API void triga_graph_add_output(struct triga_graph *graph, const struct triga_value *value);
 
 /* The data outlives the graph and its model, so it need not be copied. */

@@ -50,6 +50,7 @@ struct triga_importer {
 	const char *weights_suffix;
 };
 
+/** triga_importer_entry() - What the plug-in import-NAME.so exports: the table of its format. */
 TRIGA_API const struct triga_importer *triga_importer_entry(void);
 
 #endif

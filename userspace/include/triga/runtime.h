@@ -134,6 +134,7 @@ struct triga_runtime_options {
 	const struct triga_context *const *contexts;
 };
 
+/** triga_runtime_create() - Open devices, for sessions to share. */
 TRIGA_API int triga_runtime_create(const struct triga_runtime_options *options,
 				   struct triga_runtime **runtime);
 

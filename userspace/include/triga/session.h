@@ -138,10 +138,12 @@ struct triga_session_options {
 	int64_t loop_timeout_ns;
 };
 
+/** triga_session_create() - Make a session, which holds on to @model. Nothing is planned yet. */
 TRIGA_API int triga_session_create(struct triga_model *model,
 				   const struct triga_session_options *options,
 				   struct triga_session **session);
 
+/** triga_session_destroy() - End @session, and with it its tensors and steps. */
 TRIGA_API void triga_session_destroy(struct triga_session *session);
 
 /** triga_session_model() - The model that it runs, which lives at least as long as it does. */

@@ -25,6 +25,7 @@ struct triga_stream_options {
 	uint32_t keep_goal;
 };
 
+/** triga_stream_create() - Make a stream, with a session of @model for each frame in flight. */
 TRIGA_API int triga_stream_create(struct triga_model *model,
 				  const struct triga_stream_options *options,
 				  struct triga_stream **stream);

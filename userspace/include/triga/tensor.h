@@ -77,6 +77,7 @@ TRIGA_API int triga_tensor_read(const struct triga_tensor *tensor, void *data, s
  */
 TRIGA_API int triga_tensor_map(struct triga_tensor *tensor, unsigned int access, void **data);
 
+/** triga_tensor_unmap() - End a map. Without one, this does nothing. */
 TRIGA_API void triga_tensor_unmap(struct triga_tensor *tensor);
 
 /**
