@@ -210,6 +210,36 @@ def test_corrupt_pixels(name):
     assert_mentions(fail("run", identity(ANY_SIZE), "-i", name), name, "cannot decode")
 
 
+FLAWS = {
+    "gap in the header": lambda data: data.replace(b"\xff\xda", b"no segment\xff\xda", 1),
+    "slack before a restart": lambda data: data.replace(b"\xff\xd1", b"\1\2\3\xff\xd1", 1),
+    "zeros before the end": lambda data: data[:-2] + bytes(500) + data[-2:],
+    "scan without its range": lambda data: data.replace(b"\x11\0\x3f\0", b"\x11\0\0\0", 1),
+    "newer JFIF": lambda data: data.replace(b"JFIF\0\1", b"JFIF\0\2", 1),
+}
+
+
+@pytest.mark.parametrize("flaw", FLAWS)
+def test_flaws_of_cameras_leave_the_pixels(flaw):
+    sound = Path(saved(PHOTO, "sound.jpg", restart_marker_blocks=1))
+    Path("x.jpg").write_bytes(FLAWS[flaw](sound.read_bytes()))
+    assert Path("x.jpg").read_bytes() != sound.read_bytes()
+    assert_near(decoded("x.jpg"), Image.open(sound))
+
+
+def test_pixels_that_are_left_over():
+    data = Path(saved(PHOTO, "x.jpg")).read_bytes()
+    Path("x.jpg").write_bytes(data[:-200] + data[-400:])
+    assert_mentions(fail("run", identity(ANY_SIZE), "-i", "x.jpg"), "x.jpg", "cannot decode")
+
+
+def test_longest_side():
+    line = np.arange(1 << 20).astype(np.uint8)[None]
+    assert_same(decoded(saved(Image.fromarray(line)))[..., 0], line)
+    message = fail("run", identity(ANY_SIZE), "-i", handmade_png((1 << 20) + 1, 1, 8, 0, []))
+    assert_mentions(message, "1048577x1", "1048576 on a side")
+
+
 def test_pixel_limit():
     data = bytearray(Path(saved(PHOTO, "x.jpg")).read_bytes())
     struct.pack_into(">HH", data, data.index(b"\xff\xc0") + 5, 20000, 20000)

@@ -14,6 +14,9 @@
 /* Each scan of a progressive file costs a pass over the image. Encoders write about ten. */
 #define MAX_SCANS 500
 
+/* Webcams leave so many bytes of any value before a marker. */
+#define MAX_SLACK 8
+
 #define QUALITY 90
 
 struct coder {
@@ -23,6 +26,7 @@ struct coder {
 	};
 	struct jpeg_error_mgr errors;
 	struct jpeg_progress_mgr progress;
+	const uint8_t *data;
 	jmp_buf escape;
 };
 
@@ -38,10 +42,36 @@ static void on_error(j_common_ptr jpeg)
 	longjmp(coder->escape, 1);
 }
 
-/* After a warning, which has a negative level, libjpeg would make up the missing pixels. */
+/* Other bytes that are left over after pixels show that damage has put the decoder out of step. */
+static bool skipped_padding(const struct coder *coder, size_t count)
+{
+	const uint8_t *end = coder->in.src->next_input_byte;
+
+	if (!coder->in.input_scan_number)
+		return true;
+	while (count > MAX_SLACK && end > coder->data && !*--end)
+		count--;
+	return count <= MAX_SLACK;
+}
+
+/* Cameras write such flaws. After any other, libjpeg would make up pixels. */
+static bool leaves_pixels_whole(j_common_ptr jpeg)
+{
+	switch (jpeg->err->msg_code) {
+	case JWRN_EXTRANEOUS_DATA:
+		return skipped_padding(jpeg->client_data, jpeg->err->msg_parm.i[0]);
+	case JWRN_JFIF_MAJOR:
+	case JWRN_NOT_SEQUENTIAL:
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* A warning has a negative level. */
 static void on_message(j_common_ptr jpeg, int level)
 {
-	if (level < 0)
+	if (level < 0 && !leaves_pixels_whole(jpeg))
 		on_error(jpeg);
 }
 
@@ -162,7 +192,7 @@ static int encode_guarded(struct coder *coder, const struct triga_image *image, 
 
 int decode_jpeg(struct decoding *decoding)
 {
-	struct coder coder = { 0 };
+	struct coder coder = { .data = decoding->data };
 	int err;
 
 	prepare(&coder, (j_common_ptr)&coder.in);

@@ -32,6 +32,12 @@ static void on_read(png_structp png, png_bytep data, size_t bytes)
 	reader->offset += bytes;
 }
 
+/* libpng's own are lower than an image's, and its message does not name them. */
+static void lift_limits(png_structp png)
+{
+	png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+}
+
 static uint32_t choose_format(png_structp png, png_infop info)
 {
 	int kind = png_get_color_type(png, info);
@@ -52,6 +58,7 @@ static int decode(png_structp png, png_infop info, struct decoding *decoding)
 	int passes;
 	int err;
 
+	lift_limits(png);
 	png_read_info(png, info);
 	err = triga_image_create(choose_format(png, info), png_get_image_width(png, info),
 				 png_get_image_height(png, info), &decoding->image);
@@ -100,6 +107,7 @@ static void encode(png_structp png, png_infop info, const struct triga_image *im
 {
 	int kind = image->format == TRIGA_FORMAT_RGBA ? PNG_COLOR_TYPE_RGBA : PNG_COLOR_TYPE_RGB;
 
+	lift_limits(png);
 	png_set_IHDR(png, info, image->width, image->height, 8,
 		     image->format == TRIGA_FORMAT_GREY ? PNG_COLOR_TYPE_GRAY : kind,
 		     PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
