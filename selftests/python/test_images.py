@@ -10,6 +10,7 @@ import pickle
 
 import cv2
 import numpy as np
+import onnx.parser
 import PIL.Image
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -156,6 +157,21 @@ def test_a_warp(border, theirs):
     warp = np.array([[1, 0.25, -2], [0, 1, 1.5]])
     expected = cv2.warpAffine(RGB, warp, (20, 12), borderMode=theirs, borderValue=(9, 9, 9))
     close_to(Image(RGB).to_array(Preprocess(warp=warp, border=border, fill=9)), expected)
+
+
+@pytest.mark.parametrize("kernels", ["", "avx2", "portable"])
+@pytest.mark.parametrize("rotate", [0, 90, 180])
+def test_a_warp_midway_between_pixels(rotate, kernels, monkeypatch):
+    monkeypatch.setenv("TRIGA_CPU_KERNELS", kernels)
+    picture, warp = np.rot90(RGB[1:9, 3:14], -rotate // 90).copy(), np.diag([2.0, 2, 1])
+    back = (0.5, 0, 0.25, 0, 0.5, 0.25)  # Pillow has the pixels' edges at whole numbers
+    expected = PIL.Image.fromarray(picture).transform((24, 24), PIL.Image.AFFINE, back)
+    how = Preprocess(crop=(3, 1, 11, 8), rotate=rotate, warp=warp, sampling="nearest")
+    assert_array_equal(Image(RGB).to_array(how, size=(24, 24)), expected)
+    net = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17]>
+        g (uint8[24, 24, 3] x) => (uint8[24, 24, 3] y) {y = Identity(x)}""")
+    session = triga.InferenceSession(triga.Model(net).attach(Image(RGB), how))
+    assert_array_equal(session.run(None, {"x": Image(RGB)})[0], expected)
 
 
 @pytest.mark.parametrize("dtype", [None, np.float16, np.float64, np.int8])

@@ -22,6 +22,8 @@ static double find_tap(const struct route *route, int axis, double place, int ta
 
 	place = fmin(fmax(place, (double)(first - taps)), (double)(last + taps));
 	pixel = (int64_t)floor(place + (taps == 1 ? 0.5 : 0)) - (taps == 4) + tap;
+	/* A tie goes to the later pixel of the mirrored picture, as in kernels/warp.c. */
+	pixel -= taps == 1 && crop->mirrored && place + 0.5 == (double)pixel;
 	distance = fabs(place - (double)pixel);
 	*index = (int32_t)within(pixel, first, last);
 	if (*index != pixel && route->how.border == TRIGA_BORDER_FILL)

@@ -65,6 +65,9 @@ SIMD_INLINE void locate(const double places[LANES], const struct axis *axis, int
 	}
 	memcpy(&index, wholes, sizeof(index));
 	index += first - FAR_OUTSIDE - (taps == 4);
+	/* A tie goes to the later pixel of the mirrored picture. A true lane is -1. */
+	if (taps == 1 && axis->mirrored)
+		index += vec_load(fractions) == 0;
 	weigh(vec_load(fractions), taps, side->weights);
 	for_unrolled(int tap = 0; tap < taps; tap++, index += 1) {
 		side->indices[tap] =
