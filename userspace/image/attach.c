@@ -50,8 +50,10 @@ static void add_plane(struct front *front, const char *input, unsigned int plane
 		bytes = (int64_t)image->planes[plane].stride;
 	char *name = note_plane_name(input, format, plane);
 
-	if (bytes % depth || bytes > (int64_t)TRIGA_MAX_CHANNELS * TRIGA_MAX_IMAGE_SIDE)
+	if (bytes > (int64_t)TRIGA_MAX_CHANNELS * TRIGA_MAX_IMAGE_SIDE)
 		bytes = format_row_bytes(format, plane, image->width);
+	if (bytes % depth)
+		depth = 1;
 	if (!name)
 		triga_graph_fail(front->graph, -ENOMEM, "out of memory");
 	front->planes[plane] = triga_graph_add_input(
