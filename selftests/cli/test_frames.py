@@ -77,6 +77,11 @@ def test_files_without_names_skip_the_later_planes():
     assert_mentions(fail("run", model, *FRAME), "--frame", "2 inputs")
 
 
+def test_a_shape_for_the_picture_points_to_size():
+    flags = ["-i", raw_frame(), *FRAME, "--shape", "x=1x3x4x4"]
+    assert_mentions(fail("run", identity(["n", 3, "h", "w"]), *flags), "--shape", "--size")
+
+
 def test_a_raw_frame_of_another_size_is_refused():
     message = fail("run", identity([1, 3, 6, 8]), "--frame", "yuyv:8x6", "-i", raw_frame())
     assert_mentions(message, "frame.yuv", "72 bytes", "yuyv frame of 8x6 has 96")

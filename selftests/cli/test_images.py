@@ -154,6 +154,21 @@ def test_channels_first(shape, flags, expected):
     assert_near(np.moveaxis(got, -3, -1).squeeze(), image)
 
 
+@pytest.mark.parametrize("frame", [[], ["--frame", "rgb:37x23"]], ids=["photo", "frame"])
+def test_grey_where_the_channels_are_open(frame):
+    got = outputs(identity(None), "-i", saved(), "--channel-order", "grey", *frame)[0]
+    assert_near(got[0, 0].round(), PHOTO.convert("L"))
+    flags = ["-i", saved(), "--channel-order", "grey", *frame]
+    assert_mentions(fail("run", identity(ANY_SIZE), *flags), "3 channels, but grey has 1")
+
+
+@pytest.mark.parametrize("frame", [[], ["--frame", "rgb:37x23"]], ids=["photo", "frame"])
+def test_int8_keeps_all_levels(frame):
+    flags = [identity(ANY_SIZE, "i1"), "-i", saved(), *frame]
+    assert_same(outputs(*flags)[0][0], (PIXELS ^ 128).view("i1"))
+    assert_same(outputs(*flags, "--mean", "0")[0][0], PIXELS.clip(0, 127).view("i1"))
+
+
 def test_grey_with_channels_last():
     got = outputs(identity([1, 23, 37, 1], "u1"), "-i", saved())[0]
     assert_same(got[0, ..., 0], np.asarray(PHOTO.convert("L")))

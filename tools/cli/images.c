@@ -40,14 +40,17 @@ static int spell_out(const struct image_options *options, const char *name, enum
 	/* Each count is 0, 1 or 3, so this is the largest. */
 	int numbers = options->fill.count | options->mean.count | options->scale.count |
 		      options->std.count;
+	bool normalises = options->mean.count || options->scale.count || options->std.count;
+	int channels = options->order == ORDER_GREY ? 1 : channels_of(shape);
+	/* Without a mean, the brighter half of all levels would become 127. */
+	int usual_mean = type == TRIGA_INT8 && !normalises ? -INT8_MIN : 0;
 
 	/* Such an input takes the pixels themselves, and --std 255 would leave it only 0 and 1. */
-	if (type == TRIGA_UINT8 &&
-	    (options->mean.count || options->scale.count || options->std.count))
+	if (type == TRIGA_UINT8 && normalises)
 		return triga_fail(-EINVAL,
 				  "input \"%s\" is uint8, which takes no --mean, --scale or --std",
 				  name);
-	if (numbers > channels_of(shape))
+	if (numbers > channels)
 		return triga_fail(
 			-EINVAL,
 			"input \"%s\" has 1 channel, so --fill, --mean, --scale and --std take 1 number",
@@ -56,12 +59,13 @@ static int spell_out(const struct image_options *options, const char *name, enum
 	how->size = sizeof(*how);
 	how->width = options->size.dims[0];
 	how->height = options->size.dims[1];
-	if (options->bgr && channels_of(shape) > 1)
-		how->channels = channels_of(shape) == IMAGE_COLOURS ? TRIGA_FORMAT_BGR :
-								      TRIGA_FORMAT_BGRA;
+	if (options->order == ORDER_GREY)
+		how->channels = TRIGA_FORMAT_GREY;
+	if (options->order == ORDER_BGR && channels > 1)
+		how->channels = channels == IMAGE_COLOURS ? TRIGA_FORMAT_BGR : TRIGA_FORMAT_BGRA;
 	for (int i = 0; i < TRIGA_MAX_CHANNELS; i++) {
 		how->fill[i] = (float)number_for(&options->fill, i, 0);
-		how->mean[i] = (float)number_for(&options->mean, i, 0);
+		how->mean[i] = (float)number_for(&options->mean, i, usual_mean);
 		how->scale[i] = (float)(number_for(&options->scale, i, 1) /
 					number_for(&options->std, i, 1));
 		if (how->scale[i] == 0)

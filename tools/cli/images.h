@@ -15,12 +15,18 @@ struct channel_numbers {
 	double numbers[IMAGE_COLOURS];
 };
 
+enum channel_order {
+	ORDER_RGB,
+	ORDER_BGR,
+	ORDER_GREY,
+};
+
 struct image_options {
 	struct triga_preprocess how; /* the fields that a flag sets as they are */
 	bool sampling_given;
 	struct triga_shape size; /* width and height; rank 0 if not given */
 	struct channel_numbers fill, mean, scale, std;
-	uint32_t bgr;
+	uint32_t order; /* an &enum channel_order */
 
 	/* --frame */
 	struct triga_image frame; /* has no format if not given */

@@ -208,7 +208,10 @@ static int assign_shape(struct workload *workload, const char *text)
 	}
 	if (!feed) {
 		triga_fail(-EINVAL, "--shape %s names no input", text);
-		return fail_listing_inputs(triga_model_graph(workload->model));
+		fail_listing_inputs(triga_model_graph(workload->model));
+		if (workload->args->image.frame.format)
+			fail_more("; with --frame, --size gives the picture's size");
+		return -EINVAL;
 	}
 	feed->shape = shape;
 	feed->shape_given = true;
