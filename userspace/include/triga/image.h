@@ -179,7 +179,8 @@ struct triga_rect {
  * @border: an &enum triga_border.
  * @channels: of a tensor or array: TRIGA_FORMAT_RGB, BGR, RGBA, BGRA or GREY. Default: by their
  *	number, GREY, RGB or RGBA; and RGB if a model leaves that open.
- * @width: for a model that leaves it open. Default: the tensor's present one, else the picture's.
+ * @width: for a model that leaves it open. Default: the tensor's present one, or that of the
+ *	input's usual shape; else the picture's.
  * @height: likewise.
  * @fill: from 0 to 255, for each of the target's channels in its order; RGB for one with chroma.
  * @mean: a channel's result is (pixel - @mean) * @scale, with pixels from 0 to 255.
@@ -268,7 +269,8 @@ TRIGA_API int triga_image_to_tensor(const struct triga_image *source,
  * triga_model_attach() - Make a model that takes frames, and has their preprocessing among its ops.
  * @input: the name of the input that is to get the picture; NULL for the only one.
  * @frame: only its format, size and encoding count, and its strides if it has any: a GPU reads a
- *	frame with gaps in place only if they are these.
+ *	frame with gaps in place only if they are these. A dma-buf must then have at least these,
+ *	and the padding of its last row too.
  * @result: shares the weights of @model, which may be destroyed. It can be saved, and any program
  *	can then run it. In place of @input it has a uint8 input [1, rows, columns, bytes] for each
  *	plane: INPUT.pixels; or INPUT.y, and INPUT.uv or INPUT.u and INPUT.v. @input stays the name
