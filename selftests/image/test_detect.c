@@ -615,6 +615,42 @@ static void narrow_types_are_read(void **state)
 	expect_failure(decode(head, &output, &count), -EOPNOTSUPP, "int32");
 }
 
+static void finished_detections_are_listed(void **state)
+{
+	const struct triga_head *head = HEAD(.kind = TRIGA_HEAD_DETECTIONS, .width = 200,
+					     .height = 100, .item = 1,
+					     .flags = TRIGA_HEAD_NORMALISED | TRIGA_HEAD_Y_FIRST);
+	float sides[2][3][4] = {
+		[1] = { { 0.1f, 0.2f, 0.3f, 0.4f }, { 0, 0, 1, 0.5f }, { 0, 0, 1, 1 } }
+	};
+	int64_t classes[] = { 9, 9, 9, 17, 0, 4 };
+	float scores[] = { 1, 1, 1, 0.6f, 0.8f, 0.9f }, used[] = { 3, 2 };
+	struct triga_head_output outputs[] = { *TABLE(sides, 2, 3, 4), *TABLE(classes, 2, 3),
+					       *TABLE(scores, 2, 3), *TABLE(used, 2) };
+	size_t count;
+
+	outputs[1].type = TRIGA_INT64;
+	expect_success(triga_boxes_decode(head, outputs, 4, boxes, 3, &count, NULL));
+	assert_int_equal(count, 2);
+	expect_box(&boxes[0], 0, 0, 100, 100, 0.8, 0);
+	expect_box(&boxes[1], 40, 10, 80, 30, 0.6, 17);
+	expect_success(triga_boxes_decode(head, outputs, 3, boxes, 3, &count, NULL));
+	assert_int_equal(count, 3);
+	expect_box(&boxes[0], 0, 0, 200, 100, 0.9, 4);
+
+	expect_failure(triga_boxes_decode(head, outputs, 2, boxes, 3, &count, NULL), -EINVAL,
+		       "boxes, classes, scores");
+	used[1] = 4;
+	expect_failure(triga_boxes_decode(head, outputs, 4, boxes, 3, &count, NULL), -EINVAL,
+		       "counts 4 of 3");
+	outputs[1] = outputs[2];
+	expect_failure(triga_boxes_decode(head, outputs, 3, boxes, 3, &count, NULL), -EINVAL,
+		       "has 0.6 where");
+	outputs[2] = outputs[3];
+	expect_failure(triga_boxes_decode(head, outputs, 3, boxes, 3, &count, NULL), -EINVAL,
+		       "output 2: [2] is not 3 values for each of 2 pictures");
+}
+
 static void a_tensor_is_read_and_let_go(void **state)
 {
 	const struct triga_shape *shape = TRIGA_SHAPE(1, 1, 1, 6);
@@ -746,6 +782,7 @@ int main(void)
 		cmocka_unit_test(what_is_not_finite_gives_no_box),
 		cmocka_unit_test(a_softmax_takes_large_logits),
 		cmocka_unit_test(narrow_types_are_read),
+		cmocka_unit_test(finished_detections_are_listed),
 		cmocka_unit_test(a_tensor_is_read_and_let_go),
 		cmocka_unit_test(outputs_that_do_not_fit_are_refused),
 		cmocka_unit_test(heads_that_make_no_sense_are_refused),

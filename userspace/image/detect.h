@@ -9,11 +9,20 @@
 
 #define BOX_VALUES 4
 
+/* The outputs of finished detections. */
+enum list {
+	LIST_BOXES,
+	LIST_CLASSES,
+	LIST_SCORES,
+	LIST_COUNT
+};
+
 /**
  * struct head_kind - What sets one &enum triga_head_kind apart.
  * @flags: those of a head that mean something to it.
  * @apart: the scores are in an output of their own.
  * @labelled: a score and a class stand in place of the scores of the classes.
+ * @listed: these two are in outputs of their own, by &enum list.
  * @columns: a candidate is usually a column, not a row.
  * @logits: the scores usually need a sigmoid.
  * @reach: the default of a level's.
@@ -21,7 +30,7 @@
 struct head_kind {
 	const char *name;
 	uint32_t flags;
-	bool apart, labelled, columns, objectness, logits, grids, anchors;
+	bool apart, labelled, listed, columns, objectness, logits, grids, anchors;
 	float reach;
 };
 

@@ -110,6 +110,7 @@ static struct span (*const decoders[])(const struct code *code) = {
 	[TRIGA_HEAD_YOLO_V5_GRIDS] = from_anchor,
 	[TRIGA_HEAD_YOLOX_GRIDS] = from_cell,
 	[TRIGA_HEAD_YOLO_V8_GRIDS] = from_distances,
+	[TRIGA_HEAD_DETECTIONS] = from_corners,
 };
 
 void box_place(const struct head *head, const struct output *output, size_t start,

@@ -115,13 +115,13 @@ static void visit_scored(struct walk *walk)
 	}
 }
 
-static int visit_labelled(struct walk *walk)
+/* @label is a value of the walk's classes. */
+static int visit_labelled(struct walk *walk, float raw_score, float label)
 {
 	const struct triga_head *how = &walk->head->how;
-	float score = head_squash(walk->head, class_value(walk, 0)), label = class_value(walk, 1);
-	float whole = nearbyintf(label);
+	float score = head_squash(walk->head, raw_score), whole = nearbyintf(label);
 	/* Quantisation moves a class by up to half a step. */
-	float slack = walk->output->given.scale / 2;
+	float slack = walk->classes->given.scale / 2;
 
 	if (!passes(walk, score) || !place(walk))
 		return 0;
@@ -144,9 +144,38 @@ static int walk_table(struct walk *walk)
 		walk->start = output->start + i * output->candidate_step;
 		walk->scores = classes->start + i * classes->candidate_step + skipped;
 		if (walk->head->kind->labelled)
-			err = visit_labelled(walk);
+			err = visit_labelled(walk, class_value(walk, 0), class_value(walk, 1));
 		else
 			visit_scored(walk);
+	}
+	return err;
+}
+
+static float list_value(const struct output *list, size_t index)
+{
+	return output_value(list, list->start, index);
+}
+
+static int walk_lists(struct walk *walk, const struct output *outputs, size_t count)
+{
+	size_t used = outputs[LIST_BOXES].candidates;
+	int err = 0;
+
+	if (count > LIST_COUNT) {
+		float said = nearbyintf(list_value(&outputs[LIST_COUNT], 0));
+
+		if (!(said >= 0 && said <= (double)used))
+			return FAIL(-EINVAL, "output %d counts %g of %zu detections", LIST_COUNT,
+				    said, used);
+		used = said;
+	}
+	walk->output = &outputs[LIST_BOXES];
+	walk->classes = &outputs[LIST_CLASSES];
+	for (size_t i = 0; i < used && !err; i++) {
+		walk->box.candidate = i;
+		walk->start = walk->output->start + i * walk->output->candidate_step;
+		err = visit_labelled(walk, list_value(&outputs[LIST_SCORES], i),
+				     list_value(walk->classes, i));
 	}
 	return err;
 }
@@ -180,6 +209,8 @@ static int walk_outputs(struct walk *walk, const struct output *outputs, size_t 
 	const struct head *head = walk->head;
 	size_t first = 0;
 
+	if (head->kind->listed)
+		return walk_lists(walk, outputs, count);
 	walk->first_class = !!(head->how.flags & TRIGA_HEAD_BACKGROUND_FIRST);
 	walk->end_class = head->how.classes - !!(head->how.flags & TRIGA_HEAD_BACKGROUND_LAST);
 	if (!head->kind->grids) {

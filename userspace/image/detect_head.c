@@ -23,6 +23,7 @@ static const struct head_kind kinds[] = {
 	[TRIGA_HEAD_YOLOX_GRIDS] = { "YOLOX grids", CLASS_FLAGS, .objectness = true,
 				     .grids = true },
 	[TRIGA_HEAD_YOLO_V8_GRIDS] = { "YOLOv8 grids", CLASS_FLAGS, .logits = true, .grids = true },
+	[TRIGA_HEAD_DETECTIONS] = { "detections", BOX_FLAGS, .labelled = true, .listed = true },
 };
 
 static bool is_positive(float x)

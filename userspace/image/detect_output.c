@@ -15,6 +15,10 @@ float output_narrow_value(const struct output *output, size_t element)
 	uint32_t half, bits;
 	float value;
 
+	if (given->type == TRIGA_INT32)
+		return (float)((const int32_t *)given->data)[element];
+	if (given->type == TRIGA_INT64)
+		return (float)((const int64_t *)given->data)[element];
 	if (given->type == TRIGA_INT8)
 		return ((float)((const int8_t *)given->data)[element] - given->zero_point) *
 		       given->scale;
@@ -49,8 +53,9 @@ static int map_tensor(struct output *output)
 	return 0;
 }
 
-static int check_type(const struct triga_head_output *given)
+static int check_type(const struct triga_head_output *given, bool list)
 {
+	bool whole = list && (given->type == TRIGA_INT32 || given->type == TRIGA_INT64);
 	const char *name = triga_type_name(given->type);
 
 	if (given->type == TRIGA_INT8 || given->type == TRIGA_UINT8) {
@@ -58,22 +63,23 @@ static int check_type(const struct triga_head_output *given)
 			return FAIL(-EINVAL, "it is %s, and needs a scale above 0", name);
 		return 0;
 	}
-	if (given->type != TRIGA_FLOAT32 && given->type != TRIGA_FLOAT16)
+	if (given->type != TRIGA_FLOAT32 && given->type != TRIGA_FLOAT16 && !whole)
 		return FAIL(-EOPNOTSUPP, "it is %s, not float32, float16, int8 or uint8", name);
 	if (given->scale != 0 || given->zero_point)
 		return FAIL(-EINVAL, "it is %s, and takes no scale or zero point", name);
 	return 0;
 }
 
-static int check_memory(const struct triga_head_output *given)
+static int check_memory(const struct triga_head_output *given, bool list)
 {
 	size_t width = triga_type_bits(given->type) / 8;
 	const struct triga_shape *shape = &given->shape;
 	char text[TRIGA_SHAPE_TEXT];
+	int least = list ? 0 : 2;
 	int64_t elements;
 
-	if (shape->rank < 2 || shape->rank > 5)
-		return FAIL(-EINVAL, "it has %d axes, not 2 to 5", shape->rank);
+	if (shape->rank < least || shape->rank > 5)
+		return FAIL(-EINVAL, "it has %d axes, not %d to 5", shape->rank, least);
 	for (int i = 0; i < shape->rank; i++) {
 		if (shape->dims[i] < 0 || shape->dims[i] > UINT32_MAX)
 			return FAIL(-EINVAL, "axis %d has a length of %" PRId64, i, shape->dims[i]);
@@ -87,26 +93,45 @@ static int check_memory(const struct triga_head_output *given)
 	return 0;
 }
 
-static int open_output(struct output *output, uint32_t item)
+static int open_output(struct output *output, bool list)
 {
 	struct triga_head_output *given = &output->given;
-	int64_t batch;
 	int err = given->tensor ? map_tensor(output) : 0;
 
 	if (!given->type)
 		given->type = TRIGA_FLOAT32;
 	if (!err)
-		err = check_type(given);
+		err = check_type(given, list);
 	if (!err)
-		err = check_memory(given);
-	if (err)
-		return err;
-	if (given->layout > TRIGA_NHWC)
+		err = check_memory(given, list);
+	if (!err && given->layout > TRIGA_NHWC)
 		return FAIL(-EINVAL, "its layout is neither NCHW nor NHWC");
-	batch = given->shape.rank > 2 ? given->shape.dims[0] : 1;
+	return err;
+}
+
+static int64_t batch_of(const struct output *output)
+{
+	return output->given.shape.rank > 2 ? output->given.shape.dims[0] : 1;
+}
+
+static int find_item(struct output *output, int64_t batch, uint32_t item)
+{
 	if (item >= batch)
 		return FAIL(-EINVAL, "a batch of %" PRId64 " has no item %u", batch, item);
-	output->start = triga_shape_elements(&given->shape) / batch * item;
+	output->start = triga_shape_elements(&output->given.shape) / batch * item;
+	return 0;
+}
+
+/* An output with @length values for each picture of the batch that @boxes has. */
+static int read_list(struct output *output, const struct output *boxes, size_t length)
+{
+	const struct triga_shape *shape = &output->given.shape;
+	char text[TRIGA_SHAPE_TEXT];
+
+	if ((uint64_t)triga_shape_elements(shape) != (uint64_t)batch_of(boxes) * length)
+		return FAIL(-EINVAL, "%s is not %zu values for each of %" PRId64 " pictures",
+			    triga_shape_text(shape, text), length, batch_of(boxes));
+	output->value_step = 1;
 	return 0;
 }
 
@@ -217,8 +242,10 @@ static int read_shape(struct head *head, struct output *outputs, size_t index, s
 	struct output *output = &outputs[index];
 	int err;
 
+	if (head->kind->listed && index != LIST_BOXES)
+		return read_list(output, outputs, index == LIST_COUNT ? 1 : outputs->candidates);
 	if (head->kind->labelled)
-		return read_table(head, output, ANY, others + 2);
+		return read_table(head, output, ANY, others + (head->kind->listed ? 0 : 2));
 	if (head->kind->apart && index == 0)
 		return read_table(head, output, candidates, others);
 	if (head->kind->apart) {
@@ -242,19 +269,28 @@ int outputs_open(struct head *head, const struct triga_head_output *theirs, stru
 	if (kind->grids && count != 1 && count != head->how.level_count)
 		return FAIL(-EINVAL, "a head of %zu levels has that many outputs or one, not %zu",
 			    head->how.level_count, count);
-	if (!kind->grids && count != 1u + kind->apart)
+	if (kind->listed && count != LIST_COUNT && count != LIST_COUNT + 1)
+		return FAIL(
+			-EINVAL,
+			"a head of %s has boxes, classes, scores and perhaps a count, not %zu outputs",
+			kind->name, count);
+	if (!kind->grids && !kind->listed && count != 1u + kind->apart)
 		return FAIL(-EINVAL, "a head of %s has %s, not %zu", kind->name,
 			    kind->apart ? "two outputs, boxes and scores" : "one output", count);
 	if (!theirs)
 		return FAIL(-EINVAL, "the outputs are NULL");
 	for (size_t i = 0; i < count; i++) {
 		struct triga_head_output *given = &outputs[i].given;
+		bool list = kind->listed && i != LIST_BOXES;
 		int err = element_read(given, sizeof(*given), theirs, i, "the output");
 
 		if (!err && !given->tensor && !given->data && !given->shape.rank)
 			return -ENOENT;
 		if (!err)
-			err = open_output(&outputs[i], head->how.item);
+			err = open_output(&outputs[i], list);
+		if (!err)
+			err = find_item(&outputs[i], batch_of(&outputs[list ? LIST_BOXES : i]),
+					head->how.item);
 		if (!err)
 			err = read_shape(head, outputs, i, count);
 		if (err) {

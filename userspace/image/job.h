@@ -57,7 +57,7 @@ void sink_write(const struct sink *sink, uint32_t index, const float *line, size
 
 /* reader.c */
 
-/* A word's components of one plane lie within a shuffle's reach, so each takes one word at least. */
+/* A word's components of one plane lie within a shuffle's reach, so each takes a word or more. */
 #define MOST_SPREADINGS (MAX_FORMAT_PLANES * GROUP_PIXELS)
 
 /*

@@ -45,6 +45,9 @@ struct triga_box {
  * @TRIGA_HEAD_YOLO_V5_GRIDS: the same, but times a squared sigmoid. Also v7.
  * @TRIGA_HEAD_YOLOX_GRIDS: 5 + C for each cell, without anchors.
  * @TRIGA_HEAD_YOLO_V8_GRIDS: for each cell, the bins of the distances to four sides, then C scores.
+ * @TRIGA_HEAD_DETECTIONS: finished ones, as TFLite's SSD and torchvision give them: [N, 4] of
+ *	corners, [N] of classes, [N] of scores, and optionally [1], how many of them count. The
+ *	outputs after the first may also be int32 or int64.
  *
  * Grids are one output [N, values] of all levels in turn, or an output for each level with a batch
  * axis and then: [anchors * values, rows, columns], [rows, columns, anchors * values],
@@ -62,6 +65,7 @@ enum triga_head_kind {
 	TRIGA_HEAD_YOLO_V5_GRIDS,
 	TRIGA_HEAD_YOLOX_GRIDS,
 	TRIGA_HEAD_YOLO_V8_GRIDS,
+	TRIGA_HEAD_DETECTIONS,
 };
 
 /**

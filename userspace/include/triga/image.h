@@ -259,7 +259,8 @@ TRIGA_API int triga_image_to_array(const struct triga_image *source,
  *
  * The last three axes are channels, height and width, or height, width and channels: as the
  * tensor's layout says, unless only the other end has 1, 3 or 4. Dimensions that are still
- * unknown are set first, with a batch of 1; so is the size, if @how gives one.
+ * unknown are set first, with a batch of 1; so is the size, if @how gives one. They stay set, so
+ * where each picture is to keep its own size, give it in @how.
  */
 TRIGA_API int triga_image_to_tensor(const struct triga_image *source,
 				    const struct triga_preprocess *how, struct triga_tensor *tensor,

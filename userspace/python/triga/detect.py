@@ -33,6 +33,7 @@ Kind: TypeAlias = Literal[
     "yolo_v5_grids",
     "yolox_grids",
     "yolo_v8_grids",
+    "detections",
 ]
 Scores: TypeAlias = Literal["usual", "ready", "sigmoid", "softmax"]
 
