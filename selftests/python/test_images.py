@@ -244,7 +244,31 @@ def test_a_dmabufs_fence_and_modifier():
     assert_array_equal(image.to_array(), RGB)
 
 
+class LikeTorch:
+    def __dlpack__(self, **keywords):
+        return RGB.__dlpack__(**keywords)
+
+    def __dlpack_device__(self):
+        return RGB.__dlpack_device__()
+
+    def mode(self):
+        """The commonest value."""
+
+
+def test_only_pillows_mode_tells_of_pixels(tmp_path):
+    RGB.tofile(tmp_path / "pixels")
+    mapped = np.memmap(tmp_path / "pixels", np.uint8, "r", shape=RGB.shape)
+    assert_array_equal(Image(mapped).to_array(), RGB)
+    assert_array_equal(Image(LikeTorch()).to_array(), RGB)
+    assert_array_equal(Image(PIL.Image.fromarray(RGB), "bgr").to_array(), RGB[..., ::-1])
+    assert_array_equal(Image(PIL.Image.fromarray(RGB).convert("RGBX"), "rgbx").to_array(), RGB)
+
+
 BAD_CALLS = {
+    "mode L, which is not rgb": lambda: Image(PIL.Image.new("L", (6, 4)), "rgb"),
+    "mode P; convert": lambda: Image(PIL.Image.new("P", (6, 4)), "rgb"),
+    "mode CMYK": lambda: Image(PIL.Image.new("CMYK", (6, 4)), "rgba"),
+    "not PIL.Image.Image": lambda: triga.ImageInput(PIL.Image.new("RGB", (6, 4))),
     "uint8 pixels, not float32": lambda: Image(RGB.astype(np.float32)),
     "needs a format": lambda: Image(noise(4, 4, 2)),
     "needs a width and a height": lambda: Image(b"abc", "rgb"),

@@ -26,7 +26,10 @@ File: TypeAlias = int | HasFileno
 
 
 def wrong_type(name: str, value: object, wanted: str) -> ArgumentTypeError:
-    return ArgumentTypeError(f"{name} must be {wanted}, not {type(value).__name__}")
+    kind = type(value)
+    is_namesake = f"triga.{kind.__name__}" in wanted
+    given = f"{kind.__module__}.{kind.__name__}" if is_namesake else kind.__name__
+    return ArgumentTypeError(f"{name} must be {wanted}, not {given}")
 
 
 def instance(name: str, value: object, kind: type[T]) -> T:

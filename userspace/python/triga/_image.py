@@ -93,9 +93,9 @@ class Image:
         encoding: Encoding = "bt601",
     ) -> None:
         array = _pixels.pixel_array("data", data)
-        if format is None and getattr(data, "mode", "L") not in ("L", "RGB", "RGBA"):
-            raise InvalidArgumentError(f"data has the mode {data.mode}; convert it to RGB first")
-        name = _pixels.guess_format(array) if format is None else format_name(format_code(format))
+        asked = None if format is None else format_name(format_code(format))
+        _pixels.check_mode(data, asked)
+        name = asked or _pixels.guess_format(array)
         if array.ndim > 1:
             columns, rows = _pixels.whole_size(array, name)
             width, height = columns if width is None else width, rows if height is None else height

@@ -13,6 +13,11 @@ from ._errors import ArgumentTypeError, InvalidArgumentError
 from ._formats import PLANES, PlaneForm
 
 FORMATS_BY_CHANNELS = {1: "grey", 3: "rgb", 4: "rgba"}
+FORMATS_BY_MODE = {
+    "L": ("grey", "nv12", "nv21", "i420", "yv12"),
+    "RGB": ("rgb", "bgr"),
+    **dict.fromkeys(("RGBA", "RGBX"), ("rgba", "bgra", "rgbx", "bgrx")),
+}
 
 
 class Span:
@@ -60,6 +65,17 @@ def pixel_array(name: str, data: Any) -> NDArray[np.uint8]:
     if not 1 <= array.ndim <= 3:
         raise InvalidArgumentError(f"{name} must have 1 to 3 axes, not {array.ndim}")
     return array
+
+
+def check_mode(data: Any, format: str | None) -> None:
+    """Of a Pillow image. PyTorch's `mode` is a method, and that of NumPy's memmap is a file's."""
+    mode = getattr(data, "mode", None)
+    if not isinstance(mode, str) or isinstance(data, np.ndarray):
+        return
+    if mode not in FORMATS_BY_MODE:
+        raise InvalidArgumentError(f"data has the mode {mode}; convert it to RGB first")
+    if format is not None and format not in FORMATS_BY_MODE[mode]:
+        raise InvalidArgumentError(f"data has the mode {mode}, which is not {format}")
 
 
 def _has_dense_rows(array: NDArray[np.uint8]) -> bool:
