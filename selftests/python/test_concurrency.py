@@ -213,6 +213,26 @@ if not os.fork():
     sys.exit(session.run(None, THRICE) + session.run_async(None, THRICE).result() != [3, 3])
 sys.exit(os.wait()[1] != 0)
 """,
+    "a fork without the threads that runs need": """
+import signal, time, pytest
+feeds = {"x": floats(1, 3, 16, 16)}
+stream = triga.Stream(convolutions())
+npu = triga.InferenceSession(convolutions(), providers=["npu-sim"], strict=True)
+calls = [lambda: next(stream.map(None, [feeds])), lambda: npu.run(None, feeds)]
+before = [call()[0] for call in calls]
+future = session.run_async(None, ENDLESS)
+while not future.running():
+    time.sleep(0.001)
+if not os.fork():
+    signal.alarm(20)
+    for call in [*calls, lambda: session.run(None, THRICE)]:
+        pytest.raises(triga.InvalidArgumentError, call).match("fork")
+    session.cancel()
+    sys.exit(triga.InferenceSession(counter()).run(None, THRICE) != [3])
+status = os.wait()[1]
+session.close()
+sys.exit(status != 0 or any((call()[0] != x).any() for call, x in zip(calls, before)))
+""",
 }
 
 

@@ -6,6 +6,7 @@ import errno
 import os
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from ctypes import c_void_p
 
@@ -66,7 +67,10 @@ def make_ports(session: int, inputs: Inputs) -> _native.Ports:
 class Engine:
     """It never refers to the object that users hold, whose finaliser closes it."""
 
-    def __init__(self, handle: c_void_p, destroy: Callable[[int], None], kept: object) -> None:
+    def __init__(
+        self, handle: c_void_p, destroy: Callable[[int], None], kept: object, *, has_threads: bool
+    ) -> None:
+        """With `has_threads`, a run needs threads other than the caller's."""
         assert handle.value
         self.handle = handle.value
         self.ports: tuple[_native.Ports, ...] = ()
@@ -78,6 +82,17 @@ class Engine:
         self._destroy = destroy
         self._kept = kept
         self._process = os.getpid()
+        self._has_threads = has_threads
+        self._is_parents = False
+        _engines.add(self)
+
+    def after_fork(self) -> None:
+        """The child has only the thread that forked, and would wait for any other for ever."""
+        if not self._has_threads and self.lock.acquire(blocking=False):
+            self.lock.release()
+            return
+        self._is_parents = not self.closed or self._is_parents
+        self.lock, self.watcher, self.closed = threading.RLock(), None, True
 
     def refuse_callback(self) -> None:
         """A device's thread would wait for the lock for ever."""
@@ -85,6 +100,12 @@ class Engine:
             raise BusyError("a step's callback cannot use its own session", errno.EBUSY)
 
     def check_open(self) -> None:
+        if self._is_parents:
+            raise InvalidArgumentError(
+                "the session's threads stayed in the parent of a fork; make it in this process, "
+                'or use the start method "spawn"',
+                errno.EBADF,
+            )
         if self.closed:
             raise InvalidArgumentError("the session is closed", errno.EBADF)
 
@@ -113,10 +134,14 @@ class Engine:
         return bool(self.ports and self.ports[0].ticket())
 
     def cancel_once(self) -> None:
+        if self._is_parents:
+            return
         for ports in self.ports:
             ports.cancel(ports.ticket())
 
     def cancel(self) -> None:
+        if self._is_parents:
+            return
         running = [(ports, ports.ticket()) for ports in self.ports]
 
         def cancel_all() -> bool:
@@ -127,6 +152,7 @@ class Engine:
     def close(self) -> None:
         self.refuse_callback()
         if self._process != os.getpid():
+            self.closed = True
             return
         while not self.lock.acquire(blocking=False):
             self.closed = True
@@ -145,6 +171,17 @@ class Engine:
         finally:
             self.lock.release()
         forward_log()
+
+
+_engines: weakref.WeakSet[Engine] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for engine in _engines:
+        engine.after_fork()
+
+
+os.register_at_fork(after_in_child=_after_fork)
 
 
 def keep_cancelling(cancel: Callable[[], bool]) -> None:

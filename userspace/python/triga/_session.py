@@ -64,9 +64,11 @@ class InferenceSession:
         chosen = _options.merged(sess_options, providers, options)
         self._model = as_model(path_or_bytes)
         self._runtime: Runtime | None = _options.runtime_for(chosen)
+        has_threads = any(device.kind != "cpu" for device in self._runtime.devices)
         struct, handle = _options.session_struct(chosen, self._runtime), c_void_p()
         check(core.session_create(self._model._handle, byref(struct), byref(handle)))
-        self._engine = engine = Engine(handle, core.session_destroy, kept=struct)
+        engine = Engine(handle, core.session_destroy, kept=struct, has_threads=has_threads)
+        self._engine = engine
         weakref.finalize(self, engine.close)
         self._inputs = Inputs(engine.handle)
         self._signature = Signature(self._model, engine.handle, self._inputs, chosen.outputs or ())

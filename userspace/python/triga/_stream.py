@@ -57,7 +57,8 @@ class Stream:
         )
         handle = c_void_p()
         check(core.stream_create(self._model._handle, byref(struct), byref(handle)))
-        self._engine = engine = StreamEngine(handle, core.stream_destroy, kept=struct)
+        engine = StreamEngine(handle, core.stream_destroy, kept=struct, has_threads=True)
+        self._engine = engine
         weakref.finalize(self, engine.close)
         sessions = [core.stream_session(handle, index) for index in range(self._frames)]
         inputs = [Inputs(session) for session in sessions]
