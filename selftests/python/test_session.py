@@ -85,6 +85,19 @@ def test_prepare_gives_the_shapes():
     assert triga.InferenceSession(nonzero()).prepare() == {"where": (1, None)}
 
 
+def test_provider_options_in_a_list_of_their_own():
+    model, feeds = convolutions(), {"x": floats(1, 3, 16, 16)}
+    providers = ["CUDAExecutionProvider", "CPUExecutionProvider"]
+    with pytest.warns(UserWarning, match="CUDAExecutionProvider"):
+        session = triga.InferenceSession(model, None, providers, [{"device_id": 0}, {}])
+    assert_allclose(session.run(None, feeds)[0], reference(model, feeds)[0], atol=1e-4)
+    assert triga.InferenceSession(model, provider_options=None).get_providers()
+    with pytest.raises(triga.InvalidArgumentError, match="a name in providers for each"):
+        triga.InferenceSession(model, providers=providers, provider_options=[{}])
+    with pytest.raises(triga.InvalidArgumentError, match="cpu takes no options"):
+        triga.InferenceSession(model, providers=["cpu"], provider_options=[{"arena": 1}])
+
+
 def test_providers_are_devices():
     with pytest.warns(UserWarning, match="CUDAExecutionProvider") as caught:
         providers = [("CUDAExecutionProvider", {"device_id": 0}), "CPUExecutionProvider"]

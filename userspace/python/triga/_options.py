@@ -143,6 +143,19 @@ def _devices_of(providers: Providers) -> list[str] | None:
     return devices or None
 
 
+def paired(
+    providers: Providers | None, settings: Sequence[dict[str, Any]] | None
+) -> Providers | None:
+    """ONNX Runtime takes a provider's options in a pair with its name, or in a second list."""
+    each = [] if settings is None else _arguments.listed("provider_options", settings)
+    if not each:
+        return providers
+    names = [] if providers is None else _arguments.listed("providers", providers)
+    if len(names) != len(each) or not all(isinstance(name, str) for name in names):
+        raise InvalidArgumentError("provider_options needs a name in providers for each item")
+    return list(zip(map(str, names), each, strict=True))
+
+
 def merged(
     options: SessionOptions | None, providers: Providers | None, keywords: SessionKeywords
 ) -> SessionOptions:

@@ -59,8 +59,10 @@ class InferenceSession:
         path_or_bytes: Model | ModelSource,
         sess_options: SessionOptions | None = None,
         providers: Providers | None = None,
+        provider_options: Sequence[dict[str, Any]] | None = None,
         **options: Unpack[SessionKeywords],
     ) -> None:
+        providers = _options.paired(providers, provider_options)
         chosen = _options.merged(sess_options, providers, options)
         self._model = as_model(path_or_bytes)
         self._runtime: Runtime | None = _options.runtime_for(chosen)
