@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 import onnx
 import onnx.backend.test
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import triga.backend
 from small_models import arithmetic, floats
@@ -22,6 +22,15 @@ def test_onnxs_runner():
     result = runner.test_suite.run(unittest.TestResult())
     assert result.errors + result.failures == []
     assert result.testsRun - len(result.skipped) > 40
+
+
+def test_the_inverse_dft_of_onnxs_case_is_nearer_than_its_expected_output():
+    """That has 1.9e-7 where the answer is 0, and allows 1e-7."""
+    real = np.arange(100, dtype=np.float32).reshape(1, 10, 10)
+    node = onnx.helper.make_node("DFT", ["x"], ["y"], inverse=1, axis=1)
+    (y,) = triga.backend.run_node(node, np.stack([real, 0 * real], -1), opset_version=19)
+    exact = np.fft.ifft(real.astype(np.float64), axis=1)
+    assert_allclose(y, np.stack([exact.real, exact.imag], -1), rtol=1e-7, atol=1e-12)
 
 
 def test_inputs_in_each_form_and_outputs_by_name():
