@@ -81,6 +81,14 @@ def test_program_builds_by_pkg_config(run, prefix, model, tmp_path):
     assert run(tmp_path / "app", model, LD_LIBRARY_PATH=prefix / "lib") == "[1, 3]\n"
 
 
+@pytest.mark.parametrize("example", ["classify.c", "detect_faces.c", "camera/*.c"])
+def test_examples_need_only_what_pkg_config_gives(run, prefix, example, tmp_path, pytestconfig):
+    folder = prefix / "lib/pkgconfig"
+    flags = run("pkg-config", "--cflags", "--libs", "triga-codec", PKG_CONFIG_PATH=folder)
+    sources = pytestconfig.rootpath.glob(f"tools/examples/{example}")
+    run("cc", "-Werror", *sources, *shlex.split(flags), "-o", tmp_path / "app")
+
+
 def test_app_on_all_libraries_builds_by_pkg_config(apart, prefix, app):
     folder = f"PKG_CONFIG_PATH={prefix}/lib/pkgconfig"
     flags = apart(folder, "pkg-config", "--cflags", "--libs", "triga-codec", "triga-quant")

@@ -3,7 +3,6 @@
  * Find the faces in a photo, print their boxes, and save a picture with them. The model is
  * UltraFace, such as version-RFB-320.onnx of Linzaer's Ultra-Light-Fast-Generic-Face-Detector-1MB.
  */
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -69,8 +68,8 @@ static int find_faces(struct triga_session *session, const struct triga_image *p
 static void draw(struct triga_image *picture, const struct triga_box *box)
 {
 	static const uint8_t green[] = { 0, 255, 0 };
-	long left = lroundf(box->left), right = lroundf(box->right);
-	long top = lroundf(box->top), bottom = lroundf(box->bottom);
+	long left = (long)(box->left + 0.5f), right = (long)(box->right + 0.5f);
+	long top = (long)(box->top + 0.5f), bottom = (long)(box->bottom + 0.5f);
 	uint8_t *pixels = picture->planes[0].data;
 
 	for (long y = top; y < bottom; y++) {
