@@ -2,7 +2,7 @@
 # `make lint`. Each check of a C file leaves a stamp, so only changes cost time.
 
 LINT_PACKAGES = clang-format clang-tidy g++ libcmocka-dev perl shellcheck sparse $(GUEST_PACKAGES) \
-	$(GPU_PACKAGES) ocl-icd-opencl-dev $(PYTHON_PACKAGES)
+	$(GPU_PACKAGES) ocl-icd-opencl-dev $(PYTHON_PACKAGES) $(ABI_PACKAGES)
 LINT_MODULES = huggingface_hub mypy numpy onnx onnxruntime ruff \
 	$(call pinned,hatchling tokenizers)
 
@@ -12,7 +12,8 @@ sources = $(sort $(shell find $(wildcard $(LINTED_FOLDERS)) -name '$(1)'))
 
 STYLE_STAMPS := $(patsubst %/,$(LINT)/style/%.ok,$(sort $(dir $(call sources,*.[ch]))))
 HEADER_STAMPS := $(patsubst %,$(LINT)/alone/%.ok,$(wildcard userspace/include/triga/*.h))
-LINTS := lint-includes lint-python lint-shell lint-headers lint-style lint-code lint-modules
+LINTS := lint-includes lint-python lint-shell lint-headers lint-style lint-code lint-modules \
+	lint-abi
 
 .PHONY: lint $(LINTS)
 ## lint: check style, static analysis and the direction of includes
