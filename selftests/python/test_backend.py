@@ -45,6 +45,7 @@ def test_inputs_in_each_form_and_outputs_by_name():
 
 def test_what_it_supports():
     assert triga.backend.supports_device("CPU") and triga.backend.supports_device("npu-sim")
+    assert triga.backend.supports_device("CPU:0")
     assert not triga.backend.supports_device("CUDA")
     model = arithmetic()
     assert triga.backend.is_compatible(model)

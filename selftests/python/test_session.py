@@ -110,6 +110,14 @@ def test_providers_are_devices():
     assert (devices["npu-sim"].kind, devices["npu-sim"].software) == ("npu", True)
 
 
+def test_a_missing_device_has_its_reason(tmp_path, monkeypatch):
+    (tmp_path / "device-torn.so").write_text("no library")
+    monkeypatch.setenv("TRIGA_PLUGIN_PATH", str(tmp_path))
+    missing = triga.get_missing_devices()
+    assert "device-torn.so" in missing["torn"]
+    assert "cpu" not in missing
+
+
 @pytest.mark.parametrize("device", ["npu-sim", "vulkan"])
 def test_other_devices_follow_each_runs_arrays(device):
     session = triga.InferenceSession(convolutions(), providers=[device], strict=True)

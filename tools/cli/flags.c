@@ -341,7 +341,7 @@ const struct flag flags[] = {
 	{ "fill", "L[,L,L]", FLAGS_IMAGE, parse_numbers, FIELD(image.fill),
 	  "the level of a letterbox's margins (0)" },
 	{ "channel-order", "rgb|bgr|grey", FLAGS_IMAGE, parse_choice, FIELD(image.order),
-	  "the model's channels (rgb, or grey if it has one)" },
+	  "the model's channels (rgb; grey for one)" },
 	{ "mean", "M[,M,M]", FLAGS_IMAGE, parse_numbers, FIELD(image.mean),
 	  "subtract this from pixels of 0 to 255 (0)" },
 	{ "scale", "S[,S,S]", FLAGS_IMAGE, parse_numbers, FIELD(image.scale),

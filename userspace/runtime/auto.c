@@ -53,7 +53,7 @@ int auto_explain_absence(const char *name, size_t length)
 	return triga_fail(-ENODEV, "its plug-in device-%s.so is not in %s; to build it, %s%s",
 			  driver->name, plugins_own_folder(),
 			  driver->packages ? "run \"make\" after installing " :
-					     "run \"make openvino\"",
+					     "run \"make openvino\" in Triga's source",
 			  driver->packages ?: "");
 }
 

@@ -31,7 +31,7 @@ from ._model import FrameFormat, Model, NodeArg
 from ._options import Pin, RunOptions, SessionOptions
 from ._preprocess import Preprocess
 from ._quantize import QuantizedLayer, QuantizeReport, quantize
-from ._runtime import Device, Runtime, get_available_providers, get_devices
+from ._runtime import Device, Runtime, get_available_providers, get_devices, get_missing_devices
 from ._session import InferenceSession, ModelMetadata
 from ._steps import Job, MemoryUse, Schedule, Step, StepTensor, Transfer
 from ._stream import Stream
@@ -81,6 +81,7 @@ __all__ = [
     "from_dlpack",
     "get_available_providers",
     "get_devices",
+    "get_missing_devices",
     "quantize",
     "to_dlpack",
 ]

@@ -64,6 +64,7 @@ core = Library(
     error="s:",
     type_name="s:i",
     device_query="i:up",
+    device_missing="i:up",
     runtime_create="i:pp",
     runtime_destroy="-:p",
     runtime_threads="u:p",

@@ -66,6 +66,20 @@ def get_devices() -> list[Device]:
     return _list_devices(core.device_query)
 
 
+def get_missing_devices() -> dict[str, str]:
+    """By the name that each would have: why it is missing, and what to do."""
+    reasons = {}
+    for index in itertools.count():
+        missing = _structs.MissingDevice()
+        result = core.device_missing(index, byref(missing))
+        if result == -errno.ENODEV:
+            break
+        check(result)
+        reasons[decode(missing.name)] = decode(missing.reason)
+    forward_log()
+    return reasons
+
+
 def get_available_providers() -> list[str]:
     """The devices that "auto" would use, the CPU first; simulators must be named."""
     return [device.name for device in Runtime(threads=1).devices]

@@ -57,6 +57,10 @@ class DeviceInfo(Sized):
     )
 
 
+class MissingDevice(Sized):
+    _fields_ = _fields((ctypes.c_char * 32, "name"), (ctypes.c_char * 1024, "reason"))
+
+
 class RuntimeOptions(Sized):
     _fields_ = _fields(
         (c_char_p, "devices cpus"), (u32, "threads cores wait reserved"), (c_void_p, "contexts")

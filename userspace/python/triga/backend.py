@@ -34,6 +34,10 @@ def _feeds(names: Sequence[str], inputs: Any) -> Mapping[str, Any]:
     return dict(zip(names, values, strict=True))
 
 
+def _device_name(device: str) -> str:
+    return "cpu" if device.upper() == "CPU:0" else device.lower()
+
+
 class BackendRep(base.BackendRep):
     def __init__(self, session: InferenceSession) -> None:
         self.session = session
@@ -50,7 +54,7 @@ class Backend(base.Backend):
 
     @classmethod
     def supports_device(cls, device: str) -> bool:
-        name = device.lower()
+        name = _device_name(device)
         return name == "cpu" or any(found.name == name for found in get_devices())
 
     @classmethod
@@ -66,7 +70,7 @@ class Backend(base.Backend):
         """The keywords are those of InferenceSession."""
         # ONNX's test runner passes a test's tolerances to the backend too.
         options = {name: value for name, value in kwargs.items() if name not in ("rtol", "atol")}
-        return BackendRep(InferenceSession(model, providers=[device.lower()], **options))
+        return BackendRep(InferenceSession(model, providers=[_device_name(device)], **options))
 
     @classmethod
     def run_model(
