@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 import onnx
 import onnx.backend.test
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import triga.backend
 from small_models import arithmetic, floats
@@ -24,6 +24,15 @@ def test_onnxs_runner():
     assert result.testsRun - len(result.skipped) > 40
 
 
+def test_the_inverse_dft_of_onnxs_case_is_nearer_than_its_expected_output():
+    """That has 1.9e-7 where the answer is 0, and allows 1e-7."""
+    real = np.arange(100, dtype=np.float32).reshape(1, 10, 10)
+    node = onnx.helper.make_node("DFT", ["x"], ["y"], inverse=1, axis=1)
+    (y,) = triga.backend.run_node(node, np.stack([real, 0 * real], -1), opset_version=19)
+    exact = np.fft.ifft(real.astype(np.float64), axis=1)
+    assert_allclose(y, np.stack([exact.real, exact.imag], -1), rtol=1e-7, atol=1e-12)
+
+
 def test_inputs_in_each_form_and_outputs_by_name():
     a, b = floats(2, 4), floats(2, 4, seed=1)
     assert_array_equal(triga.backend.run_model(arithmetic(), [a, b])["product"], a * b)
@@ -36,6 +45,7 @@ def test_inputs_in_each_form_and_outputs_by_name():
 
 def test_what_it_supports():
     assert triga.backend.supports_device("CPU") and triga.backend.supports_device("npu-sim")
+    assert triga.backend.supports_device("CPU:0")
     assert not triga.backend.supports_device("CUDA")
     model = arithmetic()
     assert triga.backend.is_compatible(model)

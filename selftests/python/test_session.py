@@ -85,6 +85,19 @@ def test_prepare_gives_the_shapes():
     assert triga.InferenceSession(nonzero()).prepare() == {"where": (1, None)}
 
 
+def test_provider_options_in_a_list_of_their_own():
+    model, feeds = convolutions(), {"x": floats(1, 3, 16, 16)}
+    providers = ["CUDAExecutionProvider", "CPUExecutionProvider"]
+    with pytest.warns(UserWarning, match="CUDAExecutionProvider"):
+        session = triga.InferenceSession(model, None, providers, [{"device_id": 0}, {}])
+    assert_allclose(session.run(None, feeds)[0], reference(model, feeds)[0], atol=1e-4)
+    assert triga.InferenceSession(model, provider_options=None).get_providers()
+    with pytest.raises(triga.InvalidArgumentError, match="a name in providers for each"):
+        triga.InferenceSession(model, providers=providers, provider_options=[{}])
+    with pytest.raises(triga.InvalidArgumentError, match="cpu takes no options"):
+        triga.InferenceSession(model, providers=["cpu"], provider_options=[{"arena": 1}])
+
+
 def test_providers_are_devices():
     with pytest.warns(UserWarning, match="CUDAExecutionProvider") as caught:
         providers = [("CUDAExecutionProvider", {"device_id": 0}), "CPUExecutionProvider"]
@@ -95,6 +108,14 @@ def test_providers_are_devices():
     devices = {device.name: device for device in triga.get_devices()}
     assert (devices["cpu"].kind, devices["cpu"].software) == ("cpu", False)
     assert (devices["npu-sim"].kind, devices["npu-sim"].software) == ("npu", True)
+
+
+def test_a_missing_device_has_its_reason(tmp_path, monkeypatch):
+    (tmp_path / "device-torn.so").write_text("no library")
+    monkeypatch.setenv("TRIGA_PLUGIN_PATH", str(tmp_path))
+    missing = triga.get_missing_devices()
+    assert "device-torn.so" in missing["torn"]
+    assert "cpu" not in missing
 
 
 @pytest.mark.parametrize("device", ["npu-sim", "vulkan"])
