@@ -3,7 +3,7 @@
 
 # Without these the build would end in pages of errors. `make clean` reads no configuration.
 ifdef CONFIG_MODULES
-lacking := $(foreach name,ACCEL SCHED EXEC GEM_SHMEM_HELPER,$(if $(CONFIG_DRM_$(name)),,CONFIG_DRM_$(name)))
+lacking := $(foreach name,SCHED EXEC GEM_SHMEM_HELPER,$(if $(CONFIG_DRM_$(name)),,CONFIG_DRM_$(name)))
 ifneq ($(strip $(lacking)),)
 $(error Triga needs Linux 6.12 or later, with what this kernel lacks: $(strip $(lacking)))
 endif
@@ -27,7 +27,11 @@ probed := $(call probe,SCHED_INIT_ARGS,drm/gpu_scheduler.h,struct drm_sched_init
 ccflags-y += $(probed)
 
 ifdef TRIGA_TESTS
-obj-m += triga_mock.o triga_exporter.o
+obj-m += triga_mock.o triga_exporter.o triga_softnpu.o template_npu.o
 triga_mock-y := $(call parts,mock)
 triga_exporter-y := $(call parts,exporter)
+triga_softnpu-y := $(call parts,softnpu)
+template_npu-y := $(call parts,template)
+CFLAGS_kmod/softnpu/arithmetic.o += $(CC_FLAGS_FPU)
+CFLAGS_REMOVE_kmod/softnpu/arithmetic.o += $(CC_FLAGS_NO_FPU)
 endif

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: (GPL-2.0-only WITH Linux-syscall-note) OR MIT */
 /*
- * The ioctls of a Triga device node, whose DRM driver is named "triga".
+ * The ioctls of a Triga device node, whose DRM driver is named "triga". It is in /dev/accel, or
+ * a render node in /dev/dri where the kernel lacks DRM_ACCEL.
  *
  * How the interface grows:
  *
@@ -17,6 +18,9 @@
  *
  * A client is an open file. Handles are closed, exported and imported, and
  * syncobjs made, waited for and turned into sync_files, by DRM's own ioctls.
+ * An import fails with EADDRNOTAVAIL if the device cannot reach the memory: it is
+ * scattered and the device needs it contiguous, or it is misaligned, or beyond the
+ * device's addresses. Copy it to a buffer from BO_CREATE then.
  */
 #ifndef TRIGA_ACCEL_H
 #define TRIGA_ACCEL_H
@@ -95,12 +99,21 @@ struct drm_triga_dev_query {
 	__u32 pad;
 };
 
-/* No client's job can reach another client's memory. */
+/*
+ * No client's job can reach another client's memory. Without this a job can reach any memory,
+ * so SUBMIT needs CAP_SYS_RAWIO, or the module's parameter allow_unisolated.
+ */
 #define DRM_TRIGA_DEVICE_ISOLATED 0x1U
 /* The device sees the CPU's caches, so it needs no BO_SYNC. */
 #define DRM_TRIGA_DEVICE_COHERENT 0x2U
 /* The queues hand out turns, and run no programs. */
 #define DRM_TRIGA_DEVICE_TURNS 0x4U
+/* Each buffer is one range of bus addresses, and an import has to be. */
+#define DRM_TRIGA_DEVICE_CONTIGUOUS 0x8U
+/* The kernel does not understand programs. They find their bindings by relocations. */
+#define DRM_TRIGA_DEVICE_OPAQUE 0x10U
+/* The device is not isolated, and the caller may not submit to it at present. */
+#define DRM_TRIGA_DEVICE_FORBIDDEN 0x20U
 
 /**
  * struct drm_triga_device_info - The device's identity.
@@ -149,7 +162,8 @@ struct drm_triga_engine_info {
  * @syncs: waits of one job, and signals.
  * @alignment: of a binding's offset.
  * @timeout_ms: how long a job may run, or a turn last.
- * @pad: zero.
+ * @relocations: of one program; 0 unless the device is DRM_TRIGA_DEVICE_OPAQUE.
+ * @dma_mask: the highest bus address that the device can use.
  */
 struct drm_triga_limits {
 	__u64 client_bytes;
@@ -161,7 +175,8 @@ struct drm_triga_limits {
 	__u32 syncs;
 	__u32 alignment;
 	__u32 timeout_ms;
-	__u32 pad;
+	__u32 relocations;
+	__u64 dma_mask;
 };
 
 /**
@@ -203,14 +218,52 @@ struct drm_triga_bo_sync {
 };
 
 /**
+ * enum drm_triga_relocation_type - How an address is written, always little-endian.
+ * @DRM_TRIGA_RELOCATION_64: as 8 bytes.
+ * @DRM_TRIGA_RELOCATION_32: as 4 bytes. SUBMIT gives EOVERFLOW unless the range is below 4 GiB.
+ * @DRM_TRIGA_RELOCATION_LOW_32: its lower half, as 4 bytes.
+ * @DRM_TRIGA_RELOCATION_HIGH_32: its upper half, as 4 bytes.
+ */
+enum drm_triga_relocation_type {
+	DRM_TRIGA_RELOCATION_64,
+	DRM_TRIGA_RELOCATION_32,
+	DRM_TRIGA_RELOCATION_LOW_32,
+	DRM_TRIGA_RELOCATION_HIGH_32,
+};
+
+/* As a relocation's binding: the program itself, which can only be read. */
+#define DRM_TRIGA_BINDING_PROGRAM 0xffffffffU
+
+/**
+ * struct drm_triga_relocation - A place in an opaque program that gets an address for each job.
+ * @offset: of the bytes to replace. They lie within the program, and after those of the
+ *	relocation before.
+ * @type: an &enum drm_triga_relocation_type.
+ * @binding: below &drm_triga_limits.bindings, or DRM_TRIGA_BINDING_PROGRAM.
+ * @access: DRM_TRIGA_ACCESS_*, at least one: what the program does with the range.
+ * @start: of the range in the binding. The device's address of that byte is written.
+ * @size: of the range, at least 1. SUBMIT checks that the binding holds it.
+ */
+struct drm_triga_relocation {
+	__u32 offset;
+	__u32 type;
+	__u32 binding;
+	__u32 access;
+	__u64 start;
+	__u64 size;
+};
+
+/**
  * struct drm_triga_program_create - Copy and validate commands, once for all their runs.
  * @commands: their address.
  * @size: their bytes, from 1 to &drm_triga_limits.program_bytes; else EINVAL.
  * @flags: none yet.
  * @handle: out, a GEM handle that cannot be mapped, exported or bound as data.
  * @binding_count: out, the highest binding that it uses, plus 1.
- * @fault_offset: out, with ENOEXEC, the offset of the command that the validator refused.
+ * @fault_offset: out, with ENOEXEC, the offset of the command that the validator refused, or
+ *	the &drm_triga_relocation.offset of the first relocation that breaks a rule.
  * @pad: zero.
+ * @relocations: &struct drm_triga_relocation, up to &drm_triga_limits.relocations; else EINVAL.
  *
  * EDQUOT: the client's memory is used up. EOPNOTSUPP: the device hands out turns.
  */
@@ -222,6 +275,7 @@ struct drm_triga_program_create {
 	__u32 binding_count;
 	__u32 fault_offset;
 	__u32 pad;
+	struct drm_triga_array relocations;
 };
 
 /**
@@ -364,6 +418,7 @@ struct drm_triga_sync {
  *
  * EINVAL: an array is over its limit. EBUSY: the client has all the jobs that it may.
  * ECANCELED: the queue is banned. EIO: the device cannot be powered.
+ * EPERM: see DRM_TRIGA_DEVICE_ISOLATED. EOVERFLOW: an address does not fit its relocation.
  * EOPNOTSUPP: the device hands out turns.
  */
 struct drm_triga_submit {

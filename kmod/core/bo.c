@@ -2,13 +2,15 @@
 /* Buffers: GEM objects that stay pinned and mapped for the device, so that a job never waits. */
 #include <linux/dma-buf.h>
 #include <linux/dma-mapping.h>
+#include <linux/pagemap.h>
+#include <linux/vmalloc.h>
 
 #include "trace.h"
 
 /* The tables behind a buffer take some pages too, which must not outweigh what is counted. */
 static s64 price(const struct triga_bo *bo)
 {
-	return max_t(s64, bo->shmem.base.size, SZ_64K);
+	return max_t(s64, (s64)bo->shmem.base.size + bo->overhead, SZ_64K);
 }
 
 static int charge(struct triga_bo *bo, struct triga_client *client)
@@ -37,8 +39,13 @@ static struct sg_table *map_pages(struct triga_bo *bo)
 	struct sg_table *sgt;
 	int err;
 
-	if (bo->import)
-		return dma_buf_map_attachment_unlocked(bo->attachment, DMA_BIDIRECTIONAL);
+	if (bo->block)
+		return bo->block;
+	if (bo->import) {
+		sgt = dma_buf_map_attachment_unlocked(bo->attachment, DMA_BIDIRECTIONAL);
+		/* So says the DMA API of memory that it can neither reach nor bounce. */
+		return sgt == ERR_PTR(-EIO) ? ERR_PTR(-EADDRNOTAVAIL) : sgt;
+	}
 	sgt = drm_gem_shmem_get_sg_table(&bo->shmem);
 	err = IS_ERR(sgt) ? 0 : dma_map_sgtable(bo->shmem.base.dev->dev, sgt, DMA_BIDIRECTIONAL, 0);
 	if (!err)
@@ -57,7 +64,7 @@ static void unmap_pages(struct triga_bo *bo)
 		if (!IS_ERR(sgt))
 			dma_buf_unmap_attachment_unlocked(bo->attachment, sgt, DMA_BIDIRECTIONAL);
 		dma_buf_detach(bo->import, bo->attachment);
-	} else if (!IS_ERR(sgt)) {
+	} else if (!bo->block && !IS_ERR(sgt)) {
 		dma_unmap_sgtable(bo->shmem.base.dev->dev, sgt, DMA_BIDIRECTIONAL, 0);
 		sg_free_table(sgt);
 		kfree(sgt);
@@ -71,7 +78,9 @@ int triga_bo_map(struct triga_bo *bo)
 	int err;
 
 	bo->buffer = (struct triga_buffer){ map_pages(bo), bo->shmem.base.size };
-	err = PTR_ERR_OR_ZERO(bo->buffer.sgt);
+	err = PTR_ERR_OR_ZERO(bo->buffer.sgt) ?: triga_bo_check_reach(bo);
+	if (!err && tdev->features.flags & DRM_TRIGA_DEVICE_CONTIGUOUS)
+		bo->buffer.address = sg_dma_address(bo->buffer.sgt->sgl);
 	if (!err && tdev->driver->map)
 		err = tdev->driver->map(tdev->priv, &bo->buffer);
 	if (err) {
@@ -112,6 +121,9 @@ static void triga_bo_free(struct drm_gem_object *obj)
 	if (!list_empty(&bo->link))
 		unmap(tdev, bo);
 	mutex_unlock(&tdev->bo_lock);
+	vunmap(bo->commands);
+	kvfree(bo->relocations);
+	triga_contiguous_free(bo);
 	if (bo->pinned)
 		drm_gem_shmem_unpin(&bo->shmem);
 	if (bo->payer) {
@@ -135,6 +147,8 @@ static int triga_bo_mmap(struct drm_gem_object *obj, struct vm_area_struct *vma)
 {
 	if (to_triga_bo(obj)->needs || to_triga_bo(obj)->import)
 		return -EPERM;
+	if (to_triga_bo(obj)->block)
+		return triga_contiguous_mmap(obj, vma);
 	return drm_gem_shmem_object_mmap(obj, vma);
 }
 
@@ -155,6 +169,18 @@ static const struct drm_gem_object_funcs triga_bo_funcs = {
 	.vm_ops = &drm_gem_shmem_vm_ops,
 };
 
+static const struct drm_gem_object_funcs triga_contiguous_funcs = {
+	.free = triga_bo_free,
+	.open = triga_bo_open,
+	.export = triga_prime_export,
+	.get_sg_table = triga_contiguous_get_sg_table,
+	.vmap = triga_contiguous_vmap,
+	.vunmap = triga_contiguous_vunmap,
+	.mmap = triga_bo_mmap,
+	.status = triga_bo_status,
+	.vm_ops = &triga_contiguous_vm_ops,
+};
+
 struct drm_gem_object *triga_bo_alloc(struct drm_device *drm, size_t size)
 {
 	static atomic64_t last_id;
@@ -169,7 +195,24 @@ struct drm_gem_object *triga_bo_alloc(struct drm_device *drm, size_t size)
 	return &bo->shmem.base;
 }
 
-struct triga_bo *triga_bo_create(struct drm_file *file, u64 size)
+static int get_memory(struct triga_bo *bo)
+{
+	struct drm_gem_object *obj = &bo->shmem.base;
+	int err;
+
+	if (to_triga_device(obj->dev)->features.flags & DRM_TRIGA_DEVICE_CONTIGUOUS) {
+		obj->funcs = &triga_contiguous_funcs;
+		return triga_contiguous_alloc(bo);
+	}
+	if (!to_triga_device(obj->dev)->turns && dma_addressing_limited(obj->dev->dev))
+		mapping_set_gfp_mask(obj->filp->f_mapping,
+				     GFP_USER | __GFP_DMA32 | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+	err = drm_gem_shmem_pin(&bo->shmem);
+	bo->pinned = !err;
+	return err;
+}
+
+struct triga_bo *triga_bo_create(struct drm_file *file, u64 size, size_t overhead)
 {
 	CLASS(triga_enter, section)(file->minor->dev);
 	struct drm_gem_shmem_object *shmem;
@@ -182,9 +225,8 @@ struct triga_bo *triga_bo_create(struct drm_file *file, u64 size)
 	if (IS_ERR(shmem))
 		return ERR_PTR(-ENOMEM); /* with no memory for an inode, shmem says ENOSPC */
 	bo = to_triga_bo(&shmem->base);
-	err = charge(bo, file->driver_priv) ?: drm_gem_shmem_pin(shmem);
-	bo->pinned = !err;
-	err = err ?: triga_bo_map(bo);
+	bo->overhead = overhead;
+	err = charge(bo, file->driver_priv) ?: get_memory(bo) ?: triga_bo_map(bo);
 	if (err) {
 		triga_bo_put(bo);
 		return ERR_PTR(err);
@@ -212,7 +254,7 @@ int triga_bo_create_ioctl(struct drm_device *drm, void *data, struct drm_file *f
 	triga_device_limits(to_triga_device(drm), &limits);
 	if (args->flags || !args->size || args->size > limits.buffer_bytes)
 		return -EINVAL;
-	bo = triga_bo_create(file, args->size);
+	bo = triga_bo_create(file, args->size, 0);
 	if (IS_ERR(bo))
 		return PTR_ERR(bo);
 	args->size = bo->buffer.size;
@@ -221,7 +263,7 @@ int triga_bo_create_ioctl(struct drm_device *drm, void *data, struct drm_file *f
 }
 
 /* Page by page, since one range of bus addresses behind an IOMMU is not one of memory. */
-static void sync_pages(struct triga_bo *bo, u64 offset, u64 size, bool to_device)
+void triga_bo_sync(struct triga_bo *bo, u64 offset, u64 size, bool to_device)
 {
 	struct device *dev = bo->shmem.base.dev->dev;
 	struct sg_dma_page_iter page;
@@ -253,6 +295,6 @@ int triga_bo_sync_ioctl(struct drm_device *drm, void *data, struct drm_file *fil
 	    !triga_bo_contains(bo, args->offset, args->size))
 		return -EINVAL;
 	trace_triga_bo_sync(bo, args->offset, args->size, args->flags);
-	sync_pages(bo, args->offset, args->size, args->flags == DRM_TRIGA_SYNC_TO_DEVICE);
+	triga_bo_sync(bo, args->offset, args->size, args->flags == DRM_TRIGA_SYNC_TO_DEVICE);
 	return 0;
 }

@@ -24,7 +24,9 @@ static int triga_open(struct drm_device *drm, struct drm_file *file)
 
 	if (!client)
 		return -ENOMEM;
-	if (section < 0 || (turns && !try_module_get(turns->owner))) {
+	/* DRM adds a card node to a render node. Its global buffer names would join clients. */
+	if (section < 0 || drm_is_primary_client(file) ||
+	    (turns && !try_module_get(turns->owner))) {
 		kfree(client);
 		return -ENODEV;
 	}
@@ -91,9 +93,18 @@ static long triga_compat_ioctl(struct file *filp, unsigned int cmd, unsigned lon
 }
 #endif
 
+static int open_node(struct inode *inode, struct file *filp)
+{
+#ifdef CONFIG_DRM_ACCEL
+	if (!triga_uses_render_node())
+		return accel_open(inode, filp);
+#endif
+	return drm_open(inode, filp);
+}
+
 static const struct file_operations triga_fops = {
 	.owner = THIS_MODULE,
-	.open = accel_open,
+	.open = open_node,
 	.release = drm_release,
 	.unlocked_ioctl = triga_ioctl,
 #ifdef CONFIG_COMPAT
@@ -105,18 +116,15 @@ static const struct file_operations triga_fops = {
 	.fop_flags = FOP_UNSIGNED_OFFSET,
 };
 
-const struct drm_driver triga_drm_driver = {
-	.driver_features = DRIVER_COMPUTE_ACCEL | DRIVER_GEM | DRIVER_SYNCOBJ |
-			   DRIVER_SYNCOBJ_TIMELINE,
-	.open = triga_open,
-	.postclose = triga_postclose,
-	.show_fdinfo = triga_show_fdinfo,
-	.gem_create_object = triga_bo_alloc,
-	.gem_prime_import = triga_prime_import,
-	.ioctls = triga_ioctls,
-	.num_ioctls = ARRAY_SIZE(triga_ioctls),
-	.fops = &triga_fops,
-	.name = "triga",
-	.desc = "Triga neural network accelerator",
-	.major = 1,
-};
+#define DRIVER_WITH(node)                                                                          \
+	{                                                                                          \
+		.driver_features = (node) | DRIVER_GEM | DRIVER_SYNCOBJ | DRIVER_SYNCOBJ_TIMELINE, \
+		.open = triga_open, .postclose = triga_postclose,                                  \
+		.show_fdinfo = triga_show_fdinfo, .gem_create_object = triga_bo_alloc,             \
+		.gem_prime_import = triga_prime_import, .ioctls = triga_ioctls,                    \
+		.num_ioctls = ARRAY_SIZE(triga_ioctls), .fops = &triga_fops, .name = "triga",      \
+		.desc = "Triga neural network accelerator", .major = 1,                            \
+	}
+
+const struct drm_driver triga_accel_driver = DRIVER_WITH(DRIVER_COMPUTE_ACCEL);
+const struct drm_driver triga_render_driver = DRIVER_WITH(DRIVER_RENDER);

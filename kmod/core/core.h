@@ -19,6 +19,7 @@
 #include <linux/kref.h>
 #include <linux/nospec.h>
 #include <linux/slab.h>
+#include <linux/uaccess.h>
 
 #include "compat.h"
 #include "triga_driver.h"
@@ -26,6 +27,7 @@
 #define TRIGA_MAX_QUEUES 64
 #define TRIGA_MAX_SYNCS 64
 #define TRIGA_MAX_STRUCT_BYTES 4096
+#define TRIGA_MAX_RELOCATIONS 262144
 #define TRIGA_PRIORITIES 3
 
 struct triga_claim;
@@ -46,6 +48,7 @@ struct triga_device {
 	const struct triga_driver *driver;
 	const struct triga_turn_ops *turns;
 	void *priv;
+	u32 number; /* N of accelN, or of renderDN */
 	struct triga_features features;
 	unsigned int engine_count;
 	struct triga_engine *engines[TRIGA_MAX_ENGINES];
@@ -147,9 +150,14 @@ struct triga_bo {
 	struct dma_buf_attachment *attachment; /* to @import, while it is mapped */
 	struct list_head importers; /* other devices' mappings, under its reservation */
 	u64 id;
+	size_t overhead; /* kernel memory that is paid for with it */
 	bool pinned, exported;
+	struct sg_table *block; /* contiguous memory, in place of shmem's */
+	struct page **pages; /* of @block */
 	struct triga_need *needs; /* set if it is a program */
-	u32 need_count, program_bytes;
+	u32 need_count, program_bytes, relocation_count;
+	struct drm_triga_relocation *relocations;
+	u8 *commands; /* mapped while there are relocations, with a copy for each engine */
 };
 
 #define to_triga_device(dev) container_of(dev, struct triga_device, drm)
@@ -164,6 +172,8 @@ drm_ioctl_t triga_dev_query_ioctl, triga_bo_create_ioctl, triga_bo_sync_ioctl,
 /* module.c */
 extern struct workqueue_struct *triga_wq;
 unsigned int triga_timeout_ms(void);
+bool triga_uses_render_node(void);
+bool triga_device_forbidden(const struct triga_device *tdev, bool audit);
 void triga_device_limits(const struct triga_device *tdev, struct drm_triga_limits *limits);
 
 /* device.c */
@@ -171,7 +181,7 @@ int triga_device_add(struct device *dev, const struct triga_driver *driver, void
 		     const struct triga_turn_ops *turns);
 
 /* client.c */
-extern const struct drm_driver triga_drm_driver;
+extern const struct drm_driver triga_accel_driver, triga_render_driver;
 void triga_client_put(struct triga_client *client);
 
 /* query.c */
@@ -179,10 +189,28 @@ void triga_show_fdinfo(struct drm_printer *printer, struct drm_file *file);
 
 /* bo.c */
 struct drm_gem_object *triga_bo_alloc(struct drm_device *drm, size_t size);
-struct triga_bo *triga_bo_create(struct drm_file *file, u64 size);
+struct triga_bo *triga_bo_create(struct drm_file *file, u64 size, size_t overhead);
 struct triga_bo *triga_bo_lookup(struct drm_file *file, u32 handle, bool program);
 int triga_bo_map(struct triga_bo *bo);
 void triga_bo_unmap_all(struct triga_device *tdev);
+void triga_bo_sync(struct triga_bo *bo, u64 offset, u64 size, bool to_device);
+
+/* contiguous.c */
+extern const struct vm_operations_struct triga_contiguous_vm_ops;
+int triga_contiguous_alloc(struct triga_bo *bo);
+void triga_contiguous_free(struct triga_bo *bo);
+int triga_contiguous_mmap(struct drm_gem_object *obj, struct vm_area_struct *vma);
+struct sg_table *triga_contiguous_get_sg_table(struct drm_gem_object *obj);
+int triga_contiguous_vmap(struct drm_gem_object *obj, struct iosys_map *map);
+void triga_contiguous_vunmap(struct drm_gem_object *obj, struct iosys_map *map);
+
+/* reach.c */
+int triga_bo_check_reach(const struct triga_bo *bo);
+
+/* relocation.c */
+int triga_relocations_read(struct triga_bo *program, struct drm_triga_program_create *args);
+int triga_relocations_check(const struct triga_job *job);
+void triga_relocations_apply(const struct triga_job *job);
 
 /* prime.c */
 struct dma_buf *triga_prime_export(struct drm_gem_object *obj, int flags);
@@ -246,6 +274,26 @@ DEFINE_FREE(triga_queue, struct triga_queue *, _T ? triga_queue_put(_T) : (void)
 static inline bool triga_bo_contains(const struct triga_bo *bo, u64 offset, u64 size)
 {
 	return size && size <= bo->buffer.size && offset <= bo->buffer.size - size;
+}
+
+static inline bool triga_array_fits(const struct drm_triga_array *array, u32 limit)
+{
+	return !array->count ||
+	       (array->count <= limit && array->stride && array->stride <= TRIGA_MAX_STRUCT_BYTES);
+}
+
+static inline int triga_array_read(const struct drm_triga_array *array, u32 index, void *element,
+				   size_t size)
+{
+	const void __user *source = u64_to_user_ptr(array->pointer) + index * array->stride;
+
+	return copy_struct_from_user(element, size, source, array->stride);
+}
+
+/* From one engine's copy of a relocated program to the next. They share no page. */
+static inline u64 triga_program_stride(const struct triga_device *tdev, u32 program_bytes)
+{
+	return round_up((u64)program_bytes, max_t(u64, tdev->features.alignment, PAGE_SIZE));
 }
 
 /* For an index that came from userspace, and is below the count. */

@@ -6,17 +6,28 @@
 
 #include "core.h"
 
+#define DRIVER_FLAGS                                                                           \
+	(DRM_TRIGA_DEVICE_ISOLATED | DRM_TRIGA_DEVICE_COHERENT | DRM_TRIGA_DEVICE_CONTIGUOUS | \
+	 DRM_TRIGA_DEVICE_OPAQUE)
+
 static int check_features(struct triga_device *tdev)
 {
 	const struct triga_features *features = &tdev->features;
+	bool opaque = features->flags & DRM_TRIGA_DEVICE_OPAQUE;
 	struct device *dev = tdev->drm.dev;
 
 	if (!features->name[0] || !features->engines[0][0])
 		return dev_err_probe(dev, -EINVAL, "the driver names no model or no engine\n");
 	if (features->bindings > TRIGA_MAX_BINDINGS || !is_power_of_2(features->alignment ?: 1))
 		return dev_err_probe(dev, -EINVAL, "the driver's bindings or alignment are bad\n");
-	if (!(features->flags & DRM_TRIGA_DEVICE_ISOLATED) && !tdev->turns)
-		return dev_err_probe(dev, -EINVAL, "the device does not isolate its clients\n");
+	if (tdev->turns)
+		return 0;
+	if (features->flags & ~DRIVER_FLAGS)
+		return dev_err_probe(dev, -EINVAL, "the driver's flags are bad\n");
+	if (opaque != !tdev->driver->validate)
+		return dev_err_probe(dev, -EINVAL, "programs must be either validated or opaque\n");
+	if (opaque && !(features->flags & DRM_TRIGA_DEVICE_CONTIGUOUS) && !tdev->driver->map)
+		return dev_err_probe(dev, -EINVAL, "relocations need contiguous memory or a map\n");
 	return 0;
 }
 
@@ -35,12 +46,15 @@ static int create_engines(struct triga_device *tdev)
 int triga_device_add(struct device *dev, const struct triga_driver *driver, void *priv,
 		     const struct triga_turn_ops *turns)
 {
+	bool render = triga_uses_render_node();
 	struct triga_device *tdev;
 	int err;
 
-	tdev = devm_drm_dev_alloc(dev, &triga_drm_driver, struct triga_device, drm);
+	tdev = devm_drm_dev_alloc(dev, render ? &triga_render_driver : &triga_accel_driver,
+				  struct triga_device, drm);
 	if (IS_ERR(tdev))
 		return PTR_ERR(tdev);
+	tdev->number = (render ? tdev->drm.render : tdev->drm.accel)->index;
 	tdev->driver = driver;
 	tdev->priv = priv;
 	tdev->turns = turns;
@@ -69,7 +83,7 @@ EXPORT_SYMBOL_GPL(triga_device_add);
 
 int triga_device_register(struct device *dev, const struct triga_driver *driver, void *priv)
 {
-	if (!driver->init || !driver->fini || !driver->validate || !driver->run || !driver->reset)
+	if (!driver->init || !driver->fini || !driver->run || !driver->reset)
 		return dev_err_probe(dev, -EINVAL, "the driver's table lacks a required entry\n");
 	return triga_device_add(dev, driver, priv, NULL);
 }

@@ -98,6 +98,7 @@ void triga_engine_start_job(struct triga_engine *engine, struct triga_run *run)
 		triga_run_end(run, &broken);
 		return;
 	}
+	triga_relocations_apply(&run->job);
 	trace_triga_job_start(&run->claim, 0);
 	spin_lock_irq(&engine->lock);
 	engine->running = run;

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
 /* The module itself, and the limits that its parameters set. */
+#include <linux/capability.h>
+#include <linux/dma-mapping.h>
 #include <linux/mm.h>
 #include <linux/sizes.h>
+#include <linux/user_namespace.h>
 
 #include "core.h"
 
@@ -24,6 +27,14 @@ static unsigned int client_jobs = 1024;
 module_param(client_jobs, uint, 0644);
 MODULE_PARM_DESC(client_jobs, "One client's unfinished jobs (1 to 65536, default 1024)");
 
+static bool allow_unisolated;
+module_param(allow_unisolated, bool, 0644);
+MODULE_PARM_DESC(allow_unisolated, "Let any client use a device whose jobs can reach all memory");
+
+static bool render_node = !IS_ENABLED(CONFIG_DRM_ACCEL);
+module_param(render_node, bool, 0444);
+MODULE_PARM_DESC(render_node, "Put nodes in /dev/dri, as on a kernel without DRM_ACCEL");
+
 /* For what may block, which the path that signals fences must not. */
 struct workqueue_struct *triga_wq;
 
@@ -32,6 +43,20 @@ unsigned int triga_timeout_ms(void)
 	return clamp(READ_ONCE(timeout_ms), 1U, 600000U);
 }
 EXPORT_SYMBOL_GPL(triga_timeout_ms);
+
+bool triga_uses_render_node(void)
+{
+	return render_node || !IS_ENABLED(CONFIG_DRM_ACCEL);
+}
+
+/* To the calling task. A container's root does not count, since the memory is the host's. */
+bool triga_device_forbidden(const struct triga_device *tdev, bool audit)
+{
+	if (tdev->features.flags & (DRM_TRIGA_DEVICE_ISOLATED | DRM_TRIGA_DEVICE_TURNS) ||
+	    READ_ONCE(allow_unisolated))
+		return false;
+	return audit ? !capable(CAP_SYS_RAWIO) : !ns_capable_noaudit(&init_user_ns, CAP_SYS_RAWIO);
+}
 
 void triga_device_limits(const struct triga_device *tdev, struct drm_triga_limits *limits)
 {
@@ -49,6 +74,9 @@ void triga_device_limits(const struct triga_device *tdev, struct drm_triga_limit
 		.syncs = TRIGA_MAX_SYNCS,
 		.alignment = features->alignment ?: 1,
 		.timeout_ms = triga_timeout_ms(),
+		.relocations = features->flags & DRM_TRIGA_DEVICE_OPAQUE ? TRIGA_MAX_RELOCATIONS :
+									   0,
+		.dma_mask = dma_get_mask(tdev->drm.dev),
 	};
 }
 

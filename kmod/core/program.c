@@ -2,22 +2,22 @@
 /* Programs: commands that are validated where they will run, in memory that no client can map. */
 #include <linux/dma-mapping.h>
 #include <linux/highmem.h>
-#include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 
 #include "core.h"
 
-static int validate(struct triga_bo *bo, void *commands, u32 *fault_offset)
+static int validate(struct triga_bo *bo, u32 *fault_offset)
 {
 	CLASS(triga_enter, section)(bo->shmem.base.dev);
 	struct triga_device *tdev = to_triga_device(bo->shmem.base.dev);
-	int err;
+	int err = 0;
 
 	if (section < 0)
 		return -ENODEV;
-	err = tdev->driver->validate(tdev->priv, commands, bo->program_bytes, bo->needs,
-				     fault_offset);
-	flush_kernel_vmap_range(commands, bo->program_bytes);
+	if (tdev->driver->validate)
+		err = tdev->driver->validate(tdev->priv, bo->commands, bo->program_bytes, bo->needs,
+					     fault_offset);
+	flush_kernel_vmap_range(bo->commands, bo->buffer.size);
 	dma_sync_sgtable_for_device(tdev->drm.dev, bo->buffer.sgt, DMA_BIDIRECTIONAL);
 
 	for (u32 i = 0; i < tdev->features.bindings; i++)
@@ -26,17 +26,24 @@ static int validate(struct triga_bo *bo, void *commands, u32 *fault_offset)
 	return err;
 }
 
-static int load(struct triga_bo *bo, struct drm_triga_program_create *args)
+static int load(struct triga_bo *bo, struct drm_triga_program_create *args, u64 stride)
 {
-	void *commands = vmap(bo->shmem.pages, bo->buffer.size >> PAGE_SHIFT, VM_MAP, PAGE_KERNEL);
-	int err = -EFAULT;
+	struct page **pages = bo->pages ?: bo->shmem.pages;
+	int err;
 
-	if (!commands)
+	bo->commands = vmap(pages, bo->buffer.size >> PAGE_SHIFT, VM_MAP, PAGE_KERNEL);
+	if (!bo->commands)
 		return -ENOMEM;
 	bo->program_bytes = args->size;
-	if (!copy_from_user(commands, u64_to_user_ptr(args->commands), args->size))
-		err = validate(bo, commands, &args->fault_offset);
-	vunmap(commands);
+	if (copy_from_user(bo->commands, u64_to_user_ptr(args->commands), args->size))
+		return -EFAULT;
+	for (u64 copy = stride; copy < bo->buffer.size; copy += stride)
+		memcpy(bo->commands + copy, bo->commands, args->size);
+	err = triga_relocations_read(bo, args) ?: validate(bo, &args->fault_offset);
+	if (!bo->relocation_count) {
+		vunmap(bo->commands);
+		bo->commands = NULL;
+	}
 	return err;
 }
 
@@ -44,20 +51,25 @@ int triga_program_create_ioctl(struct drm_device *drm, void *data, struct drm_fi
 {
 	struct triga_device *tdev = to_triga_device(drm);
 	struct drm_triga_program_create *args = data;
+	u64 stride = triga_program_stride(tdev, args->size);
+	u64 size = args->relocations.count ? stride * tdev->engine_count : args->size;
 	struct triga_bo *bo __free(triga_bo) = NULL;
+	struct drm_triga_limits limits;
 	int err;
 
 	if (tdev->turns)
 		return -EOPNOTSUPP;
-	if (args->flags || args->pad || !args->size || args->size > tdev->features.program_bytes)
+	triga_device_limits(tdev, &limits);
+	if (args->flags || args->pad || !args->size || args->size > limits.program_bytes ||
+	    size >= SZ_2G || !triga_array_fits(&args->relocations, limits.relocations))
 		return -EINVAL;
-	bo = triga_bo_create(file, args->size);
+	bo = triga_bo_create(file, size, args->relocations.count * sizeof(*bo->relocations));
 	if (IS_ERR(bo))
 		return PTR_ERR(bo);
 
 	args->fault_offset = 0;
 	bo->needs = kcalloc(tdev->features.bindings, sizeof(*bo->needs), GFP_KERNEL_ACCOUNT);
-	err = bo->needs ? load(bo, args) : -ENOMEM;
+	err = bo->needs ? load(bo, args, stride) : -ENOMEM;
 	args->binding_count = bo->need_count;
 	return err ?: drm_gem_handle_create(file, &bo->shmem.base, &args->handle);
 }

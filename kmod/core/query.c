@@ -25,6 +25,8 @@ static int describe_device(struct triga_device *tdev, struct drm_file *file,
 	strscpy(info->firmware, tdev->features.firmware);
 	info->command_version = tdev->features.command_version;
 	info->flags = tdev->features.flags;
+	if (triga_device_forbidden(tdev, false))
+		info->flags |= DRM_TRIGA_DEVICE_FORBIDDEN;
 	info->engine_count = tdev->engine_count;
 	info->client = file->client_id;
 	return sizeof(*info);

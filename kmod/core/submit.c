@@ -4,7 +4,6 @@
 #include <drm/drm_syncobj.h>
 #include <linux/dma-fence-chain.h>
 #include <linux/dma-fence-unwrap.h>
-#include <linux/uaccess.h>
 
 #include "core.h"
 
@@ -14,22 +13,9 @@ struct signal {
 	u64 point;
 };
 
-static bool array_fits(const struct drm_triga_array *array, u32 limit)
-{
-	return !array->count ||
-	       (array->count <= limit && array->stride && array->stride <= TRIGA_MAX_STRUCT_BYTES);
-}
-
-static int read_element(const struct drm_triga_array *array, u32 index, void *element, size_t size)
-{
-	const void __user *source = u64_to_user_ptr(array->pointer) + index * array->stride;
-
-	return copy_struct_from_user(element, size, source, array->stride);
-}
-
 static int read_sync(const struct drm_triga_array *array, u32 index, struct drm_triga_sync *sync)
 {
-	return read_element(array, index, sync, sizeof(*sync)) ?: sync->flags ? -EINVAL : 0;
+	return triga_array_read(array, index, sync, sizeof(*sync)) ?: sync->flags ? -EINVAL : 0;
 }
 
 static int read_binding(struct drm_file *file, const struct drm_triga_array *array, u32 index,
@@ -37,7 +23,7 @@ static int read_binding(struct drm_file *file, const struct drm_triga_array *arr
 {
 	struct drm_triga_binding given;
 	struct triga_bo *bo;
-	int err = read_element(array, index, &given, sizeof(given));
+	int err = triga_array_read(array, index, &given, sizeof(given));
 
 	if (err || !memchr_inv(&given, 0, sizeof(given)))
 		return err;
@@ -57,11 +43,15 @@ static int bind_program(struct triga_run *run, struct drm_file *file,
 			const struct drm_triga_submit *args, u32 alignment)
 {
 	struct triga_bo *program = triga_bo_lookup(file, args->program, true);
+	struct triga_device *tdev = run->claim.queue->engine->tdev;
 
 	if (!program)
 		return -ENOENT;
 	run->job.program = (struct triga_binding){ &program->buffer, 0, program->program_bytes,
 						   DRM_TRIGA_ACCESS_READ };
+	if (program->relocation_count)
+		run->job.program.offset =
+			run->job.engine * triga_program_stride(tdev, program->program_bytes);
 	for (u32 i = 0; i < args->bindings.count; i++) {
 		int err = read_binding(file, &args->bindings, i, alignment, &run->bindings[i]);
 
@@ -76,7 +66,7 @@ static int bind_program(struct triga_run *run, struct drm_file *file,
 		if (program->needs[i].access & ~run->bindings[i].access)
 			return -EACCES;
 	}
-	return 0;
+	return triga_relocations_check(&run->job);
 }
 
 /*
@@ -274,9 +264,12 @@ int triga_submit_ioctl(struct drm_device *drm, void *data, struct drm_file *file
 
 	if (tdev->turns)
 		return -EOPNOTSUPP;
+	if (triga_device_forbidden(tdev, true))
+		return -EPERM;
 	triga_device_limits(tdev, &limits);
-	if (args->flags || args->pad || !array_fits(&args->bindings, limits.bindings) ||
-	    !array_fits(&args->waits, limits.syncs) || !array_fits(&args->signals, limits.syncs))
+	if (args->flags || args->pad || !triga_array_fits(&args->bindings, limits.bindings) ||
+	    !triga_array_fits(&args->waits, limits.syncs) ||
+	    !triga_array_fits(&args->signals, limits.syncs))
 		return -EINVAL;
 	if (!queue)
 		return -ENOENT;

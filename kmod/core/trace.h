@@ -23,7 +23,7 @@ DECLARE_EVENT_CLASS(triga_bo,
 				   __entry->buffer = bo->id;
 				   __entry->offset = offset;
 				   __entry->size = size;
-				   __entry->device = bo->shmem.base.dev->accel->index;
+				   __entry->device = to_triga_device(bo->shmem.base.dev)->number;
 				   __entry->flags = flags;),
 		    TP_printk("device=%u client=%llu buffer=%llu offset=%llu size=%llu flags=0x%x",
 			      __entry->device, __entry->client, __entry->buffer, __entry->offset,
@@ -52,7 +52,7 @@ DECLARE_EVENT_CLASS(triga_claim,
 		    TP_fast_assign(__entry->client = claim->queue->client->id;
 				   __entry->job = claim->number;
 				   __entry->tag = claim->tag;
-				   __entry->device = claim->queue->engine->tdev->drm.accel->index;
+				   __entry->device = claim->queue->engine->tdev->number;
 				   __entry->engine = claim->queue->engine->index;
 				   __entry->queue = claim->queue->id;
 				   __entry->error = error;),
@@ -83,7 +83,7 @@ TRACE_EVENT(triga_power_resume,
 			     __field(u32, device)
 			     __field(int, error)),
 	    TP_fast_assign(__entry->took_ns = took_ns;
-			   __entry->device = tdev->drm.accel->index;
+			   __entry->device = tdev->number;
 			   __entry->error = error;),
 	    TP_printk("device=%u took_ns=%llu error=%d",
 		      __entry->device, __entry->took_ns, __entry->error));

@@ -24,13 +24,15 @@
  * @name: the model, which also names its command set.
  * @firmware: the firmware's version, or empty.
  * @command_version: of the command set.
- * @flags: DRM_TRIGA_DEVICE_*. The device must be DRM_TRIGA_DEVICE_ISOLATED.
+ * @flags: any of DRM_TRIGA_DEVICE_ISOLATED, _COHERENT, _CONTIGUOUS and _OPAQUE. Claim the first
+ *	only if a validator or an MMU keeps every job within its bindings.
  * @engines: a short name for each part that runs one job at a time; empty after the last.
  *	Any program may be run on any of them, so unlike engines need a device each.
  * @buffer_bytes: the most in one buffer, or 0 for the core's own limit.
  * @program_bytes: the most in one program.
  * @bindings: the most of one job, up to TRIGA_MAX_BINDINGS.
- * @alignment: of a binding's offset: a power of two, or 0 for none.
+ * @alignment: of a binding's offset, and of a contiguous buffer's address: a power of two, or 0
+ *	for none.
  * @clock_khz: the rate of &triga_result.cycles, or 0 if the device counts none.
  */
 struct triga_features {
@@ -51,11 +53,14 @@ struct triga_features {
  * @sgt: its bus addresses. Those of an imported buffer need not be aligned to pages.
  * @size: its bytes, a multiple of PAGE_SIZE.
  * @priv: for the driver's map and unmap.
+ * @address: of its first byte as the device sees it, for relocations. The core sets it for
+ *	contiguous memory. A driver with an MMU and opaque programs sets it in its map.
  */
 struct triga_buffer {
 	struct sg_table *sgt;
 	u64 size;
 	void *priv;
+	u64 address;
 };
 
 /**
@@ -87,7 +92,7 @@ struct triga_need {
  * @engine: on which.
  * @client: whose it is; never 0, and never used again. Leave nothing of one client's for the next.
  * @tag: the client's value for traces.
- * @program: the validated commands, which no client can change.
+ * @program: the validated or relocated commands, which no client can map. Heed their offset.
  * @binding_count: how many @bindings there are.
  * @bindings: each has at least what the program needs.
  */
@@ -134,7 +139,7 @@ struct triga_driver {
 	/**
 	 * @validate: Check that commands can do nothing but touch their bindings, and say how in
 	 * @needs, which starts as &triga_features.bindings zeroed entries. Else return -ENOEXEC,
-	 * with the offset of the command at fault.
+	 * with the offset of the command at fault. NULL if, and only if, programs are opaque.
 	 */
 	int (*validate)(void *priv, const void *commands, size_t size, struct triga_need *needs,
 			u32 *fault_offset);
@@ -148,7 +153,10 @@ struct triga_driver {
 	 * or triga_job_done() for that job may follow; it is then tried again before the next job.
 	 */
 	int (*reset)(void *priv, unsigned int engine);
-	/** @map: Optional. Make what the device needs to reach a buffer, or refuse the buffer. */
+	/**
+	 * @map: Optional. Make what the device needs to reach a buffer, or refuse the buffer: with
+	 * -EADDRNOTAVAIL if it is out of reach.
+	 */
 	int (*map)(void *priv, struct triga_buffer *buffer);
 	/** @unmap: Undo @map. For buffers that outlive the device, it comes after @fini. */
 	void (*unmap)(void *priv, struct triga_buffer *buffer);
@@ -186,6 +194,17 @@ void triga_device_unregister(struct device *dev);
  * @result: how the job ended. It is ignored if the core has given up on the job.
  */
 void triga_job_done(struct device *dev, unsigned int engine, const struct triga_result *result);
+
+/**
+ * triga_binding_address() - Where the device finds a binding or a program.
+ * @binding: not an empty one.
+ *
+ * Return: the address of its first byte.
+ */
+static inline u64 triga_binding_address(const struct triga_binding *binding)
+{
+	return binding->buffer->address + binding->offset;
+}
 
 /* For &device_driver.pm. */
 extern const struct dev_pm_ops triga_pm_ops;

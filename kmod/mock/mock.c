@@ -25,7 +25,8 @@ static bool has_flaw(const char *name)
 static int mock_init(void *priv, struct triga_features *features)
 {
 	*features = (struct triga_features){
-		.flags = has_flaw("isolation") ? 0 : DRM_TRIGA_DEVICE_ISOLATED,
+		.flags = has_flaw("isolation") ? DRM_TRIGA_DEVICE_FORBIDDEN :
+						 DRM_TRIGA_DEVICE_ISOLATED,
 		.engines = { "first", "second" },
 		.buffer_bytes = SZ_1M,
 		.program_bytes = SZ_4K,

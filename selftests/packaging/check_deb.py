@@ -16,7 +16,7 @@ import pytest
 FOLDER = Path(os.environ["TRIGA_BUILD"], "deb")
 ROOT = FOLDER / "root"
 MODULES = ["triga", "triga_gpuq", "triga_refnpu"]
-SKIPPED = r"triga: no modules for 6\.1\.\S+ since they need Linux 6\.12 or later, CONFIG_DRM_ACCEL"
+SKIPPED = r"triga: no modules for 6\.1\.\S+ since they need Linux 6\.12 or later"
 
 
 def inside(script):

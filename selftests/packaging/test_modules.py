@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-NEEDED = ["DRM_ACCEL", "DRM_SCHED", "DRM_EXEC", "DRM_GEM_SHMEM_HELPER"]
+NEEDED = ["DRM_SCHED", "DRM_EXEC", "DRM_GEM_SHMEM_HELPER"]
 
 
 @pytest.fixture(scope="module")
@@ -39,8 +39,8 @@ def test_debian_has_the_version_of_the_library(pytestconfig, source):
         ("6.12.57+deb12-amd64", NEEDED, None),
         ("7.3.0", NEEDED, None),
         ("6.2.0", NEEDED, "Linux 6.12 or later"),
-        ("6.1.0-40-amd64", NEEDED[1:], "Linux 6.12 or later, CONFIG_DRM_ACCEL"),
-        ("6.12.57+deb12-arm64", NEEDED[1:], "CONFIG_DRM_ACCEL"),
+        ("6.1.0-40-amd64", NEEDED[1:], "Linux 6.12 or later, CONFIG_DRM_SCHED"),
+        ("6.12.57+deb12-arm64", NEEDED[1:], "CONFIG_DRM_SCHED"),
     ],
 )
 @pytest.mark.parametrize(("action", "read_for"), [("build", None), ("autoinstall", "6.12.1")])

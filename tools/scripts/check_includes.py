@@ -26,6 +26,8 @@ KERNEL_SIDE = {
     "kmod/gpuq": ["uapi", "kmod/include", "kmod/core"],
     "kmod/mock": ["uapi", "kmod/include"],
     "kmod/exporter": ["kmod/core"],
+    "kmod/template": ["uapi", "kmod/include"],
+    "kmod/softnpu": ["kmod/template"],
     "kmod/refnpu": ["uapi", "kmod/include"],
     "firmware/refnpu": ["uapi"],
     "firmware/sim": ["uapi", "firmware/refnpu"],

@@ -14,13 +14,7 @@ struct task_struct {
 	char comm[RECORD_NAME_BYTES];
 };
 
-struct drm_minor {
-	int index;
-};
-
-struct drm_device {
-	struct drm_minor *accel;
-};
+struct drm_device;
 
 struct drm_gem_object {
 	struct drm_device *dev;
@@ -31,7 +25,7 @@ struct drm_gem_shmem_object {
 };
 
 struct triga_device {
-	struct drm_device drm;
+	__u32 number;
 };
 
 struct triga_client {

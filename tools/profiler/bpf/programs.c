@@ -105,7 +105,7 @@ static __noinline int on_claim(const __u64 *args, enum record_kind kind, bool is
 	record.client = BPF_CORE_READ(queue, client, id);
 	record.number = BPF_CORE_READ(claim, number);
 	record.tag = BPF_CORE_READ(claim, tag);
-	record.device = BPF_CORE_READ(queue, engine, tdev, drm.accel, index);
+	record.device = BPF_CORE_READ(queue, engine, tdev, number);
 	record.engine = BPF_CORE_READ(queue, engine, index);
 	record.queue = BPF_CORE_READ(queue, id);
 	return emit_for_client(&record, kind == RECORD_SUBMIT);
@@ -115,10 +115,13 @@ static __noinline int on_buffer(const __u64 *args, enum record_kind kind)
 {
 	const struct triga_bo *bo = (void *)args[0];
 	struct record record = { bpf_ktime_get_ns(), .kind = kind, .amount = args[2] };
+	const struct triga_device *tdev;
 
 	record.client = BPF_CORE_READ(bo, payer, id);
 	record.number = BPF_CORE_READ(bo, id);
-	record.device = BPF_CORE_READ(bo, shmem.base.dev, accel, index);
+	/* A triga_device starts with its drm_device. */
+	tdev = (const void *)BPF_CORE_READ(bo, shmem.base.dev);
+	record.device = BPF_CORE_READ(tdev, number);
 	/* Any importer may sync a buffer, not only the client that pays for it. */
 	return emit_for_client(&record, kind == RECORD_CREATE || kind == RECORD_IMPORT);
 }
@@ -152,7 +155,7 @@ int power_resume(const __u64 *args)
 	struct record record = { bpf_ktime_get_ns(), .kind = RECORD_RESUME, .amount = args[1] };
 
 	record.error = (int)args[2];
-	record.device = BPF_CORE_READ(tdev, drm.accel, index);
+	record.device = BPF_CORE_READ(tdev, number);
 	return emit(&record);
 }
 
