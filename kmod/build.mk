@@ -25,7 +25,8 @@ modules_install: modules firmware_install udev_install
 	@$(MAKE) -C $(call quote,$(KDIR)) M=$(abspath $(O))/modules/host MAKEOVERRIDES= O= \
 		INSTALL_MOD_PATH=$(call quote,$(DESTDIR)) modules_install
 
-DKMS_SOURCES := $(filter-out kmod/mock/% kmod/exporter/%,$(MODULE_SOURCES))
+DKMS_SOURCES := $(filter-out $(foreach part,mock exporter softnpu template,kmod/$(part)/%), \
+	$(MODULE_SOURCES))
 dkms_folder = $(call quote,$(DESTDIR)/usr/src/triga-$(VERSION))
 
 ## dkms_install: the same, with the modules' source in /usr/src for DKMS to build

@@ -156,7 +156,8 @@ static int fill_board(void)
 		err = add_clock(i);
 	if (err)
 		return err;
-	irq = devm_irq_alloc_descs(board, -1, 1, 1, NUMA_NO_NODE);
+	/* Without an owner, or its user would keep this module, and nothing could unplug it. */
+	irq = __devm_irq_alloc_descs(board, -1, 1, 1, NUMA_NO_NODE, NULL, NULL);
 	if (irq < 0)
 		return irq;
 	irq_set_chip_and_handler(irq, &dummy_irq_chip, handle_simple_irq);
