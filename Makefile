@@ -8,7 +8,7 @@ PKG_CONFIG ?= pkg-config
 VERSION := $(shell sed -n 's/^#define TRIGA_VERSION_[A-Z]* //p' userspace/include/triga/base.h | \
 	paste -sd.)
 SONAME := libtriga.so.$(firstword $(subst ., ,$(VERSION)))
-ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+ARCH := $(patsubst armv7%,arm,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null))))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wvla -Wundef \
 	-Wformat=2 -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
@@ -42,7 +42,7 @@ IS_CLANG := $(findstring clang,$(shell $(CC) --version 2>/dev/null))
 for_gcc = $(if $(IS_CLANG),,$(1))
 has_header = $(shell $(CC) $(2) -E -include $(1) -x c /dev/null >/dev/null 2>&1 && echo yes)
 
-DRM_CFLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags libdrm 2>/dev/null))
+DRM_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags libdrm 2>/dev/null))
 
 # A part sets PART_CFLAGS on its own objects. Each object's flags are recorded beside it,
 # those of the linker too, and it is made again when they change.
