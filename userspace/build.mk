@@ -19,11 +19,15 @@ HOT_OBJECTS := $(call objects,$(patsubst %,userspace/%.c, \
 	$(addprefix runtime/,crew execution layout pipeline plan run)))
 
 # With -g, debuggers and profilers find the frames in the debug information.
-SMALL_CFLAGS := $(if $(filter -O2,$(CFLAGS)),-Os)
+SMALL_CFLAGS := $(if $(filter -O2,$(CFLAGS)),$(if $(call has_header,stddef.h,-Oz),-Oz,-Os))
 $(LIBRARY_OBJECTS): BASE_CFLAGS += $(if $(SMALL_CFLAGS),-fno-asynchronous-unwind-tables)
 
 $(CORE_OBJECTS): PART_CFLAGS := -Iuserspace
 $(filter-out $(HOT_OBJECTS),$(CORE_OBJECTS)) $(CPU_COLD_OBJECTS): PART_CFLAGS += $(SMALL_CFLAGS)
+
+# Outside the kernels of the fast sets, only loops are aligned and only small functions copied.
+$(filter-out $(FAST_KERNEL_OBJECTS),$(LIBRARY_OBJECTS)): BASE_CFLAGS += $(if $(SMALL_CFLAGS), \
+	$(call for_gcc,-falign-functions=1 -falign-jumps=1 -fno-inline-functions))
 
 # Relocations take 3% less of the file as bitmaps, where both the linker and the C library know them.
 PACKED_RELOCATIONS = $(shell $(CC) -dM -E -include elf.h -x c /dev/null | grep -qw DT_RELR && \

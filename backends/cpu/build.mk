@@ -1,11 +1,20 @@
 # SPDX-License-Identifier: MIT
 # The CPU backend. Each file in kernels/ is compiled once per instruction set.
 
-CPU_SETS_x86_64 := avx512 avx2
+CPU_SETS_x86_64 := avx512 avx2 sse41
 CPU_SETS_aarch64 := neon
+CPU_SETS_arm := neonv7
 CPU_SETS := $(CPU_SETS_$(ARCH)) portable
 CPU_FLAGS_avx512 := -mavx512f -mavx512dq -mavx512vl -mfma
 CPU_FLAGS_avx2 := -mavx2 -mfma -mf16c
+CPU_FLAGS_sse41 := -msse4.1
+# GCC keeps C's operators off this NEON, which flushes denormals, unless math may be unsafe. The
+# other flags take back the rest of what that allows.
+CPU_FLAGS_neonv7 := -march=armv7-a -mfpu=neon $(call for_gcc,-funsafe-math-optimizations \
+	-fno-associative-math -fno-reciprocal-math -fsigned-zeros -ftrapping-math)
+
+# The files that a set takes from its SHARED_SET.
+CPU_SHARED_sse41 := boxes depthwise gemm normalise winograd
 
 CPU_KERNEL_SOURCES := $(sort $(wildcard backends/cpu/kernels/*.c))
 CPU_OBJECTS := $(call objects,$(sort $(wildcard backends/cpu/*.c backends/cpu/ops/*.c)))
@@ -17,11 +26,12 @@ $(CPU_OBJECTS): PART_CFLAGS := -Ibackends/cpu
 
 # These only plan.
 CPU_COLD_OBJECTS := $(call objects,$(patsubst %,backends/cpu/%.c, \
-	chain_cost chain_plan compiler detect device execution places scratch \
+	chain_cost chain_plan compiler detect device execution places scratch x86 integer/choose \
 	$(addprefix ops/,cost matmul product_plan table)))
 
 define cpu_set_rules
-CPU_OBJECTS += $(CPU_KERNEL_SOURCES:%.c=$(O)/obj/%.$(1).o)
+CPU_OBJECTS += $(patsubst %.c,$(O)/obj/%.$(1).o, \
+	$(filter-out $(CPU_SHARED_$(1):%=backends/cpu/kernels/%.c),$(CPU_KERNEL_SOURCES)))
 $(O)/obj/%.$(1).o: PART_CFLAGS := $(call cpu_set_flags,$(1))
 $(O)/obj/%.$(1).o: %.c
 	$$(compile)
@@ -53,6 +63,9 @@ $(O)/obj/backends/cpu/kernels/gemm.neon.o: PART_CFLAGS += -mtune=cortex-a55 \
 # With its usual estimate of the registers in use, the scheduler makes these spill.
 $(O)/obj/backends/cpu/kernels/narrow.neon.o $(O)/obj/backends/cpu/integer/kernels/gemm.bytes-neon.o: \
 	PART_CFLAGS += $(call for_gcc,--param=sched-pressure-algorithm=1)
+
+FAST_KERNEL_OBJECTS := $(filter-out %portable.o %sse41.o,$(filter $(addprefix $(O)/obj/backends/cpu/, \
+	kernels/% integer/kernels/%),$(CPU_OBJECTS)))
 
 BUILTIN_OBJECTS += $(CPU_OBJECTS)
 OBJECTS += $(CPU_OBJECTS)

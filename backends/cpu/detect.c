@@ -12,21 +12,13 @@
 
 #include "cpu.h"
 #include "detect.h"
+#include "x86.h"
 
 #define USUAL_CACHE_BYTES (512 << 10)
 #define MIN_CACHE_BYTES (128 << 10)
 #define MAX_CACHE_BYTES (2 << 20)
 #define MAX_BAND_ROWS 4096
-#define MAX_SETS 3
-
-#ifdef __x86_64__
-static bool has_f16c(void)
-{
-	unsigned int eax, ebx, ecx, edx;
-
-	return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_F16C;
-}
-#endif
+#define MAX_SETS 4
 
 /* Fills @sets with those that this processor runs, best first, and returns their number. */
 static size_t usable_sets(const struct kernels *sets[MAX_SETS])
@@ -34,14 +26,17 @@ static size_t usable_sets(const struct kernels *sets[MAX_SETS])
 	size_t count = 0;
 
 #if defined(__x86_64__)
-	/* This also asks whether the kernel saves the wide registers. */
-	__builtin_cpu_init();
-	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && has_f16c()) {
-		if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-		    __builtin_cpu_supports("avx512vl"))
-			sets[count++] = &kernels_avx512;
+	unsigned int features = x86_features();
+
+	if (features & X86_AVX512)
+		sets[count++] = &kernels_avx512;
+	if (features & X86_AVX2)
 		sets[count++] = &kernels_avx2;
-	}
+	if (features & X86_SSE41)
+		sets[count++] = &kernels_sse41;
+#elif defined(__arm__)
+	if (getauxval(AT_HWCAP) & HWCAP_ARM_NEON)
+		sets[count++] = &kernels_neonv7;
 #elif defined(__aarch64__)
 	sets[count++] = &kernels_neon;
 #endif
@@ -84,7 +79,7 @@ int detect_paired_kernels(const struct kernels *kernels, const struct paired_ker
 #ifdef __x86_64__
 	/* Intel's cores add 512 bits in the pipes that multiply, and AMD's in two more. */
 	if (kernels == &kernels_avx512 &&
-	    (wanted[0] ? !strcmp(wanted, "on") : __builtin_cpu_is("amd")))
+	    (wanted[0] ? !strcmp(wanted, "on") : x86_features() & X86_AMD))
 		*paired = &paired_kernels_avx512;
 #endif
 	return 0;

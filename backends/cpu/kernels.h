@@ -247,7 +247,9 @@ struct kernels {
 
 extern const struct kernels kernels_avx512;
 extern const struct kernels kernels_avx2;
+extern const struct kernels kernels_sse41;
 extern const struct kernels kernels_neon;
+extern const struct kernels kernels_neonv7;
 extern const struct kernels kernels_portable;
 extern const struct half_kernels half_kernels_neon;
 

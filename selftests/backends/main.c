@@ -80,8 +80,8 @@ static bool test_set(const char *set)
 
 int main(int argc, char **argv)
 {
-	static const char *const sets[] = { "avx512", "avx512vnni", "avxvnni", "avx2",
-					    "i8mm",   "dotprod",    "neon" };
+	static const char *const sets[] = { "avx512", "avx512vnni", "avxvnni", "avx2",	"sse41",
+					    "i8mm",   "dotprod",    "neon",    "neonv7" };
 
 	match = argc > 1 ? argv[1] : "";
 	times = argc > 2 ? strtod(argv[2], NULL) : 1;

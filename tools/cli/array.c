@@ -11,7 +11,7 @@ int array_allocate(struct array *array, enum triga_type type, const struct triga
 {
 	int64_t count = triga_shape_elements(shape);
 	char text[TRIGA_SHAPE_TEXT];
-	size_t bytes;
+	uint64_t bytes;
 
 	if (count < 0 || __builtin_mul_overflow(count, triga_type_bits(type) / 8, &bytes) ||
 	    bytes > TRIGA_MAX_TENSOR_BYTES)
@@ -20,7 +20,7 @@ int array_allocate(struct array *array, enum triga_type type, const struct triga
 				  (int)(TRIGA_MAX_TENSOR_BYTES >> 30));
 	if (!array->data || array->bytes != bytes) {
 		free(array->data);
-		array->data = malloc(bytes ? bytes : 1);
+		array->data = bytes <= PTRDIFF_MAX ? malloc(bytes ? bytes : 1) : NULL;
 	}
 	array->type = type;
 	array->shape = *shape;

@@ -14,7 +14,8 @@ while [ $# -gt 0 ]; do
 	case $1 in
 	-o) shift ;;
 	-c | -MMD | -MP | -Werror) ;;
-	-fno-tree-* | -fno-ivopts | -fno-move-* | -fvect-* | -moverride=* | --param=*) ;; # only GCC knows them
+	# Only GCC knows these.
+	-falign-jumps=* | -fno-tree-* | -fno-ivopts | -fno-move-* | -fvect-* | -moverride=* | --param=*) ;;
 	*.c) source=$1 ;;
 	*) flags+=("$1") ;;
 	esac

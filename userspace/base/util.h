@@ -10,6 +10,9 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
+/* For what runs once for a model, in a file that is compiled for speed. */
+#define COLD __attribute__((cold))
+
 #define ERROR_TEXT_BYTES 4096
 
 static inline int64_t min64(int64_t a, int64_t b)

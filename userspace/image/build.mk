@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: MIT
 # libtriga-image. Each file in kernels/ is compiled once per instruction set.
 
+IMAGE_SETS := $(filter-out sse41 neonv7,$(CPU_SETS))
 IMAGE_KERNEL_SOURCES := $(sort $(wildcard userspace/image/kernels/*.c))
 IMAGE_OBJECTS := $(call objects,$(sort $(wildcard userspace/image/*.c))) \
-	$(foreach set,$(CPU_SETS),$(IMAGE_KERNEL_SOURCES:%.c=$(O)/obj/%.$(set).o))
+	$(foreach set,$(IMAGE_SETS),$(IMAGE_KERNEL_SOURCES:%.c=$(O)/obj/%.$(set).o))
 
 OBJECTS += $(IMAGE_OBJECTS)
 

@@ -6,7 +6,7 @@ static const struct image_kernels *best_kernels(void)
 {
 	const char *wanted = secure_getenv("TRIGA_CPU_KERNELS") ?: "";
 
-	if (!strcmp(wanted, "portable"))
+	if (!strcmp(wanted, "portable") || !strcmp(wanted, "sse41"))
 		return &image_kernels_portable;
 #if defined(__x86_64__)
 	if (strcmp(wanted, "avx2") != 0 && __builtin_cpu_supports("avx512bw") &&

@@ -57,7 +57,7 @@ static int supports_guardedly(void *user, const struct triga_node *node, struct 
 		container_of(backend->scratch.owner, struct workspace, owner);
 
 	if (!is_on_bytes(node) &&
-	    pins_device(&workspace->pins, node) != backend - workspace->backends)
+	    pins_device(&workspace->pins, node) != (size_t)(backend - workspace->backends))
 		return triga_fail(-EOPNOTSUPP,
 				  "it computes in 16 bits, so it has only pins and bytes");
 	return backend_supports(backend, node, cost);

@@ -3,49 +3,40 @@
 #include <stdlib.h>
 #include <string.h>
 
-#if defined(__x86_64__)
-#include <cpuid.h>
-#elif defined(__aarch64__)
+#ifdef __aarch64__
 #include <sys/auxv.h>
 #endif
 
 #include "detect.h"
 #include "integer.h"
+#include "x86.h"
 
 #define MAX_SETS 4
-
-#ifdef __x86_64__
-/* Not every compiler's __builtin_cpu_supports() knows it. */
-static bool has_avx_vnni(void)
-{
-	unsigned int features, unused;
-
-	return __get_cpuid_count(7, 1, &features, &unused, &unused, &unused) &&
-	       features & bit_AVXVNNI;
-}
-#endif
 
 /* Fills @sets with those that need no more than the float kernels @floats, best first. */
 static size_t usable_sets(const struct kernels *floats, const struct byte_kernels *sets[MAX_SETS])
 {
 	size_t count = 0;
 
-	if (strcmp(floats->name, "portable") != 0) {
 #if defined(__x86_64__)
-		if (!strcmp(floats->name, "avx512") && __builtin_cpu_supports("avx512bw") &&
-		    __builtin_cpu_supports("avx512vnni"))
+	if (floats == &kernels_avx512 || floats == &kernels_avx2) {
+		unsigned int features = x86_features();
+
+		if (floats == &kernels_avx512 && features & X86_AVX512_VNNI)
 			sets[count++] = &byte_kernels_avx512vnni;
-		if (has_avx_vnni())
+		if (features & X86_AVX_VNNI)
 			sets[count++] = &byte_kernels_avxvnni;
 		sets[count++] = &byte_kernels_avx2;
+	}
 #elif defined(__aarch64__)
+	if (floats == &kernels_neon) {
 		if (getauxval(AT_HWCAP2) & HWCAP2_I8MM)
 			sets[count++] = &byte_kernels_i8mm;
 		if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
 			sets[count++] = &byte_kernels_dotprod;
 		sets[count++] = &byte_kernels_neon;
-#endif
 	}
+#endif
 	sets[count++] = &byte_kernels_portable;
 	return count;
 }

@@ -15,6 +15,14 @@ SIMD_INLINE vec gelu_tanh(vec x)
 	return x * vec_sigmoid(x * vec_fma(x * x, vec_splat(0.044715f * slope), vec_splat(slope)));
 }
 
+/* Zeros and NaNs stay. They are told by their bits, since a set may compare a denormal as zero. */
+SIMD_INLINE vec sign(vec x)
+{
+	ivec has_sign = (uvec)vec_abs(x) - 1 < (uvec)vec_splat(INFINITY);
+
+	return vec_select(has_sign, vec_with_sign(vec_splat(1), x), x);
+}
+
 SIMD_INLINE vec apply_unary(enum triga_unary kind, vec x, float alpha, float beta)
 {
 	switch (kind) {
@@ -57,7 +65,7 @@ SIMD_INLINE vec apply_unary(enum triga_unary kind, vec x, float alpha, float bet
 	case TRIGA_NEG:
 		return -x;
 	case TRIGA_SIGN:
-		return vec_select(vec_abs(x) > 0, vec_with_sign(vec_splat(1), x), x);
+		return sign(x);
 	case TRIGA_FLOOR:
 		return vec_floor(x);
 	case TRIGA_CEIL:
@@ -110,6 +118,10 @@ void KERNEL(unary)(const struct rows_args *args, const struct triga_unary_attrs 
 {
 	if (function->kind < ARRAY_SIZE(scalar_functions) && scalar_functions[function->kind]) {
 		map_scalars(args, scalar_functions[function->kind]);
+		return;
+	}
+	if (ONE_LOOP) {
+		map_rows(args, function, function->kind);
 		return;
 	}
 	/* Unrolled, this is a switch with a loop of its own for each kind. */
@@ -169,6 +181,10 @@ SIMD_INLINE void zip_rows(const struct rows_args *args, enum triga_binary kind,
 void KERNEL(binary)(const struct rows_args *args, enum triga_binary kind,
 		    const struct row_operand *a, const struct row_operand *b)
 {
+	if (ONE_LOOP) {
+		zip_rows(args, kind, *a, *b);
+		return;
+	}
 	for_unrolled(enum triga_binary each = TRIGA_ADD; each <= TRIGA_PRELU; each++) {
 		if (each == kind)
 			zip_rows(args, each, *a, *b);

@@ -149,6 +149,7 @@ SIMD_INLINE vec vec_mish(vec x)
 	return x * (above / (above + 2));
 }
 
+#ifndef HAS_ROUNDING
 /* With ties to even. From 2^23 on all floats are whole. */
 SIMD_INLINE vec vec_round(vec x)
 {
@@ -163,6 +164,7 @@ SIMD_INLINE vec vec_floor(vec x)
 
 	return vec_select(nearest > x, nearest - 1, nearest);
 }
+#endif
 
 /* Pi in two parts; the first times the half turns of any angle up to the limit is exact. */
 #define PI_HIGH 0x1.921fb544p1

@@ -38,7 +38,7 @@ struct walk {
  * A panel of one vector gives a tile too few sums to fill the pipes. So within a line it takes
  * twice the rows, and finds the second half by its distance from the first: pointers would spill.
  */
-#if FEW_VARIANTS || defined(MULTIPLIES_BY_LANE)
+#if FEW_VARIANTS || defined(MULTIPLIES_BY_LANE) || defined(HAS_FEW_POINTERS)
 #define HAS_TALL_TILE false
 #else
 #define HAS_TALL_TILE true

@@ -71,7 +71,11 @@ SIMD_INLINE void across_rows(const struct rows_args *args, enum triga_reduce kin
 void KERNEL(reduce_across)(const struct rows_args *args, enum triga_reduce kind, size_t taps,
 			   ptrdiff_t tap_stride, float scale)
 {
-	if (kind == TRIGA_REDUCE_MAX)
+	bool is_extreme = kind == TRIGA_REDUCE_MAX || kind == TRIGA_REDUCE_MIN;
+
+	if (ONE_LOOP)
+		across_rows(args, is_extreme ? kind : TRIGA_REDUCE_SUM, taps, tap_stride, scale);
+	else if (kind == TRIGA_REDUCE_MAX)
 		across_rows(args, TRIGA_REDUCE_MAX, taps, tap_stride, scale);
 	else if (kind == TRIGA_REDUCE_MIN)
 		across_rows(args, TRIGA_REDUCE_MIN, taps, tap_stride, scale);

@@ -11,6 +11,7 @@
  *   vec_load_float16, vec_load_bfloat16	LANES numbers of 16 bits; a float16 must be finite
  *   vec_shift_right			the bits of each lane, by less than 32
  *   vec_load_lanes			only with MULTIPLIES_BY_LANE: a vector of factors
+ *   vec_round, vec_floor		only with HAS_ROUNDING
  */
 #ifndef TRIGA_CPU_SIMD_H
 #define TRIGA_CPU_SIMD_H
@@ -28,6 +29,11 @@
 /* A set that is only a fallback leaves out copies of a kernel that gain least. */
 #ifndef FEW_VARIANTS
 #define FEW_VARIANTS false
+#endif
+
+/* One that is the last of several fallbacks even has a single loop for all kinds of an op. */
+#ifndef ONE_LOOP
+#define ONE_LOOP false
 #endif
 
 /* With masks, vec_load_first() and vec_store_first() take a whole vector too, and are as fast. */
@@ -51,6 +57,12 @@
 #define JOIN_NAMES(name, set) name##_##set
 #define NAME_FOR(name, set) JOIN_NAMES(name, set)
 #define KERNEL(name) NAME_FOR(name, SIMD_SET)
+
+/* A set may take the kernels that mostly multiply and add from another with the same tile. */
+#ifndef SHARED_SET
+#define SHARED_SET SIMD_SET
+#endif
+#define SHARED_KERNEL(name) NAME_FOR(name, SHARED_SET)
 
 #define QUOTE(word) #word
 #define TEXT_OF(set) QUOTE(set)
@@ -216,12 +228,12 @@ SIMD_INLINE void finish_row(const struct gemm_args *args, size_t row, const vec 
 	}
 }
 
-void KERNEL(gemm)(const struct gemm_args *args);
+void SHARED_KERNEL(gemm)(const struct gemm_args *args);
 void KERNEL(narrow_gemm)(const struct gemm_args *args, const struct narrow_panel *panel);
 void KERNEL(widen)(const struct narrow_panel *panel, size_t first, size_t count, float *out);
-void KERNEL(depthwise)(const struct depthwise_args *args);
-void KERNEL(winograd_input)(const struct winograd_input_args *args);
-void KERNEL(winograd_output)(const struct winograd_output_args *args);
+void SHARED_KERNEL(depthwise)(const struct depthwise_args *args);
+void SHARED_KERNEL(winograd_input)(const struct winograd_input_args *args);
+void SHARED_KERNEL(winograd_output)(const struct winograd_output_args *args);
 void KERNEL(unary)(const struct rows_args *args, const struct triga_unary_attrs *function);
 void KERNEL(binary)(const struct rows_args *args, enum triga_binary kind,
 		    const struct row_operand *a, const struct row_operand *b);
@@ -230,11 +242,11 @@ void KERNEL(reduce_across)(const struct rows_args *args, enum triga_reduce kind,
 void KERNEL(reduce_within)(const struct rows_args *args, enum triga_reduce kind, float scale);
 void KERNEL(dots)(const struct rows_args *args, const float *factors);
 void KERNEL(blend)(const struct blend_args *args);
-bool KERNEL(overlaps)(const float *box, const float *others, size_t count, size_t stride,
-		      float threshold);
-void KERNEL(softmax)(const struct rows_args *args, float scale, const struct row_operand *mask,
-		     bool log);
-void KERNEL(norm)(const struct rows_args *args, const struct triga_norm_attrs *attrs,
-		  const struct row_operand *scale, const struct row_operand *bias);
+bool SHARED_KERNEL(overlaps)(const float *box, const float *others, size_t count, size_t stride,
+			     float threshold);
+void SHARED_KERNEL(softmax)(const struct rows_args *args, float scale,
+			    const struct row_operand *mask, bool log);
+void SHARED_KERNEL(norm)(const struct rows_args *args, const struct triga_norm_attrs *attrs,
+			 const struct row_operand *scale, const struct row_operand *bias);
 
 #endif

@@ -9,6 +9,9 @@
 #define TILE_ROWS 4
 #define PANEL_VECTORS 2
 #define FEW_VARIANTS true
+#ifdef __x86_64__
+#define ONE_LOOP true
+#endif
 
 typedef float vec __attribute__((vector_size(16)));
 typedef uint32_t lane_bits __attribute__((vector_size(16)));

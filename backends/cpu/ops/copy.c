@@ -213,9 +213,9 @@ void copy_run(const struct copy *copy, const struct call *call, void *to, const 
 }
 
 /* The border of @slab's size at @start, counted from the @inside's start along @axis. */
-static void plan_border(struct padded_copy *copy, const struct cpu_runtime *runtime,
-			const struct operand *inside, int axis, const struct triga_shape *slab,
-			const struct triga_view *view, int64_t start)
+static COLD void plan_border(struct padded_copy *copy, const struct cpu_runtime *runtime,
+			     const struct operand *inside, int axis, const struct triga_shape *slab,
+			     const struct triga_view *view, int64_t start)
 {
 	int64_t length = shape_of(inside)->dims[axis], stride = view->strides[axis];
 	int64_t edge = start < 0 ? 0 : length - 1;

@@ -49,7 +49,7 @@ static bool read_extent(const struct triga_node *node, int axis, struct extent *
 	return is_deconv || (extent->before >= 0 && extent->after >= 0);
 }
 
-bool geometry_measure(const struct triga_node *node, struct geometry *geometry)
+COLD bool geometry_measure(const struct triga_node *node, struct geometry *geometry)
 {
 	const struct triga_shape *in = input_shape(node, PORT_DATA);
 	int spatial = in->rank - 2;

@@ -48,8 +48,8 @@ static bool COLD takes(const struct cpu_backend *backend, const struct triga_nod
 	return is_index(triga_node_input(node, INDICES));
 }
 
-static void plan_loops(struct picks *picks, const struct triga_node *node, uint32_t mode, int axis,
-		       int batch_axes)
+static COLD void plan_loops(struct picks *picks, const struct triga_node *node, uint32_t mode,
+			    int axis, int batch_axes)
 {
 	const struct triga_shape *x = input_shape(node, DATA);
 	struct triga_shape shape = *input_shape(node, INDICES);

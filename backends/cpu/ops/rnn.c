@@ -75,8 +75,8 @@ static bool COLD takes(const struct cpu_backend *backend, const struct triga_nod
 	return is_float32(node, 1) && (!lengths || is_index(lengths));
 }
 
-static int prepare_weights(struct compiler *compiler, struct step *step, size_t port,
-			   struct weights *weights, int64_t count)
+static COLD int prepare_weights(struct compiler *compiler, struct step *step, size_t port,
+				struct weights *weights, int64_t count)
 {
 	const int64_t *dims = shape_of(&step->inputs[port])->dims;
 

@@ -79,7 +79,8 @@ static bool fits_device(const struct gpu_traits *traits, int64_t rows, int64_t c
 {
 	int64_t elements = WINOGRAD_POINTS * rows * ROUND_UP(columns, PANEL);
 
-	return elements <= GPU_MAX_ELEMENTS && elements * sizeof(float) <= traits->binding_bytes;
+	return elements <= GPU_MAX_ELEMENTS &&
+	       (uint64_t)elements * sizeof(float) <= traits->binding_bytes;
 }
 
 bool winograd_suits(const struct gpu_planner *planner, const struct product *product,

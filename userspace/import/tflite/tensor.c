@@ -36,7 +36,7 @@ struct wire_span tflite_range(struct tflite_import *import, int64_t offset, int6
 {
 	struct wire_span file = import->file.span;
 
-	if ((uint64_t)offset <= file.bytes && (uint64_t)bytes <= file.bytes - offset)
+	if ((uint64_t)offset <= file.bytes && (uint64_t)bytes <= file.bytes - (size_t)offset)
 		return (struct wire_span){ file.data + offset, bytes };
 	triga_graph_fail(import->graph, -EINVAL,
 			 "the file is truncated or damaged: %" PRIu64 " bytes at byte %" PRIu64

@@ -220,7 +220,7 @@ int binary_check_combiner(uint32_t kind, const struct triga_value *value)
 	return err;
 }
 
-static int binary_infer(struct triga_node *node)
+static COLD int binary_infer(struct triga_node *node)
 {
 	struct triga_value *output = output_like_input(node);
 	const struct triga_value *b = node->inputs[1];
@@ -291,7 +291,7 @@ const struct op_descriptor op_binary = {
 	.evaluate = binary_evaluate,
 };
 
-static int select_infer(struct triga_node *node)
+static COLD int select_infer(struct triga_node *node)
 {
 	struct triga_value *output = output_like_input(node);
 	int err = check_type(node->inputs[0], TRIGA_BOOL, "the condition");

@@ -13,8 +13,8 @@ static int64_t last_dim(const struct triga_shape *shape)
 }
 
 /* What both ops check. The output starts as the input, and both it and @weights get a rank. */
-static int start_infer(struct triga_node *node, struct triga_window *window, int32_t *groups,
-		       struct triga_shape *weights)
+static COLD int start_infer(struct triga_node *node, struct triga_window *window, int32_t *groups,
+			    struct triga_shape *weights)
 {
 	const struct triga_value *x = node->inputs[0], *w = node->inputs[1];
 	int err;
@@ -44,7 +44,7 @@ static int64_t all_groups(int64_t channels, int32_t groups)
 	return dims_product((int64_t[]){ channels, groups }, 2);
 }
 
-static int check_channels(const struct triga_node *node, int64_t wanted, int32_t groups)
+static COLD int check_channels(const struct triga_node *node, int64_t wanted, int32_t groups)
 {
 	int64_t channels = last_dim(&node->outputs[0]->shape);
 
@@ -56,7 +56,7 @@ static int check_channels(const struct triga_node *node, int64_t wanted, int32_t
 	return check_groups(wanted, groups, "input");
 }
 
-static int conv_infer(struct triga_node *node)
+static COLD int conv_infer(struct triga_node *node)
 {
 	struct triga_conv_attrs *attrs = &node->attrs.conv;
 	struct triga_shape *shape = &node->outputs[0]->shape;
@@ -205,7 +205,7 @@ static int deconv_window(struct triga_deconv_attrs *attrs, const int64_t *kernel
 	return 0;
 }
 
-static int deconv_infer(struct triga_node *node)
+static COLD int deconv_infer(struct triga_node *node)
 {
 	struct triga_deconv_attrs *attrs = &node->attrs.deconv;
 	struct triga_shape *shape = &node->outputs[0]->shape;

@@ -14,7 +14,7 @@ static int append_dims(struct triga_shape *shape, const struct triga_shape *from
 	return 0;
 }
 
-static int infer_axis(const struct triga_node *node, int32_t *axis, struct triga_shape *picked)
+static COLD int infer_axis(const struct triga_node *node, int32_t *axis, struct triga_shape *picked)
 {
 	const struct triga_shape *x = &node->inputs[0]->shape;
 	const struct triga_shape *indices = &node->inputs[1]->shape;
@@ -37,7 +37,8 @@ static int indices_do_not_fit(const struct triga_node *node)
 			  shape_phrase(&x->shape).text);
 }
 
-static int infer_elements(const struct triga_node *node, int32_t *along, struct triga_shape *picked)
+static COLD int infer_elements(const struct triga_node *node, int32_t *along,
+			       struct triga_shape *picked)
 {
 	const struct triga_shape *x = &node->inputs[0]->shape;
 	int err;
@@ -53,7 +54,7 @@ static int infer_elements(const struct triga_node *node, int32_t *along, struct 
 	return err;
 }
 
-static int infer_nd(const struct triga_node *node, int batch_axes, struct triga_shape *picked)
+static COLD int infer_nd(const struct triga_node *node, int batch_axes, struct triga_shape *picked)
 {
 	const struct triga_shape *x = &node->inputs[0]->shape;
 	struct triga_shape indices = node->inputs[1]->shape;
@@ -80,8 +81,8 @@ static int infer_nd(const struct triga_node *node, int batch_axes, struct triga_
 }
 
 /* The shape of all that the indices pick: a gather's output, or a scatter's updates. */
-static int infer_picked(const struct triga_node *node, uint32_t mode, int32_t *axis, int batch_axes,
-			struct triga_shape *picked)
+static COLD int infer_picked(const struct triga_node *node, uint32_t mode, int32_t *axis,
+			     int batch_axes, struct triga_shape *picked)
 {
 	int err = check_class(node->inputs[1], INTEGERS, "the index tensor");
 
@@ -97,7 +98,7 @@ static int infer_picked(const struct triga_node *node, uint32_t mode, int32_t *a
 	return infer_axis(node, axis, picked);
 }
 
-static int gather_infer(struct triga_node *node)
+static COLD int gather_infer(struct triga_node *node)
 {
 	struct triga_gather_attrs *attrs = &node->attrs.gather;
 	int err;
@@ -109,7 +110,7 @@ static int gather_infer(struct triga_node *node)
 				    &node->outputs[0]->shape);
 }
 
-static int scatter_infer(struct triga_node *node)
+static COLD int scatter_infer(struct triga_node *node)
 {
 	struct triga_scatter_attrs *attrs = &node->attrs.scatter;
 	struct triga_value *output = output_like_input(node);

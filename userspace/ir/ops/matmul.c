@@ -19,7 +19,7 @@ static struct triga_shape leading_shape(const struct triga_value *value)
 	return shape;
 }
 
-static int matmul_infer(struct triga_node *node)
+static COLD int matmul_infer(struct triga_node *node)
 {
 	const struct triga_value *a = node->inputs[0], *b = node->inputs[1];
 	struct triga_matmul_attrs *attrs = &node->attrs.matmul;

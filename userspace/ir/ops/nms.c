@@ -48,7 +48,7 @@ static int check_inputs(const struct triga_node *node)
 	return err;
 }
 
-static int nms_infer(struct triga_node *node)
+static COLD int nms_infer(struct triga_node *node)
 {
 	struct triga_shape boxes = shape_at_rank(node->inputs[BOXES], 3);
 	struct triga_shape room = shape_at_rank(node->inputs[SCORES], 3);

@@ -3,7 +3,7 @@
 #include "ir/ops/elementwise.h"
 #include "ir/ops/window.h"
 
-static int pool_infer(struct triga_node *node)
+static COLD int pool_infer(struct triga_node *node)
 {
 	struct triga_pool_attrs *attrs = &node->attrs.pool;
 	struct triga_value *output = output_like_input(node);
@@ -97,7 +97,7 @@ const struct op_descriptor op_pool = {
 	.evaluate = pool_evaluate,
 };
 
-static int indices_infer(struct triga_node *node)
+static COLD int indices_infer(struct triga_node *node)
 {
 	int err = check_range(node->attrs.pool.kind, TRIGA_POOL_MAX, TRIGA_POOL_MAX,
 			      "the kind of pooling");

@@ -80,7 +80,7 @@ void product_add(enum triga_type type, union wide *sums, union wide factor, cons
 	}
 }
 
-int product_check(struct triga_node *node, const struct triga_unary_attrs *activation)
+COLD int product_check(struct triga_node *node, const struct triga_unary_attrs *activation)
 {
 	static const char *const names[] = { "the input", "the second input", "the bias",
 					     "the residual" };

@@ -69,7 +69,7 @@ static void reduce_shape(struct triga_node *node, const struct operand *axes, ui
 	}
 }
 
-static int reduce_infer(struct triga_node *node)
+static COLD int reduce_infer(struct triga_node *node)
 {
 	struct triga_reduce_attrs *attrs = &node->attrs.reduce;
 	struct triga_value *output = output_like_input(node);
@@ -178,7 +178,7 @@ const struct op_descriptor op_reduce = {
 	.evaluate = reduce_evaluate,
 };
 
-static int cumulate_infer(struct triga_node *node)
+static COLD int cumulate_infer(struct triga_node *node)
 {
 	struct operand axes;
 	uint32_t mask;

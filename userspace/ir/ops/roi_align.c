@@ -37,7 +37,7 @@ static int check_attrs(const struct triga_host_attrs *attrs)
 	return err ?: check_range(attrs->ints[SAMPLES], 0, MAX_SAMPLES, "the number of samples");
 }
 
-static int roi_align_infer(struct triga_node *node)
+static COLD int roi_align_infer(struct triga_node *node)
 {
 	const struct triga_value *regions = node->inputs[REGIONS];
 	const struct triga_value *indices = node->inputs[BATCH_INDICES];

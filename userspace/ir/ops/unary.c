@@ -222,7 +222,7 @@ int unary_check_activation(const struct triga_unary_attrs *attrs, const struct t
 	return check_kind(attrs->kind, value);
 }
 
-static int unary_infer(struct triga_node *node)
+static COLD int unary_infer(struct triga_node *node)
 {
 	struct triga_value *output = output_like_input(node);
 
@@ -282,7 +282,7 @@ const struct op_descriptor op_unary = {
 	.view = unary_view,
 };
 
-static int cast_infer(struct triga_node *node)
+static COLD int cast_infer(struct triga_node *node)
 {
 	/* The builder checks the output's type. */
 	output_like_input(node)->type = node->attrs.cast.type;

@@ -7,7 +7,7 @@ int window_check_rank(const struct triga_value *value, const char *what)
 	return check_rank(value, 3, TRIGA_MAX_SPATIAL + 2, what);
 }
 
-int window_check(struct triga_window *window)
+COLD int window_check(struct triga_window *window)
 {
 	int err = check_range(window->padding, 0, TRIGA_PADDING_SAME_LOWER, "the kind of padding");
 
@@ -80,8 +80,8 @@ static int check_pads(const struct triga_window *window)
 	return err;
 }
 
-int window_infer(struct triga_window *window, const int64_t *kernel, bool round_up,
-		 struct triga_shape *shape)
+COLD int window_infer(struct triga_window *window, const int64_t *kernel, bool round_up,
+		      struct triga_shape *shape)
 {
 	struct triga_window explicit = *window;
 	bool known = shape->rank >= 0;
