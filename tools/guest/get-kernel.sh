@@ -1,14 +1,16 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Usage: get-kernel.sh stock|debug|newest FOLDER
+# Usage: get-kernel.sh stock|debug|newest|arm64|arm64-16k FOLDER
 # Puts a kernel for the guest into FOLDER, and installs nothing. FOLDER then has `vmlinuz`,
 # `lib/modules`, and `kbuild DIR ARGUMENT...`, which runs make on the external modules in DIR.
+# One for another architecture also has a `busybox`.
 set -eu -o pipefail
 kind=$1
 folder=$(realpath -m "$2")
 here=$(dirname "$(realpath "$0")")
 series=6.12
 newest_suite=trixie
+flavour=amd64
 PATH=$PATH:/usr/sbin:/sbin
 
 if [ "$kind" = debug ] && ! cmp -s "$here/debug.config" "$folder/debug.config"; then
@@ -46,7 +48,7 @@ unpack_packages() {
 	rm -rf ./*.deb lists
 	[ -d lib/modules ] || ln -s usr/lib lib
 	cp "$(find boot lib/modules/ -name 'vmlinuz*' -type f | head -n 1)" vmlinuz
-	headers=$(echo usr/src/linux-headers-*-amd64)
+	headers=$(echo usr/src/linux-headers-*-"$flavour")
 }
 
 write_kbuild() {
@@ -60,7 +62,7 @@ write_plain_kbuild() {
 		#!/bin/sh
 		modules=\$1
 		shift
-		exec make -C "$folder/$1" M="\$modules" "\$@"
+		exec make -C "$folder/$1" M="\$modules" ${2-} "\$@"
 	EOF
 }
 
@@ -70,6 +72,22 @@ stock() {
 	sed -i "s| /usr/src/| $folder/usr/src/|" "$headers/Makefile"
 	depmod -b . "$(basename lib/modules/*)"
 	write_plain_kbuild "$headers"
+}
+
+# The headers' package brings build tools that run on arm64, so this machine's replace them.
+arm64() {
+	local tools
+	flavour=$1
+	apt_options+=(-o APT::Architecture=arm64 -o APT::Architectures=arm64)
+	update_lists
+	unpack_packages "linux-image-$series-$flavour" "linux-headers-$series-$flavour"
+	tools=$(basename usr/lib/linux-kbuild-*)
+	rm -r "usr/lib/$tools"
+	"$here/../scripts/package-file.sh" "$tools" "/usr/lib/$tools/" "$folder/usr/lib/$tools"
+	"$here/../scripts/package-file.sh" busybox-static:arm64 /bin/busybox "$folder/busybox"
+	sed -i "s| /usr/src/| $folder/usr/src/|" "$headers/Makefile"
+	depmod -b . "$(basename lib/modules/*)"
+	write_plain_kbuild "$headers" CROSS_COMPILE=aarch64-linux-gnu-
 }
 
 debug() {
@@ -128,8 +146,9 @@ newest() {
 
 case $kind in
 stock | debug | newest) "$kind" ;;
+arm64 | arm64-16k) arm64 "$kind" ;;
 *)
-	echo "There is no kernel called $kind; there are stock, debug and newest." >&2
+	echo "There is no kernel called $kind; there are stock, debug, newest, arm64 and arm64-16k." >&2
 	exit 2
 	;;
 esac

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # Usage: package-file.sh PACKAGE PATH TARGET
 # Take one file out of a Debian package, without root and without installing anything.
-# A PATH that ends in / is a folder.
+# A PATH that ends in / is a folder. PACKAGE may be NAME:ARCHITECTURE.
 set -eu
 package=$1 path=$2 target=$3
 
@@ -26,6 +26,9 @@ download() (
 download_by_own_lists() {
 	mkdir -p "$scratch/lists/partial"
 	set -- -o Dir::State::Lists="$(realpath "$scratch")/lists" -o Dir::Cache=/dev/null
+	case $package in
+	*:*) set -- "$@" -o "APT::Architecture=${package#*:}" -o "APT::Architectures=${package#*:}" ;;
+	esac
 	apt-get -qq "$@" update || true
 	download "$@"
 }
