@@ -16,9 +16,14 @@ int gpu_check_render_nodes(void)
 		nodes.gl_pathc = 0;
 	/* Backwards, so that the message is of a node that is there, if any is. */
 	for (size_t i = nodes.gl_pathc; i--;) {
+		const char *name = strrchr(nodes.gl_pathv[i], '/');
 		char path[64];
 
-		snprintf(path, sizeof(path), "/dev/dri%s", strrchr(nodes.gl_pathv[i], '/'));
+		/* One of triga.ko is no GPU's. */
+		snprintf(path, sizeof(path), "/sys/class/drm%s/triga_device", name);
+		if (!access(path, F_OK))
+			continue;
+		snprintf(path, sizeof(path), "/dev/dri%s", name);
 		fd = triga_device_open_node(path);
 		if (fd >= 0) {
 			close(fd);

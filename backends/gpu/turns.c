@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Turns only order work: losing one, or the module, makes no result wrong, so runs go on. */
 #include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -9,9 +8,6 @@
 #include "api.h"
 #include "triga_accel.h"
 #include "turns.h"
-
-#define NODE_FOLDER "/dev/accel"
-#define MAX_NODES 64
 
 static int call(int fd, unsigned long request, void *argument)
 {
@@ -46,16 +42,13 @@ static uint32_t count_engines(int fd)
 
 void gpu_node_open(struct gpu_node *node, unsigned int index)
 {
-	*node = (struct gpu_node){ -1 };
-	if (access(NODE_FOLDER, F_OK))
-		return;
-	for (int minor = 0; minor < MAX_NODES; minor++) {
-		uint32_t engines;
-		char path[32];
-		int fd;
+	char path[TRIGA_NODE_PATH_BYTES];
 
-		snprintf(path, sizeof(path), NODE_FOLDER "/accel%d", minor);
-		fd = open(path, O_RDWR | O_CLOEXEC);
+	*node = (struct gpu_node){ -1 };
+	for (int minor = -1; (minor = triga_device_next_node(minor, path)) >= 0;) {
+		int fd = open(path, O_RDWR | O_CLOEXEC);
+		uint32_t engines;
+
 		if (fd < 0 && errno == EACCES)
 			triga_log(TRIGA_LOG_INFO,
 				  "device %s: no permission to ask %s for turns on the GPU",

@@ -37,24 +37,38 @@ static bool file_has(const char *path, const char *text)
 	return found;
 }
 
-/* The error of the first node that should be an NPU's and cannot be opened, or 0. */
+static int check_node(const char *found, bool must_exist)
+{
+	const char *name = strrchr(found, '/');
+	char path[TRIGA_NODE_PATH_BYTES];
+	int fd;
+
+	snprintf(path, sizeof(path), "/dev/%s%s", strstr(name, "accel") ? "accel" : "dri", name);
+	if (!must_exist && !exists(path))
+		return 0;
+	fd = triga_device_open_node(path);
+	if (fd < 0)
+		return fd == -ENOENT ? -ENODEV : fd;
+	close(fd);
+	return 0;
+}
+
+/*
+ * The error of the first node that should be an NPU's and cannot be opened, or 0. Without sysfs,
+ * a render node is more likely a GPU's.
+ */
 static int check_nodes(bool has_sysfs, bool must_exist)
 {
-	for (int minor = 0; minor < MAX_NODES; minor++) {
-		char path[32], parent[64];
-		int fd;
+	glob_t nodes = { 0 };
+	int err = 0;
 
-		snprintf(path, sizeof(path), NODE_FORMAT, minor);
-		snprintf(parent, sizeof(parent), "/sys/class/accel/accel%d/device/uevent", minor);
-		if ((has_sysfs && !file_has(parent, "DRIVER=" MODULE "\n")) ||
-		    (!must_exist && !exists(path)))
-			continue;
-		fd = triga_device_open_node(path);
-		if (fd < 0)
-			return fd == -ENOENT ? -ENODEV : fd;
-		close(fd);
+	if (!glob(has_sysfs ? DRIVER "/*:*/{accel/accel,drm/renderD}*" : "/dev/accel/accel*",
+		  GLOB_BRACE, NULL, &nodes)) {
+		for (size_t i = 0; i < nodes.gl_pathc && !err; i++)
+			err = check_node(nodes.gl_pathv[i], must_exist);
 	}
-	return 0;
+	globfree(&nodes);
+	return err;
 }
 
 static bool is_on_the_bus(void)
@@ -145,7 +159,7 @@ int link_explain_absence(unsigned int index)
 	if (!has_sysfs)
 		return triga_fail(
 			-ENODEV,
-			"/dev/accel has no node of it, and there is no /sys to tell why; give a container --device /dev/accel/accelN");
+			"/dev has no node of it, and there is no /sys to tell why; give a container --device /dev/accel/accelN or /dev/dri/renderDN");
 	if (!is_on_the_bus())
 		return triga_fail(-ENODEV,
 				  "this machine has no reference NPU; npu-sim simulates one");

@@ -56,13 +56,11 @@ static bool is_reference_npu(int fd, struct drm_triga_device_info *device)
 static int open_node(unsigned int index, struct drm_triga_device_info *device)
 {
 	unsigned int left = index;
+	char path[TRIGA_NODE_PATH_BYTES];
 
-	for (int minor = 0; minor < MAX_NODES; minor++) {
-		char path[32];
-		int fd;
+	for (int minor = -1; (minor = triga_device_next_node(minor, path)) >= 0;) {
+		int fd = open(path, O_RDWR | O_CLOEXEC);
 
-		snprintf(path, sizeof(path), NODE_FORMAT, minor);
-		fd = open(path, O_RDWR | O_CLOEXEC);
 		if (fd < 0)
 			continue;
 		if (is_reference_npu(fd, device) && !left--)

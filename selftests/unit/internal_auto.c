@@ -140,6 +140,25 @@ static void our_drivers_are_asked_only_with_a_node(void **state)
 	expect_found("dev/nvidiactl", "vulkan");
 }
 
+/* The nodes here are plain files, whose device number is 0:0. */
+static void sysfs_tells_an_npus_render_node_from_a_gpus(void **state)
+{
+	const char *const folders[] = { "sys", "sys/dev", "sys/dev/char", "sys/dev/char/0:0",
+					"sys/dev/char/0:0/triga_device" };
+
+	units[VULKAN] = "r";
+	units[NPU] = "r";
+	expect_found("dev/dri/renderD128", "vulkan,npu");
+	for (size_t i = 0; i + 1 < LENGTH(folders); i++)
+		assert_int_equal(mkdirat(root_fd, folders[i], 0700), 0);
+	expect_found("dev/dri/renderD128", "vulkan");
+	expect_found("dev/accel/accel0", "npu");
+	assert_int_equal(mkdirat(root_fd, folders[LENGTH(folders) - 1], 0700), 0);
+	expect_found("dev/dri/renderD128", "npu");
+	for (size_t i = LENGTH(folders); i--;)
+		assert_int_equal(unlinkat(root_fd, folders[i], AT_REMOVEDIR), 0);
+}
+
 static void the_first_api_with_a_real_gpu_serves(void **state)
 {
 	units[VULKAN] = "rrs";
@@ -269,6 +288,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(our_drivers_are_asked_only_with_a_node, reset),
+		cmocka_unit_test_setup(sysfs_tells_an_npus_render_node_from_a_gpus, reset),
 		cmocka_unit_test_setup(the_first_api_with_a_real_gpu_serves, reset),
 		cmocka_unit_test_setup(a_runtime_gets_the_cpu_and_the_real_devices, reset),
 		cmocka_unit_test_setup(a_device_that_does_not_open_is_left_out, reset),

@@ -7,10 +7,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include <triga/device.h>
+
 #include "../cli/util.h"
 #include "fdinfo.h"
 
-#define NODE "/dev/accel/accel"
 #define MAX_NODES 256
 
 static const char *after(const char *text, const char *prefix)
@@ -64,11 +65,14 @@ static int add_file(struct clients *clients, pid_t pid, DIR *fds, const char *fd
 {
 	struct client client = { .pid = pid }, *items;
 	char target[64] = { 0 };
+	const char *number;
 
-	if (readlinkat(dirfd(fds), fd, target, sizeof(target) - 1) < 0 || !after(target, NODE) ||
-	    !read_client(fd, &client))
+	if (readlinkat(dirfd(fds), fd, target, sizeof(target) - 1) < 0)
 		return 0;
-	client.device = strtoul(after(target, NODE), NULL, 10);
+	number = after(target, "/dev/accel/accel") ?: after(target, "/dev/dri/renderD");
+	if (!number || !read_client(fd, &client))
+		return 0;
+	client.device = strtoul(number, NULL, 10);
 	items = reallocarray(clients->items, clients->count + 1, sizeof(*items));
 	if (!items)
 		return fail_no_memory();
@@ -134,12 +138,12 @@ static void drop_copies(struct clients *clients)
 /* Our own files tell of the devices that have no other client. Returns whether one was denied. */
 static bool open_nodes(int nodes[MAX_NODES])
 {
+	char path[TRIGA_NODE_PATH_BYTES];
 	bool denied = false;
 
-	for (int i = 0; i < MAX_NODES; i++) {
-		char path[32];
-
-		snprintf(path, sizeof(path), NODE "%d", i);
+	for (int i = 0; i < MAX_NODES; i++)
+		nodes[i] = -1;
+	for (int i = -1; (i = triga_device_next_node(i, path)) >= 0 && i < MAX_NODES;) {
 		nodes[i] = open(path, O_RDONLY | O_CLOEXEC);
 		denied |= nodes[i] < 0 && errno == EACCES;
 	}
@@ -160,9 +164,12 @@ int clients_sample(struct clients *clients)
 	if (err)
 		return err;
 	if (!clients->count && denied)
-		return triga_fail(-EACCES, "no permission to open the nodes in /dev/accel");
+		return triga_fail(-EACCES,
+				  "no permission to open the nodes in /dev/accel or /dev/dri");
 	if (!clients->count)
-		return triga_fail(-ENODEV, "/dev/accel has no device of the module triga.ko");
+		return triga_fail(
+			-ENODEV,
+			"neither /dev/accel nor /dev/dri has a device of the module triga.ko");
 	drop_copies(clients);
 	return 0;
 }

@@ -13,7 +13,7 @@ struct client {
 	uint64_t jobs;
 	uint64_t unfinished;
 	uint64_t bytes;
-	uint32_t device; /* N of /dev/accel/accelN */
+	uint32_t device; /* N of /dev/accel/accelN or /dev/dri/renderDN */
 	uint32_t engines;
 	pid_t pid; /* the lowest, if several processes share the file */
 };

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "node.h"
 #include "records.h"
 
 #define MAX_CLAIMS 65536
@@ -12,7 +13,7 @@ static void add_on_device(struct trace *trace, struct event event, uint32_t devi
 {
 	char name[24];
 
-	snprintf(name, sizeof(name), "accel%u", device);
+	snprintf(name, sizeof(name), "%s%u", node_prefix(device), device);
 	event.device = trace_text(trace, name);
 	trace_add(trace, &event);
 }

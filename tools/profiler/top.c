@@ -8,6 +8,7 @@
 #include "../cli/args.h"
 #include "../cli/table.h"
 #include "fdinfo.h"
+#include "node.h"
 
 #define DEFAULT_INTERVAL_MS 1000
 #define CLEAR_SCREEN "\033[H\033[J"
@@ -61,7 +62,8 @@ static json_t *driver_name(uint32_t device)
 {
 	char path[64], target[PATH_MAX] = { 0 };
 
-	snprintf(path, sizeof(path), "/sys/class/accel/accel%u/device/driver", device);
+	snprintf(path, sizeof(path), "/sys/class/%s/%s%u/device/driver",
+		 device < FIRST_RENDER_NODE ? "accel" : "drm", node_prefix(device), device);
 	return report_text(readlink(path, target, sizeof(target) - 1) > 0 ? basename(target) : "?");
 }
 
@@ -83,7 +85,7 @@ static json_t *describe(const struct client *use, double ms)
 {
 	json_t *row = json_object();
 
-	report_set(&row, "device", json_sprintf("accel%u", use->device));
+	report_set(&row, "device", json_sprintf("%s%u", node_prefix(use->device), use->device));
 	if (use->pid) {
 		report_set(&row, "pid", report_count(use->pid));
 		report_set(&row, "name", process_name(use->pid));

@@ -11,6 +11,7 @@
 
 #include "base/util.h"
 #include "runtime/auto.h"
+#include "runtime/nodes.h"
 #include "runtime/plugins.h"
 
 #define GPU_NODES "/dev/{dri/renderD*,nvidiactl,nvmap,mali,mali0,kgsl-3d0,galcore,dxg}"
@@ -25,7 +26,7 @@ static const struct known_driver {
 	{ "vulkan", GPU_NODES, true, "libvulkan-dev glslang-tools libdrm-dev zlib1g-dev" },
 	{ "opencl", GPU_NODES, true, "opencl-c-headers libdrm-dev zlib1g-dev" },
 	{ "gles", GPU_NODES, true, "libegl-dev libgles-dev libdrm-dev zlib1g-dev" },
-	{ "npu", "/dev/accel/accel*", false, "libdrm-dev" },
+	{ "npu", "/dev/{accel/accel,dri/renderD}*", false, "libdrm-dev" },
 	{ "openvino", "/sys/bus/pci/drivers/intel_vpu/*/accel" },
 	{ "npu-sim", NULL, false, "libunicorn-dev gcc-riscv64-unknown-elf" },
 };
@@ -103,18 +104,20 @@ static int offer_devices(struct auto_search *search, const struct triga_device_o
 	}
 }
 
-/* Returns 1 if one of @nodes may be opened. */
-static int find_node(const char *root, const char *nodes)
+/* Returns 1 if one of the driver's nodes may be opened. */
+static int find_node(const char *root, const struct known_driver *driver)
 {
+	enum node_owner wrong = driver->gpu ? NODE_OF_TRIGA : NODE_OF_OTHER;
 	char pattern[PATH_MAX];
 	bool found = false;
 	glob_t paths = { 0 };
 	int result;
 
-	snprintf(pattern, sizeof(pattern), "%s%s", root, nodes);
+	snprintf(pattern, sizeof(pattern), "%s%s", root, driver->nodes);
 	result = glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &paths);
 	for (size_t i = 0; !result && i < paths.gl_pathc; i++)
-		found |= !access(paths.gl_pathv[i], R_OK);
+		found |= !access(paths.gl_pathv[i], R_OK) &&
+			 node_owner(root, paths.gl_pathv[i]) != wrong;
 	globfree(&paths);
 	return result == GLOB_NOSPACE ? out_of_memory() : found;
 }
@@ -126,7 +129,7 @@ static int offer_known(struct auto_search *search, const struct known_driver *dr
 
 	if (!driver->nodes || (driver->gpu && search->has_gpu))
 		return 0;
-	err = find_node(search->root, driver->nodes);
+	err = find_node(search->root, driver);
 	if (err <= 0)
 		return err;
 	err = driver_load(driver->name, strlen(driver->name), &ops);

@@ -436,6 +436,21 @@ TRIGA_API int triga_device_register(const struct triga_device_ops *ops);
  */
 TRIGA_API int triga_device_open_node(const char *path);
 
+/** TRIGA_NODE_PATH_BYTES - Room for the path of a node, with its NUL. */
+#define TRIGA_NODE_PATH_BYTES 64
+
+/**
+ * triga_device_next_node() - List the nodes that may be triga.ko's, without opening any.
+ * @after: what the last call returned, or -1 to start.
+ * @path: receives /dev/accel/accelN or /dev/dri/renderDN.
+ *
+ * Other drivers' render nodes are left out, unless there is no /sys to tell. Their accel nodes are
+ * not, so check that the DRM driver is "triga" before any other ioctl.
+ *
+ * Return: N; or -ENOENT after the last, which leaves no message.
+ */
+TRIGA_API int triga_device_next_node(int after, char path[TRIGA_NODE_PATH_BYTES]);
+
 /** triga_device_entry() - What the plug-in device-NAME.so exports: the table of driver NAME. */
 TRIGA_API const struct triga_device_ops *triga_device_entry(void);
 
