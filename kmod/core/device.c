@@ -43,18 +43,33 @@ static int create_engines(struct triga_device *tdev)
 	return 0;
 }
 
+/* By this file userspace tells our render nodes from a GPU's, without opening them. */
+static ssize_t triga_device_show(struct device *node, struct device_attribute *attr, char *text)
+{
+	const struct drm_minor *minor = dev_get_drvdata(node);
+
+	return sysfs_emit(text, "%s\n", to_triga_device(minor->dev)->features.name);
+}
+
+static DEVICE_ATTR_RO(triga_device);
+static struct attribute *node_attrs[] = { &dev_attr_triga_device.attr, NULL };
+ATTRIBUTE_GROUPS(node);
+
 int triga_device_add(struct device *dev, const struct triga_driver *driver, void *priv,
 		     const struct triga_turn_ops *turns)
 {
 	bool render = triga_uses_render_node();
 	struct triga_device *tdev;
+	struct drm_minor *node;
 	int err;
 
 	tdev = devm_drm_dev_alloc(dev, render ? &triga_render_driver : &triga_accel_driver,
 				  struct triga_device, drm);
 	if (IS_ERR(tdev))
 		return PTR_ERR(tdev);
-	tdev->number = (render ? tdev->drm.render : tdev->drm.accel)->index;
+	node = render ? tdev->drm.render : tdev->drm.accel;
+	node->kdev->groups = node_groups;
+	tdev->number = node->index;
 	tdev->driver = driver;
 	tdev->priv = priv;
 	tdev->turns = turns;

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "client.h"
+#include "npu.h"
 
 #define RUNS 5000
 

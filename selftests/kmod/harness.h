@@ -3,14 +3,8 @@
 #ifndef TRIGA_TEST_HARNESS_H
 #define TRIGA_TEST_HARNESS_H
 
-#include <errno.h>
-#include <kselftest_harness.h>
-
-#include "client.h"
-
-#define TEST_SECONDS 3000
-#define NOWHERE 8 /* an address with no memory */
-#define UNKNOWN 9999 /* a handle or number that was never given out */
+#include "conform/expect.h"
+#include "npu.h"
 
 /* Each test has a process of its own, and so its own copy of these. */
 static struct client npu, gpu;
@@ -27,7 +21,5 @@ FIXTURE_SETUP(triga)
 FIXTURE_TEARDOWN(triga)
 {
 }
-
-#define TRIGA_TEST(name) TEST_F_TIMEOUT(triga, name, TEST_SECONDS)
 
 #endif

@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "conform/system.h"
 #include "programs.h"
-#include "system.h"
 
 #define OUTPUT "/tmp/program-output"
 
@@ -54,6 +54,21 @@ struct outcome end_program(pid_t child)
 	REQUIRE(read_file(OUTPUT, output, sizeof(output)) >= 0);
 	return (struct outcome){ WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
 				 output };
+}
+
+pid_t start_triga(const char *output, const char *const *arguments)
+{
+	char command[4096] = { 0 };
+	pid_t child = start_child();
+
+	if (child)
+		return child;
+	REQUIRE(readlink("/proc/self/exe", command, sizeof(command) - 32) > 0);
+	memcpy(strrchr(command, '/'), "/../../bin/triga", sizeof("/../../bin/triga"));
+	REQUIRE(!output ||
+		(freopen(output, "w", stdout) && dup2(STDOUT_FILENO, STDERR_FILENO) > 0));
+	execv(command, (char *const *)arguments);
+	give_up(__FILE__, __LINE__, "the command starts");
 }
 
 static void show(const char *output)

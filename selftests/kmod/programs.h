@@ -24,6 +24,11 @@ struct outcome end_program(pid_t child);
 #define RUN_AFTER(prepare, ...) end_program(start_program(prepare, WORDS(__VA_ARGS__)))
 #define RUN(...) RUN_AFTER(NULL, __VA_ARGS__)
 
+/* Runs the triga command. With @output, all that it prints goes to that file. */
+pid_t start_triga(const char *output, const char *const *arguments);
+#define START_TRIGA(output, ...) \
+	start_triga(output, (const char *const[]){ "triga", __VA_ARGS__, NULL })
+
 /* These show the output if they are false. */
 bool ended_with(struct outcome outcome, int status, const char *text);
 bool has_text(const char *output, const char *text);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* The flawed dma-bufs of kmod/exporter, and waits for a dma-buf that a signal ends. */
+/* The flawed dma-bufs of kmod/exporter. */
 #include <fcntl.h>
-#include <linux/dma-buf.h>
 #include <sys/ioctl.h>
 
 #include "harness.h"
@@ -57,23 +56,6 @@ TRIGA_TEST(a_signal_ends_a_submit_that_waits_for_a_reservation)
 	kill_child(holder);
 	EXPECT_EQ(0, finish(start_job(&npu, job)));
 	EXPECT_EQ(1, status_of(&npu).submitted);
-}
-
-TRIGA_TEST(a_signal_ends_a_wait_for_cpu_access)
-{
-	struct dma_buf_sync sync = { DMA_BUF_SYNC_START | DMA_BUF_SYNC_READ };
-	struct buffer buffer = make_buffer(&npu, PAGE);
-	int dmabuf = export_buffer(&npu, buffer.handle);
-	struct gate gate = make_gate();
-
-	ASSERT_LE(0, start_after(&npu, make_writer(&npu, 0, 42), &buffer, gate.sync_file));
-	interrupt_every(50);
-	EXPECT_EQ(-1, ioctl(dmabuf, DMA_BUF_IOCTL_SYNC, &sync));
-	EXPECT_EQ(EINTR, errno);
-	interrupt_every(0);
-	open_gate(&gate);
-	sync_dmabuf(dmabuf, sync.flags);
-	EXPECT_EQ(42, buffer.words[0]);
 }
 
 TEST_HARNESS_MAIN

@@ -6,6 +6,7 @@
 
 #include "../common/tiny_onnx.h"
 #include "harness.h"
+#include "programs.h"
 
 #define WIDTH 40
 #define MODEL "/tmp/tiny.onnx"

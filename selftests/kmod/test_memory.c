@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Buffers, their sharing, and what a program can and cannot reach. */
+/* What the reference NPU's programs can and cannot reach. */
 #include <fcntl.h>
 #include <linux/dma-buf.h>
 #include <math.h>
-#include <poll.h>
 #include <sys/mman.h>
 
 #include "harness.h"
@@ -161,30 +160,6 @@ TRIGA_TEST(a_convolution_reads_memory_above_4_gib)
 	EXPECT_TRUE(convolves_for_another_process(input));
 }
 
-TRIGA_TEST(a_binding_crosses_pages_and_page_lists_at_any_offset)
-{
-	const size_t size = 5 << 20, from = (2 << 20) - 70001, to = (4 << 20) - 99, bytes = 120000;
-	struct refnpu_tensor tensor = npu_dense(REFNPU_BINDING(0), 0, REFNPU_UINT8, 1, 1, 4, 30000);
-	struct refnpu_command copy = npu_copy(npu_moved(tensor, REFNPU_BINDING(1), 0), tensor);
-	struct buffer buffer = make_buffer(&npu, size);
-	const struct drm_triga_binding bindings[] = { { buffer.handle, READ, from, bytes },
-						      { buffer.handle, WRITE, to, bytes } };
-	struct drm_triga_submit job = { .program = make_program(&npu, &copy, 1),
-					ARRAY(bindings, 2) };
-	uint8_t *expected = calloc(1, size), *memory = (void *)buffer.words;
-	uint64_t seed = 2;
-
-	REQUIRE(expected);
-	EXPECT_EQ(0, memcmp(expected, memory, size));
-	for (size_t i = 0; i < bytes; i++)
-		memory[from + i] = npu_random(&seed, 256);
-	memcpy(expected + from, memory + from, bytes);
-	memcpy(expected + to, memory + from, bytes);
-	EXPECT_EQ(0, finish(start_job(&npu, job)));
-	EXPECT_EQ(0, memcmp(expected, memory, size));
-	free(expected);
-}
-
 /* Random strided fills, with bindings cut to the bytes that they touch, and to one fewer. */
 TRIGA_TEST(a_program_gets_no_byte_beyond_its_binding)
 {
@@ -308,133 +283,19 @@ TRIGA_TEST(programs_and_others_buffers_cannot_be_mapped)
 	EXPECT_EQ(EACCES, mmap_error(&other, offset));
 }
 
-TRIGA_TEST(a_job_keeps_what_it_uses)
+TRIGA_TEST(imported_memory_counts)
 {
-	struct buffer buffer = make_buffer(&npu, PAGE);
-	uint32_t program = make_writer(&npu, 0, 42);
-	struct gate gate = make_gate();
-	int job = start_after(&npu, program, &buffer, gate.sync_file);
-
-	ASSERT_EQ(0, drmCloseBufferHandle(npu.fd, program));
-	ASSERT_EQ(0, drmCloseBufferHandle(npu.fd, buffer.handle));
-	make_writer(&npu, 0, 43);
-	open_gate(&gate);
-	EXPECT_EQ(0, finish(job));
-	EXPECT_EQ(42, buffer.words[0]);
-}
-
-static int dmabuf_events(int dmabuf)
-{
-	struct pollfd watched = { dmabuf, POLLIN | POLLOUT };
-
-	REQUIRE(poll(&watched, 1, 0) >= 0);
-	return watched.revents;
-}
-
-TRIGA_TEST(a_job_leaves_its_fence_on_shared_buffers)
-{
-	struct refnpu_command copy =
-		npu_copy(npu_words(REFNPU_BINDING(1), 0, 1), npu_words(REFNPU_BINDING(0), 0, 1));
-	struct foreign_buffer in = make_udmabuf(PAGE);
-	struct buffer out = make_buffer(&npu, PAGE), private = make_buffer(&npu, PAGE);
-	const struct drm_triga_binding bindings[] = {
-		{ import_buffer(&npu, in.dmabuf), READ, 0, 4 }, whole(&out), whole(&private)
-	};
-	struct drm_triga_submit job = { .program = make_program(&npu, &copy, 1),
-					ARRAY(bindings, 3) };
-	int written = export_buffer(&npu, out.handle);
-	struct gate gate = make_gate();
-
-	in.bytes[0] = 42;
-	ASSERT_LE(0, start_after(&npu, make_delay(&npu, 200000), NULL, gate.sync_file));
-	ASSERT_LE(0, start_job(&npu, job));
-	EXPECT_EQ(POLLIN, dmabuf_events(in.dmabuf));
-	EXPECT_EQ(0, dmabuf_events(written));
-	EXPECT_EQ(POLLIN | POLLOUT, dmabuf_events(export_buffer(&npu, private.handle)));
-	open_gate(&gate);
-	sync_dmabuf(written, DMA_BUF_SYNC_START | DMA_BUF_SYNC_READ);
-	EXPECT_EQ(42, out.words[0]);
-}
-
-static int try_buffer(const struct client *client, size_t size)
-{
-	struct drm_triga_bo_create create = { size };
-	int err = CALL(client, BO_CREATE, &create);
-
-	REQUIRE(err || !drmCloseBufferHandle(client->fd, create.handle));
-	return err;
-}
-
-TRIGA_TEST(memory_counts_until_its_last_user_is_gone)
-{
-	struct client other = open_client("refnpu", 0);
 	struct buffer buffer = make_buffer(&npu, 3 << 20);
-	int dmabuf = export_buffer(&npu, buffer.handle);
 	int foreign = make_udmabuf(2 << 20).dmabuf;
 	uint32_t handle;
 
 	write_number(PARAMETER("client_memory_mib"), 4);
-	EXPECT_EQ(3 << 20, fdinfo(&npu, "drm-total-memory"));
-	EXPECT_EQ(3 << 20, fdinfo(&npu, "drm-resident-memory"));
-	EXPECT_EQ(3 << 20, fdinfo(&npu, "drm-shared-memory"));
-	EXPECT_EQ(buffer.handle, import_buffer(&npu, dmabuf));
-	EXPECT_EQ(0, try_buffer(&npu, 1 << 20));
-	EXPECT_EQ(0, try_buffer(&other, 4 << 20));
-	EXPECT_NE(0, drmPrimeFDToHandle(npu.fd, foreign, &handle));
-	EXPECT_EQ(EDQUOT, errno);
-
+	EXPECT_EQ(EDQUOT, try_import(&npu, foreign));
 	free_buffer(&npu, &buffer);
-	EXPECT_EQ(EDQUOT, try_buffer(&npu, 2 << 20));
-	close(dmabuf);
 	handle = import_buffer(&npu, foreign);
 	EXPECT_EQ(EDQUOT, try_buffer(&npu, 3 << 20));
 	ASSERT_EQ(0, drmCloseBufferHandle(npu.fd, handle));
 	EXPECT_EQ(0, try_buffer(&npu, 4 << 20));
-}
-
-TRIGA_TEST(small_buffers_count_as_64_kib)
-{
-	write_number(PARAMETER("client_memory_mib"), 1);
-	for (int i = 0; i < 16; i++)
-		make_buffer(&npu, 1);
-	EXPECT_EQ(EDQUOT, try_buffer(&npu, 1));
-}
-
-TRIGA_TEST(a_cancelled_job_frees_its_memory_while_another_runs)
-{
-	struct client other = open_client("refnpu", 0);
-	struct buffer buffer = make_buffer(&npu, 3 << 20);
-	int running = start(&other, make_delay(&other, 2000000 * slowdown()), NULL, 0), job;
-
-	write_number(PARAMETER("client_memory_mib"), 4);
-	wait_until_busy(&other);
-	job = start(&npu, make_writer(&npu, 0, 1), &buffer, 0);
-	free_buffer(&npu, &buffer);
-	EXPECT_EQ(EDQUOT, try_buffer(&npu, 3 << 20));
-	replace_queue(&npu);
-	EXPECT_EQ(ECANCELED, finish(job));
-	EXPECT_EQ(0, try_buffer(&npu, 3 << 20));
-	EXPECT_FALSE(is_readable(running, 0));
-}
-
-TRIGA_TEST(many_queues_bind_one_shared_buffer_twice)
-{
-	struct buffer arena = make_buffer(&npu, PAGE);
-	const struct drm_triga_binding bindings[] = { { arena.handle, WRITE, 0, 4 },
-						      { arena.handle, READ, 4, 4 } };
-	struct drm_triga_submit job = { .program = make_writer(&npu, 0, 42), ARRAY(bindings, 2) };
-	int dmabuf = export_buffer(&npu, arena.handle);
-	uint32_t delay = make_delay(&npu, 0);
-	struct gate gate = make_gate();
-
-	for (int i = 0; i < 10; i++) {
-		npu.queue = make_queue(&npu, 0);
-		ASSERT_LE(0, start_after(&npu, delay, NULL, gate.sync_file));
-		ASSERT_LE(0, start_job(&npu, job));
-	}
-	open_gate(&gate);
-	sync_dmabuf(dmabuf, DMA_BUF_SYNC_START | DMA_BUF_SYNC_RW);
-	EXPECT_EQ(42, arena.words[0]);
 }
 
 TEST_HARNESS_MAIN

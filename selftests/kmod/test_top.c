@@ -3,6 +3,7 @@
 #include <jansson.h>
 
 #include "harness.h"
+#include "programs.h"
 
 #define OUTPUT "/tmp/top"
 

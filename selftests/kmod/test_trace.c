@@ -10,6 +10,7 @@
 #include <triga/triga.h>
 
 #include "harness.h"
+#include "programs.h"
 
 #define SUMMARY "/tmp/summary"
 #define SPIKE_MS 1000

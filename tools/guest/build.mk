@@ -6,7 +6,7 @@ KERNEL ?= stock
 
 GUEST_PACKAGES = $(REFNPU_PACKAGES) $(GPU_PACKAGES) $(BPF_PACKAGES) busybox-static cpio kmod \
 	libcmocka-dev libelf1 libvulkan1 mesa-vulkan-drivers qemu-system-x86 xz-utils \
-	$(GUEST_PACKAGES_$(KERNEL))
+	$(KSELFTEST_PACKAGES_i386) $(GUEST_PACKAGES_$(KERNEL))
 GUEST_PACKAGES_stock := pahole
 GUEST_PACKAGES_debug := bc bison flex libelf-dev libssl-dev perl
 GUEST_PACKAGES_newest := debian-archive-keyring mmdebstrap
@@ -48,6 +48,23 @@ guest-shell: guest-ready
 check-kernel: guest-ready
 	@$(call provide,nodejs,pytest $(PERFETTO_MODULE))
 	@TRIGA_TEST_FULL=1 $(CHECK) kernel
+
+## ARM64_KERNEL=NAME: the kernel of check-arm64: arm64 (Debian's 6.12), or arm64-16k for such pages
+ARM64_KERNEL ?= arm64
+
+.PHONY: check-arm64 arm64-run
+## check-arm64: cross-build the modules, and run any driver's kselftests on the template, in QEMU
+check-arm64:
+	@$(if $(filter arm64 arm64-16k,$(ARM64_KERNEL)),,$(error ARM64_KERNEL is arm64 or arm64-16k))
+	@tools/scripts/install-packages.sh $(BUILD_PACKAGES) $(KSELFTEST_PACKAGES_arm64) cpio kmod \
+		libdrm-dev libelf1 qemu-system-arm xz-utils
+	@$(MAKE) $(JOBS) --silent KERNEL=$(ARM64_KERNEL) arm64-run
+
+# The modules get no BTF, which only the profiler reads.
+arm64-run: guest-kernel kselftests-template-arm64
+	$(call guest_kbuild,$(GUEST_MODULES),CONFIG_DEBUG_INFO_BTF_MODULES= modules)
+	@$(GUEST) --load triga --load template_npu --load triga_softnpu \
+		--folder $(O)/kselftests/template-arm64 -- ./run.sh </dev/null
 
 ## bench-kernel: time jobs beside bare doorbell round trips, and a camera's frames, in the guest
 bench-kernel: guest-ready

@@ -21,6 +21,7 @@ JOBS = len(os.sched_getaffinity(0))
 FULL_GPU_TIMEOUT_S = 2 * 3600
 KERNELS = "tests/backends/kernels"
 PIXELS = "tests/image/pixels"
+TEMPLATE_MODULES = ["--load", "triga", "--load", "template_npu", "--load", "triga_softnpu"]
 PYTEST_FOLDERS = ["models", "cli", "packaging"]
 # Tests ask for more memory than there is, and expect an error.
 SANITIZER_ENV = {
@@ -139,30 +140,38 @@ def boot_then_read_trace(boot: Callable[[], Result], build: Path) -> Result:
 
 
 def kernel(build: Path) -> Group:
-    """The kselftests, in four boots. The makefile says how to boot, and how slow that is."""
+    """The kselftests, in several boots. The makefile says how to boot, and how slow that is."""
     boot = shlex.split(os.environ["TRIGA_GUEST"])
     slowdown = int(os.environ["TRIGA_TEST_SLOWDOWN"])
-    tests = [str(build / name) for name in unit_tests("test_*.c", "kmod")]
-    alone = [str(build / f"tests/kmod/test_{name}") for name in ["stress", "suspend", "bounce"]]
+    names = unit_tests("test_*.c", "kmod/conform") + unit_tests("test_*.c", "kmod")
+    tests = [str(build / name) for name in names]
+    apart = ["conform/test_stress", "test_suspend", "test_bounce"]
+    alone = [str(build / "tests/kmod" / name) for name in apart]
     others = [test for test in tests if test not in alone]
     stress, suspend, bounce = alone
-    stress_run = (
-        ["env", "TRIGA_TEST_FULL=1", stress] if os.environ.get("TRIGA_TEST_FULL") else [stress]
-    )
+    full = os.environ.get("TRIGA_TEST_FULL")
+    stress_run = ["env", "TRIGA_TEST_FULL=1", stress] if full else [stress]
+    # Recording where each allocation came from would make a debug kernel take an hour.
+    unrecorded = ["--append", "kmemleak=off kasan.stacktrace=off"]
     commands = {
-        # Recording where each allocation came from would make a debug kernel take an hour.
-        stress: ["--append", "kmemleak=off kasan.stacktrace=off", "--", *stress_run],
+        stress: [*unrecorded, "--", *stress_run],
         # A guest with 3 GiB has a third of it above 4 GiB, and uses that first.
         "selftests/kmod": ["--memory-mib", "3072", "--", "selftests/kmod/run.sh", *others],
         suspend: ["--standalone", "--", suspend],
         bounce: ["--standalone", "--append", "swiotlb=force", "--", bounce],
     }
+    # Any driver's tests again, as a vendor builds them. One run serves both the template and i386.
+    builds = ["template-i386", *(["template-amd64", "refnpu-i386"] if full else [])]
+    for name in builds:
+        folder = str(build / "kselftests" / name)
+        modules = TEMPLATE_MODULES if name.startswith("template") else []
+        commands[folder] = [*unrecorded, *modules, "--folder", folder, "--", "./run.sh"]
     suites: Suites = {
         name: partial(run_tap, [*boot, *command], {}, TIMEOUT_S * slowdown)
         for name, command in commands.items()
     }
     suites["selftests/kmod"] = partial(boot_then_read_trace, suites["selftests/kmod"], build)
-    return Group([f"O={build}", "guest-parts"], suites)
+    return Group([f"O={build}", "guest-parts", *(f"kselftests-{name}" for name in builds)], suites)
 
 
 # The slow suites come early, so that none runs alone at the end.

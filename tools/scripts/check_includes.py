@@ -41,7 +41,7 @@ ALSO = {
     "backends/refnpu": ["uapi", "firmware/sim"],
     "selftests/fuzz": ["selftests/refnpu"],
     "selftests/gpu": ["backends/gpu"],
-    "selftests/kmod": ["uapi", "selftests/gpu", "selftests/refnpu"],
+    "selftests/kmod": ["uapi", "kmod/template", "selftests/gpu", "selftests/refnpu"],
     "selftests/profiler": ["tools/profiler"],
     "selftests/refnpu": ["uapi", "firmware/sim", "kmod/refnpu"],
     "tools/profiler": ["userspace/trace", "tools/cli"],

@@ -6,7 +6,7 @@
 #include <triga/image.h>
 #include <triga/triga.h>
 
-#include "../system.h"
+#include "../conform/system.h"
 #include "vivid.h"
 
 #define COLUMNS 11

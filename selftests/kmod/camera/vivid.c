@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "../programs.h"
-#include "../system.h"
+#include "../conform/system.h"
 #include "vivid.h"
 
 #define FRAMES_A_SECOND 25

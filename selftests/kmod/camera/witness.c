@@ -17,7 +17,7 @@
 #include <unistd.h>
 #include <xf86drm.h>
 
-#include "../system.h"
+#include "../conform/system.h"
 #include "triga_accel.h"
 #include "witness.h"
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "../../common/tiny_onnx.h"
-#include "../client.h"
+#include "../npu.h"
 #include "jail.h"
 
 #define ROOT "/tmp/jail"

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* The guest around the device: files, time, processes, traces, and other drivers' buffers. */
+/* The system around the device: files, time, processes, traces, and other drivers' buffers. */
 #ifndef TRIGA_TEST_SYSTEM_H
 #define TRIGA_TEST_SYSTEM_H
 
+#include <linux/capability.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -12,9 +13,6 @@
 #define PATIENCE_MS 60000
 
 #define PARAMETER(name) "/sys/module/triga/parameters/" name
-#define NPU_ADDRESS "0000:01:00.0"
-#define NPU_FILE(name) "/sys/bus/pci/devices/" NPU_ADDRESS "/" name
-#define NPU_DEBUG_FILE(name) "/sys/kernel/debug/triga_refnpu/" NPU_ADDRESS "/" name
 
 /* For helpers, threads and children, which have no ASSERT. */
 __attribute__((noreturn)) void give_up(const char *file, int line, const char *condition);
@@ -34,6 +32,9 @@ int64_t now_ns(void);
 void sleep_ms(int milliseconds);
 /* TRIGA_TEST_SLOWDOWN: by how much to stretch jobs on a kernel that is slow with checks. */
 int slowdown(void);
+size_t page_size(void);
+/* A random number below @bound. */
+uint32_t draw(uint64_t *seed, uint32_t bound);
 bool is_readable(int fd, int timeout_ms);
 
 /* These two return the length, or a negative errno. */
@@ -48,16 +49,12 @@ void reset_parameters(void);
 int load_module(const char *path, const char *parameters);
 int unload_module(const char *module);
 
+void drop_capability(int capability);
 pid_t start_child(void);
-/* Runs the triga command. With @output, all that it prints goes to that file. */
-pid_t start_triga(const char *output, const char *const *arguments);
-#define START_TRIGA(output, ...) \
-	start_triga(output, (const char *const[]){ "triga", __VA_ARGS__, NULL })
 bool child_succeeds(pid_t child);
 void kill_child(pid_t child);
 /* Whether a thread or process sleeps in a kernel function with this in its name. */
 bool sleeps_in(pid_t task, const char *function);
-bool waits_for_turn(pid_t task);
 /* Makes SIGALRM end system calls with EINTR, and sends it so often; 0 stops that. */
 void interrupt_every(int milliseconds);
 

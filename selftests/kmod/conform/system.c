@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <linux/dma-buf.h>
 #include <linux/dma-heap.h>
 #include <linux/udmabuf.h>
@@ -34,7 +35,7 @@ int64_t now_ns(void)
 	struct timespec time;
 
 	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * 1000 * MS + time.tv_nsec;
+	return 1000 * MS * time.tv_sec + time.tv_nsec;
 }
 
 void sleep_ms(int milliseconds)
@@ -48,6 +49,21 @@ int slowdown(void)
 	int factor = text ? (int)strtol(text, NULL, 10) : 1;
 
 	return factor > 1 ? factor : 1;
+}
+
+size_t page_size(void)
+{
+	return sysconf(_SC_PAGESIZE);
+}
+
+/* SplitMix64, by Steele, Lea and Flood. */
+uint32_t draw(uint64_t *seed, uint32_t bound)
+{
+	uint64_t mixed = *seed += 0x9e3779b97f4a7c15;
+
+	mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
+	mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
+	return (mixed ^ mixed >> 31) % bound;
 }
 
 bool is_readable(int fd, int timeout_ms)
@@ -122,6 +138,16 @@ int load_module(const char *path, const char *parameters)
 	return err;
 }
 
+void drop_capability(int capability)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct capabilities[2] = { 0 };
+
+	REQUIRE(!syscall(SYS_capget, &header, capabilities));
+	capabilities[CAP_TO_INDEX(capability)].effective &= ~CAP_TO_MASK(capability);
+	REQUIRE(!syscall(SYS_capset, &header, capabilities));
+}
+
 pid_t start_child(void)
 {
 	pid_t child;
@@ -130,21 +156,6 @@ pid_t start_child(void)
 	child = fork();
 	REQUIRE(child >= 0);
 	return child;
-}
-
-pid_t start_triga(const char *output, const char *const *arguments)
-{
-	char command[4096] = { 0 };
-	pid_t child = start_child();
-
-	if (child)
-		return child;
-	REQUIRE(readlink("/proc/self/exe", command, sizeof(command) - 32) > 0);
-	memcpy(strrchr(command, '/'), "/../../bin/triga", sizeof("/../../bin/triga"));
-	REQUIRE(!output ||
-		(freopen(output, "w", stdout) && dup2(STDOUT_FILENO, STDERR_FILENO) > 0));
-	execv(command, (char *const *)arguments);
-	give_up(__FILE__, __LINE__, "the command starts");
 }
 
 bool child_succeeds(pid_t child)
@@ -165,11 +176,6 @@ bool sleeps_in(pid_t task, const char *function)
 
 	snprintf(path, sizeof(path), "/proc/%d/wchan", task);
 	return file_has(path, function);
-}
-
-bool waits_for_turn(pid_t task)
-{
-	return sleeps_in(task, "gpuq_");
 }
 
 static void ignore(int signal)
@@ -256,12 +262,23 @@ struct vgem_signal {
 #define VGEM_SIGNAL DRM_IOW(DRM_COMMAND_BASE + 2, struct vgem_signal)
 #define VGEM_WRITE 1
 
+static int open_vgem(void)
+{
+	char path[64];
+	glob_t cards;
+
+	REQUIRE(!glob("/sys/devices/{platform,faux}/vgem/drm/card*", GLOB_BRACE, NULL, &cards));
+	snprintf(path, sizeof(path), "/dev/dri%s", strrchr(cards.gl_pathv[0], '/'));
+	globfree(&cards);
+	return open(path, O_RDWR);
+}
+
 struct gate make_gate(void)
 {
 	struct drm_mode_create_dumb dumb = { .height = 1, .width = 1, .bpp = 32 };
 	struct dma_buf_export_sync_file fences = { .flags = DMA_BUF_SYNC_RW };
 	struct vgem_attach attach = { .flags = VGEM_WRITE };
-	int vgem = open("/dev/dri/card0", O_RDWR), dmabuf;
+	int vgem = open_vgem(), dmabuf;
 
 	REQUIRE(!drmIoctl(vgem, DRM_IOCTL_MODE_CREATE_DUMB, &dumb));
 	attach.buffer = dumb.handle;

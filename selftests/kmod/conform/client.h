@@ -7,22 +7,13 @@
 #include <stddef.h>
 #include <xf86drm.h>
 
-#include "../refnpu/commands.h"
 #include "system.h"
 #include "triga_accel.h"
 
 #define READ DRM_TRIGA_ACCESS_READ
 #define WRITE DRM_TRIGA_ACCESS_WRITE
-#define PAGE 4096
 #define ARRAY(elements, count) \
 	((struct drm_triga_array){ (uintptr_t)(elements), count, sizeof(*(elements)) })
-
-struct client {
-	int fd;
-	uint32_t queue;
-	uint32_t syncobj;
-	uint64_t id;
-};
 
 struct buffer {
 	uint32_t handle;
@@ -30,14 +21,23 @@ struct buffer {
 	size_t size;
 };
 
+struct client {
+	int fd;
+	uint32_t queue;
+	uint32_t syncobj;
+	uint64_t id;
+	struct buffer scratch; /* from open_subject(), for copies whose result nobody reads */
+};
+
 /* Returns 0 or an errno. */
 int call(const struct client *client, unsigned long request, void *argument);
 #define CALL(client, name, argument) call(client, DRM_IOCTL_TRIGA_##name, argument)
 
-/* Returns the open node of "refnpu" or "gpuq", or -1. */
+/* Returns the open node of the device with this name, or -1. */
 int find_node(const char *name);
 struct client open_client(const char *name, int priority);
 void query_device(const struct client *client, uint32_t type, void *answer, size_t size);
+struct drm_triga_device_info info_of(const struct client *client);
 struct drm_triga_limits limits_of(const struct client *client);
 struct drm_triga_engine_info engine_of(const struct client *client);
 struct drm_triga_queue_query status_of(const struct client *client);
@@ -53,26 +53,17 @@ uint32_t import_buffer(const struct client *client, int dmabuf);
 /* Returns 0 or an errno. */
 int try_import(const struct client *client, int dmabuf);
 void sync_buffer(const struct client *client, uint32_t handle, size_t size, uint32_t direction);
-uint32_t make_program(const struct client *client, const struct refnpu_command *commands,
-		      size_t count);
-uint32_t make_delay(const struct client *client, uint32_t microseconds);
-/* A program that waits so long, and then writes a value to the first word of binding 0. */
-uint32_t make_writer(const struct client *client, uint32_t microseconds, uint32_t value);
+/* Makes and frees a buffer, and returns 0 or an errno. */
+int try_buffer(const struct client *client, size_t size);
 struct drm_triga_binding whole(const struct buffer *buffer);
+struct drm_triga_sync wait_for(const struct client *client, int sync_file);
 
-/* These fill in the queue and the signal, and return a sync_file or a negative errno. */
+/* Fills in the queue and the signal, and returns a sync_file or a negative errno. */
 int start_job(const struct client *client, struct drm_triga_submit job);
-int start(const struct client *client, uint32_t program, const struct buffer *buffer, uint64_t tag);
-int start_after(const struct client *client, uint32_t program, const struct buffer *buffer,
-		int sync_file);
 /* Waits for and closes a sync_file, and returns its errno; or passes on the errno of a start. */
 int finish(int sync_file);
-/* Whether a new job on the client's queue does what it should. */
-bool works(const struct client *client);
+/* The client's time on engine 0, by fdinfo. */
+uint64_t busy_ns_of(const struct client *client);
 void wait_until_busy(const struct client *client);
-
-/* These return 0 or an errno. */
-int begin_turn(const struct client *client, uint32_t flags, int64_t deadline_ns, uint64_t *turn);
-int end_turn(const struct client *client, uint64_t turn);
 
 #endif

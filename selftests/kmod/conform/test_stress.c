@@ -6,71 +6,70 @@
 
 #define PROCESSES 8
 #define BATCH 16
-#define INJECTIONS (REFNPU_INJECT_FIRMWARE_CRASH + 1)
+#define NO_FAULT MAX_FAULTS
 
-static const struct {
-	uint32_t weight; /* among DRAWS */
-	int error;
-} faults[INJECTIONS] = {
-	[REFNPU_INJECT_HANG] = { 60, ETIMEDOUT },
-	[REFNPU_INJECT_DMA_FAULT] = { 3000, EFAULT },
-	[REFNPU_INJECT_LOST_INTERRUPT] = { 60, ETIMEDOUT },
-	[REFNPU_INJECT_FIRMWARE_CRASH] = { 400, EIO },
-};
-
-/* `make check-kernel` asks for the long run. The short one has its faults more often. */
+/* TRIGA_TEST_FULL asks for the long run. The short one has its faults more often. */
 #define IS_LONG getenv("TRIGA_TEST_FULL")
 #define JOBS (IS_LONG ? 100000 : 20000)
 #define DRAWS (IS_LONG ? 1000000 : 200000)
 
 struct tally {
-	uint64_t ran[INJECTIONS], cancelled;
+	uint64_t ran[MAX_FAULTS + 1], cancelled;
 	int64_t longest_ns[2]; /* that a batch took, before and after the client's first timeout */
 };
 
 struct worker {
 	struct client client;
-	struct buffer buffer; /* a job copies word 2i to word 2i + 1 */
-	uint32_t program;
+	struct buffer buffer; /* a job copies slot 2i to slot 2i + 1 */
+	uint32_t programs[MAX_FAULTS + 1];
 	uint64_t seed, submitted;
 	struct tally *tally;
 	bool has_hung;
 };
 
-static enum refnpu_injection draw_fault(struct worker *worker)
+/* Among DRAWS. The longer a fault holds the engine, the rarer it is. */
+static uint32_t weight_of(const struct fault *fault)
 {
-	uint32_t draw = npu_random(&worker->seed, DRAWS);
+	return fault->cause == DRM_TRIGA_CAUSE_TIMEOUT ? 60 : needs_reset(fault) ? 400 : 3000;
+}
 
-	for (int injection = 0; injection < INJECTIONS; injection++) {
-		if (draw < faults[injection].weight)
-			return injection;
-		draw -= faults[injection].weight;
+static int draw_fault(struct worker *worker)
+{
+	uint32_t drawn = draw(&worker->seed, DRAWS);
+
+	for (int fault = 0; fault < count_faults(); fault++) {
+		if (drawn < weight_of(&subject.faults[fault]))
+			return fault;
+		drawn -= weight_of(&subject.faults[fault]);
 	}
-	return REFNPU_INJECT_NOTHING;
+	return NO_FAULT;
+}
+
+static uint64_t tag_of(int fault)
+{
+	return fault == NO_FAULT ? 0 : subject.faults[fault].tag;
 }
 
 /* Returns how many jobs of the batch ran. */
 static int run_batch(struct worker *worker)
 {
-	enum refnpu_injection injections[BATCH];
-	uint32_t *words = worker->buffer.words;
-	int jobs[BATCH], guilty = BATCH, count;
+	const struct buffer *buffer = &worker->buffer;
+	int faults[BATCH], jobs[BATCH], guilty = BATCH, count;
 	struct drm_triga_queue_query status;
 	int64_t waited_ns;
 
 	for (int i = 0; i < BATCH; i++) {
-		injections[i] = draw_fault(worker);
-		words[2 * i] = 1 + npu_random(&worker->seed, INT32_MAX);
-		words[2 * i + 1] = 0;
-		if (injections[i] && guilty == BATCH)
+		faults[i] = draw_fault(worker);
+		*slot_word(buffer, 2 * i) = 1 + draw(&worker->seed, INT32_MAX);
+		*slot_word(buffer, 2 * i + 1) = 0;
+		if (faults[i] != NO_FAULT && guilty == BATCH)
 			guilty = i;
 	}
+	sync_buffer(&worker->client, buffer->handle, buffer->size, DRM_TRIGA_SYNC_TO_DEVICE);
 	for (count = 0; count < BATCH; count++) {
-		struct drm_triga_binding pair = { worker->buffer.handle, READ | WRITE, 8 * count,
-						  8 };
-		struct drm_triga_submit job = { .program = worker->program,
-						ARRAY(&pair, 1),
-						.tag = REFNPU_INJECT_TAG(injections[count]) };
+		struct drm_triga_submit job = { .program = worker->programs[faults[count]],
+						SLOTS(buffer, 2 * count, 2 * count + 1),
+						.tag = tag_of(faults[count]) };
 
 		jobs[count] = start_job(&worker->client, job);
 		if (jobs[count] == -ECANCELED && count > guilty)
@@ -85,17 +84,18 @@ static int run_batch(struct worker *worker)
 	if (waited_ns > worker->tally->longest_ns[worker->has_hung])
 		worker->tally->longest_ns[worker->has_hung] = waited_ns;
 
+	sync_buffer(&worker->client, buffer->handle, buffer->size, DRM_TRIGA_SYNC_TO_CPU);
 	for (int i = count - 1; i >= 0; i--) {
 		int err = finish(jobs[i]);
 
 		if (i > guilty) {
-			REQUIRE(err == ECANCELED && !words[2 * i + 1]);
+			REQUIRE(err == ECANCELED && !*slot_word(buffer, 2 * i + 1));
 			worker->tally->cancelled++;
 			continue;
 		}
-		REQUIRE(err == faults[injections[i]].error);
-		REQUIRE(err || words[2 * i + 1] == words[2 * i]);
-		worker->tally->ran[injections[i]]++;
+		REQUIRE(err == (faults[i] == NO_FAULT ? 0 : error_of(&subject.faults[faults[i]])));
+		REQUIRE(err || *slot_word(buffer, 2 * i + 1) == *slot_word(buffer, 2 * i));
+		worker->tally->ran[faults[i]]++;
 	}
 	status = status_of(&worker->client);
 	REQUIRE(status.submitted == worker->submitted + count &&
@@ -104,7 +104,7 @@ static int run_batch(struct worker *worker)
 	worker->submitted += count;
 	if (guilty == BATCH)
 		return BATCH;
-	REQUIRE(status.tag == REFNPU_INJECT_TAG(injections[guilty]));
+	REQUIRE(status.tag == tag_of(faults[guilty]));
 	worker->has_hung |= status.cause == DRM_TRIGA_CAUSE_TIMEOUT;
 	replace_queue(&worker->client);
 	worker->submitted = 0;
@@ -113,12 +113,12 @@ static int run_batch(struct worker *worker)
 
 static void work(uint64_t seed, struct tally *tally)
 {
-	struct refnpu_command copy =
-		npu_copy(npu_words(REFNPU_BINDING(0), 4, 1), npu_words(REFNPU_BINDING(0), 0, 1));
-	struct worker worker = { open_client("refnpu", 0), .seed = seed, .tally = tally };
+	struct worker worker = { open_subject(0), .seed = seed, .tally = tally };
 
-	worker.buffer = make_buffer(&worker.client, PAGE);
-	worker.program = make_program(&worker.client, &copy, 1);
+	worker.buffer = make_buffer(&worker.client, 2 * BATCH * slot_bytes());
+	worker.programs[NO_FAULT] = make_copy(&worker.client, 0);
+	for (int fault = 0; fault < count_faults(); fault++)
+		worker.programs[fault] = make_faulty(&worker.client, &subject.faults[fault]);
 	for (int ran = 0; ran < JOBS / PROCESSES;)
 		ran += run_batch(&worker);
 	_exit(0);
@@ -131,7 +131,7 @@ TRIGA_TEST(no_job_is_lost_or_misreported)
 	struct drm_triga_engine_info before = engine_of(&npu);
 	struct tally sum = { 0 };
 	pid_t children[PROCESSES];
-	uint64_t ran = 0;
+	uint64_t ran, resets = 0;
 
 	write_number(PARAMETER("timeout_ms"), 2000 * slowdown());
 	for (int i = 0; i < PROCESSES; i++) {
@@ -144,20 +144,21 @@ TRIGA_TEST(no_job_is_lost_or_misreported)
 		printf("# longest batch: %lld ms, and after a timeout %lld ms\n",
 		       tallies[i].longest_ns[0] / MS, tallies[i].longest_ns[1] / MS);
 		sum.cancelled += tallies[i].cancelled;
-		for (int injection = 0; injection < INJECTIONS; injection++)
-			sum.ran[injection] += tallies[i].ran[injection];
+		for (int fault = 0; fault <= NO_FAULT; fault++)
+			sum.ran[fault] += tallies[i].ran[fault];
 	}
-	for (int injection = 0; injection < INJECTIONS; injection++) {
-		EXPECT_LT(0, sum.ran[injection]);
-		ran += sum.ran[injection];
+	ran = sum.ran[NO_FAULT];
+	EXPECT_LT(0, ran);
+	for (int fault = 0; fault < count_faults(); fault++) {
+		printf("# fault %d: %" PRIu64 " times\n", fault, sum.ran[fault]);
+		EXPECT_LT(0, sum.ran[fault]);
+		ran += sum.ran[fault];
+		resets += needs_reset(&subject.faults[fault]) ? sum.ran[fault] : 0;
 	}
-	printf("# %lu jobs ran: %lu hangs, %lu DMA faults, %lu lost interrupts, %lu crashes\n", ran,
-	       sum.ran[1], sum.ran[2], sum.ran[3], sum.ran[4]);
-	printf("# %lu more were cancelled\n", sum.cancelled);
+	printf("# %" PRIu64 " jobs ran, and %" PRIu64 " more were cancelled\n", ran, sum.cancelled);
 	EXPECT_LE(JOBS, ran);
 	EXPECT_EQ(ran, engine_of(&npu).jobs - before.jobs);
-	EXPECT_EQ(ran - sum.ran[REFNPU_INJECT_NOTHING] - sum.ran[REFNPU_INJECT_DMA_FAULT],
-		  engine_of(&npu).resets - before.resets);
+	EXPECT_EQ(resets, engine_of(&npu).resets - before.resets);
 }
 
 TEST_HARNESS_MAIN

@@ -2,9 +2,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <libgen.h>
 #include <linux/sync_file.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -24,36 +26,56 @@ void query_device(const struct client *client, uint32_t type, void *answer, size
 	REQUIRE(!CALL(client, DEV_QUERY, &query));
 }
 
+static int open_if_named(const char *path, const char *name)
+{
+	struct client client = { open(path, O_RDWR | O_CLOEXEC) };
+	struct drm_triga_device_info info = { 0 };
+	drmVersionPtr version;
+
+	REQUIRE(client.fd >= 0);
+	version = drmGetVersion(client.fd);
+	if (version && !strcmp(version->name, "triga"))
+		info = info_of(&client);
+	drmFreeVersion(version);
+	if (!strcmp(info.name, name))
+		return client.fd;
+	close(client.fd);
+	return -1;
+}
+
 int find_node(const char *name)
 {
-	struct client client = { -1 };
-	glob_t nodes;
+	glob_t marks;
+	int fd = -1;
 
-	if (glob("/dev/accel/accel*", 0, NULL, &nodes))
+	if (glob("/sys/class/{accel/accel,drm/renderD}*/triga_device", GLOB_BRACE, NULL, &marks))
 		return -1;
-	for (size_t i = 0; i < nodes.gl_pathc && client.fd < 0; i++) {
-		struct drm_triga_device_info info;
+	for (size_t i = 0; i < marks.gl_pathc && fd < 0; i++) {
+		const char *node = basename(dirname(marks.gl_pathv[i]));
+		char path[64];
 
-		client.fd = open(nodes.gl_pathv[i], O_RDWR | O_CLOEXEC);
-		REQUIRE(client.fd >= 0);
-		query_device(&client, DRM_TRIGA_QUERY_DEVICE, &info, sizeof(info));
-		if (strcmp(info.name, name) != 0) {
-			close(client.fd);
-			client.fd = -1;
-		}
+		snprintf(path, sizeof(path), "/dev/%s/%s", strstr(node, "accel") ? "accel" : "dri",
+			 node);
+		fd = open_if_named(path, name);
 	}
-	globfree(&nodes);
-	return client.fd;
+	globfree(&marks);
+	return fd;
+}
+
+struct drm_triga_device_info info_of(const struct client *client)
+{
+	struct drm_triga_device_info info;
+
+	query_device(client, DRM_TRIGA_QUERY_DEVICE, &info, sizeof(info));
+	return info;
 }
 
 struct client open_client(const char *name, int priority)
 {
 	struct client client = { find_node(name) };
-	struct drm_triga_device_info info;
 
 	REQUIRE(client.fd >= 0);
-	query_device(&client, DRM_TRIGA_QUERY_DEVICE, &info, sizeof(info));
-	client.id = info.client;
+	client.id = info_of(&client).client;
 	client.queue = make_queue(&client, priority);
 	client.syncobj = make_syncobj(&client);
 	return client;
@@ -152,6 +174,15 @@ uint32_t import_buffer(const struct client *client, int dmabuf)
 	return handle;
 }
 
+int try_buffer(const struct client *client, size_t size)
+{
+	struct drm_triga_bo_create create = { size };
+	int err = CALL(client, BO_CREATE, &create);
+
+	REQUIRE(err || !drmCloseBufferHandle(client->fd, create.handle));
+	return err;
+}
+
 int try_import(const struct client *client, int dmabuf)
 {
 	return call(client, DRM_IOCTL_PRIME_FD_TO_HANDLE,
@@ -165,36 +196,17 @@ void sync_buffer(const struct client *client, uint32_t handle, size_t size, uint
 	REQUIRE(!CALL(client, BO_SYNC, &sync));
 }
 
-uint32_t make_program(const struct client *client, const struct refnpu_command *commands,
-		      size_t count)
-{
-	struct drm_triga_program_create create = { (uintptr_t)commands, count * sizeof(*commands) };
-
-	REQUIRE(!CALL(client, PROGRAM_CREATE, &create));
-	return create.handle;
-}
-
-uint32_t make_delay(const struct client *client, uint32_t microseconds)
-{
-	struct refnpu_command delay = npu_delay(microseconds);
-
-	return make_program(client, &delay, 1);
-}
-
-uint32_t make_writer(const struct client *client, uint32_t microseconds, uint32_t value)
-{
-	const struct refnpu_command commands[] = {
-		npu_delay(microseconds),
-		npu_after(npu_fill(npu_words(REFNPU_BINDING(0), 0, 1), value), REFNPU_UNIT_COMPUTE,
-			  1),
-	};
-
-	return make_program(client, commands, COUNT(commands));
-}
-
 struct drm_triga_binding whole(const struct buffer *buffer)
 {
 	return (struct drm_triga_binding){ buffer->handle, READ | WRITE, 0, buffer->size };
+}
+
+struct drm_triga_sync wait_for(const struct client *client, int sync_file)
+{
+	struct drm_triga_sync wait = { make_syncobj(client) };
+
+	REQUIRE(!drmSyncobjImportSyncFile(client->fd, wait.handle, sync_file));
+	return wait;
 }
 
 int start_job(const struct client *client, struct drm_triga_submit job)
@@ -211,34 +223,6 @@ int start_job(const struct client *client, struct drm_triga_submit job)
 	return sync_file;
 }
 
-static int start_on(const struct client *client, struct drm_triga_submit job,
-		    const struct buffer *buffer)
-{
-	struct drm_triga_binding binding;
-
-	if (buffer) {
-		binding = whole(buffer);
-		job.bindings = ARRAY(&binding, 1);
-	}
-	return start_job(client, job);
-}
-
-int start(const struct client *client, uint32_t program, const struct buffer *buffer, uint64_t tag)
-{
-	return start_on(client, (struct drm_triga_submit){ .program = program, .tag = tag },
-			buffer);
-}
-
-int start_after(const struct client *client, uint32_t program, const struct buffer *buffer,
-		int sync_file)
-{
-	struct drm_triga_sync wait = { make_syncobj(client) };
-	struct drm_triga_submit job = { .program = program, .waits = ARRAY(&wait, 1) };
-
-	REQUIRE(!drmSyncobjImportSyncFile(client->fd, wait.handle, sync_file));
-	return start_on(client, job, buffer);
-}
-
 int finish(int sync_file)
 {
 	struct sync_fence_info fence = { 0 };
@@ -252,36 +236,17 @@ int finish(int sync_file)
 	return info.status < 0 ? -info.status : 0;
 }
 
-bool works(const struct client *client)
+uint64_t busy_ns_of(const struct client *client)
 {
-	struct buffer buffer = make_buffer(client, PAGE);
-	uint32_t program = make_writer(client, 0, 0x600d);
-	bool right = !finish(start(client, program, &buffer, 0)) && buffer.words[0] == 0x600d;
+	char key[64];
 
-	free_buffer(client, &buffer);
-	REQUIRE(!drmCloseBufferHandle(client->fd, program));
-	return right;
+	snprintf(key, sizeof(key), "drm-engine-%s", engine_of(client).name);
+	return fdinfo(client, key);
 }
 
 void wait_until_busy(const struct client *client)
 {
-	uint64_t before = fdinfo(client, "drm-engine-npu");
+	uint64_t before = busy_ns_of(client);
 
-	EVENTUALLY(fdinfo(client, "drm-engine-npu") > before);
-}
-
-int begin_turn(const struct client *client, uint32_t flags, int64_t deadline_ns, uint64_t *turn)
-{
-	struct drm_triga_turn_begin begin = { client->queue, flags, 0, deadline_ns, *turn };
-	int err = CALL(client, TURN_BEGIN, &begin);
-
-	*turn = begin.turn;
-	return err;
-}
-
-int end_turn(const struct client *client, uint64_t turn)
-{
-	struct drm_triga_turn_end end = { .queue = client->queue, .turn = turn };
-
-	return CALL(client, TURN_END, &end);
+	EVENTUALLY(busy_ns_of(client) > before);
 }
