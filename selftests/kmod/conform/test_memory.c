@@ -5,11 +5,13 @@
 
 #include "harness.h"
 
-/* The sizes here need a device with buffers of 5 MiB. */
+/* A list of pages often covers 2 MiB. Without CMA, contiguous memory ends at 4 MiB. */
 TRIGA_TEST(a_binding_crosses_pages_at_any_aligned_offset)
 {
-	const size_t size = 5 << 20, bytes = 120000, aligned = -(size_t)limits_of(&npu).alignment;
-	const size_t from = ((2 << 20) - 70001) & aligned, to = ((4 << 20) - 99) & aligned;
+	const size_t span = info_of(&npu).flags & DRM_TRIGA_DEVICE_CONTIGUOUS ? 1 << 20 : 2 << 20;
+	const size_t size = 2 * span + (1 << 20), bytes = 120000,
+		     aligned = -(size_t)limits_of(&npu).alignment;
+	const size_t from = (span - 70001) & aligned, to = (2 * span - 99) & aligned;
 	struct drm_triga_program_create program = subject.copy(bytes, 0);
 	struct buffer buffer = make_buffer(&npu, size);
 	const struct drm_triga_binding bindings[] = { { buffer.handle, READ, from, bytes },
