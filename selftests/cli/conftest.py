@@ -32,3 +32,25 @@ def faults(plugin_folder, monkeypatch):
     """Adds the devices template and faulty, and gives a function that sets the latter's faults."""
     monkeypatch.setenv("TRIGA_PLUGIN_PATH", str(plugin_folder))
     return lambda names: monkeypatch.setenv("FAULTS", names)
+
+
+@pytest.fixture(scope="session")
+def kit_folder(pytestconfig, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kit")
+    top = pytestconfig.rootpath
+    lib = os.path.abspath(f"{os.environ['TRIGA_BUILD']}/lib")
+    command = ["cc", "-O1", "-shared", "-fPIC", "-fvisibility=hidden", f"-I{top}/userspace/include"]
+    command += [*(top / "selftests/plugins/nchw").glob("*.c"), f"-L{lib}", f"-Wl,-rpath,{lib}"]
+    command += ["-ltriga-kit", "-ltriga", "-lm"]
+    other = ['-DNAME="nhwc"', "-DCHANNELS_FIRST=0", "-DRANK=5"]
+    other += ["-DALIGNMENT=16", "-DROW_ALIGNMENT=32"]
+    for name, form in [("nchw", []), ("nhwc", other)]:
+        subprocess.run([*command, *form, "-o", folder / f"device-{name}.so"], check=True)
+    return folder
+
+
+@pytest.fixture
+def kit(kit_folder, monkeypatch):
+    """Adds the devices nchw and nhwc, and gives a function that sets what they lack."""
+    monkeypatch.setenv("TRIGA_PLUGIN_PATH", str(kit_folder))
+    return lambda names: monkeypatch.setenv("NCHW_LACKS", names)

@@ -17,6 +17,7 @@ SIDE_HEADERS = {
     "codec.h": "libtriga-codec.so",
     "detect.h": "libtriga-image.so",
     "image.h": "libtriga-image.so",
+    "kit.h": "libtriga-kit.so",
     "matrix.h": "libtriga-image.so",
     "quantize.h": "libtriga-quant.so",
 }
@@ -68,6 +69,7 @@ def test_side_libraries_need_no_more_than_they_say(run):
     base = {"libc.so.6", "libm.so.6", "libtriga.so.0"}
     assert needs(run, LIBRARY.with_name("libtriga-image.so")) <= base
     assert needs(run, LIBRARY.with_name("libtriga-quant.so")) <= base
+    assert needs(run, LIBRARY.with_name("libtriga-kit.so")) <= base
     more = needs(run, LIBRARY.with_name("libtriga-codec.so")) - base
     assert {name.partition(".")[0] for name in more} == {"libjpeg", "libpng16", "libtriga-image"}
 

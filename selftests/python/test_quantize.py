@@ -70,3 +70,13 @@ def test_an_interrupt_while_the_library_works():
             triga.quantize(convolutions(), SAMPLES, progress=send)
     finally:
         signal.signal(signal.SIGUSR1, before)
+
+
+@pytest.mark.parametrize("devices", ["cpu,reference", ["cpu", "reference"]])
+def test_devices_reach_the_quantiser(devices):
+    _, report = triga.quantize(convolutions(), SAMPLES, devices=devices)
+    assert [layer.input_dtype for layer in report.layers] == [np.int8, np.int8]
+    with pytest.raises(triga.Error, match='there is no device "absent"'):
+        triga.quantize(convolutions(), SAMPLES, devices=["cpu", "absent"])
+    with pytest.raises(triga.Error, match="only the mode int8 is made for devices"):
+        triga.quantize(convolutions(), mode="weights_int8", devices=devices)

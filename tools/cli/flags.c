@@ -312,6 +312,8 @@ const struct flag flags[] = {
 	  "where that method cuts each end (99.99)" },
 	{ "max-error", "E|none", FLAGS_QUANTIZE, parse_budget, FIELD(quantize.max_error),
 	  "the outputs' error budget (0.2)" },
+	{ "devices", "LIST", FLAGS_QUANTIZE, parse_text, FIELD(quantize.devices),
+	  "obey these devices' scheme; none need be present" },
 	{ "keep-float", "LAYER", FLAGS_QUANTIZE, parse_word, FIELD(keep_float),
 	  "leave a layer in float; may repeat" },
 	{ "no-bias-correction", NULL, FLAGS_QUANTIZE, parse_switch,

@@ -216,7 +216,8 @@ static int present(const struct args *args, const struct triga_quantize_report *
 	for (size_t i = 0; i < findings->layer_count; i++) {
 		report_append(&layers, report_layer(findings->layers[i]));
 		float_layers += findings->layers[i]->weights_type == TRIGA_FLOAT32;
-		integer_layers += findings->layers[i]->input_type == TRIGA_INT8;
+		integer_layers += findings->layers[i]->input_type == TRIGA_INT8 ||
+				  findings->layers[i]->input_type == TRIGA_UINT8;
 	}
 	if (stat(args->file, &status))
 		status.st_size = 0;
@@ -308,6 +309,8 @@ static int check_usage(const struct args *args)
 		return err;
 	if (options->method && options->mode != TRIGA_QUANTIZE_INT8)
 		return triga_fail(-EINVAL, "--method needs --mode int8");
+	if (options->devices && options->mode != TRIGA_QUANTIZE_INT8)
+		return triga_fail(-EINVAL, "--devices needs --mode int8");
 	if (options->percentile > 0 && options->method != TRIGA_CALIBRATION_PERCENTILE)
 		return triga_fail(-EINVAL, "--percentile needs --method percentile");
 	if (options->block_size && options->mode != TRIGA_QUANTIZE_WEIGHTS_INT4)
@@ -328,6 +331,7 @@ const struct command quantize_command = {
 		   "Methods: auto, minmax, percentile, kl and mse.\n",
 	.examples = "  triga quantize net.onnx --calibrate photos --std 255 -o net.triga\n"
 		    "  triga quantize net.onnx --calibrate arrays --max-error 0.02 -o net.triga\n"
+		    "  triga quantize net.onnx --calibrate photos --devices my-npu -o net.triga\n"
 		    "  triga quantize bert.onnx --mode weights-int4 -o bert.triga\n",
 	.flags = FLAGS_QUANTIZE | FLAGS_JSON | FLAGS_IMAGE | FLAGS_MODEL,
 	.operand = "MODEL",

@@ -12,7 +12,7 @@ SECTIONS = {
     "Running models": "triga base types model session tensor runtime stream schedule gpu",
     "Images": "image matrix codec detect",
     "Graphs and quantisation": "graph builder flow ops custom quantize",
-    "Plug-ins": "device pool importer",
+    "Plug-ins": "device kit pool importer",
 }
 
 INTRODUCTION = """# API reference

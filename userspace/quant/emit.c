@@ -19,14 +19,15 @@ static const struct triga_value *dequantise(struct triga_graph *graph, const str
 				    TRIGA_INPUTS(x, scale, zero), NULL);
 }
 
-static const struct triga_value *
-add_rounding(struct triga_graph *graph, const struct tensor *tensor, const struct triga_value *x)
+static const struct triga_value *add_rounding(struct emitter *emitter, const struct tensor *tensor,
+					      const struct triga_value *x)
 {
+	struct triga_quantise_attrs attrs = { .type = emitter->job->scheme.activation_type };
+	struct triga_graph *graph = emitter->copy.graph;
 	const struct triga_value *scale =
-		triga_graph_add_scalar(graph, TRIGA_FLOAT32, tensor_scale(tensor));
+		triga_graph_add_scalar(graph, TRIGA_FLOAT32, tensor_scale(emitter->job, tensor));
 	const struct triga_value *zero =
-		triga_graph_add_scalar(graph, TRIGA_INT8, tensor_zero(tensor));
-	struct triga_quantise_attrs attrs = { .type = TRIGA_INT8 };
+		triga_graph_add_scalar(graph, attrs.type, tensor_zero(emitter->job, tensor));
 
 	return dequantise(graph, TRIGA_ADD_NODE(graph, TRIGA_OP_QUANTISE, &attrs, x, scale, zero),
 			  scale, zero);
@@ -39,8 +40,8 @@ static const struct triga_value *add_integers(struct copy *copy,
 	struct triga_cast_attrs attrs = { .type = TRIGA_INT4 };
 	const struct triga_value *bytes;
 
-	if (narrow->type == TRIGA_INT8)
-		return copy_data(copy, TRIGA_INT8, shape, narrow->data);
+	if (narrow->type != TRIGA_INT4)
+		return copy_data(copy, narrow->type, shape, narrow->data);
 	bytes = copy_data(copy, TRIGA_UINT8, TRIGA_SHAPE(triga_shape_elements(shape) / 2),
 			  narrow->data);
 	return triga_graph_add_reshape(
@@ -51,7 +52,7 @@ static const struct triga_value *add_weights(struct copy *copy, const struct nar
 					     const struct triga_shape *shape)
 {
 	struct triga_shape scales = narrow->grouping.shape;
-	const struct triga_value *weights;
+	const struct triga_value *weights, *scale, *zero;
 
 	if (narrow->type == TRIGA_FLOAT16)
 		return triga_graph_add_cast(copy->graph,
@@ -59,9 +60,12 @@ static const struct triga_value *add_weights(struct copy *copy, const struct nar
 					    TRIGA_FLOAT32);
 	for (int axis = narrow->grouping.first; axis < narrow->grouping.end; axis++)
 		scales.dims[axis] = 1;
+	if (narrow->scheme && narrow->scheme->flags & TRIGA_SCHEME_PER_TENSOR)
+		scales = (struct triga_shape){ 0 };
 	weights = add_integers(copy, narrow);
-	weights = dequantise(copy->graph, weights,
-			     copy_data(copy, TRIGA_FLOAT32, &scales, narrow->scales), NULL);
+	scale = copy_data(copy, TRIGA_FLOAT32, &scales, narrow->scales);
+	zero = narrow->zeros ? copy_data(copy, narrow->type, &scales, narrow->zeros) : NULL;
+	weights = dequantise(copy->graph, weights, scale, zero);
 	if (triga_shape_equal(&narrow->grouping.shape, shape))
 		return weights;
 	return triga_graph_add_reshape(copy->graph, weights, shape);
@@ -83,8 +87,8 @@ static const struct triga_value *add_bias(struct emitter *emitter, const struct 
 	}
 	memcpy(numbers, layer->bias, channels * sizeof(*numbers));
 	for (int64_t i = 0; layer->integer && i < channels; i++) {
-		float step =
-			tensor_scale(layer_input(emitter->job, layer)) * layer->weights.scales[i];
+		float step = tensor_scale(emitter->job, layer_input(emitter->job, layer)) *
+			     layer->weights.scales[i];
 
 		numbers[i] = rintf(numbers[i] / step) * step;
 	}
@@ -128,10 +132,10 @@ static void bind(struct emitter *emitter, const struct triga_value *old,
 	struct copy *copy = &emitter->copy;
 
 	if (emitter->variant == VARIANT_QUANTISED && tensor_is_rounded(tensor)) {
-		*rounded = add_rounding(copy->graph, tensor, value);
+		*rounded = add_rounding(emitter, tensor, value);
 		value = *rounded;
 	} else if (emitter->variant != VARIANT_FLOAT && tensor->entry) {
-		*rounded = add_rounding(copy->graph, tensor, value);
+		*rounded = add_rounding(emitter, tensor, value);
 	}
 	copy_bind(copy, old, value);
 }

@@ -64,6 +64,7 @@ struct tensor {
 
 struct job {
 	struct triga_quantize_options options;
+	struct triga_scheme scheme; /* of the layers that compute in integers */
 	struct triga_model *model; /* prepared */
 	const struct triga_graph *graph;
 	struct layer *layers;
@@ -145,9 +146,9 @@ struct tensor *tensor_operand(const struct job *job, const struct tensor *tensor
 /* ranges.c: run the samples, and give a range to each tensor that may become bytes. */
 int ranges_calibrate(struct job *job);
 
-/* The scale and zero of @tensor as int8. */
-float tensor_scale(const struct tensor *tensor);
-int tensor_zero(const struct tensor *tensor);
+/* The scale and zero of @tensor in the scheme's type. */
+float tensor_scale(const struct job *job, const struct tensor *tensor);
+int tensor_zero(const struct job *job, const struct tensor *tensor);
 
 /* flats.c: leave out of each histogram the ends that no reader of its tensor tells apart. */
 int flats_trim(struct job *job);

@@ -248,8 +248,12 @@ static int narrow_layer(const struct job *job, struct layer *layer, const float 
 		layer_leave_in_float(layer, "its weights are not finite");
 		return 0;
 	}
-	if (layer->integer)
-		bound = (struct integer_bias){ layer->bias, tensor_scale(layer_input(job, layer)) };
+	if (layer->integer) {
+		bound = (struct integer_bias){ layer->bias,
+					       tensor_scale(job, layer_input(job, layer)) };
+		layer->weights.type = job->scheme.weights_type;
+		layer->weights.scheme = &job->scheme;
+	}
 	err = weights_narrow(&layer->weights, weights, bound.numbers ? &bound : NULL);
 	if (!err && layer->weights.type == TRIGA_FLOAT16 && layer->weights.error > MOST_HALF_ERROR)
 		layer_leave_in_float(layer, "its weights are beyond the range of float16");

@@ -59,6 +59,8 @@ static const char *fault_of_combination(const struct triga_quantize_options *opt
 		return "samples need a callback";
 	if (options->method && options->mode != TRIGA_QUANTIZE_INT8)
 		return "only the mode int8 has a method";
+	if (options->devices && options->mode != TRIGA_QUANTIZE_INT8)
+		return "only the mode int8 is made for devices";
 	if (options->percentile != 0 && options->method != TRIGA_CALIBRATION_PERCENTILE)
 		return "only the method percentile has a percentile";
 	if (options->block_size && options->mode != TRIGA_QUANTIZE_WEIGHTS_INT4)

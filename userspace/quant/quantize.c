@@ -85,8 +85,10 @@ static int narrow_with_samples(struct job *job, struct triga_model *model)
 static int work(struct job *job, struct triga_model *model,
 		const struct triga_quantize_options *options, struct triga_model **result)
 {
-	int err = options_take(&job->options, options) ?: analyse(job, model);
+	int err = options_take(&job->options, options);
 
+	if (!err)
+		err = scheme_find(job->options.devices, &job->scheme) ?: analyse(job, model);
 	if (!err)
 		err = job->options.sample_count ? narrow_with_samples(job, model) :
 						  layers_narrow(job);

@@ -8,16 +8,24 @@
 /* A part that others read too gives up at most one bit, so as not to be rounded twice. */
 #define MOST_SHARED_RATIO 2
 
-float tensor_scale(const struct tensor *tensor)
+float tensor_scale(const struct job *job, const struct tensor *tensor)
 {
-	return fmaxf((float)(range_span(tensor->leader->range) / BYTE_STEPS), LEAST_SCALE);
+	struct range range = tensor->leader->range;
+	float scale = (float)(range_span(range) / BYTE_STEPS);
+
+	if (job->scheme.flags & TRIGA_SCHEME_SYMMETRIC_ACTIVATIONS)
+		scale = fmaxf(range.low / INT8_MIN, range.high / INT8_MAX);
+	return scheme_round_scale(&job->scheme, scale);
 }
 
-int tensor_zero(const struct tensor *tensor)
+int tensor_zero(const struct job *job, const struct tensor *tensor)
 {
-	float below = rintf(-tensor->leader->range.low / tensor_scale(tensor));
+	float below = rintf(-tensor->leader->range.low / tensor_scale(job, tensor));
 
-	return INT8_MIN + (int)fminf(below, BYTE_STEPS);
+	if (job->scheme.flags & TRIGA_SCHEME_SYMMETRIC_ACTIVATIONS)
+		below = -INT8_MIN;
+	return (job->scheme.activation_type == TRIGA_INT8 ? INT8_MIN : 0) +
+	       (int)fminf(below, BYTE_STEPS);
 }
 
 static int watch(struct tensor *tensor, struct probes *probes)

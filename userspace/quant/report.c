@@ -18,7 +18,8 @@ static const char *reason_of(const struct layer *layer)
 					   "it is too sensitive for the budget";
 }
 
-static struct triga_quantize_layer describe(const struct layer *layer, char **texts)
+static struct triga_quantize_layer describe(const struct job *job, const struct layer *layer,
+					    char **texts)
 {
 	const struct triga_value *weights =
 		triga_node_input(layer->node, weights_input(layer->node));
@@ -26,7 +27,8 @@ static struct triga_quantize_layer describe(const struct layer *layer, char **te
 		.size = sizeof(row),
 		.reason = reason_of(layer),
 		.weights_type = layer->held ? TRIGA_FLOAT32 : layer->weights.type,
-		.input_type = layer->integer && !layer->held ? TRIGA_INT8 : TRIGA_FLOAT32,
+		.input_type = layer->integer && !layer->held ? job->scheme.activation_type :
+							       TRIGA_FLOAT32,
 		.weight_count = elements_of(weights),
 		.weight_error = layer->weights.error,
 		.error = layer->error,
@@ -57,7 +59,7 @@ int report_create(const struct job *job, struct triga_quantize_report **report)
 	pointers = (const struct triga_quantize_layer **)(rows + count);
 	texts = (char *)(pointers + count);
 	for (size_t i = 0; i < count; i++) {
-		rows[i] = describe(&job->layers[i], &texts);
+		rows[i] = describe(job, &job->layers[i], &texts);
 		pointers[i] = &rows[i];
 	}
 	**report = (struct triga_quantize_report){ sizeof(**report), job->error,

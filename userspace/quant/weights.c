@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "constants.h"
+#include "histogram.h"
 #include "weights.h"
 
 /* Smaller tables, and those of short rows, hold such things as the anchors of boxes. */
@@ -9,7 +10,6 @@
 /* Across a larger kernel, inputs are no longer alike. */
 #define MOST_BALANCED_TAPS 128
 
-#define INT8_LIMIT 127
 #define INT4_LOWEST (-8)
 #define INT4_HIGHEST 7
 /* A quarter of an int32's range: the rest is for the products and for bias correction. */
@@ -21,6 +21,8 @@ struct group {
 	int8_t *integers;
 	int64_t length;
 	int64_t stride;
+	int zero;
+	int lowest; /* of the integers, as int8 */
 };
 
 static bool is_table(const struct triga_node *node)
@@ -106,19 +108,19 @@ struct extents grouping_extents(const struct grouping *grouping)
 	return extents;
 }
 
-static void round_group(const struct group *group, float scale, int lowest, int highest)
+static void round_group(const struct group *group, float scale, int highest)
 {
 	for (int64_t i = 0; i < group->length * group->stride; i += group->stride) {
-		long integer = lrintf(group->weights[i] / scale);
+		long integer = lrintf(group->weights[i] / scale) + group->zero;
 
-		integer = integer < lowest ? lowest : integer;
+		integer = integer < group->lowest ? group->lowest : integer;
 		group->integers[i] = (int8_t)(integer > highest ? highest : integer);
 	}
 }
 
 static double excess_at(const struct group *group, float scale, int64_t at)
 {
-	return (double)group->integers[at] * scale - group->weights[at];
+	return (double)(group->integers[at] - group->zero) * scale - group->weights[at];
 }
 
 static double noise_of(const struct group *group, float scale)
@@ -151,7 +153,7 @@ static void balance_kernel(const struct group *kernel, float scale)
 			    sign * excess_at(kernel, scale, worst))
 				worst = i;
 		}
-		if (kernel->integers[worst] != -sign * INT8_LIMIT)
+		if (kernel->integers[worst] != (sign > 0 ? kernel->lowest : INT8_MAX))
 			kernel->integers[worst] -= sign;
 	}
 }
@@ -163,7 +165,7 @@ static void balance_kernels(const struct group *group, float scale, int64_t taps
 
 	for (int64_t i = 0; i < channels; i++)
 		balance_kernel(&(struct group){ group->weights + i, group->integers + i, taps,
-						channels },
+						channels, group->zero, group->lowest },
 			       scale);
 }
 
@@ -177,13 +179,47 @@ static float peak_of(const struct group *group)
 	return peak;
 }
 
-static float int8_scale(const struct group *group, const struct integer_bias *bias, int64_t index)
+static struct range range_of(const struct group *group)
 {
-	float scale = fmaxf(fabsf(peak_of(group)) / INT8_LIMIT, LEAST_SCALE);
+	struct range range = { 0 };
 
-	if (!bias)
-		return scale;
-	return fmaxf(scale, fabsf(bias->numbers[index]) / MOST_BIAS_STEPS / bias->input_scale);
+	for (int64_t i = 0; i < group->length * group->stride; i += group->stride)
+		range = range_union(range, (struct range){ group->weights[i], group->weights[i] });
+	return range;
+}
+
+/* The least scale with which the biases from @first to before @end fit. */
+static float scale_for_bias(const struct integer_bias *bias, int64_t first, int64_t end)
+{
+	float scale = 0;
+
+	for (int64_t i = first; bias && i < end; i++)
+		scale = fmaxf(scale, fabsf(bias->numbers[i]) / MOST_BIAS_STEPS / bias->input_scale);
+	return scale;
+}
+
+/* How a group's weights become int8. */
+struct grid {
+	float scale;
+	int zero;
+	int lowest;
+};
+
+static struct grid byte_grid(const struct triga_scheme *scheme, const struct group *group,
+			     float least_scale)
+{
+	bool symmetric = scheme->flags & TRIGA_SCHEME_SYMMETRIC_WEIGHTS;
+	bool narrow = symmetric || scheme->flags & TRIGA_SCHEME_NARROW_WEIGHTS;
+	struct grid grid = { .lowest = INT8_MIN + narrow };
+	struct range range = range_of(group);
+	int steps = INT8_MAX - grid.lowest;
+
+	grid.scale = symmetric ? fmaxf(-range.low, range.high) / INT8_MAX :
+				 (float)(range_span(range) / steps);
+	grid.scale = scheme_round_scale(scheme, fmaxf(grid.scale, least_scale));
+	if (!symmetric)
+		grid.zero = grid.lowest + (int)fminf(rintf(-range.low / grid.scale), (float)steps);
+	return grid;
 }
 
 /* The scale's sign gives the peak the longer side of the range. A few sizes are tried. */
@@ -199,7 +235,7 @@ static float int4_scale(const struct group *group)
 		float scale = -peak / peak_steps[i];
 		double noise;
 
-		round_group(group, scale, INT4_LOWEST, INT4_HIGHEST);
+		round_group(group, scale, INT4_HIGHEST);
 		noise = noise_of(group, scale);
 		if (noise < least) {
 			least = noise;
@@ -215,36 +251,59 @@ static void pack_nibbles(uint8_t *integers, int64_t count)
 		integers[i] = (integers[2 * i] & 0xf) | integers[2 * i + 1] << 4;
 }
 
+static void make_unsigned(uint8_t *integers, int64_t count)
+{
+	for (int64_t i = 0; i < count; i++)
+		integers[i] -= INT8_MIN;
+}
+
 static int narrow_to_integers(struct narrow_weights *narrow, const float *weights,
 			      const struct integer_bias *bias, double *noise)
 {
 	struct extents extents = grouping_extents(&narrow->grouping);
 	int64_t count = triga_shape_elements(&narrow->grouping.shape);
 	int64_t groups = extents.outer * extents.inner;
+	const struct triga_scheme *scheme = narrow->scheme ?: &scheme_default;
+	bool per_tensor = scheme->flags & TRIGA_SCHEME_PER_TENSOR;
+	struct grid grid = { .lowest = INT4_LOWEST };
 
 	narrow->data = calloc(count, 1);
 	narrow->scales = calloc(groups, sizeof(float));
-	if (!narrow->data || !narrow->scales)
+	narrow->zeros = calloc(groups, 1);
+	if (!narrow->data || !narrow->scales || !narrow->zeros)
 		return fail_no_memory();
+	if (per_tensor)
+		grid = byte_grid(scheme, &(struct group){ weights, NULL, count, 1 },
+				 scale_for_bias(bias, 0, groups));
 	for (int64_t i = 0; i < groups; i++) {
 		int64_t start =
 			i / extents.inner * extents.length * extents.inner + i % extents.inner;
 		struct group group = { weights + start, (int8_t *)narrow->data + start,
-				       extents.length, extents.inner };
+				       extents.length, extents.inner, .lowest = grid.lowest };
 
-		if (narrow->type == TRIGA_INT4) {
-			narrow->scales[i] = int4_scale(&group);
-			round_group(&group, narrow->scales[i], INT4_LOWEST, INT4_HIGHEST);
-		} else {
-			narrow->scales[i] = int8_scale(&group, bias, i);
-			round_group(&group, narrow->scales[i], -INT8_LIMIT, INT8_LIMIT);
-		}
+		if (narrow->type == TRIGA_INT4)
+			grid.scale = int4_scale(&group);
+		else if (!per_tensor)
+			grid = byte_grid(scheme, &group, scale_for_bias(bias, i, i + 1));
+		group.zero = grid.zero;
+		group.lowest = grid.lowest;
+		narrow->scales[i] = grid.scale;
+		narrow->zeros[i] = (int8_t)grid.zero;
+		round_group(&group, grid.scale,
+			    narrow->type == TRIGA_INT4 ? INT4_HIGHEST : INT8_MAX);
 		if (narrow->taps > 1 && narrow->taps <= MOST_BALANCED_TAPS)
 			balance_kernels(&group, narrow->scales[i], narrow->taps);
 		*noise += noise_of(&group, narrow->scales[i]);
 	}
 	if (narrow->type == TRIGA_INT4)
 		pack_nibbles(narrow->data, count);
+	if (narrow->type == TRIGA_UINT8) {
+		make_unsigned(narrow->data, count);
+		make_unsigned((uint8_t *)narrow->zeros, groups);
+	} else if (scheme->flags & TRIGA_SCHEME_SYMMETRIC_WEIGHTS) {
+		free(narrow->zeros);
+		narrow->zeros = NULL;
+	}
 	return 0;
 }
 
@@ -283,4 +342,5 @@ void weights_release(struct narrow_weights *narrow)
 {
 	free(narrow->data);
 	free(narrow->scales);
+	free(narrow->zeros);
 }

@@ -3,10 +3,7 @@
 #ifndef QUANT_WEIGHTS_H
 #define QUANT_WEIGHTS_H
 
-#include "util.h"
-
-/* The product of two scales is then a normal float32. */
-#define LEAST_SCALE 0x1p-56f
+#include "scheme.h"
 
 /* Weights of @shape, in which a group spans the axes from @first to before @end. */
 struct grouping {
@@ -26,8 +23,10 @@ struct narrow_weights {
 	enum triga_type type;
 	struct grouping grouping;
 	int64_t taps; /* of a conv's kernel; else 0 */
+	const struct triga_scheme *scheme; /* of bytes; NULL for the default */
 	void *data; /* int4: two to a byte, the first in the low bits */
 	float *scales; /* by group; NULL for float16 */
+	int8_t *zeros; /* by group, of @type; NULL if all are 0 */
 	double error;
 };
 
@@ -45,7 +44,7 @@ struct grouping weights_grouping(const struct triga_node *node);
 
 struct extents grouping_extents(const struct grouping *grouping);
 
-/* Fill in @narrow, which has its type, grouping and taps. @bias may be NULL. */
+/* Fill in @narrow, which has its type, grouping, taps and scheme. @bias may be NULL. */
 int weights_narrow(struct narrow_weights *narrow, const float *weights,
 		   const struct integer_bias *bias);
 void weights_release(struct narrow_weights *narrow);

@@ -54,7 +54,7 @@ static const struct triga_device_ops *find_driver(const char *name, size_t lengt
 
 static int add_plugin(const void *table)
 {
-	int err = triga_device_register(table);
+	int err = table ? triga_device_register(table) : -ELIBBAD;
 
 	return err == -EEXIST ? 1 : err;
 }
@@ -235,6 +235,15 @@ int device_find(const char *name, size_t length, struct device *device)
 		return unknown_device(name, length);
 	identify(ops, colon ? parse_index(colon, name + length) : 0, device);
 	return device->index < MAX_DEVICES_EACH ? 0 : unknown_device(name, length);
+}
+
+int triga_device_scheme(const char *name, const struct triga_scheme **scheme)
+{
+	struct device device = { 0 };
+	int err = device_find(name, strlen(name), &device);
+
+	*scheme = err || !device.ops ? NULL : device.ops->scheme;
+	return err;
 }
 
 int device_probe(struct device *device)

@@ -349,6 +349,29 @@ struct triga_writer {
 	int (*write)(struct triga_writer *writer, const void *data, size_t bytes);
 };
 
+/* Each flag is a restriction. Symmetric: the zero point is 0 for int8, and 128 for uint8. */
+#define TRIGA_SCHEME_SYMMETRIC_ACTIVATIONS (1u << 0)
+#define TRIGA_SCHEME_SYMMETRIC_WEIGHTS (1u << 1)
+/* Weights have one scale and zero point, and not one for each output channel. */
+#define TRIGA_SCHEME_PER_TENSOR (1u << 2)
+/* No weight is its type's lowest number. */
+#define TRIGA_SCHEME_NARROW_WEIGHTS (1u << 3)
+/* Every scale is a power of two. */
+#define TRIGA_SCHEME_POWER_OF_TWO (1u << 4)
+
+/**
+ * struct triga_scheme - How a device wants models to be quantised.
+ * @activation_type: TRIGA_INT8 or TRIGA_UINT8, as is @weights_type.
+ * @weights_type: see @activation_type.
+ * @flags: TRIGA_SCHEME_*.
+ */
+struct triga_scheme {
+	size_t size;
+	uint32_t activation_type;
+	uint32_t weights_type;
+	uint64_t flags;
+};
+
 /*
  * The device reads and writes tensors in dma-bufs where they lie, and the library does not
  * prepare them for the CPU. Other drivers get every tensor dense, in host memory.
@@ -393,6 +416,7 @@ struct triga_writer {
  * @adopt: in place of @probe and @open, for the device of an app's @context, which is valid
  *	during the call. Only its head has been checked. With TRIGA_DRIVER_DMABUF, jobs on this
  *	runtime may have tensors in the app's buffers.
+ * @scheme: what the quantiser is to make for this driver's devices. It must stay valid.
  */
 struct triga_device_ops {
 	size_t size;
@@ -419,6 +443,7 @@ struct triga_device_ops {
 	int (*adopt)(const struct triga_context *context,
 		     const struct triga_runtime_options *options, struct triga_device_info *info,
 		     void **runtime);
+	const struct triga_scheme *scheme;
 };
 
 /**
@@ -427,6 +452,12 @@ struct triga_device_ops {
  * Return: -EEXIST if the name is taken; -EPROTO for another ABI.
  */
 TRIGA_API int triga_device_register(const struct triga_device_ops *ops);
+
+/**
+ * triga_device_scheme() - The scheme that the driver of device @name declares; NULL if it has none.
+ *	Its plug-in must be installed, but no device need be present.
+ */
+TRIGA_API int triga_device_scheme(const char *name, const struct triga_scheme **scheme);
 
 /**
  * triga_device_open_node() - Open a file in /dev that should be there, for reading and writing.
@@ -451,7 +482,11 @@ TRIGA_API int triga_device_open_node(const char *path);
  */
 TRIGA_API int triga_device_next_node(int after, char path[TRIGA_NODE_PATH_BYTES]);
 
-/** triga_device_entry() - What the plug-in device-NAME.so exports: the table of driver NAME. */
+/**
+ * triga_device_entry() - What the plug-in device-NAME.so exports: the table of driver NAME.
+ *
+ * Return: NULL, with a message, if it has none.
+ */
 TRIGA_API const struct triga_device_ops *triga_device_entry(void);
 
 #endif

@@ -76,6 +76,8 @@ typedef int (*triga_progress_fn)(void *user, const char *stage, size_t done, siz
  * @keep_float: NULL-terminated names of layers that stay in float.
  * @threads: CPU threads, to run the samples. Default: as in &struct triga_runtime_options.
  * @reserved: zero.
+ * @devices: for int8: names divided by commas. The result obeys the &struct triga_scheme of each.
+ *	Their plug-ins must be installed, but no device need be present.
  */
 struct triga_quantize_options {
 	size_t size;
@@ -93,6 +95,7 @@ struct triga_quantize_options {
 	const char *const *keep_float;
 	uint32_t threads;
 	uint32_t reserved;
+	const char *devices;
 };
 
 /**
@@ -102,7 +105,7 @@ struct triga_quantize_options {
  * @type: the word that the model's file has for its op.
  * @reason: for people: why it is wider than the mode would have it; else "".
  * @weights_type: the &enum triga_type in which its weights are stored.
- * @input_type: that in which it reads its input: int8 if it computes in integers.
+ * @input_type: that in which it reads its input: int8 or uint8 if it computes in integers.
  * @weight_count: how many weights it has.
  * @weight_error: the error of those. The three errors are those that the layer has when it is
  *	quantised, also if the budget then keeps it in float.

@@ -135,6 +135,12 @@ def texts(name: str, values: Iterable[str] | None) -> Any:
     return null_terminated(c_char_p, (text(f"each of {name}", x) for x in listed(name, values)))
 
 
+def device_list(devices: str | Iterable[str] | None) -> bytes | None:
+    if devices is None or isinstance(devices, str):
+        return optional_text("devices", devices)
+    return b",".join(text("each of devices", name) for name in listed("devices", devices))
+
+
 def path(name: str, value: Path) -> bytes:
     if not isinstance(value, str | os.PathLike):
         raise wrong_type(name, value, "a path")

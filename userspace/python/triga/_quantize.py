@@ -89,6 +89,7 @@ def quantize(
     block_size: int | None = None,
     bias_correction: bool = True,
     keep_float: Sequence[str] | None = None,
+    devices: str | Sequence[str] | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> tuple[Model, QuantizeReport]:
@@ -97,6 +98,7 @@ def quantize(
     A sample is a dict of feeds, or the feed of the only input; "int8" needs some. A Sequence is
     read when needed, several times. Layers stay in float until the outputs' error is within
     `max_error`: by default 0.2 with samples. `progress` gets a stage, its steps done, and all.
+    The result obeys the quantisation scheme of `devices`, which need not be present.
     """
     source = as_model(model)
     if isinstance(samples, Mapping):
@@ -119,6 +121,7 @@ def quantize(
         no_bias_correction=not bias_correction,
         keep_float=_arguments.texts("keep_float", keep_float),
         threads=_arguments.count("threads", threads),
+        devices=_arguments.device_list(devices),
     )
     handle, report = c_void_p(), POINTER(_structs.QuantizeReport)()
     result = quant.model_quantize(source._handle, byref(options), byref(handle), byref(report))

@@ -101,11 +101,8 @@ class Runtime:
         cores: Cores = "all",
         wait: Wait = "adaptive",
     ) -> None:
-        if devices is not None and not isinstance(devices, str):
-            names = _arguments.listed("devices", devices)
-            devices = decode(b",".join(_arguments.text("each of devices", name) for name in names))
         options = _structs.RuntimeOptions(
-            devices=_arguments.optional_text("devices", devices),
+            devices=_arguments.device_list(devices),
             cpus=_arguments.optional_text("cpus", cpus),
             threads=_arguments.integer("threads", 0 if threads is None else threads),
             cores=_arguments.choice("cores", cores, _arguments.numbered(Cores)),

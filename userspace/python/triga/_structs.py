@@ -216,6 +216,7 @@ class QuantizeOptions(Sized):
         (u32, "block_size no_bias_correction"),
         (POINTER(c_char_p), "keep_float"),
         (u32, "threads reserved"),
+        (c_char_p, "devices"),
     )
 
 
