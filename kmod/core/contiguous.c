@@ -21,6 +21,7 @@ static size_t block_bytes(const struct triga_bo *bo)
 
 int triga_contiguous_alloc(struct triga_bo *bo)
 {
+	gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN | __GFP_RETRY_MAYFAIL;
 	struct device *dev = bo->shmem.base.dev->dev;
 	struct sg_page_iter page;
 	size_t count = 0;
@@ -28,12 +29,11 @@ int triga_contiguous_alloc(struct triga_bo *bo)
 	bo->pages = kvcalloc(block_bytes(bo) >> PAGE_SHIFT, sizeof(*bo->pages), GFP_KERNEL_ACCOUNT);
 	if (!bo->pages)
 		return -ENOMEM;
-	bo->block = dma_alloc_noncontiguous(
-		dev, block_bytes(bo), DMA_BIDIRECTIONAL,
-		GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN | __GFP_RETRY_MAYFAIL, 0);
+	bo->block = dma_alloc_noncontiguous(dev, block_bytes(bo), DMA_BIDIRECTIONAL, gfp, 0);
 	if (!bo->block)
 		return -ENOMEM;
-	for_each_sgtable_page(bo->block, &page, 0) bo->pages[count++] = sg_page_iter_page(&page);
+	for_each_sgtable_page(bo->block, &page, 0)
+		bo->pages[count++] = sg_page_iter_page(&page);
 	/* The zeros may be only in the CPU's caches, over what the last owner left. */
 	dma_sync_sgtable_for_device(dev, bo->block, DMA_BIDIRECTIONAL);
 	return 0;

@@ -5,6 +5,7 @@
 
 #include "core.h"
 
+/* Of whole pages, by which caches are maintained. */
 static bool is_one_range(const struct triga_buffer *buffer, u32 alignment)
 {
 	dma_addr_t start = sg_dma_address(buffer->sgt->sgl);
@@ -13,7 +14,7 @@ static bool is_one_range(const struct triga_buffer *buffer, u32 alignment)
 	u64 size = 0;
 
 	for_each_sgtable_dma_sg(buffer->sgt, segment, i) {
-		if (sg_dma_address(segment) != start + size)
+		if (sg_dma_address(segment) != start + size || offset_in_page(start + size))
 			break;
 		size += sg_dma_len(segment);
 	}
@@ -29,11 +30,10 @@ static bool is_beyond_mask(struct device *dev, struct sg_table *sgt)
 	/* That option hides an import's pages. The copy is then made, and BO_SYNC serves it. */
 	if (IS_ENABLED(CONFIG_DMABUF_DEBUG) || !dma_addressing_limited(dev))
 		return false;
-	for_each_sgtable_sg(sgt, segment,
-			    i) if (sg_page(segment) &&
-				   !dma_capable(dev, phys_to_dma(dev, sg_phys(segment)),
-						segment->length,
-						true)) return !device_iommu_mapped(dev);
+	for_each_sgtable_sg(sgt, segment, i)
+		if (sg_page(segment) &&
+		    !dma_capable(dev, phys_to_dma(dev, sg_phys(segment)), segment->length, true))
+			return !device_iommu_mapped(dev);
 	return false;
 }
 

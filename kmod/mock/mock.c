@@ -15,6 +15,18 @@ static char *flaw = "";
 module_param(flaw, charp, 0444);
 MODULE_PARM_DESC(flaw, "What to get wrong: table, name, alignment, isolation, map or suspend");
 
+static unsigned int flags;
+module_param(flags, uint, 0444);
+MODULE_PARM_DESC(flags, "More DRM_TRIGA_DEVICE_*. An opaque job fails with its first 8 bytes");
+
+static unsigned int address_bits = 64;
+module_param(address_bits, uint, 0444);
+MODULE_PARM_DESC(address_bits, "The width of its DMA mask");
+
+static u64 address;
+module_param(address, ullong, 0644);
+MODULE_PARM_DESC(address, "Where its MMU puts the next buffer");
+
 static struct platform_device *mock_device;
 
 static bool has_flaw(const char *name)
@@ -33,6 +45,7 @@ static int mock_init(void *priv, struct triga_features *features)
 		.bindings = 2,
 		.alignment = has_flaw("alignment") ? 48 : 64,
 	};
+	features->flags |= flags;
 	strscpy(features->name, has_flaw("name") ? "" : "mock");
 	return 0;
 }
@@ -49,10 +62,18 @@ static int mock_validate(void *priv, const void *commands, size_t size, struct t
 
 static int mock_run(void *priv, const struct triga_job *job)
 {
+	const struct sg_table *program = job->program.buffer->sgt;
+	struct triga_result result = {};
+
+	if (flags & DRM_TRIGA_DEVICE_OPAQUE) {
+		result.cause = DRM_TRIGA_CAUSE_COMMAND;
+		sg_pcopy_to_buffer(program->sgl, program->orig_nents, &result.detail,
+				   sizeof(result.detail), job->program.offset);
+	}
 	if (job->tag == 2)
 		return -EIO;
 	if (job->tag != 1)
-		triga_job_done(priv, job->engine, &(struct triga_result){});
+		triga_job_done(priv, job->engine, &result);
 	return 0;
 }
 
@@ -63,6 +84,7 @@ static int mock_reset(void *priv, unsigned int engine)
 
 static int mock_map(void *priv, struct triga_buffer *buffer)
 {
+	buffer->address = address;
 	return has_flaw("map") ? -ENXIO : 0;
 }
 
@@ -82,7 +104,9 @@ static int mock_probe(struct platform_device *pdev)
 		.power = mock_power,
 	};
 
-	table.validate = has_flaw("table") ? NULL : mock_validate;
+	/* The flaw is a validator for opaque programs, or none for others. */
+	table.validate = has_flaw("table") == !!(flags & DRM_TRIGA_DEVICE_OPAQUE) ? mock_validate :
+										    NULL;
 	dma_set_max_seg_size(&pdev->dev, UINT_MAX);
 	return triga_device_register(&pdev->dev, &table, &pdev->dev);
 }
@@ -100,7 +124,8 @@ static struct platform_driver mock_driver = {
 
 static int __init mock_module_init(void)
 {
-	const struct platform_device_info info = { .name = KBUILD_MODNAME, .dma_mask = U64_MAX };
+	const struct platform_device_info info = { .name = KBUILD_MODNAME,
+						   .dma_mask = DMA_BIT_MASK(address_bits) };
 	int err = platform_driver_register(&mock_driver);
 
 	if (err)

@@ -70,7 +70,7 @@ static int fill_lists(struct page_lists *pages, struct sg_table *sgt, size_t tot
 		dma_addr_t address = sg_dma_address(segment), end = address + sg_dma_len(segment);
 
 		if (!IS_ALIGNED(address | end, REFNPU_PAGE_BYTES))
-			return -EINVAL;
+			return -EADDRNOTAVAIL;
 		for (; address < end && page < total; address += REFNPU_PAGE_BYTES, page++) {
 			struct table *list = &pages->lists[page / REFNPU_LIST_PAGES];
 

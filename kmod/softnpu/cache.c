@@ -4,6 +4,7 @@
  * and only a sync copies between them. Imports cannot be mapped.
  */
 #include <linux/dma-map-ops.h>
+#include <linux/module.h>
 #include <linux/xarray.h>
 
 #include "softnpu.h"
@@ -19,6 +20,7 @@ static void cache_free(struct device *dev, size_t size, struct page *page, dma_a
 	__free_pages(pfn_to_page(PHYS_PFN(address)), get_order(size));
 	if (page)
 		__free_pages(page, get_order(size));
+	module_put(THIS_MODULE);
 }
 
 static struct page *cache_alloc(struct device *dev, size_t size, dma_addr_t *address,
@@ -29,6 +31,7 @@ static struct page *cache_alloc(struct device *dev, size_t size, dma_addr_t *add
 
 	if (!twin)
 		return NULL;
+	__module_get(THIS_MODULE); /* a block may outlive the device, and is freed here */
 	memset(page_address(twin), 0xa5, size);
 	*address = PFN_PHYS(page_to_pfn(twin));
 	page = alloc_pages(gfp | __GFP_ZERO, get_order(size));

@@ -45,10 +45,12 @@ static struct softnpu_job job;
 static void engine_work(struct work_struct *work)
 {
 	u32 status = softnpu_execute(&job);
+	unsigned long flags;
 
-	scoped_guard(spinlock_irqsave, &lock) REGISTER(STATUS) = status;
-	if (status)
-		generic_handle_irq_safe(irq);
+	spin_lock_irqsave(&lock, flags);
+	REGISTER(STATUS) = status;
+	spin_unlock_irqrestore(&lock, flags);
+	generic_handle_irq_safe(irq);
 }
 
 static DECLARE_WORK(engine, engine_work);
@@ -77,23 +79,29 @@ static bool is_unclocked(void)
 
 static int write_register(void *context, unsigned int offset, unsigned int value)
 {
-	guard(spinlock_irqsave)(&lock);
+	unsigned long flags;
+
 	if (is_unclocked())
 		return -EIO;
+	spin_lock_irqsave(&lock, flags);
 	if (offset == TEMPLATE_NPU_REG_CONTROL)
 		control(value);
 	else if (offset == TEMPLATE_NPU_REG_STATUS)
 		REGISTER(STATUS) &= ~(value & TEMPLATE_NPU_STATUS_INTERRUPTS);
 	else if (offset >= TEMPLATE_NPU_REG_PROGRAM_LOW)
 		registers[offset / 4] = value;
+	spin_unlock_irqrestore(&lock, flags);
 	return 0;
 }
 
 static int read_register(void *context, unsigned int offset, unsigned int *value)
 {
-	guard(spinlock_irqsave)(&lock);
+	unsigned long flags;
+
+	spin_lock_irqsave(&lock, flags);
 	REGISTER(POSITION) = READ_ONCE(job.position);
 	*value = registers[offset / 4];
+	spin_unlock_irqrestore(&lock, flags);
 	return is_unclocked() ? -EIO : 0;
 }
 

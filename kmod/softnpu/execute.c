@@ -55,9 +55,9 @@ static u32 run_command(struct softnpu_job *job, const struct template_npu_comman
 	    !IS_ALIGNED(command->out | command->a | command->b, sizeof(u32)))
 		return TEMPLATE_NPU_STATUS_BAD_COMMAND;
 	if (command->op == TEMPLATE_NPU_DELAY) {
-		wait_event_interruptible_hrtimeout(
-			job->stopped, READ_ONCE(job->stop),
-			ns_to_ktime((u64)command->value * NSEC_PER_USEC));
+		ktime_t delay = ns_to_ktime((u64)command->value * NSEC_PER_USEC);
+
+		wait_event_interruptible_hrtimeout(job->stopped, READ_ONCE(job->stop), delay);
 		return TEMPLATE_NPU_STATUS_DONE;
 	}
 	for (u64 i = 0; i < command->count && !READ_ONCE(job->stop); i += SOFTNPU_BURST_WORDS) {

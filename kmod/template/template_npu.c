@@ -167,7 +167,7 @@ static const struct triga_driver template_npu_table = {
 	.dump = template_npu_dump,
 };
 
-/* Without a `reg` of its own the device has its parent's registers, as Triga's software one does. */
+/* Without a `reg` the device has its parent's registers, as Triga's software one does. */
 static struct regmap *map_registers(struct platform_device *pdev)
 {
 	static const struct regmap_config config = {

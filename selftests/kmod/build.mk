@@ -22,6 +22,7 @@ $(KMOD_TEST_OBJECTS): | kernel-tools
 KMOD_TEST_LIBS := -static
 KMOD_LIBRARY_TESTS := $(addprefix $(O)/tests/kmod/test_,container devices gpu library render_node \
 	top trace)
+KMOD_LIBRARY_TESTS += $(O)/tests/kmod/test_board_library
 $(KMOD_LIBRARY_TESTS): KMOD_TEST_LIBS = -L$(O)/lib -Wl,-rpath,'$$ORIGIN/../../lib' -ltriga \
 	-lcmocka -ljansson
 $(KMOD_LIBRARY_TESTS): $(LIBRARY) | $(CLI) $(PLUGINS)

@@ -22,9 +22,9 @@ TRIGA_TEST(import_refuses_flawed_memory)
 		const char *kind;
 		int error;
 	} imports[] = {
-		{ "part of a page", EINVAL }, { "misaligned start", EINVAL },
-		{ "misaligned end", EINVAL }, { "too few pages", EINVAL },
-		{ "no attachment", EBUSY },   { "no mapping", ENXIO },
+		{ "part of a page", EINVAL },	     { "misaligned start", EADDRNOTAVAIL },
+		{ "misaligned end", EADDRNOTAVAIL }, { "too few pages", EINVAL },
+		{ "no attachment", EBUSY },	     { "no mapping", ENXIO },
 	};
 
 	for (size_t i = 0; i < COUNT(imports); i++) {

@@ -119,6 +119,10 @@ def check_modules():
         assert inside(f"modinfo -k {kernel.name} -F vermagic {module}").startswith(kernel.name)
     firmware = inside(f"modinfo -k {kernel.name} -F firmware triga_refnpu").strip()
     assert (ROOT / "lib/firmware" / firmware).is_file()
+    inside("cp -rT /usr/share/triga/template_npu /tmp/vendor")
+    inside(f"make -C /tmp/vendor/driver KDIR=/lib/modules/{kernel.name}/build")
+    assert inside("modinfo -F depends /tmp/vendor/driver/template_npu.ko").strip() == "triga"
+    inside("rm -r /tmp/vendor")
 
 
 def test_dkms_skips_the_default_kernel_with_a_reason():

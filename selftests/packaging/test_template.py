@@ -10,7 +10,10 @@ from pathlib import Path
 def test_template_builds_against_an_installed_tree_and_conforms(make, run, pytestconfig, tmp_path):
     prefix, folder = tmp_path / "with space", tmp_path / "mine"
     make("install", f"PREFIX={prefix}")
-    assert not [*prefix.rglob("*template*"), *Path(os.environ["TRIGA_BUILD"]).glob("lib/*/*templ*")]
+    assert not [
+        *prefix.glob("lib/**/*template*"),
+        *Path(os.environ["TRIGA_BUILD"]).glob("lib/*/*templ*"),
+    ]
     shutil.copytree(pytestconfig.rootpath / "backends/template", folder)
     for file in folder.iterdir():
         file.write_text(re.sub(r"(NAME.*)template", r"\1my-npu", file.read_text()))

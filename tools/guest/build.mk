@@ -46,7 +46,7 @@ guest-shell: guest-ready
 
 ## check-kernel: run the modules' tests in the guest; also try KERNEL=debug and KERNEL=newest
 check-kernel: guest-ready
-	@$(call provide,nodejs,pytest $(PERFETTO_MODULE))
+	@$(call provide,nodejs,numpy onnx pytest $(PERFETTO_MODULE))
 	@TRIGA_TEST_FULL=1 $(CHECK) kernel
 
 ## ARM64_KERNEL=NAME: the kernel of check-arm64: arm64 (Debian's 6.12), or arm64-16k for such pages

@@ -66,6 +66,7 @@ install: all
 	install -D -m 644 -t $(lib_folder)/triga $(PLUGINS)
 	$(foreach name,$(INSTALLED_LIBRARIES),$(call install_library,$(name)))
 	$(foreach name,$(CMAKE_FILES),$(call install_cmake_file,$(name)))
+	$(install_templates)
 	$(call manuals,install)
 	$(refresh_loader)
 
@@ -78,6 +79,7 @@ uninstall:
 		$(CMAKE_FILES:%=cmake/Triga/%) $(addprefix triga/,$(notdir $(PLUGINS))); do \
 		rm -f $(lib_folder)/$$file || exit; \
 	done
+	$(uninstall_templates)
 	for folder in $(include_folder)/triga $(lib_folder)/triga $(lib_folder)/cmake/Triga; do \
 		[ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder" || exit; \
 	done

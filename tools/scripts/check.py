@@ -171,6 +171,10 @@ def kernel(build: Path) -> Group:
         for name, command in commands.items()
     }
     suites["selftests/kmod"] = partial(boot_then_read_trace, suites["selftests/kmod"], build)
+    # The other kernels' headers cannot be used as a vendor would use them.
+    if os.environ.get("TRIGA_TEST_FULL") and any(word.endswith("kernel-stock") for word in boot):
+        vendor = Path("selftests/kmod/new_vendor.py")
+        suites[str(vendor)] = partial(run_pytest, vendor, pytest_env(build))
     return Group([f"O={build}", "guest-parts", *(f"kselftests-{name}" for name in builds)], suites)
 
 

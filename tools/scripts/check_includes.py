@@ -39,6 +39,7 @@ ALSO = {
     "backends/opencl": ["backends/gpu"],
     "backends/vulkan": ["backends/gpu"],
     "backends/refnpu": ["uapi", "firmware/sim"],
+    "backends/template_npu": ["uapi", "kmod/template"],
     "selftests/fuzz": ["selftests/refnpu"],
     "selftests/gpu": ["backends/gpu"],
     "selftests/kmod": ["uapi", "kmod/template", "selftests/gpu", "selftests/refnpu"],

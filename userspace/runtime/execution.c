@@ -140,14 +140,72 @@ static bool has_dmabufs(const struct execution *execution)
 	return false;
 }
 
-/* The CPU's access must begin after the job before this one, and end before the next. */
+/* A plan holds all of its dma-bufs or none, and no job comes here in the first case. */
+static void hold_tensors(const struct execution *execution, bool held)
+{
+	struct triga_tensor *tensor;
+
+	for (size_t i = 0; execution_takes_dmabufs(execution) && (tensor = tensor_at(execution, i));
+	     i++)
+		tensor->held = held && tensor->home;
+}
+
+/* A session's own dma-bufs are its own choice, and no fallback from what the user asked for. */
+static int allow_copy(const struct execution *execution, struct triga_tensor *tensor)
+{
+	triga_fail_in(-EADDRNOTAVAIL, "device %s cannot reach its dma-buf",
+		      execution->backend->device->name);
+	tensor_fail(tensor, -EADDRNOTAVAIL);
+	if (tensor->bound && tensor->owner->strict)
+		return triga_fail(-EADDRNOTAVAIL, "%s; strict forbids a copy", triga_error());
+	if (tensor->told != tensor->home->id)
+		triga_log(tensor->bound ? TRIGA_LOG_WARNING : TRIGA_LOG_INFO, "%s; it is copied",
+			  triga_error());
+	tensor->told = tensor->home->id;
+	return 0;
+}
+
+/* Whether the job is to run in host memory, or a negative errno. */
+static int needs_host_memory(const struct execution *execution)
+{
+	const struct triga_device_ops *ops = execution->backend->device->ops;
+	struct triga_tensor *tensor;
+	bool copies = false;
+
+	if (!execution_takes_dmabufs(execution))
+		return has_dmabufs(execution);
+	for (size_t i = 0; ops->reach && (tensor = tensor_at(execution, i)); i++) {
+		struct triga_placement placement = { sizeof(placement) };
+		int err;
+
+		if (!tensor->home || !tensor_bytes(tensor) ||
+		    !triga_tensor_placement(tensor, &placement))
+			continue;
+		err = ops->reach(execution->handle, i, &placement);
+		if (err && err != -EADDRNOTAVAIL)
+			return backend_fail(execution->backend, tensor_fail(tensor, err));
+		if (err && allow_copy(execution, tensor))
+			return err;
+		copies |= err != 0;
+	}
+	return copies;
+}
+
+/*
+ * The CPU's access must begin after the job before this one, and end before the next. It covers
+ * whole dma-bufs, which tensors may share, so the device uses none in place meanwhile.
+ */
 static int run_in_host_memory(struct execution *execution, const struct triga_fence *wait,
 			      const struct step_callbacks *callbacks)
 {
 	size_t inputs = execution->graph->input_count, begun = 0;
 	int err = wait ? triga_fence_wait(*wait, -1) : 0;
+	struct triga_gate *gate = execution->gate;
 	struct triga_tensor *tensor;
 
+	execution->gate = NULL;
+	if (!err && gate)
+		err = gate->wait(gate);
 	while (!err && (tensor = tensor_at(execution, begun))) {
 		if (tensor->home)
 			err = tensor_begin_access(tensor, begun < inputs ? TRIGA_MAP_READ :
@@ -157,10 +215,12 @@ static int run_in_host_memory(struct execution *execution, const struct triga_fe
 		else
 			begun++;
 	}
+	hold_tensors(execution, true);
 	if (!err)
 		err = submit(execution, wait, callbacks);
 	if (!err)
 		err = triga_fence_wait(execution->job.done, -1);
+	hold_tensors(execution, false);
 	for (size_t i = 0; i < begun; i++) {
 		int ended = tensor_end_access(tensor_at(execution, i), !err && i >= inputs);
 
@@ -174,6 +234,7 @@ int execution_submit(struct execution *execution, const struct triga_fence *wait
 		     const struct step_callbacks *callbacks)
 {
 	const struct triga_tensor *tensor;
+	int on_host;
 
 	if (owner_check_cancel(execution->backend->scratch.owner))
 		return -ECANCELED;
@@ -181,7 +242,8 @@ int execution_submit(struct execution *execution, const struct triga_fence *wait
 		if (tensor_check_reach(tensor, execution->backend->device))
 			return tensor_fail(tensor, -EXDEV);
 	}
-	if (!execution_takes_dmabufs(execution) && has_dmabufs(execution))
-		return run_in_host_memory(execution, wait, callbacks);
-	return submit(execution, wait, callbacks);
+	on_host = needs_host_memory(execution);
+	if (on_host < 0)
+		return on_host;
+	return (on_host ? run_in_host_memory : submit)(execution, wait, callbacks);
 }

@@ -185,6 +185,7 @@ static int set_up(struct triga_session *session, const struct triga_session_opti
 	if (err)
 		return err;
 	choose_storage(session);
+	session->workspace.owner.strict = options.strict;
 	session->workspace.loop_timeout_ns = options.loop_timeout_ns;
 	return loops_find(&session->workspace, &session->arena) ?:
 		       lineup_make(&session->workspace, &options, &session->arena);

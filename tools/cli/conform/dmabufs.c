@@ -176,8 +176,12 @@ int check_dmabufs(struct suite *suite, const struct check *check, struct sample 
 		return err;
 	err = trial_open(&trial, suite, sample, suite->runtime, true);
 	trial.batch = 1 + sample->index / 2 % 2;
-	for (int gaps = GAPS_NONE; !err && gaps < GAPS_KINDS; gaps++)
+	for (int gaps = GAPS_NONE; !err && gaps < GAPS_KINDS; gaps++) {
 		err = run_in_dmabufs(suite, &trial, gaps);
+		/* A device may say that it cannot reach a tensor. The copies must then be right. */
+		if (err == -EADDRNOTAVAIL)
+			err = trial_relax(&trial, suite) ?: run_in_dmabufs(suite, &trial, gaps);
+	}
 	trial_close(&trial);
 	return err;
 }

@@ -49,6 +49,15 @@ int trial_open_twin(struct trial *trial, const struct suite *suite, const struct
 			       true);
 }
 
+int trial_relax(struct trial *trial, const struct suite *suite)
+{
+	triga_session_destroy(trial->session);
+	triga_session_destroy(trial->judge);
+	trial->session = NULL;
+	trial->judge = NULL;
+	return create_sessions(trial, suite, trial->model, suite->runtime, false);
+}
+
 void trial_close(struct trial *trial)
 {
 	triga_session_destroy(trial->session);

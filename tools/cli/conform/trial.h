@@ -25,6 +25,9 @@ int trial_open(struct trial *trial, const struct suite *suite, struct sample *sa
 
 /* Other sessions of @first's model and runtime. */
 int trial_open_twin(struct trial *trial, const struct suite *suite, const struct trial *first);
+
+/* Replace its sessions with ones on the suite's runtime that are not strict. */
+int trial_relax(struct trial *trial, const struct suite *suite);
 void trial_close(struct trial *trial);
 
 /* Bind new inputs and outputs, plan, and run the judge. It may give CASE_DECLINED. */

@@ -417,6 +417,12 @@ struct triga_scheme {
  *	during the call. Only its head has been checked. With TRIGA_DRIVER_DMABUF, jobs on this
  *	runtime may have tensors in the app's buffers.
  * @scheme: what the quantiser is to make for this driver's devices. It must stay valid.
+ *
+ * One with TRIGA_DRIVER_DMABUF may have:
+ *
+ * @reach: called before each job for each of its tensors in a dma-buf; @port counts the inputs and
+ *	then the outputs. 0 if the device can use it there; else -EADDRNOTAVAIL, with the reason as
+ *	the message, and the job gets all its tensors in host memory. Other errors end the run.
  */
 struct triga_device_ops {
 	size_t size;
@@ -444,6 +450,7 @@ struct triga_device_ops {
 		     const struct triga_runtime_options *options, struct triga_device_info *info,
 		     void **runtime);
 	const struct triga_scheme *scheme;
+	int (*reach)(void *execution, size_t port, const struct triga_placement *placement);
 };
 
 /**

@@ -92,7 +92,8 @@ struct triga_pin {
  *	Default: the model's outputs.
  * @precision: an &enum triga_precision.
  * @memory: an &enum triga_memory.
- * @strict: fail rather than fall back to a device that is not listed.
+ * @strict: fail rather than fall back to a device that is not listed, or copy an imported dma-buf
+ *	that a device cannot reach.
  * @cached_plans: how many plans to keep. Default: 16, or 2 at TRIGA_MEMORY_LOW.
  * @priority: an &enum triga_priority. Devices without priorities ignore it.
  * @job_us: cut the work into jobs of about so many microseconds of a device's time, between

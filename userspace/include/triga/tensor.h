@@ -123,7 +123,8 @@ TRIGA_API int triga_tensor_allocate(struct triga_tensor *tensor);
  * triga_tensor_import() - Bind an input or output to the caller's dma-buf.
  * @dmabuf: its fd is duplicated. It must be mappable, and writable for an output.
  *
- * Only the tensor's own elements are touched. A failure changes nothing.
+ * Only the tensor's own elements are touched. A failure changes nothing. If a device cannot
+ * reach the buffer, runs copy it and log a warning, or fail with -EADDRNOTAVAIL if they are strict.
  *
  * Return: -ENOSPC if the tensor reaches past the buffer's end; a run checks that
  * for later shapes.
