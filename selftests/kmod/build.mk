@@ -56,6 +56,11 @@ CONFORM_FILES := $(wildcard selftests/kmod/conform/*) uapi/triga_accel.h
 CONFORM_EXAMPLE := selftests/kmod/subjects/template.c kmod/template/template_npu.h
 install_kselftests = install -D -p -m 644 -t $(1) $(CONFORM_FILES) && \
 	install -D -p -m 644 -t $(1)/example $(CONFORM_EXAMPLE)
+uninstall_kselftests = rm -f $(addprefix $(1)/,$(notdir $(CONFORM_FILES)) \
+	$(addprefix example/,$(notdir $(CONFORM_EXAMPLE)))) && \
+	for folder in $(1)/example $(1); do \
+		[ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder" || exit; \
+	done
 
 .PHONY: kselftests-staged
 kselftests-staged:

@@ -7,6 +7,7 @@
 
 #define OTHER_NODE "/dev/dri/renderD128" /* vgem's */
 #define MODEL JAIL_DATA "/tiny.onnx"
+#define SHAPE "--shape", "x=1x48x1x4"
 #define TRACE "/tmp/render-trace.json"
 
 static struct jail jail;
@@ -45,8 +46,8 @@ static void check_users(struct __test_metadata *_metadata)
 	const char *triga = built("bin/triga"), *name = strrchr(npu_node(), '/') + 1;
 	struct outcome outcome;
 
-	outcome = RUN(triga, "trace", "-o", TRACE, "--", triga, "run", MODEL, "--devices", "npu",
-		      "--strict");
+	outcome = RUN(triga, "trace", "-o", TRACE, "--", triga, "bench", MODEL, SHAPE, "--runs=1",
+		      "--devices", "npu", "--precision=low", "--mix=force");
 	EXPECT_TRUE(ended_with(outcome, 0, ""));
 	EXPECT_LT(0, engine_of(&npu).jobs);
 	if (!access("/sys/kernel/btf/triga", F_OK))
@@ -73,8 +74,9 @@ static void check_reasons(struct __test_metadata *_metadata)
 	EXPECT_TRUE(ended_with(list(), 0, "\"the reference NPU\""));
 	jail.sys = true;
 	EXPECT_TRUE(ended_with(list(), 0, "\"the reference NPU\""));
-	EXPECT_TRUE(ended_with(
-		RUN_AFTER(enter, JAIL_TRIGA, "plan", JAIL_MODEL, "--devices", "auto"), 0, "npu"));
+	EXPECT_TRUE(ended_with(RUN_AFTER(enter, JAIL_TRIGA, "plan", JAIL_MODEL, SHAPE,
+					 "--precision=low", "--mix=force", "--devices", "auto"),
+			       0, "npu"));
 
 	jail.in_group = false;
 	snprintf(cause, sizeof(cause), "no permission to open %s; run", jail.node);

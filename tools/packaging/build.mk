@@ -63,6 +63,7 @@ install: all
 	@$(check_folders)
 	$(install_cli)
 	install -D -m 644 -t $(include_folder)/triga $(PUBLIC_HEADERS)
+	$(call install_kselftests,$(share_folder)/triga/kselftests)
 	install -D -m 644 -t $(lib_folder)/triga $(PLUGINS)
 	$(foreach name,$(INSTALLED_LIBRARIES),$(call install_library,$(name)))
 	$(foreach name,$(CMAKE_FILES),$(call install_cmake_file,$(name)))
@@ -74,6 +75,7 @@ install: all
 uninstall:
 	@$(check_folders)
 	rm -f $(bin_folder)/triga
+	$(call uninstall_kselftests,$(share_folder)/triga/kselftests)
 	for file in $(notdir $(PUBLIC_HEADERS)); do rm -f $(include_folder)/triga/$$file || exit; done
 	for file in $(foreach name,$(INSTALLED_LIBRARIES),$(call library_files,$(name))) \
 		$(CMAKE_FILES:%=cmake/Triga/%) $(addprefix triga/,$(notdir $(PLUGINS))); do \

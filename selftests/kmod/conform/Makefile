@@ -1,15 +1,15 @@
 # SPDX-License-Identifier: MIT
 # The kselftests that every driver of Triga's must pass. Triga's Documentation/kernel.md has more.
 #
-#   make -f THIS/Makefile SUBJECT=my_subject.c KSELFTEST=LINUX/tools/testing/selftests
-#   sudo kselftests/run.sh
+#   make SUBJECT=my_subject.c KSELFTEST=LINUX/tools/testing/selftests
+#   sudo build/run.sh
 #
 # SUBJECT    your C files, which define what subject.h declares
 # KSELFTEST  the folder that has kselftest_harness.h
 # O          where the tests go. They are static, so the folder can be copied to a board.
 
 HERE := $(dir $(lastword $(MAKEFILE_LIST)))
-O ?= kselftests
+O ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 DRM_CFLAGS ?= $(shell $(PKG_CONFIG) --cflags libdrm)
@@ -22,7 +22,7 @@ ifeq ($(shell test -e "$(KSELFTEST)/kselftest_harness.h" && echo yes),)
 $(error Set KSELFTEST to tools/testing/selftests of Linux's source, which has kselftest_harness.h)
 endif
 
-SOURCES := $(notdir $(wildcard $(HERE)*.c))
+SOURCES := $(filter-out $(notdir $(SUBJECT)),$(notdir $(wildcard $(HERE)*.c)))
 TESTS := $(patsubst %.c,$(O)/%,$(filter test_%,$(SOURCES)))
 HELPERS := $(patsubst %.c,$(O)/obj/%.o,$(filter-out test_%,$(SOURCES)))
 compiler = $(CC) -std=gnu11 -pthread -Wall -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(HERE) \
@@ -36,9 +36,12 @@ all: $(TESTS) $(O)/run.sh
 $(TESTS): $(O)/%: $(O)/obj/%.o $(HELPERS) $(SUBJECT) FORCE
 	$(compiler) -static $(LDFLAGS) $(filter-out FORCE,$^) $(DRM_LIBS) -lm -o $@
 
-$(O)/obj/%.o: $(HERE)%.c $(wildcard $(HERE)*.h)
-	@mkdir -p $(@D)
+$(O)/obj/%.o: $(HERE)%.c $(wildcard $(HERE)*.h) $(O)/obj/flags
 	$(compiler) -c $< -o $@
+
+$(O)/obj/flags: FORCE
+	@mkdir -p $(@D)
+	@echo $(compiler) | cmp -s - $@ || echo $(compiler) >$@
 
 $(O)/run.sh: $(HERE)run.sh
 	install -D -m 755 $< $@
