@@ -6,7 +6,7 @@
 #include "harness.h"
 
 #define OTHER_NODE "/dev/dri/renderD128" /* vgem's */
-#define MODEL JAIL_DATA "/tiny.onnx"
+#define MODEL (JAIL_DATA "/tiny.onnx")
 #define SHAPE "--shape", "x=1x48x1x4"
 #define TRACE "/tmp/render-trace.json"
 

@@ -138,7 +138,7 @@ boot_arm64() {
 		-device virtio-serial-pci -device virtconsole,chardev=report
 }
 
-"boot_$machine"
+if [ $machine = x86 ]; then boot_x86; else boot_arm64; fi
 
 # QEMU succeeds after a panic too.
 status=$(tr -dc 0-9 <"$scratch/status")

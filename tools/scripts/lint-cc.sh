@@ -25,7 +25,7 @@ done
 
 # The kselftest harness defines functions that it does not declare, and its checks end in a loop.
 sparse_excuses=() tidy_excuses=()
-if [[ $source == selftests/kmod/test_* ]]; then
+if [[ $source == selftests/kmod/test_* || $source == selftests/kmod/conform/test_* ]]; then
 	sparse_excuses=(-Wno-decl)
 	tidy_excuses=(--checks=-bugprone-suspicious-semicolon)
 fi

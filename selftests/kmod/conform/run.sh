@@ -17,7 +17,7 @@ lacks() {
 [ -d /sys/class/devcoredump ] || lacks "CONFIG_DEV_COREDUMP"
 [ -d /sys/kernel/tracing/events/triga ] || lacks "tracefs on /sys/kernel/tracing"
 
-saved=$(for limit in $limits; do echo "$limit=$(cat "$parameters/$limit")"; done)
+saved=$(for name in $limits; do echo "$name=$(cat "$parameters/$name")"; done)
 trap 'for limit in $saved; do echo "${limit#*=}" >"$parameters/${limit%=*}"; done' EXIT
 trap 'exit 1' HUP INT TERM
 

@@ -40,8 +40,10 @@ const struct subject subject = {
 	.faults = {
 		{ DRM_TRIGA_CAUSE_TIMEOUT, INJECTED(HANG, 0), .dumped = { "firmware started" } },
 		{ DRM_TRIGA_CAUSE_MEMORY, INJECTED(DMA_FAULT, REFNPU_FAULT_BUS) },
-		{ DRM_TRIGA_CAUSE_TIMEOUT, INJECTED(LOST_INTERRUPT, 0), .dumped = { "firmware started" } },
-		{ DRM_TRIGA_CAUSE_DEVICE, INJECTED(FIRMWARE_CRASH, REFNPU_FAULT_FIRMWARE), .dumped = { "firmware started", "crash pc: 0xdead0000" } },
+		{ DRM_TRIGA_CAUSE_TIMEOUT, INJECTED(LOST_INTERRUPT, 0),
+		  .dumped = { "firmware started" } },
+		{ DRM_TRIGA_CAUSE_DEVICE, INJECTED(FIRMWARE_CRASH, REFNPU_FAULT_FIRMWARE),
+		  .dumped = { "firmware started", "crash pc: 0xdead0000" } },
 	},
 	.unplug = unplug,
 	.replug = replug,
