@@ -15,9 +15,12 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wvl
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer)
 BASE_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Iuserspace/include
+BASE_CPPFLAGS += $(if $(filter arm i%86,$(ARCH)),-D_TIME_BITS=64)
 BASE_CFLAGS := -std=gnu11 -ffp-contract=off -fno-math-errno -fPIC -fvisibility=hidden -pthread \
 	-ffunction-sections -fdata-sections $(WARNINGS) $(SANITIZER)
 BASE_LDFLAGS := -pthread -Wl,--gc-sections,--as-needed,-z,relro,-z,now $(SANITIZER)
+# A 64-bit kernel with pages of 16 or 64 KiB may run these programs, and the linker assumes 4 KiB.
+BASE_LDFLAGS += $(if $(filter arm,$(ARCH)),-z max-page-size=65536)
 
 # Each part's build.mk adds to these: what `make` builds, and every object that exists.
 PRODUCTS :=

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What an execution holds: its tables, and its share of the packed weights. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "cpu.h"
@@ -63,12 +64,17 @@ static int fill(void *user, void *packed)
 }
 
 int compiler_pack(struct compiler *compiler, struct operand *constant, pack_fn pack,
-		  const void *recipe, size_t recipe_bytes, size_t bytes, const void **packed)
+		  const void *recipe, size_t recipe_bytes, uint64_t bytes, const void **packed)
 {
 	struct packing packing = { constant->value, pack, recipe };
 	struct triga_weights *weights;
 	int err;
 
+	if (sizeof(size_t) < sizeof(bytes) && bytes > PTRDIFF_MAX)
+		return triga_fail(-ENOMEM,
+				  "its weights take %" PRIu64
+				  " bytes when they are packed, which is too many for this process",
+				  bytes);
 	if (!compiler_alloc(compiler, 0, 0))
 		return -ENOMEM;
 	err = triga_weights_pack(compiler->request,

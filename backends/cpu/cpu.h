@@ -71,8 +71,8 @@ struct step {
 	struct operand *inputs;
 	struct operand *outputs;
 	void *state;
-	size_t shared_bytes;
-	size_t thread_bytes;
+	uint64_t shared_bytes;
+	uint64_t thread_bytes;
 	size_t workspace;
 	const struct chain *chain;
 };
@@ -159,7 +159,7 @@ typedef void (*pack_fn)(const void *recipe, const void *data, void *packed);
  * start with a name for the form, hold all else that decides it, and have no padding or pointer.
  */
 int compiler_pack(struct compiler *compiler, struct operand *constant, pack_fn pack,
-		  const void *recipe, size_t recipe_bytes, size_t bytes, const void **packed);
+		  const void *recipe, size_t recipe_bytes, uint64_t bytes, const void **packed);
 
 /* Make @constant readable as it is. */
 int compiler_load(struct compiler *compiler, struct operand *constant);
@@ -191,9 +191,12 @@ static inline size_t divide_up(size_t number, size_t divisor)
 	return (number + divisor - 1) / divisor;
 }
 
-static inline size_t round_up(size_t number, size_t multiple)
+/* In 64 bits, as are sizes that come of it: padding may take a tensor past a 32-bit size_t. */
+static inline uint64_t round_up(uint64_t number, size_t multiple)
 {
-	return divide_up(number, multiple) * multiple;
+	if (number > SIZE_MAX - multiple && sizeof(size_t) < sizeof(number))
+		return (number + multiple - 1) / multiple * multiple;
+	return (uint64_t)divide_up(number, multiple) * multiple;
 }
 
 /* Where part @index starts when @total is cut into @parts that differ by one at most. */

@@ -136,6 +136,8 @@ int cpu_execution_run(void *created, const struct triga_job *job)
 	void *memory = NULL;
 	int err;
 
+	if (unchains && sizeof(size_t) < sizeof(uint64_t) && execution->watched_bytes > PTRDIFF_MAX)
+		return out_of_memory();
 	if (unchains && posix_memalign(&memory, TRIGA_ALIGNMENT, execution->watched_bytes + 1))
 		return out_of_memory();
 	execution->job = job;

@@ -121,7 +121,8 @@ static int lay_out(struct layout *layout, struct step *steps, size_t step_count,
 
 		add_blocks(layout, &steps[at], moment_of(steps, at), threads);
 		if (chain && chain->first == at)
-			steps[at].workspace = add_block(layout, threads * chain->thread_bytes, at);
+			steps[at].workspace =
+				add_block(layout, (uint64_t)threads * chain->thread_bytes, at);
 	}
 	err = triga_blocks_place(layout->blocks, layout->block_count, TRIGA_ALIGNMENT, bytes);
 	for (size_t at = 0; at < step_count && !err; at++)

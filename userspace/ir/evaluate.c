@@ -46,7 +46,8 @@ size_t triga_node_scratch_bytes(const struct triga_node *node)
 
 	if (!op->scratch_bytes || !node_can_run(node) || !has_work(node))
 		return 0;
-	return op->scratch_bytes(node);
+	/* What a 32-bit size_t cannot hold must not wrap round to a size that can be had. */
+	return min64(op->scratch_bytes(node), PTRDIFF_MAX);
 }
 
 int triga_node_evaluate(const struct triga_node *node, const void *const *inputs,

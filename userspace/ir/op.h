@@ -43,7 +43,7 @@ struct op_descriptor {
 	int (*infer)(struct triga_node *node);
 	const char *(*type)(const struct triga_node *node);
 	uint64_t (*flops)(const struct triga_node *node);
-	size_t (*scratch_bytes)(const struct triga_node *node);
+	uint64_t (*scratch_bytes)(const struct triga_node *node);
 	int (*evaluate)(const struct triga_node *node, const void *const *inputs,
 			void *const *outputs, void *scratch);
 	bool (*view)(const struct triga_node *node, const struct triga_view *input,

@@ -12,7 +12,7 @@ bool can_centre_weights(const struct triga_node *node)
 }
 
 int COLD centring_prepare(const struct centring *first_part, pack_fn pack,
-			  size_t (*measure)(const struct centring *recipe), struct ending *ending,
+			  uint64_t (*measure)(const struct centring *recipe), struct ending *ending,
 			  struct compiler *compiler, struct step *step)
 {
 	const struct triga_value *zero = triga_node_input(step->node, TRIGA_PRODUCT_WEIGHTS_ZERO);

@@ -28,7 +28,7 @@ bool can_centre_weights(const struct triga_node *node);
 
 /* Pack the weights of @step, in as many bytes as @measure says, and prepare its @ending. */
 int centring_prepare(const struct centring *first_part, pack_fn pack,
-		     size_t (*measure)(const struct centring *recipe), struct ending *ending,
+		     uint64_t (*measure)(const struct centring *recipe), struct ending *ending,
 		     struct compiler *compiler, struct step *step);
 
 #endif

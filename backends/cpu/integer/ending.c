@@ -135,7 +135,7 @@ int COLD ending_prepare(struct ending *ending, struct compiler *compiler, struct
 {
 	static const size_t ports[] = { TRIGA_PRODUCT_BIAS, TRIGA_PRODUCT_SCALE,
 					TRIGA_PRODUCT_WEIGHTS_ZERO, TRIGA_PRODUCT_X_ZERO };
-	size_t bytes = TERM_COUNT * ending->matrices * ending->padded * sizeof(int32_t);
+	uint64_t bytes = (uint64_t)TERM_COUNT * ending->matrices * ending->padded * sizeof(int32_t);
 	const void *inputs[TRIGA_PRODUCT_INPUTS] = { NULL };
 	bool is_known = ending->weight_sums;
 
@@ -159,10 +159,10 @@ int COLD ending_prepare(struct ending *ending, struct compiler *compiler, struct
 		step->shared_bytes = round_up(bytes, TRIGA_ALIGNMENT);
 		return 0;
 	}
-	ending->terms = compiler_alloc(compiler, 1, bytes + TRIGA_ALIGNMENT);
+	ending->terms = compiler_alloc(compiler, 1, min64(bytes + TRIGA_ALIGNMENT, PTRDIFF_MAX));
 	if (!ending->terms)
 		return -ENOMEM;
-	ending->terms = (void *)round_up((uintptr_t)ending->terms, TRIGA_ALIGNMENT);
+	ending->terms = (void *)(uintptr_t)round_up((uintptr_t)ending->terms, TRIGA_ALIGNMENT);
 	fill_terms(ending, &(struct call){ step, .inputs = inputs }, ending->weight_sums,
 		   terms_at(ending, ending->terms));
 	return 0;

@@ -33,16 +33,16 @@ static inline size_t panels_depth(const struct panels *panels)
 	return round_up(panels->depth, panels->group);
 }
 
-static inline size_t panels_ones_at(const struct panels *panels)
+static inline uint64_t panels_ones_at(const struct panels *panels)
 {
-	return panels->count * panels_width(panels) * sizeof(int32_t);
+	return (uint64_t)panels->count * panels_width(panels) * sizeof(int32_t);
 }
 
 /* Where @matrix starts. With the count, that is the size of it all. */
-static inline size_t panels_matrix_at(const struct panels *panels, size_t matrix)
+static inline uint64_t panels_matrix_at(const struct panels *panels, size_t matrix)
 {
 	return panels_ones_at(panels) +
-	       (panels->lanes + matrix * panels_width(panels)) * panels_depth(panels);
+	       (panels->lanes + (uint64_t)matrix * panels_width(panels)) * panels_depth(panels);
 }
 
 /* Pack the ones, and any one @matrix. */
@@ -53,7 +53,7 @@ void panels_pack_matrix(const struct panels *panels, const void *data, void *pac
 void panels_pack(const void *panels, const void *data, void *packed);
 
 /* Where it leaves a last byte, which is the group that it chose. */
-static inline size_t panels_group_at(struct panels panels)
+static inline uint64_t panels_group_at(struct panels panels)
 {
 	if (panels.small_group > panels.group)
 		panels.group = panels.small_group;

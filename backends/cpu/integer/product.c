@@ -187,7 +187,7 @@ static int prepare_ending(struct product *product, struct compiler *compiler, st
 {
 	struct ending *ending = &product->ending;
 	struct panels *panels = &product->panels;
-	size_t bytes = panels_matrix_at(panels, panels->count);
+	uint64_t bytes = panels_matrix_at(panels, panels->count);
 	int err;
 
 	ending->matrices = panels->count;
@@ -199,8 +199,9 @@ static int prepare_ending(struct product *product, struct compiler *compiler, st
 	ending->x_shift = is_signed(step->inputs) ? product->flip : -product->flip;
 	err = ending_prepare(ending, compiler, step);
 	product->packed_at = step->shared_bytes;
-	product->padding_at = product->packed_at + (product->packed ? 0 : bytes);
-	step->shared_bytes = product->padding_at + panels->depth;
+	step->shared_bytes += product->packed ? 0 : bytes;
+	product->padding_at = step->shared_bytes;
+	step->shared_bytes += panels->depth;
 	return err;
 }
 
@@ -236,7 +237,8 @@ static int COLD prepare(struct compiler *compiler, struct step *step)
 	product->row_bytes = panels_depth(&product->panels) * kernels->a_bytes;
 	plan_blocks(product, compiler->runtime);
 	step->thread_bytes =
-		product->block_rows * (sizeof(int32_t) + product->row_bytes) + TRIGA_ALIGNMENT;
+		(uint64_t)product->block_rows * (sizeof(int32_t) + product->row_bytes) +
+		TRIGA_ALIGNMENT;
 	snprintf(step->kernel, sizeof(step->kernel), "%s %s",
 		 kernels == compiler->runtime->byte_kernels ? "int8" : "int7",
 		 product->has_patches ? "patches" : "gemm");

@@ -55,7 +55,7 @@ static bool COLD depthwise_takes(const struct cpu_backend *backend, const struct
 	       can_centre_weights(node);
 }
 
-static size_t packed_bytes(const struct centring *recipe)
+static uint64_t packed_bytes(const struct centring *recipe)
 {
 	size_t words = recipe->pairs_taps ? divide_up(recipe->depth, 2) : recipe->depth;
 

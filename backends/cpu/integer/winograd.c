@@ -94,7 +94,7 @@ static int pack_window(const struct centring *recipe, const uint8_t *from, int z
 	return sum;
 }
 
-static size_t packed_bytes(const struct centring *recipe)
+static uint64_t packed_bytes(const struct centring *recipe)
 {
 	return round_up(recipe->channels, recipe->lanes) *
 	       (sizeof(int32_t) + recipe->depth / TAPS * BYTE_TILE_POINTS * sizeof(int16_t));

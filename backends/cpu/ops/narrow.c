@@ -171,8 +171,8 @@ static int prepare_halves(struct weights *weights, struct compiler *compiler, st
 			  size_t port)
 {
 	struct matrix_recipe recipe = { "halves", weights->matrix, (int64_t)weights->count };
-	size_t panels = weights->count * matrix_panels(&recipe.matrix);
-	size_t scales = panels * recipe.matrix.panel;
+	uint64_t panels = weights->count * matrix_panels(&recipe.matrix);
+	uint64_t scales = panels * recipe.matrix.panel;
 	struct narrow_panel *first = &weights->narrow;
 	int err;
 

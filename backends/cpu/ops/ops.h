@@ -60,7 +60,7 @@ bool computes_floats(const struct triga_node *node);
 
 /* As compiler_pack() for input @port, but a scaled conv's weights reach @pack dequantised. */
 int pack_as_floats(struct compiler *compiler, struct step *step, size_t port, pack_fn pack,
-		   const void *recipe, size_t recipe_bytes, size_t bytes, const void **packed);
+		   const void *recipe, size_t recipe_bytes, uint64_t bytes, const void **packed);
 
 bool is_host_function(const struct triga_node *node, const char *name);
 

@@ -28,7 +28,7 @@ static inline size_t matrix_panels(const struct matrix *matrix)
 	return divide_up(matrix->columns, matrix->panel);
 }
 
-static inline size_t matrix_packed_floats(const struct matrix *matrix)
+static inline uint64_t matrix_packed_floats(const struct matrix *matrix)
 {
 	return round_up(matrix->columns, matrix->panel) * matrix->depth;
 }

@@ -89,7 +89,8 @@ static int load_parameters(struct dequantising *job, struct compiler *compiler, 
 }
 
 int COLD pack_as_floats(struct compiler *compiler, struct step *step, size_t port, pack_fn pack,
-			const void *recipe, size_t recipe_bytes, size_t bytes, const void **packed)
+			const void *recipe, size_t recipe_bytes, uint64_t bytes,
+			const void **packed)
 {
 	struct operand *weights = &step->inputs[port];
 	struct dequantising job = { .pack = pack, .given_recipe = recipe };

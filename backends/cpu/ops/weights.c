@@ -37,7 +37,7 @@ int COLD weights_prepare(struct weights *weights, struct compiler *compiler, str
 {
 	struct matrix_recipe recipe = { "panels", weights->matrix, (int64_t)count };
 	unsigned int bits = narrow_choose(weights, compiler, step, port);
-	size_t bytes;
+	uint64_t bytes;
 
 	recipe.matrix.panel = (int64_t)compiler->kernels->panel;
 	bytes = count * matrix_packed_floats(&recipe.matrix) * sizeof(float);
@@ -48,8 +48,9 @@ int COLD weights_prepare(struct weights *weights, struct compiler *compiler, str
 	if (step->inputs[port].area == AREA_CONSTANT)
 		return pack_as_floats(compiler, step, port, matrices_pack, &recipe, sizeof(recipe),
 				      bytes, (const void **)&weights->packed);
-	weights->offset = round_up(step->shared_bytes, TRIGA_ALIGNMENT);
-	step->shared_bytes = weights->offset + bytes;
+	step->shared_bytes = round_up(step->shared_bytes, TRIGA_ALIGNMENT);
+	weights->offset = step->shared_bytes;
+	step->shared_bytes += bytes;
 	return 0;
 }
 

@@ -99,11 +99,12 @@ static void plan_blocks(struct winograd *winograd, const struct cpu_runtime *run
 {
 	const struct geometry *geometry = &winograd->geometry;
 	size_t points = (size_t)winograd->size * winograd->size, threads = runtime->threads;
-	size_t tile_bytes = points * (winograd->spread_stride + winograd->strip) * sizeof(float);
+	uint64_t tile_bytes =
+		(uint64_t)points * (winograd->spread_stride + winograd->strip) * sizeof(float);
 	size_t fitting = runtime->cache_bytes * 3 / 5 / tile_bytes;
 	size_t block_tiles = min64(max64(fitting, MIN_BLOCK_TILES), MAX_BLOCK_TILES);
 	bool has_odd_strips = winograd->strips % threads && winograd->strips < 2 * threads;
-	size_t spread_bytes;
+	uint64_t spread_bytes;
 
 	if (weight_count(winograd) * sizeof(float) > runtime->cache_bytes * 5 / 4)
 		block_tiles = max64(block_tiles, (int64_t)(STREAMING_TILES_PER_LANE *
@@ -119,8 +120,8 @@ static void plan_blocks(struct winograd *winograd, const struct cpu_runtime *run
 	winograd->block_tiles = block_tiles;
 	winograd->spread_point = round_up(block_tiles * winograd->spread_stride, 2 * SKEW) + SKEW;
 	winograd->product_point = round_up(block_tiles * winograd->strip, 2 * SKEW) + SKEW;
-	spread_bytes = points * winograd->spread_point * sizeof(float);
-	step->thread_bytes = points * winograd->product_point * sizeof(float);
+	spread_bytes = (uint64_t)points * winograd->spread_point * sizeof(float);
+	step->thread_bytes = (uint64_t)points * winograd->product_point * sizeof(float);
 	if (winograd->parts)
 		step->shared_bytes = spread_bytes;
 	else
@@ -133,7 +134,7 @@ static int COLD prepare(struct compiler *compiler, struct step *step)
 	struct winograd *winograd = compiler_alloc(compiler, 1, sizeof(*winograd));
 	struct winograd_recipe recipe = { "points", .panel = compiler->kernels->panel };
 	const struct geometry *geometry;
-	size_t floats;
+	uint64_t floats;
 	int err;
 
 	if (!winograd)

@@ -91,7 +91,7 @@ static uint64_t attention_flops(const struct triga_node *node)
 }
 
 /* A row of scores, then a row of the output. */
-static size_t attention_scratch_bytes(const struct triga_node *node)
+static uint64_t attention_scratch_bytes(const struct triga_node *node)
 {
 	struct head head = head_of(node);
 

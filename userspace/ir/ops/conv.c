@@ -226,7 +226,7 @@ static uint64_t deconv_flops(const struct triga_node *node)
 	return flops_times(node->inputs[0], flops_per_filter(node));
 }
 
-static size_t deconv_scratch_bytes(const struct triga_node *node)
+static uint64_t deconv_scratch_bytes(const struct triga_node *node)
 {
 	return value_elements(node->outputs[0]) * sizeof(union wide);
 }

@@ -104,7 +104,7 @@ static uint64_t delta_rule_flops(const struct triga_node *node)
 	return flops_times(node->outputs[0], 6 * sizes_of(node).depth);
 }
 
-static size_t delta_rule_scratch_bytes(const struct triga_node *node)
+static uint64_t delta_rule_scratch_bytes(const struct triga_node *node)
 {
 	return sizes_of(node).width * sizeof(union wide);
 }

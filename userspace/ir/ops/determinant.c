@@ -25,7 +25,7 @@ static int64_t side_of(const struct triga_node *node)
 	return node->inputs[0]->shape.dims[node->outputs[0]->shape.rank];
 }
 
-static size_t determinant_scratch_bytes(const struct triga_node *node)
+static uint64_t determinant_scratch_bytes(const struct triga_node *node)
 {
 	return side_of(node) * side_of(node) * sizeof(union wide);
 }

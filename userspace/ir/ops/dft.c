@@ -134,7 +134,7 @@ static int dft_infer(struct triga_node *node)
 	return check_shape(x, shape, "the signal");
 }
 
-static size_t dft_scratch_bytes(const struct triga_node *node)
+static uint64_t dft_scratch_bytes(const struct triga_node *node)
 {
 	return 3 * transform_of(node).size * sizeof(struct complex);
 }

@@ -124,7 +124,7 @@ static void accumulate(const struct sampler *sampler, int axis, int64_t part, do
 			   weight * sampler->taps[axis].weights[i]);
 }
 
-static size_t grid_sample_scratch_bytes(const struct triga_node *node)
+static uint64_t grid_sample_scratch_bytes(const struct triga_node *node)
 {
 	const struct triga_shape *shape = &node->outputs[0]->shape;
 

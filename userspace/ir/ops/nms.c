@@ -68,7 +68,7 @@ static COLD int nms_infer(struct triga_node *node)
 }
 
 /* The candidates of one class, then the boxes kept of them. */
-static size_t nms_scratch_bytes(const struct triga_node *node)
+static uint64_t nms_scratch_bytes(const struct triga_node *node)
 {
 	if (!value_elements(node->outputs[0]))
 		return 0;

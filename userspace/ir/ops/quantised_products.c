@@ -88,7 +88,7 @@ static bool has_channels_first(const struct triga_node *node)
 	return plain_op(node) == TRIGA_OP_CONV || node->attrs.matmul.transpose_b;
 }
 
-static size_t integer_scratch_bytes(const struct triga_node *node)
+static uint64_t integer_scratch_bytes(const struct triga_node *node)
 {
 	return (value_elements(node->inputs[X]) + value_elements(node->inputs[WEIGHTS]) +
 		value_elements(node->outputs[0])) *
@@ -205,7 +205,7 @@ static int scaled_infer(struct triga_node *node)
 	return shadow_infer(node, PLAIN_INPUTS) ?: check_blocks(node);
 }
 
-static size_t scaled_scratch_bytes(const struct triga_node *node)
+static uint64_t scaled_scratch_bytes(const struct triga_node *node)
 {
 	return value_elements(node->inputs[WEIGHTS]) * sizeof(float);
 }

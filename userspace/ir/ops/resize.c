@@ -311,9 +311,9 @@ static int changed_rank(const struct triga_node *node)
 	return rank;
 }
 
-static size_t resize_scratch_bytes(const struct triga_node *node)
+static uint64_t resize_scratch_bytes(const struct triga_node *node)
 {
-	size_t positions = 0;
+	uint64_t positions = 0;
 
 	for (int axis = changed_rank(node) - 1; axis >= 0; axis--)
 		positions += node->outputs[0]->shape.dims[axis];

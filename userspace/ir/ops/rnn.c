@@ -171,7 +171,7 @@ static uint64_t rnn_flops(const struct triga_node *node)
 }
 
 /* h, c, the gates and one vector more. */
-static size_t rnn_scratch_bytes(const struct triga_node *node)
+static uint64_t rnn_scratch_bytes(const struct triga_node *node)
 {
 	int64_t sizes[SIZES];
 

@@ -198,7 +198,7 @@ static void pool_bin(const struct pooler *pooler, int64_t bin_y, int64_t bin_x)
 	}
 }
 
-static size_t roi_align_scratch_bytes(const struct triga_node *node)
+static uint64_t roi_align_scratch_bytes(const struct triga_node *node)
 {
 	return node->outputs[0]->shape.dims[3] * sizeof(union wide);
 }

@@ -77,7 +77,7 @@ static void pool_bin(const struct triga_value *x, const void *data, int64_t imag
 	}
 }
 
-static size_t roi_pool_scratch_bytes(const struct triga_node *node)
+static uint64_t roi_pool_scratch_bytes(const struct triga_node *node)
 {
 	return 2 * node->outputs[0]->shape.dims[3] * sizeof(union wide);
 }

@@ -23,7 +23,7 @@ static uint64_t softmax_flops(const struct triga_node *node)
 	return flops_times(node->outputs[0], SOFTMAX_FLOPS);
 }
 
-static size_t softmax_scratch_bytes(const struct triga_node *node)
+static uint64_t softmax_scratch_bytes(const struct triga_node *node)
 {
 	return node->outputs[0]->shape.dims[node->attrs.softmax.axis] * sizeof(union wide);
 }

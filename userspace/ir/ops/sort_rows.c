@@ -25,7 +25,7 @@ static bool is_before(const struct triga_value *x, const void *data, int64_t row
 	return order < 0;
 }
 
-static size_t sort_rows_scratch_bytes(const struct triga_node *node)
+static uint64_t sort_rows_scratch_bytes(const struct triga_node *node)
 {
 	return triga_value_bytes(node->outputs[0]);
 }

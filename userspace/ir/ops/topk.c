@@ -24,7 +24,7 @@ static int topk_infer(struct triga_node *node)
 	return known ? check_range(k, 0, length < 0 ? TRIGA_MAX_TENSOR_BYTES : length, "k") : 0;
 }
 
-static size_t topk_scratch_bytes(const struct triga_node *node)
+static uint64_t topk_scratch_bytes(const struct triga_node *node)
 {
 	return node->inputs[0]->shape.dims[node->attrs.topk.axis] * sizeof(struct ranked);
 }
