@@ -5,9 +5,11 @@ CORE_OBJECTS := $(call objects,$(sort $(wildcard \
 	$(patsubst %,userspace/%/*.c,base trace ir ir/ops passes sched runtime))))
 LIBRARY_OBJECTS := $(CORE_OBJECTS) $(BUILTIN_OBJECTS)
 LIBRARY := $(O)/lib/libtriga.so
+# These files ask IS_STATIC, and are compiled once more for libtriga.a.
+STATIC_VARIANTS := $(patsubst %,$(O)/obj/userspace/runtime/%.static.o,auto importer missing plugins)
 
-OBJECTS += $(LIBRARY_OBJECTS)
-PRODUCTS += $(LIBRARY)
+OBJECTS += $(LIBRARY_OBJECTS) $(STATIC_VARIANTS)
+PRODUCTS += $(LIBRARY) $(LIBRARY:.so=.a)
 
 # Most of the core runs once for a model or a plan, and is compiled for size. These files hash,
 # copy, compute many elements, or are on the path of each run.
@@ -45,11 +47,30 @@ $(LIBRARY): $(LIBRARY).$(VERSION)
 	@ln -sf $(<F) $(@D)/$(SONAME)
 	@ln -sf $(SONAME) $@
 
+$(STATIC_VARIANTS): PART_CFLAGS := -Iuserspace -DSTATIC_LIBRARY $(SMALL_CFLAGS)
+$(O)/obj/%.static.o: %.c
+	$(compile)
+
+# An archive has one object, in which all but the public names are local and so cannot clash with a
+# program's. Each function keeps its section, for --gc-sections.
+define archive
+@mkdir -p $(@D) && rm -f $@
+$(call say,AR,$@) $(CC) -r -nostdlib -Wl,--force-group-allocation $^ -o $(@:.a=.o)
+@$(shell $(CC) -print-prog-name=objcopy) --localize-hidden $(@:.a=.o)
+@$(AR) rcsD $@ $(@:.a=.o) && rm $(@:.a=.o)
+endef
+
+$(LIBRARY:.so=.a): $(filter-out $(STATIC_VARIANTS:.static.o=.o),$(LIBRARY_OBJECTS)) $(STATIC_VARIANTS)
+	$(archive)
+
 # $(call side_library,NAME,OBJECTS AND OTHER PREREQUISITES,LINKER FLAGS) gives the rules for
-# libtriga-NAME.so, which stands on the public interface.
+# libtriga-NAME.so and .a, which stand on the public interface.
 define side_library
 SIDE_LIBRARIES += triga-$(1)
-PRODUCTS += $(O)/lib/libtriga-$(1).so
+PRODUCTS += $(O)/lib/libtriga-$(1).so $(O)/lib/libtriga-$(1).a
+
+$(O)/lib/libtriga-$(1).a: $(filter %.o,$(2))
+	$$(archive)
 
 $(O)/lib/libtriga-$(1).so.$(VERSION): $(2) $(LIBRARY) userspace/libtriga.map
 	$$(call say,LD,$$@) $$(CC) -shared $$(BASE_LDFLAGS) \

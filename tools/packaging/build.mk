@@ -18,10 +18,10 @@ INSTALLED_LIBRARIES := triga $(SIDE_LIBRARIES)
 CMAKE_FILES := TrigaConfig.cmake TrigaConfigVersion.cmake
 MAJOR := $(firstword $(subst ., ,$(VERSION)))
 
-library_files = lib$(1).so lib$(1).so.$(MAJOR) lib$(1).so.$(VERSION) pkgconfig/$(1).pc
+library_files = lib$(1).a lib$(1).so lib$(1).so.$(MAJOR) lib$(1).so.$(VERSION) pkgconfig/$(1).pc
 
 define install_library
-install -m 644 -t $(lib_folder) $(O)/lib/lib$(1).so.$(VERSION)
+install -m 644 -t $(lib_folder) $(O)/lib/lib$(1).so.$(VERSION) $(O)/lib/lib$(1).a
 ln -sf lib$(1).so.$(VERSION) $(lib_folder)/lib$(1).so.$(MAJOR)
 ln -sf lib$(1).so.$(MAJOR) $(lib_folder)/lib$(1).so
 printf '%s=%s\n' prefix $(call pkg_config_value,$(PREFIX)) \

@@ -51,6 +51,8 @@ int auto_explain_absence(const char *name, size_t length)
 
 	if (!driver)
 		return 0;
+	if (IS_STATIC)
+		return triga_fail(-ENODEV, "it is a plug-in, and libtriga.a loads none");
 	return triga_fail(-ENODEV, "its plug-in device-%s.so is not in %s; to build it, %s%s",
 			  driver->name, plugins_own_folder(),
 			  driver->packages ? "run \"make\" after installing " :

@@ -75,6 +75,10 @@ static int explain(const struct triga_source *source, const struct text *faults)
 
 	if (foreign)
 		return triga_fail(-ENOEXEC, "this is %s", foreign);
+	if (IS_STATIC)
+		return triga_fail(
+			-ELIBACC,
+			"this is no .triga file, and libtriga.a loads no importers; run \"triga convert\" first");
 	if (owner_of_weights(source->path))
 		return triga_fail(
 			-ENOEXEC,

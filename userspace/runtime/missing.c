@@ -93,7 +93,9 @@ static int explain_refusal(const char *path)
 			"no permission to open %s, even in its group; a security module or a nodev mount forbids it",
 			path);
 	snprintf(number, sizeof(number), "%u", status.st_gid);
-	getgrgid_r(status.st_gid, &entry, strings, sizeof(strings), &group);
+	/* In a static program, this would need the C library's own plug-ins. */
+	if (!IS_STATIC)
+		getgrgid_r(status.st_gid, &entry, strings, sizeof(strings), &group);
 	return triga_fail(
 		-EACCES,
 		"no permission to open %s; run \"sudo usermod -aG %s $USER\" and log in again, or give a container --group-add %s",

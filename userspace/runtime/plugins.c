@@ -19,6 +19,8 @@ static __attribute__((constructor)) void find_own_folder(void)
 	char path[PATH_MAX];
 	Dl_info info;
 
+	if (IS_STATIC)
+		return;
 	if (!dladdr(own_folder, &info) || !info.dli_fname || !realpath(info.dli_fname, path))
 		return;
 	*strrchr(path, '/') = '\0';
@@ -79,7 +81,7 @@ static int load_folder(const struct plugin_kind *kind, const char *folder, struc
 
 int plugins_load(const struct plugin_kind *kind, struct text *faults)
 {
-	const char *list = secure_getenv("TRIGA_PLUGIN_PATH");
+	const char *list = IS_STATIC ? NULL : secure_getenv("TRIGA_PLUGIN_PATH");
 	char folder[PATH_MAX];
 	int err = 0;
 
@@ -92,5 +94,5 @@ int plugins_load(const struct plugin_kind *kind, struct text *faults)
 		}
 		list += length + (list[length] == ':');
 	}
-	return err ? err : load_folder(kind, own_folder, faults);
+	return err || IS_STATIC ? err : load_folder(kind, own_folder, faults);
 }

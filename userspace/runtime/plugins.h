@@ -5,6 +5,13 @@
 
 #include "base/text.h"
 
+/* A plug-in links libtriga.so, and the objects of one copy of the library are none to another. */
+#ifdef STATIC_LIBRARY
+#define IS_STATIC true
+#else
+#define IS_STATIC false
+#endif
+
 /**
  * struct plugin_kind - What to look for.
  * @pattern: of the files' names.
