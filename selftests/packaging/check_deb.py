@@ -4,6 +4,7 @@
 The root shares no file with the checkout, and no module is loaded.
 """
 
+import json
 import os
 import re
 import shutil
@@ -83,6 +84,9 @@ def test_command_runs_a_model_with_few_packages():
 def test_simulator_comes_with_unicorn():
     command = "triga run net.onnx -i x.npy -o /tmp/npu --devices npu-sim --strict"
     assert "libunicorn2" in inside(f"! {command}")
+    listed = json.loads(inside("triga devices --json 2>/dev/null"))
+    assert "npu-sim" not in {device["name"] for device in listed["devices"]}
+    assert "libunicorn2" in {each["name"]: each["reason"] for each in listed["missing"]}["npu-sim"]
     install("libunicorn2")
     inside(command)
     assert np.load(ROOT / "tmp/npu/0_y.npy").tolist() == [[5, 2]]

@@ -43,8 +43,8 @@ include tools/scripts/lint.mk
 GPU_DRIVER_PACKAGES := libvulkan1 mesa-vulkan-drivers ocl-icd-libopencl1 pocl-opencl-icd libegl1 \
 	libegl-mesa0 libgles2 libgl1-mesa-dri
 CHECK_PACKAGES += $(LINT_PACKAGES) $(GPU_DRIVER_PACKAGES) libonnx-testdata oclgrind \
-	nodejs vulkan-validationlayers \
-	$(if $(filter aarch64,$(shell uname -m)),,gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user)
+	nodejs vulkan-validationlayers gcc-arm-linux-gnueabihf libc6-dev-armhf-cross qemu-user \
+	$(if $(filter aarch64,$(shell uname -m)),,gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 
 .PHONY: check
 ## check: install what is missing, then run lint and every test; SUITES=LIST picks some

@@ -88,6 +88,14 @@ def aarch64(build: Path) -> Group:
     return programs(build / "aarch64", settings, emulator, [KERNELS, PIXELS])
 
 
+def armv7(build: Path) -> Group:
+    """A share of the trials, on a core without FMA or float16. `make check-arm` has them all."""
+    group = programs(build / "armv7", ["CC=arm-linux-gnueabihf-gcc", "WERROR=1"], [], [KERNELS])
+    emulator = ["qemu-arm", "-cpu", "cortex-a8", "-L", "/usr/arm-linux-gnueabihf"]
+    (path,) = group.suites
+    return Group(group.make, {path: partial(run_tap, [*emulator, path, "", "0.1", "neonv7"], {})})
+
+
 def pytest_env(build: Path) -> dict[str, str]:
     return {"TRIGA": str(build.absolute() / "bin/triga"), "TRIGA_BUILD": str(build.absolute())}
 
@@ -184,6 +192,7 @@ GROUPS: dict[str, Callable[[Path], Group]] = {
     "gpu": gpu,
     "kernel": kernel,
     "aarch64": aarch64,
+    "armv7": armv7,
     **{name: partial(pytest, name) for name in PYTEST_FOLDERS},
     "python": python,
     "scripts": scripts,

@@ -1,0 +1,195 @@
+# SPDX-License-Identifier: MIT
+"""`make check-arm`: the cross builds, under qemu-user."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+from onnx import TensorProto, helper
+
+import harness
+from harness import BUILD, SHARED, assert_close, floats, ints, make_model, node, peer, save
+
+HOST = harness.TRIGA
+SUFFIXES = {".onnx", ".tflite", ".prototxt", ".pb", ".mnn", ".param"}
+TOLERANCE = 3e-4
+SIGMOID_ERROR = 2e-7  # ONNX Runtime's is absolute, which shows where all of an output is tiny
+STORED = sorted(
+    path
+    for path in (SHARED.rglob("*") if SHARED else [])
+    if path.suffix in SUFFIXES and path.with_suffix(".npz").exists()
+)
+
+
+@dataclass
+class Machine:
+    architecture: str
+    emulator: str
+    sets: str
+
+    def command(self, program):
+        root = Path(os.environ["TRIGA_DOWNLOADS"], f"sysroot-{self.architecture}")
+        return [*self.emulator.split(), "-L", str(root), str(BUILD / self.architecture / program)]
+
+    def run(self, program, *arguments):
+        command = [*self.command(program), *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=1800)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+
+MACHINES = {
+    "cortex-a53": Machine("arm64", "qemu-aarch64 -cpu cortex-a53", "neon int8-neon"),
+    # QEMU's own pointer authentication is several times as fast as the architecture's.
+    "max": Machine("arm64", "qemu-aarch64 -cpu max,pauth-impdef=on", "neon int8-i8mm"),
+    "pages-64k": Machine("arm64", "qemu-aarch64 -cpu cortex-a76 -p 65536", "neon int8-dotprod"),
+    "armv7": Machine("armhf", "qemu-arm -cpu cortex-a8", "neonv7 int8-portable"),
+    "no-neon": Machine("armhf", "qemu-arm -cpu cortex-a9,neon=off", "portable int8-portable"),
+}
+
+
+def on(*names):
+    return pytest.mark.parametrize("machine", names or MACHINES, indirect=True)
+
+
+@pytest.fixture
+def machine(request, tmp_path, monkeypatch):
+    """From here on, the harness runs this machine's command."""
+    machine, script = MACHINES[request.param], tmp_path / "triga"
+    script.write_text(f'#!/bin/sh\nexec {shlex.join(machine.command("bin/triga"))} "$@"\n')
+    script.chmod(0o755)
+    monkeypatch.setattr(harness, "TRIGA", script)
+    monkeypatch.setenv("TRIGA_CACHE_DIR", str(tmp_path / "cache"))
+    return machine
+
+
+@on()
+def test_picks_its_kernels(machine):
+    cpu = json.loads(machine.run("bin/triga", "devices", "--json"))["devices"][0]
+    assert set(machine.sets.split()) <= set(re.findall(r"[\w-]+", str(cpu["features"])))
+
+
+@on()
+def test_conforms(machine):
+    report = json.loads(machine.run("bin/triga", "conform", "cpu", "--json", "--timeout", 600))
+    assert report["conforms"]
+    assert not report["not_run"]
+
+
+@on("cortex-a53", "armv7")
+def test_kernels(machine):
+    name = machine.sets.split()[0]
+    assert f"the library runs {name}" in machine.run("tests/backends/kernels", "", 1, name)
+
+
+@on("armv7")
+def test_integer_and_image_kernels(machine):
+    assert "int8-portable" in machine.run("tests/backends/kernels", "", 1, "portable")
+    assert "ok 1 " in machine.run("tests/image/pixels")
+
+
+def small_net():
+    """Its weights are large enough for the cache, and no multiple of a page."""
+    inputs = {"x": floats(1, 67, 9, 11)}
+    constants = {"w": floats(131, 67, 3, 3) / 24, "m": floats(131, 7)}
+    nodes = [
+        node("Conv", "x w", "c", pads=[1] * 4),
+        node("Relu", "c", "r"),
+        node("ReduceMean", "r", "p", axes=[2, 3], keepdims=0),
+        node("MatMul", "p m"),
+    ]
+    model = make_model(nodes, inputs, constants)
+    return model, inputs, peer(model).run(None, inputs)
+
+
+@on()
+def test_runs_cold_and_warm(machine, tmp_path):
+    model, inputs, expected = small_net()
+    for _ in "cold", "warm":
+        assert_close(harness.run(save(model, tmp_path), inputs, tmp_path), expected)
+
+
+@on()
+def test_shares_triga_files_with_this_machine(machine, tmp_path):
+    model, inputs, expected = small_net()
+    source, ours, theirs = save(model, tmp_path), tmp_path / "a.triga", tmp_path / "b.triga"
+    subprocess.run([HOST, "convert", source, "-o", ours], check=True)
+    machine.run("bin/triga", "convert", source, "-o", theirs)
+    assert ours.read_bytes() == theirs.read_bytes()
+    assert_close(harness.run(ours, inputs, tmp_path), expected)
+
+
+@pytest.mark.parametrize("architecture", ["arm64", "armhf"])
+def test_segments_suit_pages_of_64_kib(architecture):
+    files = [BUILD / architecture / "bin/triga", *(BUILD / architecture).glob("lib/**/*.so")]
+    listing = subprocess.check_output(["readelf", "--segments", "--wide", *files], text=True)
+    assert set(re.findall(r"LOAD .* (\w+)\n", listing)) == {"0x10000"}
+
+
+@on("armv7")
+@pytest.mark.parametrize(
+    ("op", "function"),
+    [
+        ("Sign", np.sign),
+        ("Floor", np.floor),
+        ("Ceil", np.ceil),
+        ("Round", np.round),
+        ("Sqrt", np.sqrt),
+        ("Reciprocal", np.reciprocal),
+    ],
+)
+def test_denormals_count_where_the_result_is_normal(machine, op, function, tmp_path):
+    x = np.float32([1e-38, -1e-38, 1e-45, -1e-45, 0, 0.5, -0.5, 2.5, -1.5, 8388607.5, np.inf])
+    (y,) = harness.run(save(make_model([node(op, "x")], {"x": x}), tmp_path), {"x": x}, tmp_path)
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(y, function(x))
+
+
+def unfed(nodes, constants=None, kind=TensorProto.FLOAT, **shapes):
+    model = make_model(nodes, {}, constants)
+    inputs = [helper.make_tensor_value_info(name, kind, shape) for name, shape in shapes.items()]
+    model.graph.input.extend(inputs)
+    return model
+
+
+# But for the first, each tensor fits. Their working memory is just over 4 GiB, which would wrap.
+TOO_LARGE = {
+    "tensor": unfed([node("Relu", "x")], x=[2**30 + 1]),
+    "panels": unfed([node("MatMul", "a b")], a=[2**27 + 1, 1, 1], b=[2**27 + 1, 1, 1]),
+    "ranking": unfed([node("TopK", "x k", "y i")], {"k": ints(1)}, TensorProto.INT8, x=[2**28 + 1]),
+}
+
+
+@on("armv7")
+@pytest.mark.parametrize("name", TOO_LARGE)
+def test_what_32_bits_cannot_hold_is_refused(machine, name, tmp_path):
+    done = harness.triga("bench", save(TOO_LARGE[name], tmp_path), "--runs", 1)
+    assert done.returncode == 1
+    assert re.search("past the limit|out of memory|of memory", done.stderr), done.stderr
+
+
+# Without models to give it, pytest would count the test as skipped.
+if STORED:
+
+    @on("cortex-a53", "max", "armv7")
+    @pytest.mark.parametrize("model", STORED, ids=lambda path: path.name)
+    def test_agrees_with_its_stored_outputs(machine, model, tmp_path):
+        with np.load(model.with_suffix(".npz")) as stored:
+            inputs = {key[3:]: stored[key] for key in stored if key.startswith("in:")}
+            outputs = {key[4:]: stored[key] for key in stored if key.startswith("out:")}
+            steps, stride = int(stored.get("steps", 0)), int(stored.get("stride", 0))
+        wanted = [word for name in outputs for word in ("--output", name)]
+        got = harness.run(model, inputs, tmp_path, *wanted)
+        for ours, theirs in zip(got, outputs.values(), strict=True):
+            thinned = ours.ravel()[::stride] if stride else ours
+            if theirs.dtype.kind == "f":
+                assert_close([thinned], [theirs], TOLERANCE, SIGMOID_ERROR)
+            else:
+                assert (thinned.dtype, thinned.shape) == (theirs.dtype, theirs.shape)
+                np.testing.assert_allclose(thinned.astype(int), theirs, 0, steps)
