@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-ARCHIVES = ["triga", "triga-codec", "triga-image", "triga-quant"]
+ARCHIVES = ["triga", "triga-codec", "triga-image", "triga-kit", "triga-quant"]
 
 MISSING_DEVICES = """
 #include <stdio.h>
