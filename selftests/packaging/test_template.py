@@ -31,6 +31,19 @@ def test_template_builds_against_an_installed_tree_and_conforms(make, run, pytes
     assert "my-npu" in run("triga", "devices", **env)
 
 
+def test_a_plugin_on_the_kit_builds_and_loads_in_any_prefix(make, run, pytestconfig, tmp_path):
+    prefix, folder = tmp_path / "with space", tmp_path / "mine"
+    make("install", f"PREFIX={prefix}")
+    shutil.copytree(pytestconfig.rootpath / "selftests/plugins/nchw", folder)
+    rules = (pytestconfig.rootpath / "backends/template/Makefile").read_text()
+    (folder / "Makefile").write_text(rules.replace("--libs triga", "--libs triga-kit"))
+    env = {"PKG_CONFIG_PATH": prefix / "lib/pkgconfig", "MAKEFLAGS": ""}
+
+    run("make", "-C", folder, "NAME=nchw", "CFLAGS=-Wall -Werror", "LDLIBS=-lm", "install", **env)
+    printed = run(prefix / "bin/triga", "conform", "nchw", "--case", "conv-1x1")
+    assert re.search(r"nchw, seed 1: [1-9]\d* passed, .* 0 failed", printed)
+
+
 def test_template_is_short(pytestconfig):
     source = pytestconfig.rootpath / "backends/template/template.c"
     assert len(source.read_text().splitlines()) < 300
