@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from command import assert_same, call, fail, floats, outputs, report, succeed
-from kit_nets import RUN, classifier, expected, plan
+from kit_nets import RUN, classifier, detector, expected, plan
 
 QUANTIZE = ["quantize", "net.onnx", "--calibrate", "set", "-o", "net.triga", "--max-error", "none"]
 WORDS, VALUES, NODES, BLOBS = 1, 3, 4, 6
@@ -24,6 +24,7 @@ SCHEMES = [
     "symmetric-activations,symmetric-weights,per-tensor,power-of-two",
     "uint8-activations,uint8-weights,symmetric-activations,symmetric-weights",
     "uint8-weights,narrow,power-of-two",
+    "uint8-activations,symmetric-weights,byte-results",
 ]
 
 
@@ -108,7 +109,8 @@ def test_obeys_the_scheme_of_an_absent_device_that_then_takes_all(kit, monkeypat
     kit("")
     ops = [step["type"] for step in plan("net.triga", "nchw", "--strict")]
     assert (ops.count("integer_conv"), ops.count("integer_matmul")) == (5, 1)
-    assert not {"conv", "matmul", "dequantise", "add", "sigmoid"} & set(ops)
+    assert not {"conv", "matmul", "add", "sigmoid"} & set(ops)
+    assert ops.count("dequantise") == ("byte-results" in words)
     (got,), (truth,) = outputs("net.triga", *RUN, "nchw", "--strict"), expected()
     assert 0 < np.linalg.norm(got - truth) < 0.04 * np.linalg.norm(truth)
     np.testing.assert_allclose(got, outputs("net.triga", *RUN, "reference")[0], atol=1e-5)
@@ -133,6 +135,18 @@ def test_the_device_declines_another_scheme_and_says_what_to_do(monkeypatch, mad
     convs = [step for step in plan("net.triga", "nchw") if step["type"] == "integer_conv"]
     assert convs[0]["device"] == "cpu"
     assert f"the device wants {wish}; quantise with --devices nchw" in convs[0]["reason"]
+
+
+def test_a_detectors_heads_give_bytes_only_if_the_scheme_says_so(monkeypatch):
+    detector()
+    for seed in range(4):
+        floats(f"set/{seed}.npy", np.random.default_rng(seed).standard_normal((1, 3, 24, 32)))
+    monkeypatch.setenv("NCHW_SCHEME", "byte-results")
+    succeed(*QUANTIZE)
+    assert "wants products that give bytes" in fail("run", "net.triga", *RUN, "nchw", "--strict")
+    succeed(*QUANTIZE, "--devices", "nchw")
+    for got, truth in zip(outputs("net.triga", *RUN, "nchw", "--strict"), expected(), strict=True):
+        assert 0 < np.linalg.norm(got - truth) < 0.04 * np.linalg.norm(truth)
 
 
 def test_devices_without_a_scheme_change_nothing():

@@ -122,6 +122,8 @@ static void check_product(struct check *check, const struct triga_node *node)
 			 triga_node_input(node, TRIGA_PRODUCT_X_ZERO));
 	if (result_zero)
 		check_activation(check, triga_node_output(node, 0), result_zero);
+	else if (check->driver->scheme.flags & TRIGA_SCHEME_BYTE_RESULTS)
+		decline(check, "products that give bytes", "");
 	if (triga_value_type(weights) != type)
 		decline(check, " weights", triga_type_name(type));
 	check_zero(check, TRIGA_SCHEME_SYMMETRIC_WEIGHTS, weights, zero, "symmetric weights");

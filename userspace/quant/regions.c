@@ -195,6 +195,12 @@ static bool is_computable(const struct job *job, const struct tensor *tensor)
 	return true;
 }
 
+static bool is_due_in_bytes(const struct job *job, const struct tensor *tensor)
+{
+	return job->scheme.flags & TRIGA_SCHEME_BYTE_RESULTS &&
+	       (tensor->role == ROLE_PRODUCT || tensor->role == ROLE_CLIP);
+}
+
 /* Values are in an order in which they can be computed. */
 void regions_mark(struct job *job)
 {
@@ -206,7 +212,7 @@ void regions_mark(struct job *job)
 	}
 	for_each_tensor(tensor, job) {
 		tensor->computable = is_computable(job, tensor);
-		tensor->wanted = tensor->entry;
+		tensor->wanted = tensor->entry || is_due_in_bytes(job, tensor);
 	}
 	for (size_t i = job->tensor_count; i-- > 0;) {
 		struct tensor *operand;

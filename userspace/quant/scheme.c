@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "scheme.h"
 
-#define KNOWN_FLAGS ((TRIGA_SCHEME_POWER_OF_TWO << 1) - 1)
+#define KNOWN_FLAGS ((TRIGA_SCHEME_BYTE_RESULTS << 1) - 1)
 
 const struct triga_scheme scheme_default = {
 	.size = sizeof(scheme_default),

@@ -75,8 +75,10 @@ static int run(void *backend, void *execution, const struct triga_kit_job *job)
 
 static const struct triga_scheme *read_scheme(void)
 {
-	static const char *const flags[] = { "symmetric-activations", "symmetric-weights",
-					     "per-tensor", "narrow", "power-of-two" };
+	static const char *const flags[] = {
+		"symmetric-activations", "symmetric-weights", "per-tensor", "narrow",
+		"power-of-two",		 "byte-results"
+	};
 	static struct triga_scheme scheme = { sizeof(scheme) };
 
 	scheme.activation_type = has_word("NCHW_SCHEME", "uint8-activations") ? TRIGA_UINT8 :

@@ -358,6 +358,8 @@ struct triga_writer {
 #define TRIGA_SCHEME_NARROW_WEIGHTS (1u << 3)
 /* Every scale is a power of two. */
 #define TRIGA_SCHEME_POWER_OF_TWO (1u << 4)
+/* An integer product gives bytes, even where only floats are wanted of it. */
+#define TRIGA_SCHEME_BYTE_RESULTS (1u << 5)
 
 /**
  * struct triga_scheme - How a device wants models to be quantised.
