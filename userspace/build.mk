@@ -28,12 +28,17 @@ $(CORE_OBJECTS): PART_CFLAGS := -Iuserspace
 $(filter-out $(HOT_OBJECTS),$(CORE_OBJECTS)) $(CPU_COLD_OBJECTS): PART_CFLAGS += $(SMALL_CFLAGS)
 
 # Outside the kernels of the fast sets, only loops are aligned and only small functions copied.
+DENSE_CFLAGS_x86_64 := -malign-data=abi
 $(filter-out $(FAST_KERNEL_OBJECTS),$(LIBRARY_OBJECTS)): BASE_CFLAGS += $(if $(SMALL_CFLAGS), \
-	$(call for_gcc,-falign-functions=1 -falign-jumps=1 -fno-inline-functions))
+	$(call for_gcc,-falign-functions=1 -falign-jumps=1 -fno-inline-functions $(DENSE_CFLAGS_$(ARCH))))
 
 # Relocations take 3% less of the file as bitmaps, where both the linker and the C library know them.
 PACKED_RELOCATIONS = $(shell $(CC) -dM -E -include elf.h -x c /dev/null | grep -qw DT_RELR && \
 	$(CC) -Wl,--help 2>&1 | grep -q 'z pack-relative-relocs' && echo -Wl,-z,pack-relative-relocs)
+
+# As on Arm, the constants share the code's pages, and sections lie in the order that needs least
+# padding.
+DENSE_LDFLAGS := -Wl,-z,noseparate-code,--sort-section=alignment
 
 # nodelete: a thread's exit runs a destructor of ours, even after dlclose().
 $(LIBRARY).$(VERSION): $(LIBRARY_OBJECTS) userspace/libtriga.map
@@ -41,7 +46,7 @@ $(LIBRARY).$(VERSION): $(LIBRARY_OBJECTS) userspace/libtriga.map
 	$(call say,LD,$@) $(CC) -shared $(BASE_LDFLAGS) \
 		-Wl,-soname,$(SONAME),--version-script,userspace/libtriga.map \
 		-Wl,-z,defs,-z,nodelete,-Bsymbolic-functions,--build-id $(PACKED_RELOCATIONS) \
-		$(LDFLAGS) $(LIBRARY_OBJECTS) -lm -o $@
+		$(DENSE_LDFLAGS) $(LDFLAGS) $(LIBRARY_OBJECTS) -lm -o $@
 
 $(LIBRARY): $(LIBRARY).$(VERSION)
 	@ln -sf $(<F) $(@D)/$(SONAME)

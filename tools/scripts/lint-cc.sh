@@ -15,7 +15,8 @@ while [ $# -gt 0 ]; do
 	-o) shift ;;
 	-c | -MMD | -MP | -Werror) ;;
 	# Only GCC knows these.
-	-falign-jumps=* | -fno-tree-* | -fno-ivopts | -fno-move-* | -fvect-* | -moverride=* | --param=*) ;;
+	-falign-jumps=* | -fno-tree-* | -fno-ivopts | -fno-move-* | -fvect-*) ;;
+	-malign-data=* | -moverride=* | --param=*) ;;
 	*.c) source=$1 ;;
 	*) flags+=("$1") ;;
 	esac
