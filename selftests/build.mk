@@ -43,6 +43,10 @@ QUANT_TEST := $(O)/tests/unit/test_quantize
 $(QUANT_TEST): $(QUANT_LIBRARY)
 $(QUANT_TEST): TEST_LDFLAGS := -Wl,--push-state,--no-as-needed,-ltriga-quant,--pop-state
 
+KIT_TEST := $(O)/tests/unit/test_kit
+$(KIT_TEST): $(KIT_LIBRARY) $(QUANT_LIBRARY)
+$(KIT_TEST): TEST_LDFLAGS := -Wl,--push-state,--no-as-needed,-ltriga-kit,-ltriga-quant,--pop-state
+
 $(KERNEL_TEST): $(KERNEL_TEST_OBJECTS) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(call link_test,-ltriga)
