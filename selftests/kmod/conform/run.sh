@@ -18,7 +18,12 @@ lacks() {
 [ -d /sys/kernel/tracing/events/triga ] || lacks "tracefs on /sys/kernel/tracing"
 
 saved=$(for name in $limits; do echo "$name=$(cat "$parameters/$name")"; done)
-trap 'for limit in $saved; do echo "${limit#*=}" >"$parameters/${limit%=*}"; done' EXIT
+restore() {
+	for limit in $saved; do
+		echo "${limit#*=}" >"$parameters/${limit%=*}"
+	done
+}
+trap restore EXIT
 trap 'exit 1' HUP INT TERM
 
 cd "$(dirname "$0")" || exit
