@@ -98,7 +98,7 @@ debug() {
 	rm source.tar.xz
 
 	# Only drivers select these helpers, so give them a prompt.
-	for helper in DRM_SCHED DRM_EXEC DRM_GEM_SHMEM_HELPER DEV_COREDUMP; do
+	for helper in DRM_SCHED DRM_EXEC DRM_GEM_SHMEM_HELPER DEV_COREDUMP REGMAP_MMIO; do
 		printf 'config %s\n\tprompt "%s"\n' $helper $helper
 	done >>source/Kconfig
 	make -s -C source KCONFIG_ALLCONFIG="$here/debug.config" allnoconfig
