@@ -24,6 +24,7 @@ static bool is_one_range(const struct triga_buffer *buffer, u32 alignment)
 /* Such memory is mapped all the same, as a hidden copy in the kernel's small bounce buffer. */
 static bool is_beyond_mask(struct device *dev, struct sg_table *sgt)
 {
+	u64 limit = min_not_zero(dma_get_mask(dev), dev->bus_dma_limit);
 	struct scatterlist *segment;
 	unsigned int i;
 
@@ -32,7 +33,7 @@ static bool is_beyond_mask(struct device *dev, struct sg_table *sgt)
 		return false;
 	for_each_sgtable_sg(sgt, segment, i)
 		if (sg_page(segment) &&
-		    !dma_capable(dev, phys_to_dma(dev, sg_phys(segment)), segment->length, true))
+		    phys_to_dma(dev, sg_phys(segment)) + segment->length - 1 > limit)
 			return !device_iommu_mapped(dev);
 	return false;
 }
