@@ -2,15 +2,20 @@
 /* The plug-in's table. */
 #include <stdio.h>
 
-#include "driver.h"
+#include "blob.h"
+
+static struct triga_device_ops ops;
 
 static int probe(unsigned int index, struct triga_device_info *info)
 {
 	int err = link_probe(index, info);
 	size_t length = strlen(info->version);
 
-	snprintf(info->version + length, sizeof(info->version) - length, ", compiler %d",
-		 NPU_COMPILER_VERSION);
+	if (ops.compile)
+		snprintf(info->version + length, sizeof(info->version) - length, ", compiler %d",
+			 NPU_COMPILER_VERSION);
+	else
+		snprintf(info->version + length, sizeof(info->version) - length, ", no compiler");
 	snprintf(info->features, sizeof(info->features), "fp16 int8 dma-buf");
 	info->kind = TRIGA_DEVICE_NPU;
 	info->flags |= TRIGA_DEVICE_LOW_PRECISION | TRIGA_DEVICE_INTEGERS;
@@ -21,16 +26,18 @@ static int probe(unsigned int index, struct triga_device_info *info)
 static int open_runtime(unsigned int index, const struct triga_runtime_options *options,
 			void **result)
 {
+	struct triga_device_info info = { .size = sizeof(info) };
 	struct runtime *runtime = calloc(1, sizeof(*runtime));
 	int err;
 
 	if (!runtime)
 		return triga_fail(-ENOMEM, "out of memory");
-	err = link_open(index, options->threads, &runtime->link);
+	err = link_probe(index, &info) ?: link_open(index, options->threads, &runtime->link);
 	if (err) {
 		free(runtime);
 		return err;
 	}
+	memcpy(runtime->version, info.version, sizeof(runtime->version));
 	pthread_mutex_init(&runtime->lock, NULL);
 	*result = runtime;
 	return 0;
@@ -91,11 +98,6 @@ static uint64_t count_memory(void *handle)
 	return bytes;
 }
 
-static int supports(void *backend, const struct triga_node *node, struct triga_cost *cost)
-{
-	return npu_supports(node);
-}
-
 static void destroy_execution(void *handle)
 {
 	struct execution *execution = handle;
@@ -113,45 +115,36 @@ static void destroy_execution(void *handle)
 	free(execution);
 }
 
-/* Compiles, unless there is saved @data. */
-static int load(void *backend, struct triga_compile *request, const void *data, size_t bytes,
-		void **result)
+int execution_begin(struct backend *backend, const struct triga_compile *request,
+		    struct execution **result)
 {
 	struct execution *execution = calloc(1, sizeof(*execution));
-	const struct triga_graph *graph = request->graph;
-	int err;
 
-	if (!execution)
-		return triga_fail(-ENOMEM, "out of memory");
+	*result = execution;
+	if (!execution) {
+		triga_fail(-ENOMEM, "out of memory");
+		return -ENOMEM;
+	}
 	execution->backend = backend;
-	execution->graph = graph;
-	execution->backend->model = request->weights;
-	execution->backend->execution_count++;
-	for (size_t port = 0; port < npu_port_count(graph) && port < NPU_MAX_PORTS; port++)
-		triga_view_dense(triga_value_shape(npu_port(graph, port)),
-				 &execution->plain.ports[port]);
-	err = data ? npu_restore(execution, data, bytes) :
-		     variant_compile(execution, &execution->plain);
+	execution->graph = request->graph;
+	backend->model = request->weights;
+	backend->execution_count++;
+	npu_dense_ports(request->graph, execution->plain.ports);
+	return 0;
+}
+
+int execution_finish(struct execution *execution, int err, struct triga_compile *request,
+		     void **result)
+{
 	if (err) {
 		destroy_execution(execution);
 		return err;
 	}
-	request->step_count = triga_graph_node_count(graph);
+	request->step_count = execution->step_count;
 	request->table_bytes = sizeof(*execution) +
 			       execution->plain.image.command_count * sizeof(struct refnpu_command);
 	*result = execution;
 	return 0;
-}
-
-static int compile(void *backend, struct triga_compile *request, void **result)
-{
-	return load(backend, request, NULL, 0, result);
-}
-
-static void describe(void *handle, size_t index, struct triga_step_info *info)
-{
-	info->node = triga_graph_node(((struct execution *)handle)->graph, index);
-	info->kernel = npu_kernel_name(info->node);
 }
 
 static struct triga_device_ops ops = {
@@ -163,20 +156,20 @@ static struct triga_device_ops ops = {
 	.close = close_runtime,
 	.backend_create = create_backend,
 	.backend_destroy = destroy_backend,
-	.supports = supports,
-	.compile = compile,
 	.execution_destroy = destroy_execution,
-	.describe = describe,
 	.submit = npu_submit,
-	.save = npu_save,
-	.load = load,
 	.memory = count_memory,
+	.program_format = BLOB_FORMAT,
+	.program_ports = blob_ports,
+	.program_check = blob_check,
+	.program_load = blob_load,
 };
 
 static __attribute__((constructor)) void fill_table(void)
 {
 	ops.name = link_name;
 	ops.allocate = link_allocate ? allocate : NULL;
+	npu_add_compiler(&ops);
 }
 
 const struct triga_device_ops *triga_device_entry(void)

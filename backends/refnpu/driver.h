@@ -22,6 +22,7 @@ struct weights {
 
 struct runtime {
 	struct link *link;
+	char version[128]; /* of the commands and the firmware */
 	pthread_mutex_t lock; /* guards @weights */
 	struct weights *weights;
 };
@@ -56,21 +57,34 @@ struct import {
 struct execution {
 	struct backend *backend;
 	const struct triga_graph *graph;
+	size_t step_count;
+	uint64_t weights_key; /* tells the weights from the model's others, in this process */
+	/* The caller sets the variant's ports and stepwise. NULL for a blob, which has only one. */
+	int (*compile)(struct execution *execution, struct variant *variant);
 	struct variant plain; /* for dense tensors, and no observer */
 	struct variant special; /* for the last job that was otherwise, if any */
 	struct import imports[NPU_MAX_PORTS];
 };
 
-/* variant.c. The caller sets a variant's ports and stepwise. */
-int variant_compile(struct execution *execution, struct variant *variant);
-/* Takes the image's arrays over. */
+/* driver.c. The second takes the result of making the plain variant, and answers the library. */
+int execution_begin(struct backend *backend, const struct triga_compile *request,
+		    struct execution **result);
+int execution_finish(struct execution *execution, int err, struct triga_compile *request,
+		     void **result);
+
+/* with_compiler.c or without_compiler.c, and with_targets.c: they complete the table. */
+void npu_add_compiler(struct triga_device_ops *ops);
+void npu_add_targets(struct triga_device_ops *ops);
+
+/* variant.c. The first takes the image's arrays over. */
 int variant_load(struct execution *execution, struct variant *variant, struct npu_image *image,
 		 struct npu_filler filler);
 void variant_free(struct execution *execution, struct variant *variant);
 
 /* save.c */
-int npu_save(void *handle, struct triga_writer *writer);
-int npu_restore(struct execution *execution, const void *data, size_t bytes);
+int npu_save(const struct npu_image *image, const void *weights, uint64_t version,
+	     struct triga_writer *writer);
+int npu_restore(struct execution *execution, uint64_t version, const void *data, size_t bytes);
 
 /* submit.c */
 int npu_submit(void *backend, void *handle, const struct triga_job *job);

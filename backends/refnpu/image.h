@@ -3,6 +3,8 @@
 #ifndef NPU_IMAGE_H
 #define NPU_IMAGE_H
 
+#include <stdlib.h>
+
 #include <triga/device.h>
 
 #include "refnpu_commands.h"
@@ -65,7 +67,14 @@ uint64_t npu_hash_constants(uint64_t key, const struct triga_graph *graph);
 int npu_compile(const struct npu_request *request,
 		int (*use)(void *user, struct npu_image *image, struct npu_filler filler),
 		void *user);
-void npu_image_free(struct npu_image *image);
+
+static inline void npu_image_free(struct npu_image *image)
+{
+	free(image->commands);
+	free(image->nodes);
+	free(image->jobs);
+	*image = (struct npu_image){ 0 };
+}
 
 static inline size_t npu_port_count(const struct triga_graph *graph)
 {
@@ -78,6 +87,13 @@ static inline const struct triga_value *npu_port(const struct triga_graph *graph
 
 	return port < inputs ? triga_graph_input(graph, port) :
 			       triga_graph_output(graph, port - inputs);
+}
+
+static inline void npu_dense_ports(const struct triga_graph *graph,
+				   struct triga_view views[NPU_MAX_PORTS])
+{
+	for (size_t port = 0; port < npu_port_count(graph) && port < NPU_MAX_PORTS; port++)
+		triga_view_dense(triga_value_shape(npu_port(graph, port)), &views[port]);
 }
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* An execution for the compile cache: a header, commands, their nodes, jobs and weights. */
+/* An image in the compile cache or in a blob: a header, commands, their nodes, jobs and weights. */
 #include "driver.h"
 
 struct header {
@@ -11,19 +11,21 @@ struct section {
 	size_t bytes;
 };
 
-int npu_save(void *handle, struct triga_writer *writer)
+int npu_save(const struct npu_image *image, const void *weights, uint64_t version,
+	     struct triga_writer *writer)
 {
-	const struct variant *variant = &((struct execution *)handle)->plain;
-	const struct npu_image *image = &variant->image;
-	const struct header header = { NPU_COMPILER_VERSION, image->command_count,
-				       image->job_count,     image->arena_bytes,
-				       image->weight_bytes,  image->packing_key };
+	const struct header header = { version,
+				       image->command_count,
+				       image->job_count,
+				       image->arena_bytes,
+				       image->weight_bytes,
+				       image->packing_key };
 	const struct section sections[] = {
 		{ &header, sizeof(header) },
 		{ image->commands, image->command_count * sizeof(*image->commands) },
 		{ image->nodes, image->command_count * sizeof(*image->nodes) },
 		{ image->jobs, image->job_count * sizeof(*image->jobs) },
-		{ variant->weights ? variant->weights->buffer.host : NULL, image->weight_bytes },
+		{ weights, image->weight_bytes },
 	};
 	int err = 0;
 
@@ -43,11 +45,11 @@ static void *take(struct section *rest, size_t bytes)
 	return copy;
 }
 
-static bool fits(const struct header *header, size_t bytes)
+static bool fits(const struct header *header, uint64_t version, size_t bytes)
 {
 	const uint64_t each = sizeof(struct refnpu_command) + sizeof(uint32_t);
 
-	return header->version == NPU_COMPILER_VERSION && header->command_count <= bytes &&
+	return header->version == version && header->command_count <= bytes &&
 	       header->job_count <= bytes && header->weight_bytes <= bytes &&
 	       header->command_count * each + header->job_count * sizeof(struct npu_job) +
 			       header->weight_bytes ==
@@ -55,7 +57,7 @@ static bool fits(const struct header *header, size_t bytes)
 }
 
 /* The commands themselves are for the kernel's validator and the chip's MMU to judge. */
-static bool is_sound(const struct npu_image *image, const struct triga_graph *graph)
+static bool is_sound(const struct npu_image *image, const struct execution *execution)
 {
 	uint32_t start = 0;
 
@@ -63,19 +65,19 @@ static bool is_sound(const struct npu_image *image, const struct triga_graph *gr
 		if (image->jobs[job].end <= start)
 			return false;
 	for (size_t i = 0; i < image->command_count; i++)
-		if (image->nodes[i] >= triga_graph_node_count(graph))
+		if (image->nodes[i] >= execution->step_count)
 			return false;
-	return start == image->command_count && npu_port_count(graph) <= NPU_MAX_PORTS;
+	return start == image->command_count && npu_port_count(execution->graph) <= NPU_MAX_PORTS;
 }
 
-int npu_restore(struct execution *execution, const void *data, size_t bytes)
+int npu_restore(struct execution *execution, uint64_t version, const void *data, size_t bytes)
 {
 	const struct header *header = data;
 	struct section rest = { header + 1, bytes - sizeof(*header) };
 	struct npu_image image;
 	int err;
 
-	if (bytes < sizeof(*header) || !fits(header, rest.bytes))
+	if (bytes < sizeof(*header) || !fits(header, version, rest.bytes))
 		return triga_fail(-EBADMSG, "it is not an image of this compiler");
 	image = (struct npu_image){
 		.command_count = header->command_count,
@@ -89,7 +91,7 @@ int npu_restore(struct execution *execution, const void *data, size_t bytes)
 	image.jobs = take(&rest, image.job_count * sizeof(*image.jobs));
 	if (!image.commands || !image.nodes || !image.jobs)
 		err = triga_fail(-ENOMEM, "out of memory");
-	else if (!is_sound(&image, execution->graph))
+	else if (!is_sound(&image, execution))
 		err = triga_fail(-EBADMSG, "its jobs do not fit the graph");
 	else
 		err = variant_load(execution, &execution->plain, &image,

@@ -81,15 +81,16 @@ static bool suits(const struct variant *variant, const struct launch *launch)
 	       !memcmp(variant->ports, launch->views, launch->ports * sizeof(*launch->views));
 }
 
-/* Strides are part of the commands. */
+/* Strides are part of the commands. A blob is given dense tensors, and has one step. */
 static int choose_variant(const struct launch *launch, const struct variant **chosen)
 {
 	struct execution *execution = launch->execution;
 	struct variant *special = &execution->special;
 	int err;
 
-	*chosen = suits(&execution->plain, launch) ? &execution->plain : special;
-	if (suits(*chosen, launch))
+	*chosen = !execution->compile || suits(&execution->plain, launch) ? &execution->plain :
+									    special;
+	if (!execution->compile || suits(*chosen, launch))
 		return 0;
 	err = triga_weights_check(execution->backend->model);
 	if (err)
@@ -97,7 +98,7 @@ static int choose_variant(const struct launch *launch, const struct variant **ch
 	variant_free(execution, special);
 	memcpy(special->ports, launch->views, sizeof(special->ports));
 	special->stepwise = goes_stepwise(launch->job);
-	return variant_compile(execution, special);
+	return execution->compile(execution, special);
 }
 
 static int reserve(struct link *link, struct link_buffer *buffer, uint64_t bytes)
@@ -173,7 +174,8 @@ static int run_jobs(const struct launch *launch, const struct variant *variant, 
 				       .program_count = end - first,
 				       .bindings = launch->bindings,
 				       .binding_count = NPU_BINDING_PORTS + launch->ports,
-				       .attach = launch->stages_outputs || variant->stepwise ?
+				       .attach = launch->stages_outputs ||
+								 goes_stepwise(launch->job) ?
 							 NULL :
 							 &launch->job->done,
 				       .tag = (tracer ? tracer->tag : 0) + first,
@@ -215,8 +217,7 @@ static int run_steps(const struct launch *launch, const struct variant *variant)
 	size_t end = 0;
 	int err = 0;
 
-	for (size_t step = 0; step < triga_graph_node_count(launch->execution->graph) && !err;
-	     step++) {
+	for (size_t step = 0; step < launch->execution->step_count && !err; step++) {
 		size_t first = end;
 
 		while (end < image->job_count && image->nodes[image->jobs[end].end - 1] == step)
@@ -260,8 +261,8 @@ int npu_submit(void *backend, void *handle, const struct triga_job *job)
 	if (!err)
 		err = prepare(&launch, &variant);
 	if (!err)
-		err = variant->stepwise ? run_steps(&launch, variant) :
-					  run_jobs(&launch, variant, 0, variant->image.job_count);
+		err = goes_stepwise(job) ? run_steps(&launch, variant) :
+					   run_jobs(&launch, variant, 0, variant->image.job_count);
 	if (!err)
 		err = copy_staged(&launch, false);
 	triga_fence_signal(job->done, err);

@@ -26,8 +26,8 @@ static int hold_weights(struct execution *execution, struct variant *variant,
 			struct npu_filler filler)
 {
 	struct runtime *runtime = execution->backend->runtime;
-	/* Ids cost no reading of weights. They hold in one process only, so no image has them. */
-	uint64_t key = npu_hash_constants(variant->image.packing_key, execution->graph);
+	uint64_t key = triga_hash(variant->image.packing_key, &execution->weights_key,
+				  sizeof(execution->weights_key));
 	struct weights *weights;
 	int err = 0;
 
@@ -94,27 +94,6 @@ int variant_load(struct execution *execution, struct variant *variant, struct np
 	if (err)
 		variant_free(execution, variant);
 	return err;
-}
-
-struct target {
-	struct execution *execution;
-	struct variant *variant;
-};
-
-static int load_compiled(void *user, struct npu_image *image, struct npu_filler filler)
-{
-	struct target *target = user;
-
-	return variant_load(target->execution, target->variant, image, filler);
-}
-
-int variant_compile(struct execution *execution, struct variant *variant)
-{
-	const struct backend *backend = execution->backend;
-	const struct npu_request request = { execution->graph, variant->ports, backend->job_us,
-					     variant->stepwise, backend->low_precision };
-
-	return npu_compile(&request, load_compiled, &(struct target){ execution, variant });
 }
 
 void variant_free(struct execution *execution, struct variant *variant)

@@ -20,13 +20,14 @@ $(KMOD_TEST_OBJECTS): PART_CFLAGS = -Iuapi -Iselftests/kmod/conform -Ikmod/templ
 $(KMOD_TEST_OBJECTS): | kernel-tools
 
 KMOD_TEST_LIBS := -static
-KMOD_LIBRARY_TESTS := $(addprefix $(O)/tests/kmod/test_,container devices gpu library render_node \
+KMOD_LIBRARY_TESTS := $(addprefix $(O)/tests/kmod/test_,ahead container devices gpu library render_node \
 	top trace)
 KMOD_LIBRARY_TESTS += $(O)/tests/kmod/test_board_library
 $(KMOD_LIBRARY_TESTS): KMOD_TEST_LIBS = -L$(O)/lib -Wl,-rpath,'$$ORIGIN/../../lib' -ltriga \
 	-lcmocka -ljansson
 $(KMOD_LIBRARY_TESTS): $(LIBRARY) | $(CLI) $(PLUGINS)
-$(O)/tests/kmod/test_library: $(call objects,selftests/common/tiny_onnx.c)
+$(addprefix $(O)/tests/kmod/test_,ahead library): $(call objects,selftests/common/tiny_onnx.c)
+$(O)/tests/kmod/test_ahead: | $(NPU_BARE_PLUGINS)
 $(addprefix $(O)/tests/kmod/test_,container devices render_node): \
 	$(call objects,selftests/common/tiny_onnx.c selftests/kmod/container/jail.c)
 

@@ -15,6 +15,11 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for net in (triga_file.image_net, triga_file.flow_net, triga_file.packed_net):
         (folder / net.__name__).write_bytes(bytes(net()))
+    form = triga_file.compiled_form()
+    (folder / "program").write_bytes(bytes(form))
+    (folder / "carrying").write_bytes(bytes(triga_file.carrying(form, form)))
+    flags = ["--devices", "npu", "--shape", "1x5x5x3", "-o", folder / "compiled"]
+    triga("convert", folder / "image_net", *flags)
     with tempfile.TemporaryDirectory() as seeds:
         script = Path(__file__).with_name("seeds_onnx.py")
         subprocess.run([sys.executable, "-B", script, seeds], check=True)

@@ -11,7 +11,19 @@ from numpy.lib.stride_tricks import sliding_window_view
 import triga_file
 from harness import assert_close, floats, run, triga
 from library import NCHW, NHWC, TrigaError, infer, lib, model_of, session_of
-from triga_file import MODEL, NODES, ORIGINS, VALUES, WORDS, File, flow_net, image_net, ramp, words
+from triga_file import (
+    MODEL,
+    NODES,
+    ORIGINS,
+    VALUES,
+    WORDS,
+    File,
+    flow_net,
+    image_net,
+    negation,
+    ramp,
+    words,
+)
 
 
 def test_the_checksum_is_xxh64():
@@ -104,11 +116,6 @@ def test_every_other_length_is_found():
     assert "copied as text" in failure_of(data.replace(b"\r\n", b"\n"))
 
 
-def negation():
-    file = File()
-    return file.finish([file.node(9, [file.input("x", "float32", [2])], [20], ["y"])])
-
-
 def add_section(file, kind):
     file.records[kind], file.sizes[kind] = [b"news"], 4
 
@@ -125,7 +132,7 @@ def put(file, kind, index, field, word):
 
 def test_what_a_later_release_can_do_without_is_passed_over():
     file = negation()
-    add_section(file, 1 << 31 | 8)
+    add_section(file, 1 << 31 | 9)
     for kind in (MODEL, VALUES, NODES, ORIGINS):
         widen(file, kind, 0)
     put(file, NODES, 0, 1, file.list([20, *[0] * 40]))

@@ -9,6 +9,7 @@ import struct
 import numpy as np
 
 TEXTS, WORDS, MODEL, VALUES, NODES, ORIGINS, BLOBS, METADATA = range(8)
+COMPILED = 1 << 31 | 8
 PACKED = 1 << 30
 RECORD_SIZES = [1, 4, 8, 32, 20, 12, 24, 8]
 TYPES = {"float32": 1, "float16": 2, "int8": 5, "uint8": 6, "int32": 9, "int64": 11, "bool": 13}
@@ -71,6 +72,7 @@ class File:
         self.records[WORDS].append(words(0))
         self.sizes = dict(enumerate(RECORD_SIZES))
         self.blobs = []
+        self.forms = []
         self.version = 1
         self.packers = {}
 
@@ -139,6 +141,8 @@ class File:
             return words(kind, self.sizes[kind]) + extent(data)
 
         records = {**self.records, BLOBS: list(map(extent, self.blobs))}
+        if self.forms:
+            records[COMPILED] = list(map(extent, self.forms))
         table = b"".join(section(kind, b"".join(rows)) for kind, rows in records.items())
         header = struct.pack("<2IQ", self.version, len(records), start + len(body))
         checked = padded(bytes(16) + header + table)[16:]
@@ -177,6 +181,28 @@ def packed_net():
     small = file.node(12, [file.listed_constant(np.arange(-100, 101, dtype=np.int8))], [1])
     file.packers = dict.fromkeys(range(WORDS, 8), packed)
     return file.finish([file.node(10, [x, small], [1], ["y"])])
+
+
+def negation():
+    file = File()
+    return file.finish([file.node(9, [file.input("x", "float32", [2])], [20], ["y"])])
+
+
+def compiled_form(length=2, result="y"):
+    """Of negation(), for a device that does not exist."""
+    file = File()
+    x = file.input("x", "float32", [length])
+    names = np.frombuffer(b"unknown".ljust(32, b"\0") + b"chip".ljust(32, b"\0"), "<u4").tolist()
+    inputs = [np.arange(9, dtype=np.uint8), ints(length), x]
+    y = file.node(50, inputs, [*names, 0, TYPES["float32"]], [result])
+    return file.finish([y], metadata=[("target", "mark 2"), ("precision", "high")])
+
+
+def carrying(*forms):
+    file = negation()
+    file.forms = list(map(bytes, forms))
+    file.records[COMPILED], file.sizes[COMPILED] = [], 24
+    return file
 
 
 def flow_net():

@@ -49,6 +49,7 @@ struct args {
 	const char *file;
 	const char *labels;
 	const char *only;
+	const char *target;
 	double tolerance;
 	uint32_t seed;
 	uint32_t trials;
@@ -66,6 +67,7 @@ struct args {
 	uint32_t json;
 	uint32_t dot;
 	uint32_t no_predict;
+	uint32_t raw;
 	uint32_t verbose;
 	uint32_t help;
 	unsigned int given; /* the sets from which a flag was given */

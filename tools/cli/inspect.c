@@ -4,6 +4,7 @@
 
 #include <triga/flow.h>
 
+#include "compiled.h"
 #include "dot.h"
 #include "table.h"
 #include "text.h"
@@ -220,6 +221,7 @@ static json_t *describe_model(const struct workload *workload, const struct cens
 	report_set(&report, "labels", describe_labels(workload->model));
 	describe_ports(workload, &report);
 	describe_ops(graph, &report);
+	report_set(&report, "compiled", compiled_describe(workload->model));
 	report_set(&report, "parameters", report_count(census->parameters));
 	report_set(&report, "parameter_bytes", report_count(census->parameter_bytes));
 	report_set(&report, "flops",
@@ -299,6 +301,7 @@ static void print_model(const json_t *report)
 	print_ports(report, "inputs", "INPUT");
 	print_ports(report, "outputs", "OUTPUT");
 	table_print_section(report, "ops", ops);
+	compiled_print(report);
 	shorten_metadata(json_object_get(report, "metadata"));
 	table_print_section(report, "metadata", metadata);
 	print_labels(json_object_get(report, "labels"));

@@ -9,7 +9,7 @@ from pathlib import Path
 from api_headers import Block, Entry, Header, mark_up, merged, read_headers
 
 SECTIONS = {
-    "Running models": "triga base types model session tensor runtime stream schedule gpu",
+    "Running models": "triga base types model session tensor runtime stream schedule ahead gpu",
     "Images": "image matrix codec detect",
     "Graphs and quantisation": "graph builder flow ops custom quantize",
     "Plug-ins": "device kit pool importer",

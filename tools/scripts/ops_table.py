@@ -66,7 +66,8 @@ def backend_ops(source: Path) -> set[str]:
     names = re.findall(r"\[TRIGA_OP_(\w+)\] =", source.read_text())
     if not names:
         sys.exit(f"{source} has no table of ops")
-    return {name.lower() for name in names}
+    # A program is for one device, and no table has a kernel for it.
+    return {name.lower() for name in names} - {"program"}
 
 
 def row(kind: str, name: str, ops: set[str]) -> str:

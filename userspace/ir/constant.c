@@ -184,6 +184,12 @@ static int check_data(struct constant *constant)
 	return 0;
 }
 
+int constant_locate(struct constant *constant, const void **data)
+{
+	*data = constant->data;
+	return check_data(constant);
+}
+
 uint64_t constant_id(const struct constant *constant)
 {
 	return constant->id;

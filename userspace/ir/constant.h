@@ -28,6 +28,9 @@ void constant_put(struct constant *constant);
 /* The first read of a new, large @constant checks @bytes from its start, which may be more. */
 void constant_expect(struct constant *constant, size_t bytes, uint64_t checksum);
 
+/* Check the bytes, and find where they lie: NULL if they have to be computed. */
+int constant_locate(struct constant *constant, const void **data);
+
 /* Equal ids mean equal bytes, in this process. */
 uint64_t constant_id(const struct constant *constant);
 

@@ -40,6 +40,7 @@ union node_attrs {
 	struct triga_grid_sample_attrs grid_sample;
 	struct triga_rnn_attrs rnn;
 	struct triga_integer_binary_attrs integer_binary;
+	struct triga_program_attrs program;
 };
 
 /* The file's node from which a node comes. A derived graph borrows its strings from the model's. */
@@ -86,6 +87,12 @@ struct triga_node {
 	const struct triga_node *partner; /* what closes one of those; a carry's next */
 };
 
+/* A compiled form: a whole .triga file inside another. Zeros follow it up to the alignment. */
+struct carried_file {
+	const void *data;
+	size_t bytes;
+};
+
 struct triga_graph {
 	struct arena arena;
 	int status;
@@ -110,6 +117,10 @@ struct triga_graph {
 	const struct triga_value **named;
 	size_t named_slots;
 	size_t named_count;
+
+	/* Only of a model's own graph. No copy takes them along, since it may compute otherwise. */
+	struct carried_file *carried;
+	size_t carried_count;
 
 	struct mapped_file *files;
 	const struct mapped_file

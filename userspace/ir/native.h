@@ -53,6 +53,7 @@ enum section_kind {
 	SECTION_ORIGINS,
 	SECTION_BLOBS, /* of struct native_extent */
 	SECTION_METADATA,
+	SECTION_COMPILED, /* optional; of struct native_extent, each a whole file */
 	SECTION_KINDS
 };
 

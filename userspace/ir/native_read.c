@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include <triga/ahead.h>
+
 #include "base/checksum.h"
 #include "ir/constant.h"
 #include "ir/native.h"
@@ -191,9 +193,11 @@ static bool read_section(struct reader *reader, const struct native_section *sec
 	uint64_t bytes = section->extent.bytes;
 	struct table *table;
 
-	if (kind & SECTION_OPTIONAL)
+	if (kind == (SECTION_OPTIONAL | SECTION_COMPILED))
+		kind = SECTION_COMPILED;
+	else if (kind & SECTION_OPTIONAL)
 		return true;
-	if (kind >= SECTION_KINDS)
+	else if (kind >= SECTION_COMPILED)
 		return !triga_graph_fail(reader->graph, -EOPNOTSUPP,
 					 NEWER "it has a section of kind %u", triga_version(),
 					 kind);
@@ -442,6 +446,29 @@ static void read_model(struct reader *reader)
 	}
 }
 
+/* Each has checksums of its own, so a large one need not be read now. */
+static void find_carried_files(struct reader *reader)
+{
+	size_t count = reader->tables[SECTION_COMPILED].count;
+	struct triga_graph *graph = reader->graph;
+	struct native_extent extent;
+
+	if (count > TRIGA_MAX_COMPILED) {
+		damaged(reader, "it has too many compiled forms");
+		return;
+	}
+	graph->carried = arena_alloc(&graph->arena, count, sizeof(*graph->carried));
+	if (!graph->carried)
+		graph_abandon(graph, -ENOMEM);
+	for (size_t i = 0; graph->carried && i < count; i++) {
+		if (!get_record(reader, SECTION_COMPILED, i, &extent, sizeof(extent)) ||
+		    !check_extent(reader, &extent, reader->verify))
+			return;
+		graph->carried[graph->carried_count++] =
+			(struct carried_file){ reader->data + extent.offset, extent.bytes };
+	}
+}
+
 bool native_recognise(const void *data, size_t bytes)
 {
 	/* Less the line ending, so that damage to it gets its message. */
@@ -465,6 +492,7 @@ static void read_graph(struct reader *reader)
 	read_origins(reader);
 	read_values(reader);
 	read_model(reader);
+	find_carried_files(reader);
 }
 
 int native_read(const void *data, size_t bytes, bool verify, struct triga_graph *graph)

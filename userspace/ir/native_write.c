@@ -28,6 +28,9 @@ struct head {
 #define HEAD_BYTES \
 	((sizeof(struct head) + NATIVE_ALIGNMENT - 1) / NATIVE_ALIGNMENT * NATIVE_ALIGNMENT)
 
+_Static_assert(HEAD_BYTES - NATIVE_ALIGNMENT < offsetof(struct head, sections[SECTION_COMPILED]),
+	       "the table ends in the same block without its last entry");
+
 static const uint32_t record_bytes[SECTION_KINDS] = {
 	[SECTION_TEXTS] = 1,
 	[SECTION_WORDS] = sizeof(uint32_t),
@@ -37,6 +40,7 @@ static const uint32_t record_bytes[SECTION_KINDS] = {
 	[SECTION_ORIGINS] = sizeof(struct native_origin),
 	[SECTION_BLOBS] = sizeof(struct native_extent),
 	[SECTION_METADATA] = sizeof(struct native_pair),
+	[SECTION_COMPILED] = sizeof(struct native_extent),
 };
 
 /* Zeros follow the records, at least up to the alignment. */
@@ -388,6 +392,12 @@ static void add_model(struct writer *writer, const struct triga_graph *graph,
 		pair.text = add_text(writer, text);
 		append(writer, SECTION_METADATA, &pair, 1);
 	}
+	for (size_t i = 0; i < declared->carried_count; i++) {
+		struct native_extent extent =
+			put_extent(writer, declared->carried[i].data, declared->carried[i].bytes);
+
+		append(writer, SECTION_COMPILED, &extent, 1);
+	}
 }
 
 static struct native_extent put_packed(struct writer *writer, const uint32_t *words, size_t count)
@@ -421,7 +431,7 @@ static struct native_section put_section(struct writer *writer, uint32_t kind)
 		section.extent = put_extent(writer, table->data, bytes);
 		return section;
 	}
-	section.kind |= SECTION_PACKED;
+	section.kind |= SECTION_PACKED | (kind == SECTION_COMPILED ? SECTION_OPTIONAL : 0);
 	section.extent =
 		put_packed(writer, (const uint32_t *)table->data, bytes / sizeof(uint32_t));
 	return section;
@@ -436,11 +446,11 @@ static void put_sections(struct writer *writer)
 	} start = { { 0 } };
 	struct native_header *header = &start.head.header;
 
-	for (uint32_t kind = 0; kind < SECTION_KINDS && !writer->error; kind++)
+	header->section_count = SECTION_COMPILED + !!writer->tables[SECTION_COMPILED].count;
+	for (uint32_t kind = 0; kind < header->section_count && !writer->error; kind++)
 		start.head.sections[kind] = put_section(writer, kind);
 	memcpy(header->magic, NATIVE_MAGIC, sizeof(header->magic));
 	header->version = NATIVE_VERSION;
-	header->section_count = SECTION_KINDS;
 	header->file_bytes = writer->end;
 	header->checksum = checksum_of(start.bytes + covered, HEAD_BYTES - covered);
 	put(writer, start.bytes, HEAD_BYTES, 0);

@@ -143,7 +143,9 @@ const struct tensor *node_offer(struct conversion *conversion, struct node *node
 		return NULL;
 	node->public.output = &output->public;
 	conversion->status =
-		backend->driver->form.supports(backend->handle, &node->public, &node->cost);
+		backend->target ?
+			backend->driver->form.target_supports(backend->target, &node->public) :
+			backend->driver->form.supports(backend->handle, &node->public, &node->cost);
 	if (conversion->status && node->public.op != triga_node_op(conversion->source))
 		triga_fail_in(0, "the device's layout needs a %s here", node->public.type);
 	return conversion->status ? NULL : output;

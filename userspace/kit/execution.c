@@ -37,7 +37,8 @@ static int convert_graph(struct execution *execution)
 	return conversion->status;
 }
 
-static struct port *add_port(struct execution *execution, size_t index, const struct tensor *tensor)
+struct port *execution_add_port(struct execution *execution, size_t index,
+				const struct tensor *tensor)
 {
 	struct port *port = &execution->ports[execution->port_count++];
 
@@ -74,8 +75,8 @@ static void add_inputs(struct execution *execution)
 		while (index < triga_graph_input_count(execution->source) &&
 		       triga_graph_input(execution->source, index) != tensor->origin)
 			index++;
-		memcpy(add_port(execution, index, tensor)->strides, tensor->origin_strides,
-		       sizeof(tensor->origin_strides));
+		memcpy(execution_add_port(execution, index, tensor)->strides,
+		       tensor->origin_strides, sizeof(tensor->origin_strides));
 	}
 }
 
@@ -99,7 +100,15 @@ static void add_output(struct execution *execution, size_t index)
 		}
 	}
 	if (tensor)
-		memcpy(add_port(execution, index, tensor)->strides, best, sizeof(best));
+		memcpy(execution_add_port(execution, index, tensor)->strides, best, sizeof(best));
+}
+
+int execution_make_room(struct execution *execution, size_t ports, size_t tensors)
+{
+	execution->ports = calloc(ports, sizeof(*execution->ports));
+	execution->ends = calloc(ports, sizeof(void *));
+	execution->addresses = calloc(ports + tensors, sizeof(void *));
+	return execution->ports && execution->ends && execution->addresses ? 0 : fail_no_memory();
 }
 
 static int connect(struct execution *execution)
@@ -110,11 +119,8 @@ static int connect(struct execution *execution)
 
 	for (size_t i = 0; i < tensors; i++)
 		most += !!((const struct tensor *)conversion->tensors.items[i])->origin;
-	execution->ports = calloc(most, sizeof(*execution->ports));
-	execution->ends = calloc(most, sizeof(void *));
-	execution->addresses = calloc(most + tensors, sizeof(void *));
-	if (!execution->ports || !execution->ends || !execution->addresses)
-		return fail_no_memory();
+	if (execution_make_room(execution, most, tensors))
+		return -ENOMEM;
 	execution->graph = (struct triga_kit_graph){
 		.size = sizeof(execution->graph),
 		.node_count = conversion->nodes.count,
@@ -130,16 +136,17 @@ static int connect(struct execution *execution)
 	return 0;
 }
 
-static int prepare(void *backend, const struct triga_compile *request, struct execution **result)
+int execution_prepare(const struct backend *backend, const struct triga_graph *graph,
+		      struct execution **result)
 {
 	struct execution *execution = calloc(1, sizeof(*execution));
-	size_t values = triga_graph_value_count(request->graph);
+	size_t values = triga_graph_value_count(graph);
 	int err;
 
 	*result = execution;
 	if (!execution)
 		return fail_no_memory();
-	execution->source = request->graph;
+	execution->source = graph;
 	err = conversion_start(&execution->conversion, backend, values);
 	if (!err)
 		err = convert_graph(execution) ?: connect(execution);
@@ -147,8 +154,8 @@ static int prepare(void *backend, const struct triga_compile *request, struct ex
 }
 
 /* The library aligns scratch to less than some devices want, so there is room to move it. */
-static int answer(struct execution *execution, struct triga_compile *request, int err,
-		  void **result)
+int execution_answer(struct execution *execution, struct triga_compile *request, int err,
+		     void **result)
 {
 	if (err) {
 		execution_destroy(execution);
@@ -170,12 +177,12 @@ int execution_compile(void *handle, struct triga_compile *request, void **result
 {
 	const struct backend *backend = handle;
 	struct execution *execution;
-	int err = prepare(handle, request, &execution);
+	int err = execution_prepare(handle, request->graph, &execution);
 
 	if (!err && execution->graph.node_count)
 		err = backend->driver->form.compile(backend->handle, &execution->graph, request,
 						    &execution->handle);
-	return answer(execution, request, err, result);
+	return execution_answer(execution, request, err, result);
 }
 
 static uint64_t mix(uint64_t digest, uint64_t number)
@@ -229,7 +236,7 @@ int execution_load(void *handle, struct triga_compile *request, const void *data
 	const struct backend *backend = handle;
 	const struct head *head = data;
 	struct execution *execution;
-	int err = prepare(handle, request, &execution);
+	int err = execution_prepare(handle, request->graph, &execution);
 
 	if (!err && (bytes < sizeof(*head) || head->digest != digest_of(execution)))
 		err = triga_fail(-ENOEXEC, "it was compiled for tensors in another form");
@@ -237,7 +244,7 @@ int execution_load(void *handle, struct triga_compile *request, const void *data
 		err = backend->driver->form.load(backend->handle, &execution->graph, request,
 						 head + 1, bytes - sizeof(*head),
 						 &execution->handle);
-	return answer(execution, request, err, result);
+	return execution_answer(execution, request, err, result);
 }
 
 void execution_destroy(void *handle)

@@ -27,7 +27,16 @@ struct execution {
 	void *handle;
 };
 
-/* execution.c */
+/* execution.c: the steps of making one. Destroy @execution also if the first fails. */
+int execution_prepare(const struct backend *backend, const struct triga_graph *graph,
+		      struct execution **execution);
+int execution_make_room(struct execution *execution, size_t ports, size_t tensors);
+struct port *execution_add_port(struct execution *execution, size_t index,
+				const struct tensor *tensor);
+int execution_answer(struct execution *execution, struct triga_compile *request, int err,
+		     void **result);
+
+/* execution.c: the entries. */
 int execution_compile(void *backend, struct triga_compile *request, void **execution);
 int execution_load(void *backend, struct triga_compile *request, const void *data, size_t bytes,
 		   void **execution);

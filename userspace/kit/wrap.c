@@ -2,7 +2,7 @@
 /* The table that the library gets. Runtimes are the driver's own; backends are wrapped. */
 #include <pthread.h>
 
-#include "execution.h"
+#include "program.h"
 
 #define MAX_DRIVERS 32
 #define MAX_ALIGNMENT (1u << 20)
@@ -13,6 +13,16 @@ typedef int create_fn(void *runtime, const struct triga_backend_options *options
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct driver drivers[MAX_DRIVERS];
 static size_t driver_count;
+
+/* Of several with one name, the library has taken the first. */
+const struct driver *driver_find(const char *name)
+{
+	const struct driver *driver = drivers;
+
+	while (strcmp(driver->name, name) != 0)
+		driver++;
+	return driver;
+}
 
 static int backend_create(const struct driver *driver, void *runtime,
 			  const struct triga_backend_options *options, void **result)
@@ -73,7 +83,7 @@ static uint64_t backend_memory(void *handle)
 	return backend->driver->own.memory(backend->handle);
 }
 
-static int backend_supports(void *backend, const struct triga_node *node, struct triga_cost *cost)
+int backend_supports(void *backend, const struct triga_node *node, struct triga_cost *cost)
 {
 	struct conversion conversion;
 	int err = conversion_start(&conversion, backend, triga_node_input_count(node));
@@ -105,11 +115,12 @@ static const char *fault_of(const struct triga_kit_driver *form, const struct tr
 		return "its rank must be 4 or 5";
 	if (!is_alignment(form->alignment) || !is_alignment(form->row_alignment))
 		return "an alignment must be a power of two, up to 1048576";
-	if (!form->supports || !form->run || (!form->compile && !form->load))
-		return "it needs \"supports\", \"run\", and \"compile\" or \"load\"";
+	if (!form->run || (form->compile ? !form->supports : !own->program_load))
+		return "it needs \"run\", and \"supports\" and \"compile\" unless it loads programs";
 	if (!own->name || !own->execution_destroy)
 		return "its ops need \"name\" and \"execution_destroy\"";
-	if (own->supports || own->compile || own->load || own->describe || own->submit)
+	if (own->supports || own->compile || own->load || own->describe || own->submit ||
+	    own->target_supports || own->target_compile)
 		return "its ops have an entry that is the kit's";
 	if (own->flags)
 		return "its ops have flags, but the kit's jobs are in host memory";
@@ -134,6 +145,7 @@ static int read_driver(struct driver *driver, const struct triga_kit_driver *the
 	fault = fault_of(form, &driver->own);
 	if (fault)
 		return triga_fail(-EINVAL, "the kit's driver: %s", fault);
+	strncpy(driver->name, driver->own.name, sizeof(driver->name) - 1);
 	form->alignment = form->alignment ?: 1;
 	form->row_alignment = form->row_alignment ?: 1;
 	return 0;
@@ -155,6 +167,11 @@ static void fill_table(struct driver *driver, create_fn *create)
 	table->save = driver->own.save ? execution_save : NULL;
 	table->load = driver->form.load ? execution_load : NULL;
 	table->memory = driver->own.memory ? backend_memory : NULL;
+	table->program_ports = driver->own.program_load ? program_ports : NULL;
+	table->program_check = driver->own.program_check ? program_check : NULL;
+	table->program_load = driver->own.program_load ? program_load : NULL;
+	table->target_supports = driver->form.target_supports ? target_supports : NULL;
+	table->target_compile = driver->form.target_compile ? target_compile : NULL;
 }
 
 /* The library asks a plug-in for its table each time that it lists devices. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The life of a backend, and its scratch. */
 #include "runtime/backend.h"
+#include "runtime/program.h"
 
 void backend_init(struct backend *backend, struct triga_runtime *runtime, size_t index,
 		  const struct triga_backend_options *options, struct tensor_owner *owner)
@@ -60,13 +61,23 @@ static bool is_time(double seconds)
 	return seconds >= 0 && seconds <= 1e9;
 }
 
+static int ask(struct backend *backend, const struct triga_node *node, struct triga_cost *cost)
+{
+	if (node->op == TRIGA_OP_PROGRAM)
+		return program_check(backend, node);
+	if (backend->device->ops->compile)
+		return backend->device->ops->supports(backend->handle, node, cost);
+	return triga_fail(-EOPNOTSUPP, "it has no compiler, and no program that fits: %s",
+			  backend->misfit ?: "the model has none for it; see \"triga convert\"");
+}
+
 int backend_supports(void *user, const struct triga_node *node, struct triga_cost *cost)
 {
 	struct backend *backend = user;
 	int err = backend_start(backend);
 
 	if (!err)
-		err = backend->device->ops->supports(backend->handle, node, cost);
+		err = ask(backend, node, cost);
 	if (err ||
 	    (is_time(cost->seconds) && is_time(cost->job_seconds) && is_time(cost->byte_seconds)))
 		return err;

@@ -14,6 +14,7 @@ struct backend {
 	const struct device *device;
 	struct triga_backend_options options;
 	bool started;
+	const char *misfit; /* why the model's programs are of no use for a node; or NULL */
 	void *handle;
 	struct triga_timeline timeline;
 	uint64_t submitted; /* the point of the latest job */

@@ -271,17 +271,29 @@ int device_adopt(struct device *device, const struct triga_context *context,
 
 static int check_table(const struct triga_device_ops *ops)
 {
+	bool targets = ops->target_find || ops->target_supports || ops->target_compile;
+	bool programs = targets || ops->program_format[0] || ops->program_ports ||
+			ops->program_check || ops->program_load;
 	const struct {
 		const char *name;
 		bool present;
 	} entries[] = {
 		{ "name", ops->name },
 		{ "probe", ops->probe },
-		{ "supports", ops->supports },
-		{ "compile", ops->compile },
+		{ "supports", ops->supports || !ops->compile },
+		{ "compile", ops->compile || ops->program_load },
 		{ "execution_destroy", ops->execution_destroy },
-		{ "describe", ops->describe },
+		{ "describe", ops->describe || !ops->compile },
 		{ "submit", ops->submit },
+		{ "program_format",
+		  !programs || (ops->program_format[0] &&
+				memchr(ops->program_format, 0, sizeof(ops->program_format))) },
+		{ "program_ports", !programs || ops->program_ports },
+		{ "program_check", !programs || ops->program_check },
+		{ "program_load", !programs || ops->program_load },
+		{ "target_find", !targets || ops->target_find },
+		{ "target_supports", !targets || ops->target_supports },
+		{ "target_compile", !targets || ops->target_compile },
 	};
 	size_t length;
 

@@ -5,6 +5,7 @@
 #include "runtime/execution.h"
 #include "runtime/model.h"
 #include "runtime/observer.h"
+#include "runtime/program.h"
 
 /* Linux would grant the memory, and kill the process once it is used. */
 static int check_memory(const struct execution *execution)
@@ -20,7 +21,8 @@ int execution_compile(struct execution *execution, struct triga_model *model,
 	struct backend *backend = execution->backend;
 	const struct triga_device_ops *ops = backend->device->ops;
 	struct triga_weight_cache cache = { &saved->folder };
-	int err = passes_fuse(&execution->graph, backend_accepts, backend);
+	bool is_program = program_find(execution->graph);
+	int err = is_program ? 0 : passes_fuse(&execution->graph, backend_accepts, backend);
 
 	if (err)
 		return err;
@@ -29,6 +31,8 @@ int execution_compile(struct execution *execution, struct triga_model *model,
 		.graph = execution->graph,
 		.weights = &model->weights,
 	};
+	if (is_program)
+		return program_load(execution);
 	execution->compiled = ops->load && saved_load(saved, execution);
 	if (execution->compiled)
 		return 0;
@@ -50,6 +54,7 @@ void execution_destroy(struct execution *execution)
 	if (execution->compiled)
 		execution->backend->device->ops->execution_destroy(execution->handle);
 	saved_release(execution);
+	program_release(execution);
 	triga_graph_destroy(execution->graph);
 }
 
@@ -65,7 +70,10 @@ int execution_describe(struct execution *execution, struct triga_step *steps)
 	for (size_t i = 0; i < execution->answer.step_count; i++) {
 		struct triga_step_info info = { .size = sizeof(info) };
 
-		device->ops->describe(execution->handle, i, &info);
+		if (execution->part)
+			info = (struct triga_step_info){ 0, execution->graph->nodes[0], "program" };
+		else
+			device->ops->describe(execution->handle, i, &info);
 		if (!info.node)
 			return backend_fail(execution->backend,
 					    triga_fail(-EPROTO, "step %zu has no node", i));
@@ -129,6 +137,18 @@ static struct triga_tensor *tensor_at(const struct execution *execution, size_t 
 		       NULL;
 }
 
+/* A program cannot be compiled again for other strides. */
+bool execution_takes_dmabufs(const struct execution *execution)
+{
+	const struct triga_tensor *tensor;
+
+	for (size_t i = 0; execution->part && (tensor = tensor_at(execution, i)); i++) {
+		if (tensor->strided)
+			return false;
+	}
+	return execution->backend->device->ops->flags & TRIGA_DRIVER_DMABUF;
+}
+
 static bool has_dmabufs(const struct execution *execution)
 {
 	const struct triga_tensor *tensor;
@@ -143,10 +163,10 @@ static bool has_dmabufs(const struct execution *execution)
 /* A plan holds all of its dma-bufs or none, and no job comes here in the first case. */
 static void hold_tensors(const struct execution *execution, bool held)
 {
+	bool needed = execution->backend->device->ops->flags & TRIGA_DRIVER_DMABUF;
 	struct triga_tensor *tensor;
 
-	for (size_t i = 0; execution_takes_dmabufs(execution) && (tensor = tensor_at(execution, i));
-	     i++)
+	for (size_t i = 0; needed && (tensor = tensor_at(execution, i)); i++)
 		tensor->held = held && tensor->home;
 }
 

@@ -12,6 +12,9 @@ struct execution {
 	struct triga_graph *graph; /* owned */
 	struct triga_tensor **inputs;
 	struct triga_tensor **outputs;
+	/* Only of a program: the partition, which may lack outputs of @graph, and their tensors. */
+	struct triga_graph *part; /* owned */
+	struct triga_tensor *unwanted;
 
 	bool compiled;
 	void *handle;
@@ -40,10 +43,8 @@ static inline bool execution_runs_as_one(const struct execution *execution)
 	return execution->answer.flags & TRIGA_COMPILE_AS_ONE;
 }
 
-static inline bool execution_takes_dmabufs(const struct execution *execution)
-{
-	return execution->backend->device->ops->flags & TRIGA_DRIVER_DMABUF;
-}
+/* Whether the device gets the tensors, as they are bound now, where they lie. */
+bool execution_takes_dmabufs(const struct execution *execution);
 
 /* Fuse the graph for the backend, and load or compile it. A message does not name the device. */
 int execution_compile(struct execution *execution, struct triga_model *model,

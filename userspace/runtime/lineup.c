@@ -3,6 +3,7 @@
 
 #include <triga/custom.h>
 
+#include "runtime/compiled.h"
 #include "runtime/lineup.h"
 #include "runtime/model.h"
 
@@ -56,7 +57,7 @@ static int supports_guardedly(void *user, const struct triga_node *node, struct 
 	const struct workspace *workspace =
 		container_of(backend->scratch.owner, struct workspace, owner);
 
-	if (!is_on_bytes(node) &&
+	if (node->op != TRIGA_OP_PROGRAM && !is_on_bytes(node) &&
 	    pins_device(&workspace->pins, node) != (size_t)(backend - workspace->backends))
 		return triga_fail(-EOPNOTSUPP,
 				  "it computes in 16 bits, so it has only pins and bytes");
@@ -81,7 +82,8 @@ static int add_backends(struct workspace *workspace, const struct triga_session_
 		struct backend *backend = &workspace->backends[candidates->count];
 		const struct device *device = &runtime->devices[i].device;
 		bool wanted = is_wanted(runtime, device, options);
-		bool needed = wanted || is_pinned_to(options->pins, device);
+		bool needed = wanted || is_pinned_to(options->pins, device) ||
+			      compiled_is_for(workspace->model, device->ops);
 
 		if (!(needed || may_take_bytes(device, workspace->model->graph)) ||
 		    (runtime->automatic && candidates->count == MAX_MIXED))

@@ -50,7 +50,7 @@ static int save_plan(const struct plan *plan, void *data, size_t room, size_t *b
 	int err = 0;
 
 	for (size_t i = 0; i < plan->execution_count && !err; i++) {
-		if (plan->executions[i].backend->device->ops->save)
+		if (plan->executions[i].backend->device->ops->save && !plan->executions[i].part)
 			err = saved_append(&plan->executions[i], data, room, bytes);
 	}
 	if (!err && plan->has_verdict)

@@ -5,9 +5,11 @@
 
 #include "ir/footprint.h"
 #include "ir/native.h"
+#include "runtime/compiled.h"
 #include "runtime/foreign.h"
 #include "runtime/importer.h"
 #include "runtime/model.h"
+#include "runtime/program.h"
 
 /* A fraction of a second of the reference kernels. */
 #define FOLD_ALLOWANCE (32 << 20)
@@ -47,14 +49,16 @@ static int finish(struct triga_model **model, int err)
 	return err;
 }
 
-static int import(struct triga_model *model, const struct triga_source *source, bool verify)
+static int import(struct triga_model *model, const struct triga_source *source,
+		  const struct triga_model_options *options)
 {
-	static const struct triga_importer native = { .name = "triga" };
-	const struct triga_importer *importer = &native;
+	static const struct triga_importer native = { .name = "triga" }, blob = { .name = "blob" };
+	const struct triga_importer *importer = options->blob ? &blob : &native;
 	struct triga_graph *graph = model->graph;
-	int err = native_recognise(source->data, source->bytes) ? 0 :
-								  importer_find(source, &importer);
+	int err = 0;
 
+	if (!options->blob && !native_recognise(source->data, source->bytes))
+		err = importer_find(source, &importer);
 	if (err)
 		return err;
 	if (source->weights && !importer->weights_suffix)
@@ -67,7 +71,10 @@ static int import(struct triga_model *model, const struct triga_source *source, 
 	graph->fold_allowance = FOLD_ALLOWANCE;
 	graph->importing = importer != &native;
 	if (importer == &native)
-		err = native_read(source->data, source->bytes, verify, graph);
+		err = native_read(source->data, source->bytes, options->verify, graph) ?:
+			      compiled_open(model, options->verify);
+	else if (importer == &blob)
+		err = program_wrap(options->blob, source->data, source->bytes, graph);
 	else
 		err = importer->import(source, graph);
 	graph->importing = false;
@@ -96,7 +103,7 @@ int triga_model_open(const char *path, const struct triga_model_options *theirs,
 		err = triga_graph_map_file((*model)->graph, path, &source.data, &source.bytes);
 	if (err == -EISDIR)
 		triga_fail(err, "this is %s", foreign_describe_folder(path));
-	return finish(model, err ? err : import(*model, &source, options.verify));
+	return finish(model, err ? err : import(*model, &source, &options));
 }
 
 static int keep_copy(struct triga_model *model, struct triga_source *source)
@@ -124,7 +131,7 @@ int triga_model_load(const void *data, size_t bytes, const struct triga_model_op
 	err = triga_graph_create(&(*model)->graph);
 	if (!err && !options.borrow)
 		err = keep_copy(*model, &source);
-	return finish(model, err ? err : import(*model, &source, options.verify));
+	return finish(model, err ? err : import(*model, &source, &options));
 }
 
 int triga_model_from_graph(struct triga_graph *graph, const struct triga_model_options *theirs,
@@ -173,6 +180,7 @@ void triga_model_destroy(struct triga_model *model)
 		struct triga_model *base = model->base;
 
 		weight_store_destroy(&model->weights);
+		compiled_close(model);
 		triga_graph_destroy(model->graph);
 		pages_release(&model->copy);
 		free(model);

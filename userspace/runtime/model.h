@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include <triga/model.h>
+#include <triga/ahead.h>
 
 #include "base/pages.h"
 #include "runtime/weights.h"
@@ -18,7 +18,10 @@ struct triga_model {
 	const char *format;
 	const char **labels; /* in the graph's arena */
 	size_t label_count;
-	struct pages copy; /* of a caller's bytes, from which constants borrow */
+	struct pages
+		copy; /* of a caller's bytes, or a new compiled form; constants borrow from it */
+	struct triga_compiled *compiled; /* one for each file that the graph carries */
+	size_t compiled_count;
 	struct triga_weight_store weights;
 	char name[];
 };

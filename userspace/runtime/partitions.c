@@ -9,6 +9,7 @@
  */
 #include "runtime/model.h"
 #include "runtime/partitions.h"
+#include "runtime/program.h"
 
 #define ANY_DEVICE SIZE_MAX
 
@@ -113,6 +114,10 @@ int partitions_compile(struct partitions *partitions)
 		arena_alloc(&partitions->draft->arena, graph->value_count, sizeof(void *));
 	if (!partitions->executions || !partitions->copies)
 		return -ENOMEM;
+	for (size_t i = 1; i < graph->node_count; i++)
+		partitions->draft->placement.split_before[i] |=
+			!program_goes_with(graph->nodes[i - 1], graph->nodes[i]);
+	place_number(&partitions->draft->placement);
 	err = cut(partitions);
 	if (!err && partitions->draft->placement.scheduled)
 		return serve(partitions, ANY_DEVICE);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* From a draft to a plan: compile the partitions, and give them tensors and steps. */
 #include "runtime/partitions.h"
+#include "runtime/program.h"
 
 /* A transfer lives until no job that may run beside one of its readers is still to start. */
 static void find_lifetimes(struct plan *plan, const struct cut *cut)
@@ -64,7 +65,9 @@ static int add_execution(struct plan *plan, struct partitions *partitions, size_
 	pipeline_add(&plan->pipelines[execution->backend - plan->workspace->backends], execution);
 	execution->inputs = tensors_of(plan, part->inputs, part->input_count);
 	execution->outputs = tensors_of(plan, part->outputs, part->output_count);
-	return execution->inputs && execution->outputs ? 0 : -ENOMEM;
+	if (!execution->inputs || !execution->outputs)
+		return -ENOMEM;
+	return execution->part ? program_bind(execution) : 0;
 }
 
 /* A lone accelerator has a queue of its own, and turns would leave it idle between frames. */

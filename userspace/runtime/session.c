@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ir/flow.h"
+#include "runtime/compiled.h"
 #include "runtime/crew.h"
 #include "runtime/lineup.h"
 #include "runtime/loops.h"
@@ -67,9 +68,8 @@ static int add_fed_source(struct ends *ends, const char *name)
 }
 
 static int find_ends(struct triga_session *session, const struct triga_session_options *options,
-		     struct ends *ends)
+		     const struct triga_graph *graph, struct ends *ends)
 {
-	const struct triga_graph *graph = session->workspace.model->graph;
 	size_t fed = count_names(options->inputs);
 	int err = 0;
 
@@ -135,7 +135,6 @@ static void choose_storage(struct triga_session *session)
 {
 	struct workspace *workspace = &session->workspace;
 
-	workspace->owner.runtime = session->runtime;
 	workspace->in_dmabufs = runtime_prefers_dmabufs(session->runtime);
 	for (size_t i = 0; i < workspace->stages.link_count && i < MAX_DEFAULT_DMABUFS; i++)
 		workspace->tensors[i].wants_dmabuf = workspace->in_dmabufs;
@@ -160,6 +159,7 @@ static int find_cache(struct triga_session *session, const struct triga_session_
 static int set_up(struct triga_session *session, const struct triga_session_options *theirs)
 {
 	struct triga_session_options options;
+	const struct triga_graph *graph;
 	struct ends ends;
 	int err = triga_options_read(&options, sizeof(options), theirs, "session options");
 
@@ -168,9 +168,7 @@ static int set_up(struct triga_session *session, const struct triga_session_opti
 	if (!err)
 		err = find_cache(session, &options);
 	if (!err)
-		err = find_ends(session, &options, &ends);
-	if (!err)
-		err = make_stages(session, &ends);
+		err = find_ends(session, &options, session->workspace.model->graph, &ends);
 	if (err)
 		return err;
 	session->cache_limit = options.cached_plans;
@@ -184,11 +182,19 @@ static int set_up(struct triga_session *session, const struct triga_session_opti
 		err = triga_runtime_create(options.runtime_options, &session->runtime);
 	if (err)
 		return err;
-	choose_storage(session);
 	session->workspace.owner.strict = options.strict;
+	session->workspace.owner.runtime = session->runtime;
 	session->workspace.loop_timeout_ns = options.loop_timeout_ns;
-	return loops_find(&session->workspace, &session->arena) ?:
-		       lineup_make(&session->workspace, &options, &session->arena);
+	err = lineup_make(&session->workspace, &options, &session->arena) ?:
+		      compiled_choose(&session->workspace, &options, &session->arena, &graph);
+	if (!err && graph != ends.graph)
+		err = find_ends(session, &options, graph, &ends);
+	if (!err)
+		err = make_stages(session, &ends);
+	if (err)
+		return err;
+	choose_storage(session);
+	return loops_find(&session->workspace, &session->arena);
 }
 
 int triga_session_create(struct triga_model *model, const struct triga_session_options *options,

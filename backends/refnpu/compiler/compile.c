@@ -169,14 +169,6 @@ static void lower_nodes(struct compiler *compiler)
 	job_end(compiler);
 }
 
-void npu_image_free(struct npu_image *image)
-{
-	free(image->commands);
-	free(image->nodes);
-	free(image->jobs);
-	*image = (struct npu_image){ 0 };
-}
-
 int npu_compile(const struct npu_request *request,
 		int (*use)(void *user, struct npu_image *image, struct npu_filler filler),
 		void *user)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * The driver. NCHW_SCHEME lists the words of its quantisation scheme, and without that it has none.
- * NCHW_LACKS may also name its "hardware", its "compiler", or a part of its declaration, which is
- * then wrong: "rank", "layout" or "alignment".
+ * NCHW_LACKS may also name its "hardware", "compiler" or "firmware", or a part of its declaration,
+ * which is then wrong: "rank", "layout" or "alignment".
  */
 #include <stdio.h>
 
@@ -68,6 +68,44 @@ static int load(void *backend, const struct triga_kit_graph *graph, struct triga
 	return load_program(backend, request, data, bytes, execution);
 }
 
+static int check_program(void *backend, const void *data, size_t bytes)
+{
+	return has_word("NCHW_LACKS", "firmware") ?
+		       triga_fail(-EOPNOTSUPP, "the firmware is too old") :
+		       0;
+}
+
+static int find_target(struct triga_target *target)
+{
+	snprintf(target->name, sizeof(target->name), "the board");
+	return 0;
+}
+
+static int target_supports(const struct triga_target *target, const struct triga_kit_node *node)
+{
+	return node_accept(node);
+}
+
+static int target_compile(const struct triga_target *target, const struct triga_kit_graph *graph,
+			  struct triga_writer *writer)
+{
+	struct program *program;
+	int err = program_compile(graph, &program) ?: save(program, writer);
+
+	free(program);
+	return err;
+}
+
+/* As a ready-made blob it takes only a program from float32 [1, 1, 1, 6] to the same. */
+static int list_ports(const void *data, size_t bytes, struct triga_port_list *list)
+{
+	struct triga_port port = { sizeof(port), .shape = TRIGA_SHAPE(6), .type = TRIGA_FLOAT32 };
+	int err = list->add(list, &port);
+
+	port.is_output = 1;
+	return err ?: list->add(list, &port);
+}
+
 static int run(void *backend, void *execution, const struct triga_kit_job *job)
 {
 	return program_run(execution, job);
@@ -98,6 +136,10 @@ const struct triga_device_ops *triga_device_entry(void)
 		.probe = probe,
 		.execution_destroy = free,
 		.save = save,
+		.program_format = NAME,
+		.program_ports = list_ports,
+		.program_check = check_program,
+		.program_load = load_program,
 	};
 	struct triga_kit_driver driver = {
 		.size = sizeof(driver),
@@ -107,12 +149,17 @@ const struct triga_device_ops *triga_device_entry(void)
 		.rank = has_word("NCHW_LACKS", "rank") ? 0 : RANK,
 		.alignment = has_word("NCHW_LACKS", "alignment") ? 0 : ALIGNMENT,
 		.row_alignment = ROW_ALIGNMENT,
-		.supports = supports,
-		.compile = compile,
 		.run = run,
 		.load = load,
 	};
 
+	if (!has_word("NCHW_LACKS", "compiler")) {
+		driver.supports = supports;
+		driver.compile = compile;
+		driver.target_supports = target_supports;
+		driver.target_compile = target_compile;
+		ops.target_find = find_target;
+	}
 	ops.scheme = read_scheme();
 	return triga_kit_wrap(&driver);
 }

@@ -14,6 +14,7 @@
 #ifndef TRIGA_DEVICE_H
 #define TRIGA_DEVICE_H
 
+#include <triga/ahead.h>
 #include <triga/graph.h>
 #include <triga/session.h>
 #include <triga/tensor.h>
@@ -425,6 +426,23 @@ struct triga_scheme {
  * @reach: called before each job for each of its tensors in a dma-buf; @port counts the inputs and
  *	then the outputs. 0 if the device can use it there; else -EADDRNOTAVAIL, with the reason as
  *	the message, and the job gets all its tensors in host memory. Other errors end the run.
+ *
+ * A driver that runs programs (<triga/ahead.h>) has all of the next four, and may then lack
+ * @supports, @compile and @describe. A program's bytes are aligned to TRIGA_ALIGNMENT, and come
+ * from a file: trust nothing in them.
+ *
+ * @program_format: a name for ever. Drivers that can run each other's programs have the same.
+ * @program_ports: list a program's inputs and outputs. It needs no device.
+ * @program_check: 0 if this device can run it; else -EOPNOTSUPP, with the reason as the message,
+ *	and the session falls back. It is called often. Other errors end the session.
+ * @program_load: like @load. The graph has the ports that @program_ports gave, and the execution
+ *	is neither described nor saved: it has one step. No tensor of its jobs has gaps.
+ *
+ * One that compiles ahead of time also has these three, which need no device:
+ *
+ * @target_find: check and complete the target's name. A message says which names there are.
+ * @target_supports: like @supports.
+ * @target_compile: like @compile, but write a program, with the graph's inputs and outputs.
  */
 struct triga_device_ops {
 	size_t size;
@@ -453,6 +471,15 @@ struct triga_device_ops {
 		     void **runtime);
 	const struct triga_scheme *scheme;
 	int (*reach)(void *execution, size_t port, const struct triga_placement *placement);
+	char program_format[32];
+	int (*program_ports)(const void *data, size_t bytes, struct triga_port_list *list);
+	int (*program_check)(void *backend, const void *data, size_t bytes);
+	int (*program_load)(void *backend, struct triga_compile *request, const void *data,
+			    size_t bytes, void **execution);
+	int (*target_find)(struct triga_target *target);
+	int (*target_supports)(const struct triga_target *target, const struct triga_node *node);
+	int (*target_compile)(const struct triga_target *target, const struct triga_graph *graph,
+			      struct triga_writer *writer);
 };
 
 /**

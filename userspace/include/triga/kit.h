@@ -121,7 +121,9 @@ struct triga_kit_job {
 /**
  * struct triga_kit_driver - The form that a device wants, and the entries that see it.
  * @ops: all else, such as the name, @probe, @execution_destroy, @save and the quantisation
- *	@scheme. It has no flags, @supports, @compile, @load, @describe or @submit.
+ *	@scheme. It has no flags, @supports, @compile, @load, @describe or @submit, nor the two
+ *	last entries here. Its @program_check and @program_load see only what @target_compile wrote,
+ *	or a ready-made blob, whose tensors are dense. Only such blobs need @program_ports.
  * @layout: TRIGA_NCHW or TRIGA_NHWC.
  * @rank: of every tensor: 4 or 5.
  * @alignment: of the addresses in a job, in bytes: a power of two up to 2^20, or 0 for any.
@@ -129,9 +131,11 @@ struct triga_kit_job {
  * @supports: as in &struct triga_device_ops; @node is valid during the call. It may be asked about
  *	one node with its axes in several orders, and must answer alike wherever a graph is loaded.
  * @compile: as there. Of @request it uses @weights, and answers @scratch_bytes and @table_bytes.
- *	A driver with @load need not have it.
+ *	A driver that loads programs need have neither this nor @supports.
  * @run: run a job to its end.
  * @load: optional, as there.
+ * @target_supports: optional, as is @target_compile: the same ahead of time; see <triga/ahead.h>.
+ * @target_compile: write a program, for jobs with the inputs and outputs of @graph.
  */
 struct triga_kit_driver {
 	size_t size;
@@ -147,6 +151,10 @@ struct triga_kit_driver {
 	int (*load)(void *backend, const struct triga_kit_graph *graph,
 		    struct triga_compile *request, const void *data, size_t bytes,
 		    void **execution);
+	int (*target_supports)(const struct triga_target *target,
+			       const struct triga_kit_node *node);
+	int (*target_compile)(const struct triga_target *target,
+			      const struct triga_kit_graph *graph, struct triga_writer *writer);
 };
 
 /**

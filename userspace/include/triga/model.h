@@ -21,6 +21,8 @@ struct triga_model;
  *	one beside the model, under the same stem.
  * @signature: which of a TFLite file's signatures to use, with its names for inputs
  *	and outputs. Default: the first subgraph, with the names of its tensors.
+ * @blob: the name of a device. The file is then a ready-made program of that device's
+ *	compiler, in which its plug-in finds the inputs and outputs. No device need be present.
  */
 struct triga_model_options {
 	size_t size;
@@ -29,6 +31,7 @@ struct triga_model_options {
 	uint32_t verify;
 	const char *weights;
 	const char *signature;
+	const char *blob;
 };
 
 /**
@@ -88,7 +91,7 @@ TRIGA_API void triga_model_destroy(struct triga_model *model);
 /** triga_model_name() - The path, or the name from the options. */
 TRIGA_API const char *triga_model_name(const struct triga_model *model);
 
-/** triga_model_format() - The importer's name, such as "onnx", or "triga"; "graph" if built. */
+/** triga_model_format() - The importer's name, such as "onnx", or "triga", "blob" or "graph". */
 TRIGA_API const char *triga_model_format(const struct triga_model *model);
 
 /** triga_model_metadata() - The text of the first pair with @key, or NULL. It sets no message. */

@@ -110,6 +110,8 @@ enum triga_op {
 	/* Composites: float32 products with integer weights. See enum triga_product_input. */
 	TRIGA_OP_SCALED_MATMUL,
 	TRIGA_OP_SCALED_CONV,
+
+	TRIGA_OP_PROGRAM, /* see struct triga_program_attrs */
 };
 
 /**
@@ -681,6 +683,27 @@ struct triga_carry_attrs {
 /* append: join the value to the variable along axis 0. One without rows takes the value's shape. */
 struct triga_next_attrs {
 	uint32_t append;
+};
+
+/* How many inputs and outputs a program may have in all. */
+#define TRIGA_MAX_PROGRAM_PORTS 512
+
+enum triga_program_input {
+	TRIGA_PROGRAM_CODE, /* a constant of uint8 */
+	TRIGA_PROGRAM_SHAPE, /* a constant: that of the output */
+	TRIGA_PROGRAM_INPUTS, /* the program's own, from here on: distinct, and no constants */
+};
+
+/*
+ * Output number @output, of @type, of a device's program: see <triga/ahead.h>. Neighbouring nodes
+ * with the same code and inputs share one run. A driver whose program_format is @format runs it,
+ * and is never shown the node in "supports" or "compile". @device is a name for messages.
+ */
+struct triga_program_attrs {
+	char format[32];
+	char device[32];
+	uint32_t output;
+	uint32_t type;
 };
 
 /** triga_op_name() - Such as "conv"; "unknown" for a number that this library lacks. */

@@ -15,6 +15,7 @@
 #ifndef TRIGA_TRIGA_H
 #define TRIGA_TRIGA_H
 
+#include <triga/ahead.h>
 #include <triga/base.h>
 #include <triga/model.h>
 #include <triga/runtime.h>

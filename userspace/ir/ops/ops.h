@@ -128,4 +128,9 @@ int view_evaluate(const struct triga_node *node, const void *const *inputs, void
 const struct op_descriptor *op_host_function(const char *name);
 const struct op_descriptor *op_custom(const char *name);
 
+extern const struct op_descriptor op_program;
+
+/* What any other device says of a program's @node. Returns -EOPNOTSUPP. */
+int program_decline(const struct triga_node *node);
+
 #endif

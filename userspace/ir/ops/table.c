@@ -76,6 +76,7 @@ static const struct op_descriptor *const ops[] = {
 	[TRIGA_OP_LOOKUP] = &op_lookup,
 	[TRIGA_OP_SCALED_MATMUL] = &op_scaled_matmul,
 	[TRIGA_OP_SCALED_CONV] = &op_scaled_conv,
+	[TRIGA_OP_PROGRAM] = &op_program,
 };
 
 const struct op_descriptor *op_find(enum triga_op op)

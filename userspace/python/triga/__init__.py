@@ -27,7 +27,7 @@ from ._feeds import ImageInput
 from ._future import RunFuture
 from ._image import Image, Plane
 from ._matrix import Mapping, Matrix, Rect
-from ._model import FrameFormat, Model, NodeArg
+from ._model import CompiledForm, FrameFormat, Model, NodeArg
 from ._options import Pin, RunOptions, SessionOptions
 from ._preprocess import Preprocess
 from ._quantize import QuantizedLayer, QuantizeReport, quantize
@@ -43,6 +43,7 @@ __all__ = [
     "ArgumentTypeError",
     "BusyError",
     "CancelledError",
+    "CompiledForm",
     "Device",
     "DeviceError",
     "Error",

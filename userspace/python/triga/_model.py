@@ -1,24 +1,27 @@
 # SPDX-License-Identifier: MIT
-"""Models: opening, describing and saving them, and attaching preprocessing."""
+"""Models: opening, describing, compiling and saving them, and attaching preprocessing."""
 
 import itertools
 import os
 import weakref
+from collections.abc import Mapping as Table
 from collections.abc import Sequence
-from ctypes import byref, c_char_p, c_void_p
+from ctypes import addressof, byref, c_char_p, c_void_p
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias, get_args
 
 import numpy as np
 
 from . import _arguments, _arrays, _structs
 from ._arguments import Path
+from ._errors import InvalidArgumentError
 from ._formats import ENCODING_NAMES, Encoding, format_name
 from ._image import Image, describe
 from ._library import check, core, decode, imaging
 from ._matrix import Mapping
+from ._options import Precision
 from ._preprocess import Preprocess, given_or_plain
-from ._types import dtype_of, onnx_type, read_shape
+from ._types import check_rank, dtype_of, make_shape, onnx_type, read_shape
 
 
 class Serializable(Protocol):
@@ -77,13 +80,26 @@ class FrameFormat:
         return struct
 
 
+@dataclass(frozen=True)
+class CompiledForm:
+    """Programs that a model holds for one device and target."""
+
+    device: str
+    target: str
+    precision: Precision
+    nbytes: int
+    problem: str | None
+    """Why this release cannot read it. Only `nbytes` is then known."""
+
+
 class Model:
     """An immutable graph with its weights, which any number of sessions can share.
 
     `source` is the path of a file in any format that Triga reads, its bytes, or an
     `onnx.ModelProto`. `weights` is the second file of a format that has two, `signature` picks one
     of a TFLite file's, `verify` checks all weights of a .triga file now, and `name` is what
-    messages call bytes.
+    messages call bytes. With `blob`, the name of a device, the source is a ready-made program of
+    that device's compiler.
     """
 
     def __init__(
@@ -94,12 +110,14 @@ class Model:
         signature: str | None = None,
         verify: bool = False,
         name: str | None = None,
+        blob: str | None = None,
     ) -> None:
         options = _structs.ModelOptions(
             name=_arguments.optional_text("name", name),
             verify=bool(verify),
             weights=None if weights is None else _arguments.path("weights", weights),
             signature=_arguments.optional_text("signature", signature),
+            blob=_arguments.optional_text("blob", blob),
         )
         handle = c_void_p()
         if isinstance(source, str | os.PathLike):
@@ -166,6 +184,60 @@ class Model:
         options = _structs.SaveOptions(keep_tensors=bool(keep_tensors))
         result = core.model_save(self._handle, _arguments.path("path", path), byref(options))
         check(result, about_file=True)
+
+    def _shapes(self, given: Table[str, Sequence[int]]) -> list[_structs.Shape | None]:
+        if not isinstance(given, Table):
+            raise _arguments.wrong_type("shapes", given, "a dict")
+        names = [port.name for port in self.inputs]
+        shapes: list[_structs.Shape | None] = [None] * len(names)
+        for name, shape in given.items():
+            if name not in names:
+                raise InvalidArgumentError(f'{self.name}: no input is called "{name}"')
+            what = f'the shape of "{name}"'
+            dims = [_arguments.integer(what, n, 0, 2**62) for n in _arguments.listed(what, shape)]
+            check_rank(what, len(dims))
+            shapes[names.index(name)] = make_shape(dims)
+        return shapes
+
+    def compile(
+        self,
+        device: str,
+        *,
+        target: str | None = None,
+        shapes: Table[str, Sequence[int]] | None = None,
+        precision: Precision = "normal",
+        job_us: int | None = None,
+        strict: bool = False,
+    ) -> "Model":
+        """A model with fixed input `shapes`, and programs for a `device` that need not be present.
+
+        `target` is its chip or firmware, and `strict` fails unless it takes every node.
+        """
+        fixed = [] if shapes is None else self._shapes(shapes)
+        pointers = (c_void_p * len(fixed))(*(c_void_p(addressof(x) if x else 0) for x in fixed))
+        options = _structs.AheadOptions(
+            device=_arguments.text("device", device),
+            target=_arguments.optional_text("target", target),
+            shapes=addressof(pointers),
+            shape_count=len(fixed),
+            precision=_arguments.choice("precision", precision, _arguments.numbered(Precision)),
+            job_us=_arguments.count("job_us", job_us),
+            strict=bool(strict),
+        )
+        handle = c_void_p()
+        result = core.model_compile(self._handle, byref(options), byref(handle))
+        return Model.__new__(Model)._own(result, handle)
+
+    @property
+    def compiled(self) -> list[CompiledForm]:
+        """What `compile()` has added, here or before the model was saved."""
+        forms: list[CompiledForm] = []
+        form = _structs.Compiled()
+        while not core.model_compiled(self._handle, len(forms), byref(form)):
+            names = decode(form.device), decode(form.target)
+            precision = get_args(Precision)[form.precision]
+            forms.append(CompiledForm(*names, precision, form.bytes, decode(form.problem) or None))
+        return forms
 
     def attach(
         self,

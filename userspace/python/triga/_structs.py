@@ -41,7 +41,27 @@ class Shape(ctypes.Structure):
 
 
 class ModelOptions(Sized):
-    _fields_ = _fields((c_char_p, "name"), (u32, "borrow verify"), (c_char_p, "weights signature"))
+    _fields_ = _fields(
+        (c_char_p, "name"), (u32, "borrow verify"), (c_char_p, "weights signature blob")
+    )
+
+
+class AheadOptions(Sized):
+    _fields_ = _fields(
+        (c_char_p, "device target"),
+        (c_void_p, "shapes"),
+        (c_size_t, "shape_count"),
+        (u32, "precision job_us strict reserved"),
+    )
+
+
+class Compiled(Sized):
+    _fields_ = _fields(
+        (c_void_p, "graph"),
+        (c_char_p, "problem device target"),
+        (u32, "precision reserved"),
+        (u64, "bytes"),
+    )
 
 
 class SaveOptions(Sized):
