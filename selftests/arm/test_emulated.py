@@ -158,7 +158,7 @@ def unfed(nodes, constants=None, kind=TensorProto.FLOAT, **shapes):
     return model
 
 
-# But for the first, each tensor fits. Their working memory is just over 4 GiB, which would wrap.
+# But for the first, each tensor fits. Their working memory is beyond a 32-bit size_t.
 TOO_LARGE = {
     "tensor": unfed([node("Relu", "x")], x=[2**30 + 1]),
     "panels": unfed([node("MatMul", "a b")], a=[2**27 + 1, 1, 1], b=[2**27 + 1, 1, 1]),
@@ -169,9 +169,9 @@ TOO_LARGE = {
 @on("armv7")
 @pytest.mark.parametrize("name", TOO_LARGE)
 def test_what_32_bits_cannot_hold_is_refused(machine, name, tmp_path):
-    done = harness.triga("bench", save(TOO_LARGE[name], tmp_path), "--runs", 1)
+    done = harness.triga("plan", save(TOO_LARGE[name], tmp_path))
     assert done.returncode == 1
-    assert re.search("past the limit|out of memory|of memory", done.stderr), done.stderr
+    assert ("past the limit" if name == "tensor" else "out of memory") in done.stderr
 
 
 # Without models to give it, pytest would count the test as skipped.
