@@ -65,10 +65,11 @@ def test_a_blob_of_the_drivers_own_is_aligned_and_run(kit):
     assert_same(got, np.maximum(x, 0))
 
 
-def test_a_move_that_leaves_its_tensor_is_refused(kit):
+def test_a_move_that_does_not_span_its_tensor_is_refused(kit):
     data, moves, _ = rectifier_blob()
     length = 8 + 8 * struct.unpack_from("<4q", data, moves + 8).index(6)
-    for offset, number in (0, 1), (4, 1), (length, 7), (length + 64, 2), (136, 1), (140, 5):
+    sizes = [(length, 7), (length, 5), (length + 64, 2), (length + 64, 0)]
+    for offset, number in (0, 1), (4, 1), *sizes, (136, 1), (140, 5):
         changed = data.copy()
         struct.pack_into("<I", changed, moves + offset, number)
         Path("blob").write_bytes(changed)

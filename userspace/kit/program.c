@@ -69,9 +69,9 @@ int program_check(void *handle, const void *data, size_t bytes)
 				backend->driver->own.program_check(backend->handle, data, bytes);
 }
 
-/* Whether @move stays inside @value. If so, @shape is that of its tensor. */
-static bool stays_inside(const struct program_move *move, const struct triga_value *value,
-			 struct triga_shape *shape)
+/* Whether @move spans @value, no more and no less. If so, @shape is that of its tensor. */
+static bool spans(const struct program_move *move, const struct triga_value *value,
+		  struct triga_shape *shape)
 {
 	int64_t room = triga_shape_elements(triga_value_shape(value)) - 1, elements = 1, span;
 
@@ -85,7 +85,8 @@ static bool stays_inside(const struct program_move *move, const struct triga_val
 		elements *= move->dims[axis];
 		room -= span;
 	}
-	return triga_type_bits(triga_value_type(value)) >= 8;
+	return !room && elements == triga_shape_elements(triga_value_shape(value)) &&
+	       triga_type_bits(triga_value_type(value)) >= 8;
 }
 
 static int add_move(struct execution *execution, const struct program_move *move, bool is_input)
@@ -96,7 +97,7 @@ static int add_move(struct execution *execution, const struct program_move *move
 	struct triga_shape shape = { .rank = execution->conversion.rank };
 	const struct tensor *tensor;
 
-	if (!value || !stays_inside(move, value, &shape) || move->first > execution->port_count)
+	if (!value || !spans(move, value, &shape) || move->first > execution->port_count)
 		return damaged();
 	if (move->first == execution->port_count) {
 		struct tensor *made =
