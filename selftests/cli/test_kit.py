@@ -118,11 +118,12 @@ def test_what_was_saved_for_another_form_is_not_loaded(kit):
 
 
 if os.environ.get("TRIGA_SHARED"):
-    ULTRAFACE = Path(os.environ["TRIGA_SHARED"]).absolute() / "models/onnx/ultraface_slim320.onnx"
+    MODELS = Path(os.environ["TRIGA_SHARED"]).absolute() / "models/onnx"
 
-    def test_ultraface():
-        stored = np.load(ULTRAFACE.with_suffix(".npz"))
+    @pytest.mark.parametrize("name", ["ultraface_slim320", "ultraface_rfb320"])
+    def test_ultraface(name):
+        stored = np.load(MODELS / f"{name}.npz")
         floats("x.npy", stored["in:input"])
-        scores, boxes = outputs(ULTRAFACE, *RUN, "nchw", "--strict")
+        scores, boxes = outputs(MODELS / f"{name}.onnx", *RUN, "nchw", "--strict")
         np.testing.assert_allclose(scores, stored["out:scores"], atol=1e-5)
         np.testing.assert_allclose(boxes, stored["out:boxes"], atol=1e-4)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The table that the library gets. Runtimes are the driver's own; backends are wrapped. */
 #include <pthread.h>
+#include <stdio.h>
 
 #include "program.h"
 
@@ -116,7 +117,7 @@ static const char *fault_of(const struct triga_kit_driver *form, const struct tr
 	if (!is_alignment(form->alignment) || !is_alignment(form->row_alignment))
 		return "an alignment must be a power of two, up to 1048576";
 	if (!form->run || (form->compile ? !form->supports : !own->program_load))
-		return "it needs \"run\", and \"supports\" and \"compile\" unless it loads programs";
+		return "it needs \"run\", and \"supports\" and \"compile\" or else programs";
 	if (!own->name || !own->execution_destroy)
 		return "its ops need \"name\" and \"execution_destroy\"";
 	if (own->supports || own->compile || own->load || own->describe || own->submit ||
@@ -145,7 +146,7 @@ static int read_driver(struct driver *driver, const struct triga_kit_driver *the
 	fault = fault_of(form, &driver->own);
 	if (fault)
 		return triga_fail(-EINVAL, "the kit's driver: %s", fault);
-	strncpy(driver->name, driver->own.name, sizeof(driver->name) - 1);
+	snprintf(driver->name, sizeof(driver->name), "%s", driver->own.name);
 	form->alignment = form->alignment ?: 1;
 	form->row_alignment = form->row_alignment ?: 1;
 	return 0;

@@ -78,7 +78,8 @@ static bool is_channels_right(const struct triga_kit_node *node)
 
 static bool is_activation(const struct triga_unary_attrs *attrs)
 {
-	return attrs->kind <= TRIGA_LEAKY_RELU || attrs->kind == TRIGA_SIGMOID;
+	return attrs->kind <= TRIGA_LEAKY_RELU || attrs->kind == TRIGA_SIGMOID ||
+	       attrs->kind == TRIGA_EXP;
 }
 
 static bool is_byte(enum triga_type type)

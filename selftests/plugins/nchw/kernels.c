@@ -88,6 +88,8 @@ static double activate(const struct triga_unary_attrs *attrs, double x)
 		return fmin(fmax(x, attrs->alpha), attrs->beta);
 	if (attrs->kind == TRIGA_LEAKY_RELU)
 		return x < 0 ? attrs->alpha * x : x;
+	if (attrs->kind == TRIGA_EXP)
+		return exp(x);
 	return attrs->kind == TRIGA_SIGMOID ? 1 / (1 + exp(-x)) : x;
 }
 
