@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A model that is compiled with no NPU present, and then run on one whose plug-in has no compiler. */
+/* A model is compiled with no NPU present, and run on one whose plug-in has no compiler. */
 #include <math.h>
 #include <triga/triga.h>
 

@@ -209,8 +209,9 @@ static int compile_range(struct builder *builder, struct source *source, size_t 
 	if (!err)
 		err = passes_fuse(&graph, target_accepts, builder) ?: triga_graph_create(&program);
 	if (!err)
-		err = compile(builder, graph, program) ?:
-							 add_program(builder, source, &part, program);
+		err = compile(builder, graph, program);
+	if (!err)
+		err = add_program(builder, source, &part, program);
 	triga_graph_destroy(program);
 	triga_graph_destroy(graph);
 	arena_free(&arena);

@@ -155,7 +155,7 @@ int triga_model_compile(struct triga_model *model, const struct triga_ahead_opti
 	err = triga_options_read(&options, sizeof(options), theirs, "ahead options") ?:
 		      check_options(model, &options);
 	err = model_result(model, err) ?: fix_shapes(model, &options, result);
-	if (!err)
+	if (*result)
 		err = model_result(model, add_form(*result, &options));
 	if (err) {
 		triga_model_destroy(*result);

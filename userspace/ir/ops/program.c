@@ -7,6 +7,7 @@ static int program_infer(struct triga_node *node)
 	const struct triga_program_attrs *attrs = &node->attrs.program;
 	const struct triga_value *code = node->inputs[TRIGA_PROGRAM_CODE];
 	struct operand dims;
+	int err;
 
 	if (!attrs->format[0] || attrs->format[sizeof(attrs->format) - 1] ||
 	    attrs->device[sizeof(attrs->device) - 1])
@@ -15,8 +16,8 @@ static int program_infer(struct triga_node *node)
 	    !node->inputs[TRIGA_PROGRAM_SHAPE]->constant)
 		return triga_fail(-EINVAL, "a program's bytes and shape must be constants");
 	node->outputs[0]->type = attrs->type;
-	return operand_read(node->inputs[TRIGA_PROGRAM_SHAPE], TRIGA_MAX_RANK, "the shape", &dims) ?:
-		       operand_to_shape(&dims, &node->outputs[0]->shape);
+	err = operand_read(node->inputs[TRIGA_PROGRAM_SHAPE], TRIGA_MAX_RANK, "the shape", &dims);
+	return err ?: operand_to_shape(&dims, &node->outputs[0]->shape);
 }
 
 int program_decline(const struct triga_node *node)
