@@ -191,7 +191,8 @@ def test_a_changed_model_has_no_programs():
     model = compiled(two_convolutions())
     done = call("convert", model, "--frame", "rgb:8x8", "-o", "frames.triga")
     assert_mentions(done.stderr.decode(), "are left out")
-    succeed("quantize", model, "--mode", "weights-fp16", "-o", "half.triga")
+    done = call("quantize", model, "--mode", "weights-fp16", "-o", "half.triga")
+    assert_mentions(done.stderr.decode(), "are left out")
     assert forms("frames.triga") == forms("half.triga") == []
 
 
@@ -231,6 +232,7 @@ def test_the_npus_own_blob_is_a_model(board):
         ("--devices npu,", 1, 'there is no device ""'),
         ("--devices npu --shape 1x4x8x8", 1, "[1, 4, 8, 8]"),
         ("--devices npu --shape q=1", 1, 'no input is called "q"'),
+        ("--devices auto", 2, "name the devices"),
         ("--shape 1x3x8x8", 2, "need --devices"),
         ("--devices npu,npu-sim --raw", 2, "for one device"),
     ],

@@ -74,3 +74,9 @@ def test_a_move_that_does_not_span_its_tensor_is_refused(kit):
         struct.pack_into("<I", changed, moves + offset, number)
         Path("blob").write_bytes(changed)
         assert "the program is damaged" in fail("plan", "blob", "--blob=nchw", "--devices=nchw")
+
+
+def test_a_blob_that_ends_before_the_drivers_part_is_refused(kit):
+    data, _, own = rectifier_blob()
+    Path("blob").write_bytes(data[:own])
+    assert "the device's part is missing" in fail("plan", "blob", "--blob=nchw", "--devices=nchw")

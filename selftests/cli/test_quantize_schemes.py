@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from command import assert_same, call, fail, floats, outputs, report, succeed
-from kit_nets import RUN, classifier, detector, expected, plan
+from kit_nets import RUN, Net, classifier, detector, expected, plan
 
 QUANTIZE = ["quantize", "net.onnx", "--calibrate", "set", "-o", "net.triga", "--max-error", "none"]
 WORDS, VALUES, NODES, BLOBS = 1, 3, 4, 6
@@ -147,6 +147,18 @@ def test_a_detectors_heads_give_bytes_only_if_the_scheme_says_so(monkeypatch):
     succeed(*QUANTIZE, "--devices", "nchw")
     for got, truth in zip(outputs("net.triga", *RUN, "nchw", "--strict"), expected(), strict=True):
         assert 0 < np.linalg.norm(got - truth) < 0.04 * np.linalg.norm(truth)
+
+
+@pytest.mark.parametrize("scheme", ["uint8-activations,symmetric-weights", "uint8-weights,narrow"])
+def test_both_operands_of_attention_are_activations(monkeypatch, scheme):
+    net = Net([1, 3, 12, 12])
+    queries, keys = net.conv("x", 3, 4), net.conv("x", 3, 4)
+    net.write([net.conv(net.add("MatMul", queries, keys), 4, 2), queries, keys])
+    monkeypatch.setenv("NCHW_SCHEME", f"{scheme},byte-results")
+    succeed(*QUANTIZE, "--devices", "nchw")
+    assert "integer_matmul" in [step["type"] for step in plan("net.triga", "nchw", "--strict")]
+    for got, truth in zip(outputs("net.triga", *RUN, "nchw", "--strict"), expected(), strict=True):
+        assert 0 < np.linalg.norm(got - truth) < 0.08 * np.linalg.norm(truth)
 
 
 def test_devices_without_a_scheme_change_nothing():

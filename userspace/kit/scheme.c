@@ -111,12 +111,23 @@ static void check_scale(struct check *check, const struct triga_value *scale)
 		"scales that are powers of two");
 }
 
+static void check_weights(struct check *check, const struct triga_value *weights,
+			  const struct triga_value *zero)
+{
+	enum triga_type type = check->driver->scheme.weights_type;
+
+	if (triga_value_type(weights) != type)
+		decline(check, " weights", triga_type_name(type));
+	check_zero(check, TRIGA_SCHEME_SYMMETRIC_WEIGHTS, weights, zero, "symmetric weights");
+	require(check, TRIGA_SCHEME_NARROW_WEIGHTS, weights, are_narrow,
+		"weights without their type's lowest number");
+}
+
 static void check_product(struct check *check, const struct triga_node *node)
 {
 	const struct triga_value *weights = triga_node_input(node, TRIGA_PRODUCT_WEIGHTS);
 	const struct triga_value *zero = triga_node_input(node, TRIGA_PRODUCT_WEIGHTS_ZERO);
 	const struct triga_value *result_zero = triga_node_input(node, TRIGA_PRODUCT_RESULT_ZERO);
-	enum triga_type type = check->driver->scheme.weights_type;
 
 	check_activation(check, triga_node_input(node, TRIGA_PRODUCT_X),
 			 triga_node_input(node, TRIGA_PRODUCT_X_ZERO));
@@ -124,13 +135,12 @@ static void check_product(struct check *check, const struct triga_node *node)
 		check_activation(check, triga_node_output(node, 0), result_zero);
 	else if (check->driver->scheme.flags & TRIGA_SCHEME_BYTE_RESULTS)
 		decline(check, "products that give bytes", "");
-	if (triga_value_type(weights) != type)
-		decline(check, " weights", triga_type_name(type));
-	check_zero(check, TRIGA_SCHEME_SYMMETRIC_WEIGHTS, weights, zero, "symmetric weights");
+	if (triga_value_is_constant(weights))
+		check_weights(check, weights, zero);
+	else
+		check_activation(check, weights, zero);
 	require(check, TRIGA_SCHEME_PER_TENSOR, zero, are_equal, "one zero point for each tensor");
 	check_scale(check, triga_node_input(node, TRIGA_PRODUCT_SCALE));
-	require(check, TRIGA_SCHEME_NARROW_WEIGHTS, weights, are_narrow,
-		"weights without their type's lowest number");
 }
 
 static void check_binary(struct check *check, const struct triga_node *node)

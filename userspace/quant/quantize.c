@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The order of the quantiser's steps. */
+#include <triga/ahead.h>
+
 #include "emit.h"
 #include "options.h"
 #include "prepare.h"
@@ -85,6 +87,7 @@ static int narrow_with_samples(struct job *job, struct triga_model *model)
 static int work(struct job *job, struct triga_model *model,
 		const struct triga_quantize_options *options, struct triga_model **result)
 {
+	struct triga_compiled form = { .size = sizeof(form) };
 	int err = options_take(&job->options, options);
 
 	if (!err)
@@ -98,6 +101,10 @@ static int work(struct job *job, struct triga_model *model,
 			  "%s: no output can be measured, so there is no error budget",
 			  triga_model_name(model));
 	}
+	if (!err && !triga_model_compiled(model, 0, &form))
+		triga_log(TRIGA_LOG_WARNING,
+			  "%s: its programs have the old weights, and are left out; compile again",
+			  triga_model_name(model));
 	return err ?: emit_result(job, result);
 }
 

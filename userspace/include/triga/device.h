@@ -367,6 +367,8 @@ struct triga_writer {
  * @activation_type: TRIGA_INT8 or TRIGA_UINT8, as is @weights_type.
  * @weights_type: see @activation_type.
  * @flags: TRIGA_SCHEME_*.
+ *
+ * Only constants are weights. Where a product's second operand is none, it is an activation.
  */
 struct triga_scheme {
 	size_t size;
