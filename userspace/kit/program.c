@@ -171,7 +171,7 @@ int program_load(void *handle, struct triga_compile *request, const void *data, 
 	err = conversion_start(&execution->conversion, backend, 1) ?: split(&data, &bytes, &head);
 	if (!err)
 		err = head ? add_moves(execution, head) : add_rows(execution);
-	/* Without the driver's part, nothing would write the outputs that are no views of inputs. */
+	/* Without the driver's part, outputs can only be views of inputs. */
 	if (!err && head && !bytes && execution->graph.output_count)
 		err = triga_fail(-EINVAL, "the program is damaged: the device's part is missing");
 	/* The driver's whole program counts as one node. */
