@@ -159,6 +159,7 @@ static struct triga_device_ops ops = {
 	.execution_destroy = destroy_execution,
 	.submit = npu_submit,
 	.memory = count_memory,
+	.reach = npu_reach,
 	.program_format = BLOB_FORMAT,
 	.program_ports = blob_ports,
 	.program_check = blob_check,

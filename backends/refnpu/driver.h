@@ -87,6 +87,7 @@ int npu_save(const struct npu_image *image, const void *weights, uint64_t versio
 int npu_restore(struct execution *execution, uint64_t version, const void *data, size_t bytes);
 
 /* submit.c */
+int npu_reach(void *handle, size_t port, const struct triga_placement *placement);
 int npu_submit(void *backend, void *handle, const struct triga_job *job);
 
 #endif

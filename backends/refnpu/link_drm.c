@@ -173,6 +173,8 @@ int link_buffer_import(struct link *link, int dmabuf, struct link_buffer *buffer
 		      -errno :
 		      count_import(link, handle);
 	pthread_mutex_unlock(&link->lock);
+	if (err == -EADDRNOTAVAIL)
+		return triga_fail(err, "it is misaligned, or beyond the device's addresses");
 	if (err)
 		return fail(err, "import a dma-buf");
 	*buffer = (struct link_buffer){ .bytes = bytes, .handle = handle };

@@ -23,23 +23,40 @@ static struct triga_tensor *tensor_of(const struct launch *launch, size_t port)
 				       launch->job->outputs[port - launch->inputs];
 }
 
+static int keep_import(struct execution *execution, size_t port,
+		       const struct triga_placement *placement)
+{
+	struct link *link = execution->backend->runtime->link;
+	struct import *import = &execution->imports[port];
+
+	if (import->buffer.bytes && import->id == placement->id)
+		return 0;
+	link_buffer_destroy(link, &import->buffer);
+	import->id = placement->id;
+	return link_buffer_import(link, placement->fd, &import->buffer);
+}
+
+int npu_reach(void *handle, size_t port, const struct triga_placement *placement)
+{
+	struct execution *execution = handle;
+
+	if (!triga_value_readers(npu_port(execution->graph, port)))
+		return 0;
+	return keep_import(execution, port, placement);
+}
+
 static int bind_dmabuf(struct launch *launch, size_t port, const struct triga_placement *placement)
 {
 	const struct triga_shape *shape =
 		triga_value_shape(npu_port(launch->execution->graph, port));
 	struct link_binding *binding = &launch->bindings[NPU_BINDING_PORTS + port];
-	struct import *import = &launch->execution->imports[port];
 
 	for (int axis = 0; axis < shape->rank; axis++)
 		if (shape->dims[axis] > 1)
 			launch->views[port].strides[axis] = placement->strides[axis];
-	binding->buffer = &import->buffer;
+	binding->buffer = &launch->execution->imports[port].buffer;
 	binding->offset = placement->offset;
-	if (import->buffer.bytes && import->id == placement->id)
-		return 0;
-	link_buffer_destroy(link_of(launch), &import->buffer);
-	import->id = placement->id;
-	return link_buffer_import(link_of(launch), placement->fd, &import->buffer);
+	return keep_import(launch->execution, port, placement);
 }
 
 static int bind_ports(struct launch *launch)

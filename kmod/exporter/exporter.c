@@ -3,6 +3,7 @@
 #include <linux/dma-buf.h>
 #include <linux/dma-mapping.h>
 #include <linux/miscdevice.h>
+#include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
@@ -79,6 +80,14 @@ static void exporter_unmap(struct dma_buf_attachment *attachment, struct sg_tabl
 	kfree(sgt);
 }
 
+static int exporter_mmap(struct dma_buf *dmabuf, struct vm_area_struct *vma)
+{
+	const struct memory *memory = dmabuf->priv;
+
+	return remap_pfn_range(vma, vma->vm_start, page_to_pfn(memory->pages) + vma->vm_pgoff,
+			       vma->vm_end - vma->vm_start, vma->vm_page_prot);
+}
+
 static void free_memory(struct memory *memory)
 {
 	if (memory->pages)
@@ -95,6 +104,7 @@ static const struct dma_buf_ops exporter_ops = {
 	.attach = exporter_attach,
 	.map_dma_buf = exporter_map,
 	.unmap_dma_buf = exporter_unmap,
+	.mmap = exporter_mmap,
 	.release = exporter_release,
 };
 

@@ -1,20 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The flawed dma-bufs of kmod/exporter. */
-#include <fcntl.h>
 #include <sys/ioctl.h>
 
+#include "flawed.h"
 #include "harness.h"
-
-static int make_dmabuf(const char *kind)
-{
-	int err = load_module("/stack/triga_exporter.ko", "");
-	int exporter = open("/dev/triga_exporter", O_RDWR);
-	int dmabuf = ioctl(exporter, _IO('x', 0), kind);
-
-	REQUIRE((!err || err == EEXIST) && dmabuf >= 0);
-	close(exporter);
-	return dmabuf;
-}
 
 TRIGA_TEST(import_refuses_flawed_memory)
 {
@@ -28,19 +17,19 @@ TRIGA_TEST(import_refuses_flawed_memory)
 	};
 
 	for (size_t i = 0; i < COUNT(imports); i++) {
-		int dmabuf = make_dmabuf(imports[i].kind);
+		int dmabuf = make_flawed_dmabuf(imports[i].kind);
 
 		EXPECT_EQ(imports[i].error, try_import(&npu, dmabuf));
 		close(dmabuf);
 	}
 	/* A reference that was left would pin the exporter. */
 	EVENTUALLY(!unload_module("triga_exporter"));
-	EXPECT_EQ(0, try_import(&npu, make_dmabuf("sound")));
+	EXPECT_EQ(0, try_import(&npu, make_flawed_dmabuf("sound")));
 }
 
 TRIGA_TEST(a_signal_ends_a_submit_that_waits_for_a_reservation)
 {
-	int dmabuf = make_dmabuf("stalls");
+	int dmabuf = make_flawed_dmabuf("stalls");
 	struct drm_triga_binding binding = { import_buffer(&npu, dmabuf), WRITE, 0, 4 };
 	struct drm_triga_submit job = { npu.queue, make_writer(&npu, 0, 1), ARRAY(&binding, 1) };
 	pid_t holder = start_child();

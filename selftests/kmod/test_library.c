@@ -5,6 +5,7 @@
 #include <triga/triga.h>
 
 #include "../common/tiny_onnx.h"
+#include "flawed.h"
 #include "harness.h"
 #include "programs.h"
 
@@ -46,6 +47,7 @@ static void check(int err)
 }
 
 static int priority;
+static bool strict = true;
 
 static struct triga_session *open_session(const char *device, uint32_t job_us)
 {
@@ -58,7 +60,7 @@ static struct triga_session *open_session(const char *device, uint32_t job_us)
 	check(triga_model_open(MODEL, NULL, &model));
 	check(triga_session_create(model,
 				   TRIGA_OPTIONS(triga_session_options, .runtime_options = runtime,
-						 .strict = 1, .job_us = job_us,
+						 .strict = strict, .job_us = job_us,
 						 .priority = priority),
 				   &session));
 	triga_model_destroy(model);
@@ -115,6 +117,48 @@ TRIGA_TEST(a_run_goes_from_a_strided_dmabuf_and_a_fence_to_a_dmabuf_and_a_fence)
 	EXPECT_TRUE(is_readable(triga_session_fd(session), PATIENCE_MS));
 	EXPECT_EQ(0, triga_session_wait(session, 0));
 	triga_session_destroy(session);
+}
+
+static void count_copies(void *count, enum triga_log_level level, const char *message)
+{
+	*(int *)count += level == TRIGA_LOG_WARNING && strstr(message, "it is misaligned") &&
+			 strstr(message, "it is copied");
+}
+
+TRIGA_TEST(misaligned_frames_are_copied_with_one_warning_or_refused_if_strict)
+{
+	struct triga_dmabuf in = { sizeof(in), make_flawed_dmabuf("misaligned end") };
+	struct triga_session *refuses, *copies;
+	void *frame = map_dmabuf(in.fd, sizeof(x));
+	float got[TINY_OUT * WIDTH];
+	int warnings = 0;
+
+	triga_set_log(count_copies, &warnings);
+	strict = false;
+	copies = open_session("npu", 0);
+	for (int run = 0; run < 3; run++) {
+		uint64_t jobs = engine_of(&npu).jobs;
+
+		if (run % 2)
+			memset(frame, 0, sizeof(x));
+		else
+			memcpy(frame, x, sizeof(x));
+		check(triga_tensor_import(triga_session_input(copies, "x"), &in));
+		check(triga_session_run(copies));
+		check(triga_tensor_read(triga_session_output(copies, "y"), got, sizeof(got),
+					TRIGA_LAYOUT_DECLARED));
+		EXPECT_EQ(!(run % 2), is_y(got));
+		EXPECT_LT(jobs, engine_of(&npu).jobs);
+	}
+	EXPECT_EQ(1, warnings);
+	triga_session_destroy(copies);
+
+	strict = true;
+	refuses = open_session("npu", 0);
+	check(triga_tensor_import(triga_session_input(refuses, "x"), &in));
+	EXPECT_EQ(-EADDRNOTAVAIL, triga_session_run(refuses));
+	EXPECT_NE(NULL, strstr(triga_error(), "strict forbids a copy"));
+	triga_session_destroy(refuses);
 }
 
 TRIGA_TEST(tensors_are_in_dmabufs_unless_bound)

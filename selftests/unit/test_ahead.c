@@ -79,13 +79,20 @@ static void a_file_runs_from_memory_at_any_alignment(void **state)
 	triga_session_destroy(session);
 }
 
+static void count_copies(void *count, enum triga_log_level level, const char *message)
+{
+	*(int *)count += level == TRIGA_LOG_WARNING && strstr(message, "with gaps; it is copied");
+}
+
 static void a_program_gets_tensors_with_gaps_as_copies(void **state)
 {
-	struct triga_session *session = session_of(compiled_convnet(), ON("npu-sim", .strict = 1));
+	struct triga_session *strict = session_of(compiled_convnet(), ON("npu-sim", .strict = 1));
+	struct triga_session *session = session_of(compiled_convnet(), ON("npu-sim"));
 	const size_t bytes = 1 << 16, output_at = 1 << 13;
 	float *x = seeded_floats(IMAGE, 1), expected[CONVNET_OUT], *memory;
-	int fd = memfd_create("tensors", 0);
+	int fd = memfd_create("tensors", 0), warnings = 0;
 
+	triga_set_log(count_copies, &warnings);
 	assert_int_equal(ftruncate(fd, bytes), 0);
 	memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	convnet_compute(x, SIDE, SIDE, NULL, expected);
@@ -106,7 +113,16 @@ static void a_program_gets_tensors_with_gaps_as_copies(void **state)
 		expect_success(triga_session_run(session));
 		for (size_t i = 0; i < CONVNET_OUT * step; i++)
 			expect_near(memory[output_at + i], i % step ? 777 : expected[i / step]);
+		expect_success(triga_tensor_import(triga_session_input(strict, "x"), &in));
+		expect_success(triga_tensor_import(triga_session_output(strict, "y"), &out));
+		if (gaps)
+			expect_failure(triga_session_run(strict), -EADDRNOTAVAIL, "forbids a copy");
+		else
+			expect_success(triga_session_run(strict));
 	}
+	triga_set_log(NULL, NULL);
+	assert_int_equal(warnings, 2);
+	triga_session_destroy(strict);
 	triga_session_destroy(session);
 	munmap(memory, bytes);
 	close(fd);

@@ -170,7 +170,10 @@ static void hold_tensors(const struct execution *execution, bool held)
 		tensor->held = held && tensor->home;
 }
 
-/* A session's own dma-bufs are its own choice, and no fallback from what the user asked for. */
+/*
+ * A session's own dma-bufs are its own choice, and no fallback from what the user asked for. The
+ * log hears once of each tensor, since a camera's frames are imported anew for each run.
+ */
 static int allow_copy(const struct execution *execution, struct triga_tensor *tensor)
 {
 	triga_fail_in(-EADDRNOTAVAIL, "device %s cannot reach its dma-buf",
@@ -178,10 +181,10 @@ static int allow_copy(const struct execution *execution, struct triga_tensor *te
 	tensor_fail(tensor, -EADDRNOTAVAIL);
 	if (tensor->bound && tensor->owner->strict)
 		return triga_fail(-EADDRNOTAVAIL, "%s; strict forbids a copy", triga_error());
-	if (tensor->told != tensor->home->id)
+	if (!tensor->told[tensor->bound])
 		triga_log(tensor->bound ? TRIGA_LOG_WARNING : TRIGA_LOG_INFO, "%s; it is copied",
 			  triga_error());
-	tensor->told = tensor->home->id;
+	tensor->told[tensor->bound] = true;
 	return 0;
 }
 
@@ -192,16 +195,19 @@ static int needs_host_memory(const struct execution *execution)
 	struct triga_tensor *tensor;
 	bool copies = false;
 
-	if (!execution_takes_dmabufs(execution))
+	if (!(ops->flags & TRIGA_DRIVER_DMABUF))
 		return has_dmabufs(execution);
-	for (size_t i = 0; ops->reach && (tensor = tensor_at(execution, i)); i++) {
+	for (size_t i = 0; (tensor = tensor_at(execution, i)); i++) {
 		struct triga_placement placement = { sizeof(placement) };
 		int err;
 
 		if (!tensor->home || !tensor_bytes(tensor) ||
 		    !triga_tensor_placement(tensor, &placement))
 			continue;
-		err = ops->reach(execution->handle, i, &placement);
+		if (execution->part && tensor->strided)
+			err = triga_fail(-EADDRNOTAVAIL, "its program takes no tensor with gaps");
+		else
+			err = ops->reach ? ops->reach(execution->handle, i, &placement) : 0;
 		if (err && err != -EADDRNOTAVAIL)
 			return backend_fail(execution->backend, tensor_fail(tensor, err));
 		if (err && allow_copy(execution, tensor))

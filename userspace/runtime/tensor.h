@@ -66,7 +66,7 @@ struct triga_tensor {
 	struct dmabuf *home; /* @buffer or one that it shares; NULL in host memory */
 	uint64_t offset; /* in @home */
 	int64_t strides[TRIGA_MAX_RANK]; /* of a bound dma-buf as they were given, in elements */
-	uint64_t told; /* the id of the last home that the log has called unreachable */
+	bool told[2]; /* by @bound: the log has heard that a device cannot reach its dma-buf */
 	bool wants_dmabuf; /* for its own storage */
 	bool strided; /* not dense */
 	bool staged; /* @pages holds a dense copy, for an access by the CPU */
