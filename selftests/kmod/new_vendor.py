@@ -42,10 +42,11 @@ def run(command, folder, **env):
     return done.stdout
 
 
-def test_a_renamed_copy_of_the_templates_runs_a_model(pytestconfig):
+def test_a_renamed_copy_of_the_templates_runs_a_model_and_passes_the_kselftests(pytestconfig):
     root, boot = pytestconfig.rootpath, shlex.split(os.environ["TRIGA_GUEST"])
     build = boot[boot.index("--build") + 1]
     (headers,) = Path(boot[boot.index("--kernel") + 1]).glob("usr/src/linux-headers-*-amd64")
+    kselftest = run(["make", "-s", "--eval=tell:; @echo $(KERNEL_TOOLS)", "tell"], root).strip()
     # The guest can write only below the source.
     home = root / build / "vendor"
     prefix, folder = home / "usr", home / "acme_npu"
@@ -56,11 +57,12 @@ def test_a_renamed_copy_of_the_templates_runs_a_model(pytestconfig):
         ["make", "-j2", f"O={build}", "modules_install", f"KDIR={headers}", f"DESTDIR={home}"], root
     )
     run(
-        ["sh", "-ec", commands(root, "From an empty folder")],
+        ["sh", "-ec", commands(root, "From an empty folder") + commands(root, "The kselftests")],
         home,
         PKG_CONFIG_PATH=prefix / "lib/pkgconfig",
         KDIR=headers,
         ROOT=home,
+        KSELFTEST=kselftest,
         CFLAGS="-O2 -Wall -Werror",
         KCFLAGS="-Werror",
     )
@@ -71,10 +73,12 @@ def test_a_renamed_copy_of_the_templates_runs_a_model(pytestconfig):
     onnx.save(onnx.parser.parse_model(MODEL), folder / "net.onnx")
     script = f"""cd {shlex.quote(str(folder))}; PATH={shlex.quote(str(prefix))}/bin:$PATH
         {commands(root, "Without hardware")}
-        triga plan net.onnx --devices acme_npu --json >plan.json"""
+        triga plan net.onnx --devices acme_npu --json >plan.json
+        tests/build/run.sh"""
     printed = run([*boot, "--fast", "--", "sh", "-ec", script], root)
 
     assert re.search(r"acme_npu, seed 1: [1-9]\d* passed, .* 0 failed", printed)
+    assert "# Programs that failed: none" in printed
     plan = json.loads((folder / "plan.json").read_text())
     assert {row["name"]: row["nodes"] for row in plan["devices"]} == {"acme_npu": 4, "cpu": 1}
     expected = np.tanh(np.maximum(x * [2, -1, 0.5, 3] + [1, 0, -0.25, 0.125], 0)) + x
