@@ -179,6 +179,7 @@ def test_commands_take_the_stated_size_unless_told_another(tmp_path):
     Image.new("RGB", (20, 10)).save(image)
     assert run(path, {"x": image}, tmp_path)[0].shape == (1, 3, 4, 6)
     assert run(path, {"x": image}, tmp_path, "--size", "8x2")[0].shape == (1, 3, 2, 8)
+    assert run(path, {"x": image}, tmp_path, "--frame", "rgb:20x10")[0].shape == (1, 3, 4, 6)
 
 
 def test_weights_elsewhere(tmp_path):

@@ -83,6 +83,25 @@ static int count_open_sides(const struct triga_shape *shape)
 	return count;
 }
 
+/* What else @shape leaves open stays as it is, for the conversion to settle. */
+static int hold_one_image(struct triga_tensor *tensor, const struct triga_shape *shape)
+{
+	const struct triga_shape *present = triga_tensor_shape(tensor);
+	struct triga_shape wanted = *shape;
+	char text[TRIGA_SHAPE_TEXT];
+
+	for (int axis = 0; axis < shape->rank; axis++) {
+		bool is_batch = axis < shape->rank - 3;
+
+		if (is_batch && shape->dims[axis] > 1)
+			return triga_fail(-EINVAL, "input \"%s\" is %s, which is not one image",
+					  triga_tensor_name(tensor), triga_shape_text(shape, text));
+		if (shape->dims[axis] == TRIGA_UNKNOWN && present->rank == shape->rank)
+			wanted.dims[axis] = is_batch ? 1 : present->dims[axis];
+	}
+	return triga_shape_elements(&wanted) >= 0 ? triga_tensor_resize(tensor, &wanted) : 0;
+}
+
 int images_write_photo(const struct image_options *options, const struct file *file,
 		       struct triga_tensor *tensor, const struct triga_shape *shape)
 {
@@ -90,15 +109,9 @@ int images_write_photo(const struct image_options *options, const struct file *f
 	struct triga_preprocess how;
 	int err = spell_out(options, triga_tensor_name(tensor), triga_tensor_type(tensor), shape,
 			    &how);
-	char text[TRIGA_SHAPE_TEXT];
 
-	for (int axis = 0; !err && axis < shape->rank - 3; axis++) {
-		if (shape->dims[axis] > 1)
-			err = triga_fail(-EINVAL, "input \"%s\" is %s, which is not one image",
-					 triga_tensor_name(tensor), triga_shape_text(shape, text));
-	}
-	if (!err && triga_shape_elements(shape) >= 0)
-		err = triga_tensor_resize(tensor, shape);
+	if (!err)
+		err = hold_one_image(tensor, shape);
 	if (!err)
 		err = triga_image_decode(file->data, file->bytes, &photo);
 	if (err)
