@@ -125,6 +125,15 @@ def test_shares_triga_files_with_this_machine(machine, tmp_path):
     assert_close(harness.run(ours, inputs, tmp_path), expected)
 
 
+@on("cortex-a53", "armv7")
+def test_runs_what_this_machine_compiled(machine, tmp_path):
+    model, inputs, expected = small_net()
+    compiled, npu = tmp_path / "net.triga", ["--devices", "npu-sim", "--strict"]
+    subprocess.run([HOST, "convert", save(model, tmp_path), *npu, "-o", compiled], check=True)
+    assert "program0" in machine.run("bin/triga", "plan", compiled, *npu)
+    np.testing.assert_allclose(harness.run(compiled, inputs, tmp_path, *npu), expected, atol=0.02)
+
+
 @pytest.mark.parametrize("architecture", ["arm64", "armhf"])
 def test_segments_suit_pages_of_64_kib(architecture):
     files = [BUILD / architecture / "bin/triga", *(BUILD / architecture).glob("lib/**/*.so")]
