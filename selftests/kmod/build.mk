@@ -55,7 +55,7 @@ kmod-tests: $(KMOD_TESTS)
 # What a vendor gets: conform/, the header that it needs, and an example of a subject.
 CONFORM_FILES := $(wildcard selftests/kmod/conform/*) uapi/triga_accel.h
 CONFORM_EXAMPLE := selftests/kmod/subjects/template.c kmod/template/template_npu.h
-install_kselftests = install -D -p -m 644 -t $(1) $(CONFORM_FILES) && \
+install_kselftests = install -D -p -m 644 -t $(1) $(CONFORM_FILES) && chmod 755 $(1)/run.sh && \
 	install -D -p -m 644 -t $(1)/example $(CONFORM_EXAMPLE)
 uninstall_kselftests = rm -f $(addprefix $(1)/,$(notdir $(CONFORM_FILES)) \
 	$(addprefix example/,$(notdir $(CONFORM_EXAMPLE)))) && \
