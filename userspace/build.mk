@@ -16,19 +16,19 @@ PRODUCTS += $(LIBRARY) $(LIBRARY:.so=.a)
 HOT_OBJECTS := $(call objects,$(patsubst %,userspace/%.c, \
 	$(addprefix base/,checksum digest fence hash pool types) trace/ring \
 	$(addprefix ir/,element evaluate strided) \
-	$(addprefix ir/ops/,binary conv index matmul nms operand pool product ranking reduce \
-		roi_align unary window) \
+	$(addprefix ir/ops/,binary conv index matmul operand pool product ranking reduce unary \
+		window) \
 	$(addprefix runtime/,crew execution layout pipeline plan run)))
 
 # With -g, debuggers and profilers find the frames in the debug information.
 SMALL_CFLAGS := $(if $(filter -O2,$(CFLAGS)),$(if $(call has_header,stddef.h,-Oz),-Oz,-Os))
-$(LIBRARY_OBJECTS): BASE_CFLAGS += $(if $(SMALL_CFLAGS),-fno-asynchronous-unwind-tables)
+$(LIBRARY_OBJECTS): BASE_CFLAGS += $(if $(SMALL_CFLAGS),-fno-asynchronous-unwind-tables -fno-plt)
 
 $(CORE_OBJECTS): PART_CFLAGS := -Iuserspace
 $(filter-out $(HOT_OBJECTS),$(CORE_OBJECTS)) $(CPU_COLD_OBJECTS): PART_CFLAGS += $(SMALL_CFLAGS)
 
 # Outside the kernels of the fast sets, only loops are aligned and only small functions copied.
-DENSE_CFLAGS_x86_64 := -malign-data=abi
+DENSE_CFLAGS_x86_64 := -malign-data=abi -fno-partial-inlining -fno-thread-jumps
 $(filter-out $(FAST_KERNEL_OBJECTS),$(LIBRARY_OBJECTS)): BASE_CFLAGS += $(if $(SMALL_CFLAGS), \
 	$(call for_gcc,-falign-functions=1 -falign-jumps=1 -fno-inline-functions $(DENSE_CFLAGS_$(ARCH))))
 

@@ -13,9 +13,6 @@ CPU_FLAGS_sse41 := -msse4.1
 CPU_FLAGS_neonv7 := -march=armv7-a -mfpu=neon $(call for_gcc,-funsafe-math-optimizations \
 	-fno-associative-math -fno-reciprocal-math -fsigned-zeros -ftrapping-math)
 
-# The files that a set takes from its SHARED_SET.
-CPU_SHARED_sse41 := boxes depthwise gemm normalise winograd
-
 CPU_KERNEL_SOURCES := $(sort $(wildcard backends/cpu/kernels/*.c))
 CPU_OBJECTS := $(call objects,$(sort $(wildcard backends/cpu/*.c backends/cpu/ops/*.c)))
 
@@ -30,13 +27,19 @@ CPU_COLD_OBJECTS := $(call objects,$(patsubst %,backends/cpu/%.c, \
 	$(addprefix ops/,cost matmul product_plan table)))
 
 define cpu_set_rules
-CPU_OBJECTS += $(patsubst %.c,$(O)/obj/%.$(1).o, \
-	$(filter-out $(CPU_SHARED_$(1):%=backends/cpu/kernels/%.c),$(CPU_KERNEL_SOURCES)))
+CPU_OBJECTS += $(patsubst %.c,$(O)/obj/%.$(1).o,$(CPU_KERNEL_SOURCES))
 $(O)/obj/%.$(1).o: PART_CFLAGS := $(call cpu_set_flags,$(1))
 $(O)/obj/%.$(1).o: %.c
 	$$(compile)
 endef
 $(foreach set,$(CPU_SETS),$(eval $(call cpu_set_rules,$(set))))
+
+# On x86-64 the portable set is left with processors from before SSE4.1. Only its GEMM is for speed.
+ifeq ($(ARCH),x86_64)
+CPU_LAST_RESORT_OBJECTS := $(filter-out %/gemm.portable.o,$(filter %.portable.o,$(CPU_OBJECTS)))
+$(CPU_LAST_RESORT_OBJECTS): PART_CFLAGS += -DNO_COPIES
+CPU_COLD_OBJECTS += $(CPU_LAST_RESORT_OBJECTS)
+endif
 
 include backends/cpu/integer/build.mk
 

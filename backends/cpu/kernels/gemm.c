@@ -195,12 +195,21 @@ SIMD_INLINE void multiply_tile(const struct gemm_args *args, struct walk *walk, 
 		finish_tile(args, walk, sums, rows, vectors, last);
 }
 
+SIMD_INLINE bool has_tile(int rows, int vectors)
+{
+	if (vectors > PANEL_VECTORS)
+		return false;
+	if (ONE_LOOP)
+		return rows == 1 || (rows == TILE_ROWS && vectors == PANEL_VECTORS);
+	return rows <= TILE_ROWS || (HAS_TALL_TILE && rows == TALL_ROWS);
+}
+
 SIMD_INLINE void multiply_tiles(const struct gemm_args *args, struct walk *shared, size_t count,
 				int rows, int vectors)
 {
 	struct walk walk = *shared;
 
-	if ((rows > TILE_ROWS && !(HAS_TALL_TILE && rows == TALL_ROWS)) || vectors > PANEL_VECTORS)
+	if (!has_tile(rows, vectors))
 		return;
 	for (; count; count--)
 		multiply_tile(args, &walk, rows, vectors);
@@ -260,6 +269,13 @@ SIMD_INLINE void multiply_rows(const struct gemm_args *args, struct walk *walk, 
 	size_t tiles = (rows + TILE_ROWS - 1) / TILE_ROWS;
 	size_t short_rows = (rows + tiles - 1) / tiles - 1, tall_tiles = rows - short_rows * tiles;
 
+	if (ONE_LOOP) {
+		size_t whole = vectors == PANEL_VECTORS ? rows / TILE_ROWS : 0;
+
+		tile_functions[TILE_ROWS - 1][PANEL_VECTORS - 1](args, walk, whole);
+		tile_functions[0][vectors - 1](args, walk, rows - whole * TILE_ROWS);
+		return;
+	}
 	tile_functions[short_rows][vectors - 1](args, walk, tall_tiles);
 	if (tall_tiles < tiles)
 		tile_functions[short_rows - 1][vectors - 1](args, walk, tiles - tall_tiles);

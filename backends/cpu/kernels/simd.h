@@ -21,8 +21,13 @@
 #include "kernels.h"
 
 /* Callers pass constants for sizes and kinds, and so get a copy without loops or switches. */
+#ifdef NO_COPIES
+#define SIMD_INLINE static inline
+#define for_unrolled for
+#else
 #define SIMD_INLINE static inline __attribute__((always_inline))
 #define for_unrolled(...) _Pragma("GCC unroll 32") for (__VA_ARGS__)
+#endif
 
 #include SIMD_HEADER
 
@@ -57,12 +62,6 @@
 #define JOIN_NAMES(name, set) name##_##set
 #define NAME_FOR(name, set) JOIN_NAMES(name, set)
 #define KERNEL(name) NAME_FOR(name, SIMD_SET)
-
-/* A set may take the kernels that mostly multiply and add from another with the same tile. */
-#ifndef SHARED_SET
-#define SHARED_SET SIMD_SET
-#endif
-#define SHARED_KERNEL(name) NAME_FOR(name, SHARED_SET)
 
 #define QUOTE(word) #word
 #define TEXT_OF(set) QUOTE(set)
@@ -228,12 +227,12 @@ SIMD_INLINE void finish_row(const struct gemm_args *args, size_t row, const vec 
 	}
 }
 
-void SHARED_KERNEL(gemm)(const struct gemm_args *args);
+void KERNEL(gemm)(const struct gemm_args *args);
 void KERNEL(narrow_gemm)(const struct gemm_args *args, const struct narrow_panel *panel);
 void KERNEL(widen)(const struct narrow_panel *panel, size_t first, size_t count, float *out);
-void SHARED_KERNEL(depthwise)(const struct depthwise_args *args);
-void SHARED_KERNEL(winograd_input)(const struct winograd_input_args *args);
-void SHARED_KERNEL(winograd_output)(const struct winograd_output_args *args);
+void KERNEL(depthwise)(const struct depthwise_args *args);
+void KERNEL(winograd_input)(const struct winograd_input_args *args);
+void KERNEL(winograd_output)(const struct winograd_output_args *args);
 void KERNEL(unary)(const struct rows_args *args, const struct triga_unary_attrs *function);
 void KERNEL(binary)(const struct rows_args *args, enum triga_binary kind,
 		    const struct row_operand *a, const struct row_operand *b);
@@ -242,11 +241,11 @@ void KERNEL(reduce_across)(const struct rows_args *args, enum triga_reduce kind,
 void KERNEL(reduce_within)(const struct rows_args *args, enum triga_reduce kind, float scale);
 void KERNEL(dots)(const struct rows_args *args, const float *factors);
 void KERNEL(blend)(const struct blend_args *args);
-bool SHARED_KERNEL(overlaps)(const float *box, const float *others, size_t count, size_t stride,
-			     float threshold);
-void SHARED_KERNEL(softmax)(const struct rows_args *args, float scale,
-			    const struct row_operand *mask, bool log);
-void SHARED_KERNEL(norm)(const struct rows_args *args, const struct triga_norm_attrs *attrs,
-			 const struct row_operand *scale, const struct row_operand *bias);
+bool KERNEL(overlaps)(const float *box, const float *others, size_t count, size_t stride,
+		      float threshold);
+void KERNEL(softmax)(const struct rows_args *args, float scale, const struct row_operand *mask,
+		     bool log);
+void KERNEL(norm)(const struct rows_args *args, const struct triga_norm_attrs *attrs,
+		  const struct row_operand *scale, const struct row_operand *bias);
 
 #endif

@@ -8,9 +8,6 @@
 #define FEW_VARIANTS true
 #define HAS_ROUNDING
 
-/* To multiply and add, the compiler finds nothing in SSE4.1 that SSE2 lacks. */
-#define SHARED_SET portable
-
 typedef float vec __attribute__((vector_size(16)));
 
 SIMD_INLINE vec vec_splat(float number)
