@@ -22,6 +22,7 @@ struct x_options { size_t size; uint32_t reserved[2]; union { int a; float b; };
 struct x_table { size_t size; int (*run)(struct x_point *point); };
 struct drm_x { uint64_t pointer; };
 #define DRM_IOCTL_X _IOWR('d', 0x40, struct drm_x)
+struct x_window { uint32_t padding; uint32_t pad2; };
 int x_run(const struct x_options *options, size_t count);
 """
 SOURCE = "int x_run(void) { return 0; }\n"
@@ -81,6 +82,7 @@ def test_the_record_has_each_data_model(folder):
         ("uint64_t pointer;", "uint64_t pointer; uint32_t more;", "differs between 32-bit"),
         ("0x40", "0x41", "DRM_IOCTL_X"),
         ("size_t count", "uint64_t count", "function x_run"),
+        ("uint32_t padding;", "uint32_t stride;", "x_window.padding is gone"),
         ("int x_run", "int x_start", "function x_run is gone"),
     ],
 )
@@ -108,6 +110,7 @@ def test_a_lost_symbol_is_a_break(folder, change):
     ("old", "new"),
     [
         ("X_TWO", "X_TWO, X_THREE"),
+        ("uint32_t pad2;", "uint32_t stride;"),
         ("uint32_t reserved[2];", "uint32_t flags; uint32_t reserved[1];"),
         ("*point);", "*point); void (*stop)(void);"),
         ("uint64_t pointer;", "uint64_t pointer; uint64_t more;"),

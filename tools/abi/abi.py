@@ -13,7 +13,7 @@ HEADING = """\
 # What programs rely on. `make lint` checks it, and `make abi` adds to it; see development.md.
 # Sizes and offsets are in bytes, for x86-64/ARMv7/i386 where these differ.
 """
-RESERVED = re.compile(r"^member .*\.(reserved|pad)\w*$")
+RESERVED = re.compile(r"^member .*\.(reserved|pad)\d*$")
 
 
 def numbers(value: str) -> list[list[int]]:
