@@ -23,6 +23,7 @@ struct x_table { size_t size; int (*run)(struct x_point *point); };
 struct drm_x { uint64_t pointer; };
 #define DRM_IOCTL_X _IOWR('d', 0x40, struct drm_x)
 struct x_window { uint32_t padding; uint32_t pad2; };
+static inline float x_along(struct x_point p, float x) { return p.x * x; }
 int x_run(const struct x_options *options, size_t count);
 """
 SOURCE = "int x_run(void) { return 0; }\n"
@@ -83,6 +84,8 @@ def test_the_record_has_each_data_model(folder):
         ("0x40", "0x41", "DRM_IOCTL_X"),
         ("size_t count", "uint64_t count", "function x_run"),
         ("uint32_t padding;", "uint32_t stride;", "x_window.padding is gone"),
+        ("{ a, b }", "{ b, a }", "X_PAIR was ($1,$2) { $1 , $2 }, and is ($1,$2) { $2 , $1 }"),
+        ("p.x * x", "p.y * x", "body x_along"),
         ("int x_run", "int x_start", "function x_run is gone"),
     ],
 )
@@ -125,6 +128,18 @@ def test_an_addition_only_needs_recording(folder, old, new):
 
 def test_names_of_parameters_and_versions_may_change(folder):
     (folder / "x.h").write_text(HEADER.replace("count", "length").replace("MINOR 1", "MINOR 2"))
+    assert check(folder).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("(a, b) { a, b }", "(b, c) { b, /* then */ c \\\n}"),
+        ("x) { return p.x * x; }", "by)\n{\n/* Scaled. */ return p.x * by;\n}"),
+    ],
+)
+def test_a_body_may_have_other_parameters_comments_and_layout(folder, old, new):
+    edit(folder, old, new)
     assert check(folder).returncode == 0
 
 

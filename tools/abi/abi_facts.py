@@ -3,11 +3,12 @@
 
 import re
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from clang.cindex import CursorKind, Diagnostic, Index, TranslationUnit, TypeKind
+from clang.cindex import CursorKind, Diagnostic, Index, TokenKind, TranslationUnit, TypeKind
 
 # From "KIND NAME" to what holds for it.
 Facts = dict[str, str]
@@ -65,10 +66,31 @@ def record_facts(cursor: Any) -> Iterator[tuple[str, str]]:
     yield from member_facts(cursor.type, f"{name}.", 0)
 
 
+def spellings(tokens: Iterable[Any]) -> list[str]:
+    code = (token for token in tokens if token.kind != TokenKind.COMMENT)
+    return [token.spelling.replace("\\\n", "") for token in code]
+
+
+def positions(parameters: Iterable[str]) -> dict[str, str]:
+    return {name: f"${number}" for number, name in enumerate(parameters, 1) if name != "..."}
+
+
+def function_body(cursor: Any) -> str:
+    places = positions(parameter.spelling for parameter in cursor.get_arguments())
+    *_, body = cursor.get_children()
+    # A member may have the name of a parameter.
+    return " ".join(
+        word if before in (".", "->") else places.get(word, word)
+        for before, word in pairwise(["", *spellings(body.get_tokens())])
+    )
+
+
 def declaration_facts(cursor: Any) -> Iterator[tuple[str, str]]:
     if cursor.kind in (CursorKind.FUNCTION_DECL, CursorKind.VAR_DECL):
         kind = "variable" if cursor.kind == CursorKind.VAR_DECL else "function"
         yield f"{kind} {cursor.spelling}", cursor.type.spelling
+        if kind == "function" and cursor.is_definition():
+            yield f"body {cursor.spelling}", function_body(cursor)
     elif cursor.kind == CursorKind.TYPEDEF_DECL:
         yield f"typedef {cursor.spelling}", cursor.underlying_typedef_type.spelling
     elif cursor.kind == CursorKind.ENUM_CONSTANT_DECL:
@@ -81,14 +103,16 @@ def declaration_facts(cursor: Any) -> Iterator[tuple[str, str]]:
 
 
 def macro_form(cursor: Any) -> str | None:
-    """What a macro that is no number takes or says; None for an empty one, such as a guard."""
+    """What a macro that is no number takes and says; None for an empty one, such as a guard."""
     name, *body = cursor.get_tokens()
-    words = [token.spelling for token in body]
+    words = spellings(body)
     if not words:
         return None
     if words[0] == "(" and body[0].extent.start.offset == name.extent.end.offset:
-        taken = [word for word in words[1 : words.index(")")] if word != ","]
-        return f"({', '.join('...' if word == '...' else '_' for word in taken)})"
+        end = words.index(")")
+        places = positions(word for word in words[1:end] if word != ",")
+        placed = [places.get(word, word) for word in words]
+        return " ".join(["".join(placed[: end + 1]), *placed[end + 1 :]])
     return "defined" if CHANGING_MACROS.search(name.spelling) else " ".join(words)
 
 
