@@ -86,6 +86,7 @@ def test_the_record_has_each_data_model(folder):
         ("uint32_t padding;", "uint32_t stride;", "x_window.padding is gone"),
         ("{ a, b }", "{ b, a }", "X_PAIR was ($1,$2) { $1 , $2 }, and is ($1,$2) { $2 , $1 }"),
         ("p.x * x", "p.y * x", "body x_along"),
+        ("struct drm_x)", "struct x_point)", "macro DRM_IOCTL_X"),
         ("int x_run", "int x_start", "function x_run is gone"),
     ],
 )

@@ -128,9 +128,13 @@ def macro_facts(forms: dict[str, str], text: str, flags: Sequence[str]) -> Facts
             continue
         name = cursor.spelling.removeprefix(PROBE)
         for part in cursor.walk_preorder():
-            if part.kind == CursorKind.ENUM_CONSTANT_DECL and facts.pop(f"macro {name}", None):
-                mask = ~IOCTL_SIZE_BITS if name.startswith("DRM_IOCTL_") else -1
-                facts[f"constant {name}"] = str(part.enum_value & mask)
+            if part.kind != CursorKind.ENUM_CONSTANT_DECL:
+                continue
+            if name.startswith("DRM_IOCTL_"):
+                # Its macro stays, since only that names the struct.
+                facts[f"constant {name}"] = str(part.enum_value & ~IOCTL_SIZE_BITS)
+            elif facts.pop(f"macro {name}", None):
+                facts[f"constant {name}"] = str(part.enum_value)
     return facts
 
 
