@@ -24,6 +24,9 @@ struct drm_x { uint64_t pointer; };
 #define DRM_IOCTL_X _IOWR('d', 0x40, struct drm_x)
 struct x_window { uint32_t padding; uint32_t pad2; };
 static inline float x_along(struct x_point p, float x) { return p.x * x; }
+struct x_context { size_t size; };
+struct x_gpu { struct x_context head; void *queue; };
+struct x_line { struct x_point head; float reach; };
 int x_run(const struct x_options *options, size_t count);
 """
 SOURCE = "int x_run(void) { return 0; }\n"
@@ -87,6 +90,7 @@ def test_the_record_has_each_data_model(folder):
         ("{ a, b }", "{ b, a }", "X_PAIR was ($1,$2) { $1 , $2 }, and is ($1,$2) { $2 , $1 }"),
         ("p.x * x", "p.y * x", "body x_along"),
         ("struct drm_x)", "struct x_point)", "macro DRM_IOCTL_X"),
+        ("float reach;", "float reach; float more;", "x_line was 12 fixed"),
         ("int x_run", "int x_start", "function x_run is gone"),
     ],
 )
@@ -114,6 +118,7 @@ def test_a_lost_symbol_is_a_break(folder, change):
     ("old", "new"),
     [
         ("X_TWO", "X_TWO, X_THREE"),
+        ("void *queue;", "void *queue; void *device;"),
         ("uint32_t pad2;", "uint32_t stride;"),
         ("uint32_t reserved[2];", "uint32_t flags; uint32_t reserved[1];"),
         ("*point);", "*point); void (*stop)(void);"),

@@ -58,10 +58,18 @@ def member_facts(record: Any, prefix: str, start: int) -> Iterator[tuple[str, st
         yield f"member {prefix}{field.spelling}", f"{first}..{end} {field.type.spelling}{bits}"
 
 
+def starts_with_size(record: Any) -> bool:
+    first = next(record.get_fields(), None)
+    if first is None:
+        return False
+    if first.spelling == "head" and first.type.get_canonical().kind == TypeKind.RECORD:
+        return starts_with_size(first.type.get_canonical())
+    return (first.spelling, first.type.spelling) == ("size", "size_t")
+
+
 def record_facts(cursor: Any) -> Iterator[tuple[str, str]]:
-    name, first = cursor.spelling, next(cursor.type.get_fields(), None)
-    sized = first is not None and (first.spelling, first.type.spelling) == ("size", "size_t")
-    growth = "grows" if sized or name.startswith("drm_") else "fixed"
+    name = cursor.spelling
+    growth = "grows" if starts_with_size(cursor.type) or name.startswith("drm_") else "fixed"
     yield f"struct {name}", f"{cursor.type.get_size()} {growth}"
     yield from member_facts(cursor.type, f"{name}.", 0)
 
