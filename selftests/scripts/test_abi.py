@@ -27,6 +27,7 @@ static inline float x_along(struct x_point p, float x) { return p.x * x; }
 struct x_context { size_t size; };
 struct x_gpu { struct x_context head; void *queue; };
 struct x_line { struct x_point head; float reach; };
+struct x_tail { size_t size; char used; char pad; };
 int x_run(const struct x_options *options, size_t count);
 """
 SOURCE = "int x_run(void) { return 0; }\n"
@@ -91,6 +92,8 @@ def test_the_record_has_each_data_model(folder):
         ("p.x * x", "p.y * x", "body x_along"),
         ("struct drm_x)", "struct x_point)", "macro DRM_IOCTL_X"),
         ("float reach;", "float reach; float more;", "x_line was 12 fixed"),
+        ("char last;", "char last; char reserved2[3];", "x_options.reserved2 lies neither"),
+        ("char pad;", "char pad[3];", "x_tail.pad lies neither"),
         ("int x_run", "int x_start", "function x_run is gone"),
     ],
 )
@@ -118,6 +121,7 @@ def test_a_lost_symbol_is_a_break(folder, change):
     ("old", "new"),
     [
         ("X_TWO", "X_TWO, X_THREE"),
+        ("void *queue;", "void *queue; uint32_t flags; uint32_t reserved;"),
         ("void *queue;", "void *queue; void *device;"),
         ("uint32_t pad2;", "uint32_t stride;"),
         ("uint32_t reserved[2];", "uint32_t flags; uint32_t reserved[1];"),

@@ -41,8 +41,10 @@ def has_room(member: str, value: str, record: Facts) -> bool:
         if RESERVED.match(key) and struct_of(key) == struct
     ]
     for target, (start, end) in enumerate(numbers(value)):
-        reserved = any(span[target][0] <= start and end <= span[target][1] for span in free)
-        if not reserved and start < numbers(record[struct])[target][0]:
+        reserved = {byte for span in free for byte in range(*span[target])}
+        size = numbers(record[struct])[target][0]
+        # An array without a length has no bytes, but starts at one.
+        if not reserved.issuperset(range(start, min(max(end, start + 1), size))):
             return False
     return True
 
@@ -63,8 +65,8 @@ def breaks(record: Facts, facts: Facts) -> Iterator[str]:
             continue
         if key.startswith("member drm_") and "/" in value.split()[0]:
             yield f"{key} differs between 32-bit and 64-bit processes: {value}"
-        is_new = key not in record and not RESERVED.match(key) and struct_of(key) in record
-        if is_new and not has_room(key, value, record):
+        is_new = record.get(key) != value if RESERVED.match(key) else key not in record
+        if is_new and struct_of(key) in record and not has_room(key, value, record):
             yield f"{key} lies neither in a reserved member nor past the recorded size: {value}"
 
 
