@@ -94,6 +94,12 @@ def test_the_record_has_each_data_model(folder):
         ("float reach;", "float reach; float more;", "x_line was 12 fixed"),
         ("char last;", "char last; char reserved2[3];", "x_options.reserved2 lies neither"),
         ("char pad;", "char pad[3];", "x_tail.pad lies neither"),
+        (
+            "struct x_window {",
+            "struct __attribute__((aligned(8))) x_window {",
+            "alignment x_window",
+        ),
+        ("void *queue;", "void *queue; uint64_t more;", "x_gpu was 8/4/4, and is 8/8/4"),
         ("int x_run", "int x_start", "function x_run is gone"),
     ],
 )

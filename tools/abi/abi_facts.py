@@ -71,6 +71,7 @@ def record_facts(cursor: Any) -> Iterator[tuple[str, str]]:
     name = cursor.spelling
     growth = "grows" if starts_with_size(cursor.type) or name.startswith("drm_") else "fixed"
     yield f"struct {name}", f"{cursor.type.get_size()} {growth}"
+    yield f"alignment {name}", str(cursor.type.get_align())
     yield from member_facts(cursor.type, f"{name}.", 0)
 
 
