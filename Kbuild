@@ -9,7 +9,8 @@ $(error Triga needs Linux 6.12 or later, with what this kernel lacks: $(strip $(
 endif
 endif
 
-obj-m += triga.o triga_gpuq.o triga_refnpu.o
+obj-m += triga.o triga_gpuq.o
+obj-$(if $(CONFIG_PCI),m) += triga_refnpu.o
 
 parts = $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/kmod/$(1)/*.c)))
 triga-y := $(call parts,core)

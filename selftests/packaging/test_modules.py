@@ -63,3 +63,23 @@ def test_unfit_kernels_are_skipped_with_a_reason(
     )
     skipped = ("\n", f"triga: no modules for {kernel}, since they need {reason}.\n")
     assert (done.stdout, done.stderr) == (skipped if reason else ("yes\n", ""))
+
+
+@pytest.mark.parametrize(
+    ("config", "modules"),
+    [
+        ("CONFIG_PCI=y\n", "triga triga_gpuq triga_refnpu"),
+        ("# CONFIG_PCI is not set\n", "triga triga_gpuq"),
+        (None, "triga triga_gpuq triga_refnpu"),
+    ],
+)
+def test_the_reference_driver_needs_pci(pytestconfig, tmp_path, config, modules):
+    if config:
+        (tmp_path / ".config").write_text(config)
+    script = """kernel_source_dir=$1
+        . "$0"
+        echo "${BUILT_MODULE_NAME[*]}, ${#DEST_MODULE_LOCATION[@]}"
+    """
+    conf = pytestconfig.rootpath / "tools/packaging/dkms.conf.in"
+    listed = subprocess.check_output(["bash", "-c", script, conf, tmp_path], text=True)
+    assert listed == f"{modules}, {len(modules.split())}\n"
