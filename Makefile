@@ -8,7 +8,7 @@ PKG_CONFIG ?= pkg-config
 VERSION := $(shell sed -n 's/^#define TRIGA_VERSION_[A-Z]* //p' userspace/include/triga/base.h | \
 	paste -sd.)
 SONAME := libtriga.so.$(firstword $(subst ., ,$(VERSION)))
-ARCH := $(patsubst armv7%,arm,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null))))
+ARCH := $(patsubst armv%,arm,$(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null))))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wvla -Wundef \
 	-Wformat=2 -Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
