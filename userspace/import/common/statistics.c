@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
+
+#include <triga/importer.h>
 
 #include "common/formulas.h"
 
@@ -78,6 +81,24 @@ const struct triga_value *emit_lrn(struct triga_graph *graph, const struct triga
 	return emit_cast_like(graph, emit_binary(graph, TRIGA_DIV, real, y), x);
 }
 
+/* Training needs the numbers that are folded into @product: see TRIGA_BATCH_NORM_NAME. */
+static void name_statistics(struct triga_graph *graph, const struct triga_value *product,
+			    const struct triga_value *const parts[TRIGA_BATCH_NORM_PARTS])
+{
+	char name[64];
+
+	for (int part = 0; part < TRIGA_BATCH_NORM_PARTS; part++) {
+		if (!triga_value_is_constant(parts[part]))
+			return;
+	}
+	for (int part = 0; part < TRIGA_BATCH_NORM_PARTS; part++) {
+		snprintf(name, sizeof(name), TRIGA_BATCH_NORM_NAME, triga_value_index(product),
+			 part);
+		if (!triga_graph_find(graph, name))
+			triga_graph_name(graph, parts[part], name);
+	}
+}
+
 const struct triga_value *emit_batch_norm(struct triga_graph *graph, const struct triga_value *x,
 					  const struct batch_norm *norm)
 {
@@ -88,11 +109,14 @@ const struct triga_value *emit_batch_norm(struct triga_graph *graph, const struc
 						      emit_like(graph, y, 0);
 	const struct triga_value *factor = emit_cast_like(graph, norm->variance, y);
 	const struct triga_value *shift = emit_cast_like(graph, norm->mean, y);
+	const struct triga_value *parts[] = { scale, bias, shift, factor,
+					      emit_like(graph, y, norm->epsilon) };
 
 	factor = emit_unary(graph, TRIGA_SQRT, emit_with(graph, TRIGA_ADD, factor, norm->epsilon));
 	factor = emit_binary(graph, TRIGA_DIV, scale, factor);
 	shift = emit_binary(graph, TRIGA_SUB, bias, emit_binary(graph, TRIGA_MUL, shift, factor));
 	y = emit_binary(graph, TRIGA_MUL, y, emit_column(graph, factor, norm->trailing));
+	name_statistics(graph, y, parts);
 	y = emit_binary(graph, TRIGA_ADD, y, emit_column(graph, shift, norm->trailing));
 	return emit_cast_like(graph, y, x);
 }

@@ -14,6 +14,21 @@
 /* A file of the format may hold several graphs, of which a signature chooses one. */
 #define TRIGA_IMPORTER_SIGNATURES (1u << 0)
 
+/*
+ * A batch norm is spelt x * factor + shift. To let it be trained, name the constants that those two
+ * are made of, by this format, with the triga_value_index() of the product and the part's number.
+ */
+#define TRIGA_BATCH_NORM_NAME "#batch_norm:%zu:%d"
+
+enum triga_batch_norm_part {
+	TRIGA_BATCH_NORM_SCALE,
+	TRIGA_BATCH_NORM_BIAS,
+	TRIGA_BATCH_NORM_MEAN,
+	TRIGA_BATCH_NORM_VARIANCE,
+	TRIGA_BATCH_NORM_EPSILON,
+	TRIGA_BATCH_NORM_PARTS
+};
+
 /**
  * struct triga_source - A model's file.
  * @data: outlives the graph, so constants may borrow from it.
