@@ -232,7 +232,7 @@ def test_the_npus_own_blob_is_a_model(board):
         ("--devices npu,", 1, 'there is no device ""'),
         ("--devices npu --shape 1x4x8x8", 1, "[1, 4, 8, 8]"),
         ("--devices npu --shape q=1", 1, 'no input is called "q"'),
-        ("--devices auto", 2, "name the devices"),
+        ("--devices auto", 1, "name a device"),
         ("--shape 1x3x8x8", 2, "need --devices"),
         ("--devices npu,npu-sim --raw", 2, "for one device"),
     ],

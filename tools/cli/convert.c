@@ -171,8 +171,6 @@ static int check(const struct args *args)
 	if (!devices && (args->target || args->shapes.count || args->session.precision ||
 			 args->session.job_us || args->session.strict || args->raw))
 		return triga_fail(-EINVAL, "the flags for compiling need --devices");
-	if (devices && !strcmp(devices, "auto"))
-		return triga_fail(-EINVAL, "name the devices to compile for; \"auto\" is none");
 	if (devices && strchr(devices, ',') && (args->target || args->raw))
 		return triga_fail(-EINVAL, "--target and --raw are for one device");
 	return 0;

@@ -130,8 +130,8 @@ static int check_options(const struct triga_model *model, const struct triga_ahe
 {
 	if (options->reserved)
 		return triga_fail(-E2BIG, "ahead options: a reserved field is set");
-	if (!options->device)
-		return triga_fail(-EINVAL, "name a device to compile for");
+	if (!options->device || !strcmp(options->device, "auto"))
+		return triga_fail(-EINVAL, "name a device to compile for; \"auto\" is none");
 	if (options->target && strlen(options->target) >= sizeof((struct triga_target){ 0 }.name))
 		return triga_fail(-EINVAL, "the target's name is too long");
 	if (options->precision > TRIGA_PRECISION_LOW)
