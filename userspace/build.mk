@@ -16,8 +16,7 @@ PRODUCTS += $(LIBRARY) $(LIBRARY:.so=.a)
 HOT_OBJECTS := $(call objects,$(patsubst %,userspace/%.c, \
 	$(addprefix base/,checksum digest fence hash pool types) trace/ring \
 	$(addprefix ir/,element evaluate strided) \
-	$(addprefix ir/ops/,binary conv index matmul operand pool product ranking reduce unary \
-		window) \
+	$(addprefix ir/ops/,binary conv matmul operand product reduce unary window) \
 	$(addprefix runtime/,crew execution layout pipeline plan run)))
 
 # With -g, debuggers and profilers find the frames in the debug information.

@@ -5,7 +5,7 @@ CPU_SETS_x86_64 := avx512 avx2 sse41
 CPU_SETS_aarch64 := neon
 CPU_SETS_arm := neonv7
 CPU_SETS := $(CPU_SETS_$(ARCH)) portable
-CPU_FLAGS_avx512 := -mavx512f -mavx512dq -mavx512vl -mfma
+CPU_FLAGS_avx512 := -mavx512f -mavx512dq -mavx512vl -mfma -mprfchw
 CPU_FLAGS_avx2 := -mavx2 -mfma -mf16c
 CPU_FLAGS_sse41 := -msse4.1
 # GCC keeps C's operators off this NEON, which flushes denormals, unless math may be unsafe. The

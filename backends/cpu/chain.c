@@ -141,7 +141,7 @@ static void run_band(const struct running *job, struct progress *progress, int64
 
 static struct progress *progress_of(const struct running *job, size_t thread)
 {
-	return (struct progress *)(job->call->shared + thread * job->chain->thread_bytes);
+	return call_thread_memory(job->call, thread);
 }
 
 /* Tasks count the last link's granules, through all images. */

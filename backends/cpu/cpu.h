@@ -60,6 +60,7 @@ struct operand {
  * struct step - One node, ready to run.
  * @state: the operator's, from compiler_alloc().
  * @shared_bytes, @thread_bytes: the working memory that it asks for, once and per thread.
+ * @workspace, @thread_space, @thread_stride: where in the scratch memory it gets them.
  * @chain: NULL unless it runs in one.
  */
 struct step {
@@ -74,6 +75,8 @@ struct step {
 	uint64_t shared_bytes;
 	uint64_t thread_bytes;
 	size_t workspace;
+	size_t thread_space;
+	size_t thread_stride;
 	const struct chain *chain;
 };
 
@@ -85,6 +88,7 @@ struct call {
 	const void **inputs;
 	void **outputs;
 	char *shared;
+	char *per_thread;
 };
 
 /* What an execution owns, and what operators need while it is compiled. */
@@ -232,7 +236,7 @@ static inline const void *call_input(const struct call *call, size_t index)
 
 static inline void *call_thread_memory(const struct call *call, unsigned int thread)
 {
-	return call->shared + call->step->shared_bytes + thread * call->step->thread_bytes;
+	return call->per_thread + thread * call->step->thread_stride;
 }
 
 #endif

@@ -118,6 +118,7 @@ static int run_steps(void *user)
 			.inputs = (const void **)execution->addresses,
 			.outputs = execution->addresses + step->input_count,
 			.shared = execution->scratch + step->workspace,
+			.per_thread = execution->scratch + step->thread_space,
 		};
 
 		if (!step->chain)

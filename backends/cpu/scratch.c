@@ -68,7 +68,7 @@ static size_t add_block(struct layout *layout, uint64_t bytes, size_t at)
 	return ++layout->block_count;
 }
 
-static void add_blocks(struct layout *layout, struct step *step, size_t at, size_t threads)
+static void add_blocks(struct layout *layout, struct step *step, size_t at)
 {
 	for (size_t i = 0; i < operand_count(step); i++) {
 		const struct operand *operand = &step->inputs[i];
@@ -83,19 +83,48 @@ static void add_blocks(struct layout *layout, struct step *step, size_t at, size
 			*block = add_block(layout, root_bytes(layout, operand), at);
 		layout->blocks[*block - 1].last = layout->last_use[operand->index];
 	}
-	if (step->chain)
-		return;
-	step->shared_bytes = round_up(step->shared_bytes, TRIGA_ALIGNMENT);
-	step->thread_bytes = round_up(step->thread_bytes, TRIGA_ALIGNMENT);
-	if (step->shared_bytes || step->thread_bytes)
-		step->workspace =
-			add_block(layout, step->shared_bytes + threads * step->thread_bytes, at);
+	if (!step->chain && step->shared_bytes)
+		step->workspace = add_block(layout, step->shared_bytes, at);
+}
+
+static uint64_t thread_bytes_of(const struct step *step)
+{
+	return round_up(step->chain ? step->chain->thread_bytes : step->thread_bytes,
+			TRIGA_ALIGNMENT);
+}
+
+/*
+ * Several threads each keep one place through all steps. To write where another core has been is
+ * slow, if they share no cache.
+ */
+static void add_thread_blocks(struct layout *layout, struct step *steps, size_t count,
+			      size_t threads)
+{
+	uint64_t most = 0;
+	size_t block = 0;
+
+	for (size_t at = 0; at < count; at++)
+		most = max64(most, thread_bytes_of(&steps[at]));
+	if (threads > 1 && most) {
+		block = add_block(layout, threads * most, 0);
+		layout->blocks[block - 1].last = count;
+	}
+	for (size_t at = 0; at < count; at++) {
+		uint64_t bytes = thread_bytes_of(&steps[at]);
+
+		steps[at].thread_stride = most;
+		steps[at].thread_space = block;
+		if (!block && bytes && moment_of(steps, at) == at)
+			steps[at].thread_space = add_block(layout, bytes, at);
+	}
 }
 
 static void apply_offsets(const struct layout *layout, struct step *step)
 {
 	if (step->workspace)
 		step->workspace = layout->blocks[step->workspace - 1].offset;
+	if (step->thread_space)
+		step->thread_space = layout->blocks[step->thread_space - 1].offset;
 	for (size_t i = 0; i < operand_count(step); i++) {
 		struct operand *operand = &step->inputs[i];
 
@@ -116,14 +145,9 @@ static int lay_out(struct layout *layout, struct step *steps, size_t step_count,
 				layout->last_use[steps[at].inputs[i].index] = moment_of(steps, at);
 		}
 	}
-	for (size_t at = 0; at < step_count; at++) {
-		const struct chain *chain = steps[at].chain;
-
-		add_blocks(layout, &steps[at], moment_of(steps, at), threads);
-		if (chain && chain->first == at)
-			steps[at].workspace =
-				add_block(layout, (uint64_t)threads * chain->thread_bytes, at);
-	}
+	for (size_t at = 0; at < step_count; at++)
+		add_blocks(layout, &steps[at], moment_of(steps, at));
+	add_thread_blocks(layout, steps, step_count, threads);
 	err = triga_blocks_place(layout->blocks, layout->block_count, TRIGA_ALIGNMENT, bytes);
 	for (size_t at = 0; at < step_count && !err; at++)
 		apply_offsets(layout, &steps[at]);
@@ -136,7 +160,7 @@ int scratch_plan(const struct triga_graph *graph, struct step *steps, size_t ste
 	size_t values = triga_graph_value_count(graph) + 1;
 	struct layout layout = {
 		.graph = graph,
-		.blocks = calloc(values + step_count, sizeof(*layout.blocks)),
+		.blocks = calloc(values + 2 * step_count, sizeof(*layout.blocks)),
 		.block_of = calloc(values, sizeof(size_t)),
 		.last_use = calloc(values, sizeof(size_t)),
 	};

@@ -2,7 +2,7 @@
 /*
  * Each pass is a product of its own, whose weights are its factors and then its panels. A block of
  * A is balanced once for a pass, and meets all its columns. Where threads share the rows and
- * divide the columns, they first balance all of A together.
+ * each have few columns, they first balance all of A together.
  */
 #include "narrow.h"
 #include "paired.h"
@@ -93,7 +93,9 @@ void COLD paired_reserve(struct product *product, struct step *step)
 	size_t row_bytes = paired_pitch(pass_length(&product->passes)) * sizeof(float);
 
 	product->block_bytes = product->cached_rows * row_bytes;
-	product->shares_rows = product->column_blocks > 1 && nest_count(&product->batches) == 1;
+	product->shares_rows = product->column_blocks > 1 && nest_count(&product->batches) == 1 &&
+			       (size_t)product->weights.matrix.columns <
+				       OWN_BALANCE_COLUMNS * product->column_blocks;
 	if (!product->shares_rows) {
 		step->thread_bytes = most_block_rows(product) * row_bytes;
 		return;

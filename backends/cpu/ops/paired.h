@@ -6,6 +6,9 @@
 #include "paired_kernels.h"
 #include "product.h"
 
+/* For so many columns a block balances A itself: that is cheaper than to get it from other cores. */
+#define OWN_BALANCE_COLUMNS 128
+
 /* Once @product has its passes. */
 int paired_pack(struct product *product, struct compiler *compiler, struct step *step);
 

@@ -11,6 +11,9 @@
 /* More rows than this gain nothing from sharing a panel, and scatter the output. */
 #define MAX_BLOCK_ROWS 192
 
+/* With so many rows each, threads keep to their own, though all then read all the weights. */
+#define OWN_ROWS 48
+
 #define PAIRED_PARTS_PER_THREAD 2
 
 /* Multiply-adds that take as long as copying an element. */
@@ -94,12 +97,16 @@ static void plan_blocks(struct product *product, const struct cpu_runtime *runti
 	product->cached_rows = max64(block_rows, tile_rows);
 	product->row_blocks = divide_up(rows, product->cached_rows);
 	product->column_blocks = 1;
+	if (columns > rows && rows >= OWN_ROWS * runtime->threads)
+		parts = min64(parts, runtime->threads);
 	/* Threads share the smaller operand, and each reads only its part of the larger. */
-	if (parts > 1 && columns > rows) {
+	if (parts > 1 && columns > rows && rows < OWN_ROWS * runtime->threads) {
 		size_t busy;
 
 		/* Each block of a paired product reads all passes of A anew. */
-		if (product->paired)
+		if (product->paired && columns >= OWN_BALANCE_COLUMNS * runtime->threads)
+			parts = min64(parts, runtime->threads);
+		else if (product->paired)
 			parts = min64(parts, PAIRED_PARTS_PER_THREAD * runtime->threads);
 		product->column_blocks = min64(panels, parts);
 		busy = batches * product->column_blocks;

@@ -23,6 +23,9 @@
 /* Weights that cannot stay in the cache want so many for each lane, even if those overflow it. */
 #define STREAMING_TILES_PER_LANE 2.5
 
+/* Up to so many outputs, all the weights cost a thread less than the tiles of other cores. */
+#define OWN_CHANNELS_PER_TILE 4
+
 /* Points lie a cache line more than their size apart, and so in different sets of the cache. */
 #define SKEW 16
 
@@ -104,6 +107,8 @@ static void plan_blocks(struct winograd *winograd, const struct cpu_runtime *run
 	size_t fitting = runtime->cache_bytes * 3 / 5 / tile_bytes;
 	size_t block_tiles = min64(max64(fitting, MIN_BLOCK_TILES), MAX_BLOCK_TILES);
 	bool has_odd_strips = winograd->strips % threads && winograd->strips < 2 * threads;
+	bool has_few_weights = (size_t)geometry->out_channels <=
+			       OWN_CHANNELS_PER_TILE * winograd->tiles;
 	uint64_t spread_bytes;
 
 	if (weight_count(winograd) * sizeof(float) > runtime->cache_bytes * 5 / 4)
@@ -112,7 +117,8 @@ static void plan_blocks(struct winograd *winograd, const struct cpu_runtime *run
 	winograd->blocks = max64(winograd->tiles / block_tiles, 1);
 	if (threads > 1 && winograd->blocks < threads &&
 	    winograd->tiles < (size_t)geometry->out_channels && winograd->strips > 1 &&
-	    !(has_odd_strips && winograd->tiles >= threads * MIN_BLOCK_TILES * 3 / 2))
+	    !((has_odd_strips || has_few_weights) &&
+	      winograd->tiles >= threads * MIN_BLOCK_TILES * 3 / 2))
 		winograd->parts = threads;
 	else
 		winograd->blocks = min64(round_up(winograd->blocks, threads), winograd->tiles);
