@@ -66,6 +66,8 @@ struct triga_pool {
 	struct worker workers[]; /* the first is the caller */
 };
 
+static _Thread_local struct triga_pool *held;
+
 static inline void relax(void)
 {
 #if defined(__x86_64__) || defined(__i386__)
@@ -212,6 +214,7 @@ static bool tie_caller(const struct triga_pool *pool, cpu_set_t *before)
 
 int triga_pool_hold(struct triga_pool *pool, int (*work)(void *user), void *user)
 {
+	struct triga_pool *outer = held;
 	cpu_set_t before;
 	bool tied;
 	int result;
@@ -222,12 +225,19 @@ int triga_pool_hold(struct triga_pool *pool, int (*work)(void *user), void *user
 			beacon_add(&pool->rounds, 1);
 	}
 	tied = tie_caller(pool, &before);
+	held = pool;
 	result = work(user);
+	held = outer;
 	if (tied)
 		sched_setaffinity(0, sizeof(before), &before);
 	if (pool->threads > 1)
 		pthread_mutex_unlock(&pool->holder);
 	return result;
+}
+
+struct triga_pool *triga_pool_held(void)
+{
+	return held;
 }
 
 /* Returns the number of threads. */

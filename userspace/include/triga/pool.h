@@ -35,6 +35,13 @@ TRIGA_API unsigned int triga_pool_threads(const struct triga_pool *pool);
 TRIGA_API int triga_pool_hold(struct triga_pool *pool, int (*work)(void *user), void *user);
 
 /**
+ * triga_pool_held() - The pool that the calling thread is holding, or NULL.
+ *
+ * So the kernel of a custom op finds the CPU's threads, to run loops on. It has none on constants.
+ */
+TRIGA_API struct triga_pool *triga_pool_held(void);
+
+/**
  * triga_pool_run() - Run tasks 0 to @count - 1 and wait for them; inside triga_pool_hold().
  *
  * Thread i starts on the i-th share of the tasks, so that loops over the same
