@@ -45,6 +45,8 @@ ALSO = {
     "selftests/kmod": ["uapi", "kmod/template", "selftests/gpu", "selftests/refnpu"],
     "selftests/profiler": ["tools/profiler"],
     "selftests/refnpu": ["uapi", "firmware/sim", "kmod/refnpu"],
+    "userspace/quant": ["userspace/common"],
+    "userspace/train": ["userspace/common"],
     "tools/profiler": ["userspace/trace", "tools/cli"],
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)')

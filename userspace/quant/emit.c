@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A quantised op is the float one between a dequantise and a quantise, which planning joins. */
-#include "copy.h"
+#include "common/copy.h"
+#include "palette.h"
 #include "emit.h"
 #include "product.h"
 
@@ -234,7 +235,7 @@ static int emit(struct job *job, enum variant variant, const struct probes *prob
 		struct triga_model **model)
 {
 	struct emitter emitter = { .job = job, .variant = variant };
-	int err = copy_begin(&emitter.copy, job->graph);
+	int err = palette_begin_copy(&emitter.copy, job->graph);
 
 	if (err)
 		return err;

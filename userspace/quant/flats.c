@@ -4,7 +4,8 @@
  * only such functions read needs no steps there. To find that part of its range, its readers are
  * copied onto a constant of points along it, where the builder folds them.
  */
-#include "copy.h"
+#include "common/copy.h"
+#include "palette.h"
 #include "job.h"
 
 #define POINTS 2048
@@ -89,7 +90,7 @@ int flats_trim(struct job *job)
 {
 	struct flat *flats = calloc(job->tensor_count + 1, sizeof(*flats));
 	struct copy copy;
-	int err = flats ? copy_begin(&copy, job->graph) : fail_no_memory();
+	int err = flats ? palette_begin_copy(&copy, job->graph) : fail_no_memory();
 
 	if (!err) {
 		for_each_tensor(tensor, job)

@@ -5,7 +5,7 @@
 
 #include <triga/quantize.h>
 
-#include "util.h"
+#include "common/util.h"
 
 #define HISTOGRAM_BINS 8192
 #define BYTE_STEPS 255

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "constants.h"
+#include "common/constants.h"
 #include "deviation.h"
 #include "judge.h"
 #include "product.h"

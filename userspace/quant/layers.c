@@ -2,7 +2,7 @@
 /* The nodes with weights, and the types that those get. */
 #include <stdio.h>
 
-#include "constants.h"
+#include "common/constants.h"
 #include "job.h"
 #include "product.h"
 

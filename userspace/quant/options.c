@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "options.h"
-#include "util.h"
+#include "common/util.h"
 
 #define DEFAULT_PERCENTILE 99.99
 #define DEFAULT_MAX_ERROR 0.2

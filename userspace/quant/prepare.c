@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include "constants.h"
-#include "copy.h"
+#include "common/constants.h"
+#include "common/copy.h"
+#include "palette.h"
 #include "prepare.h"
 #include "product.h"
 
@@ -161,7 +162,7 @@ int prepare_model(const struct triga_model *model, struct triga_model **prepared
 {
 	const struct triga_graph *old = triga_model_graph(model);
 	struct preparation preparation;
-	int err = copy_begin(&preparation.copy, old);
+	int err = palette_begin_copy(&preparation.copy, old);
 
 	if (err)
 		return err;

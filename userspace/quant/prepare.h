@@ -3,7 +3,7 @@
 #ifndef QUANT_PREPARE_H
 #define QUANT_PREPARE_H
 
-#include "util.h"
+#include "common/util.h"
 
 /*
  * A copy of @model without dead nodes, which computes in float32 what that has in 16 bits.

@@ -3,7 +3,7 @@
 #ifndef QUANT_PRODUCT_H
 #define QUANT_PRODUCT_H
 
-#include "copy.h"
+#include "common/copy.h"
 
 /* What becomes of a value of the old graph. Nodes that take only its shape are no @readers. */
 struct use {

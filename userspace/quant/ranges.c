@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Calibration: from the samples to a range for each tensor that may become bytes. */
-#include "constants.h"
+#include "common/constants.h"
 #include "emit.h"
 
 /* With ranges further apart, the narrowest part of a concat would be left under 4 bits. */

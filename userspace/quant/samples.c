@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <stdio.h>
 
-#include "constants.h"
+#include "common/constants.h"
 #include "samples.h"
 
 #define SHELF_BYTES ((size_t)128 << 20)

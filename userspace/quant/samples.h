@@ -5,7 +5,7 @@
 
 #include <triga/quantize.h>
 
-#include "util.h"
+#include "common/util.h"
 
 #define SAMPLE_NAME_BYTES 32
 

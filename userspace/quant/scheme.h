@@ -5,7 +5,7 @@
 
 #include <triga/device.h>
 
-#include "util.h"
+#include "common/util.h"
 
 /* The product of two scales is then a normal float32. */
 #define LEAST_SCALE 0x1p-56f

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "constants.h"
+#include "common/constants.h"
 #include "histogram.h"
 #include "weights.h"
 

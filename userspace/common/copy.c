@@ -3,7 +3,6 @@
 
 #include "constants.h"
 #include "copy.h"
-#include "palette.h"
 
 /* Those who change a node's inputs may add some. */
 #define LEAST_INPUT_ROOM 4
@@ -53,7 +52,9 @@ const struct triga_value *copy_data(struct copy *copy, enum triga_type type,
 		return NULL;
 	}
 	known->next = copy->large;
-	known->value = type == TRIGA_FLOAT32 ? palette_add(copy->graph, shape, data) : NULL;
+	known->value = type == TRIGA_FLOAT32 && copy->compress ?
+			       copy->compress(copy->graph, shape, data) :
+			       NULL;
 	if (!known->value)
 		known->value = triga_graph_add_constant(copy->graph, type, shape, data, 0);
 	known->hash = hash;
@@ -140,46 +141,57 @@ void copy_output(struct copy *copy, const struct triga_value *old, const struct 
 	triga_graph_add_output(copy->graph, value);
 }
 
-static void add_input(struct copy *copy, const struct triga_value *old)
+const struct triga_value *copy_input(struct copy *copy, const struct triga_value *old,
+				     const struct triga_shape *shape)
 {
-	const struct triga_value *input = triga_graph_add_input(
-		copy->graph, NULL, triga_value_type(old), triga_value_shape(old));
+	const struct triga_value *input =
+		triga_graph_add_input(copy->graph, NULL, triga_value_type(old), shape);
 
 	copy_bind(copy, old, input);
 	name_dims(copy, old, input);
-	if (triga_value_usual_shape(old))
+	if (triga_value_usual_shape(old) && triga_shape_elements(shape) == TRIGA_UNKNOWN)
 		triga_graph_set_usual_shape(copy->graph, input, triga_value_usual_shape(old));
+	return input;
 }
 
-int copy_begin(struct copy *copy, const struct triga_graph *old)
+static bool is_among(const char *key, const char *const *keys)
+{
+	while (keys && *keys && strcmp(key, *keys) != 0)
+		keys++;
+	return keys && *keys;
+}
+
+void copy_notes(struct copy *copy, const char *const *but)
+{
+	const char *key, *text;
+
+	triga_graph_set_layout(copy->graph, triga_value_layout(triga_graph_input(copy->old, 0)));
+	for (size_t i = 0; triga_graph_metadata(copy->old, i, &key, &text); i++) {
+		if (!is_among(key, but))
+			triga_graph_add_metadata(copy->graph, key, text);
+	}
+}
+
+int copy_into(struct copy *copy, const struct triga_graph *old, struct triga_graph *graph)
 {
 	size_t widest = LEAST_INPUT_ROOM;
 	const struct triga_node *node;
-	const char *key, *text;
 
 	for_each_node(node, old) {
 		if (triga_node_input_count(node) > widest)
 			widest = triga_node_input_count(node);
 	}
-	*copy = (struct copy){ .old = old, .origin = SIZE_MAX };
+	*copy = (struct copy){ .old = old, .graph = graph, .origin = SIZE_MAX };
 	copy->map = calloc(triga_graph_value_count(old) + 1, sizeof(void *));
 	copy->inputs = calloc(widest, sizeof(void *));
-	if (!copy->map || !copy->inputs || triga_graph_create(&copy->graph)) {
-		copy_finish(copy, NULL, NULL);
-		return fail_no_memory();
-	}
-	triga_graph_set_layout(copy->graph, triga_value_layout(triga_graph_input(old, 0)));
-	for (size_t i = 0; triga_graph_metadata(old, i, &key, &text); i++)
-		triga_graph_add_metadata(copy->graph, key, text);
-	for (size_t i = 0; i < triga_graph_input_count(old); i++)
-		add_input(copy, triga_graph_input(old, i));
-	return 0;
+	if (copy->map && copy->inputs)
+		return 0;
+	copy_end(copy);
+	return fail_no_memory();
 }
 
-int copy_finish(struct copy *copy, const char *name, struct triga_model **model)
+void copy_end(struct copy *copy)
 {
-	int err = copy->graph ? triga_graph_status(copy->graph) : -ENOMEM;
-
 	while (copy->large) {
 		struct large_constant *next = copy->large->next;
 
@@ -188,6 +200,30 @@ int copy_finish(struct copy *copy, const char *name, struct triga_model **model)
 	}
 	free(copy->inputs);
 	free(copy->map);
+}
+
+int copy_begin(struct copy *copy, const struct triga_graph *old)
+{
+	const struct triga_value *input;
+	struct triga_graph *graph;
+
+	if (triga_graph_create(&graph))
+		return fail_no_memory();
+	if (copy_into(copy, old, graph)) {
+		triga_graph_destroy(graph);
+		return -ENOMEM;
+	}
+	copy_notes(copy, NULL);
+	for (size_t i = 0; (input = triga_graph_input(old, i)); i++)
+		copy_input(copy, input, triga_value_shape(input));
+	return 0;
+}
+
+int copy_finish(struct copy *copy, const char *name, struct triga_model **model)
+{
+	int err = triga_graph_status(copy->graph);
+
+	copy_end(copy);
 	if (model && !err)
 		return triga_model_from_graph(
 			copy->graph, TRIGA_OPTIONS(triga_model_options, .name = name), model);

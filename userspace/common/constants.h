@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The data of constants. The caller frees what these give, also after a failure. */
-#ifndef QUANT_CONSTANTS_H
-#define QUANT_CONSTANTS_H
+#ifndef COMMON_CONSTANTS_H
+#define COMMON_CONSTANTS_H
 
 #include "util.h"
 

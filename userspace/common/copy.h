@@ -3,8 +3,8 @@
  * Building a new graph after the pattern of an old one, from which it borrows nothing.
  * As in <triga/builder.h>, failure is sticky, and copy_finish() tells of it.
  */
-#ifndef QUANT_COPY_H
-#define QUANT_COPY_H
+#ifndef COMMON_COPY_H
+#define COMMON_COPY_H
 
 #include "util.h"
 
@@ -17,9 +17,23 @@ struct copy {
 	const struct triga_value **inputs; /* room for those of any old node */
 	struct large_constant *large;
 	size_t origin; /* the old source index of the nodes to come */
+	/* May give large floats a smaller form, or else NULL. */
+	const struct triga_value *(*compress)(struct triga_graph *graph,
+					      const struct triga_shape *shape, const void *data);
 };
 
-/* Start the new graph with the old one's inputs and metadata. On failure nothing is left. */
+/* Start to copy into @graph, until copy_end(). On failure nothing is left. */
+int copy_into(struct copy *copy, const struct triga_graph *old, struct triga_graph *graph);
+void copy_end(struct copy *copy);
+
+/* Take on the old graph's layout and metadata, but for the NULL-terminated keys in @but. */
+void copy_notes(struct copy *copy, const char *const *but);
+
+/* Add an input that is declared as the @old one is, but has @shape. */
+const struct triga_value *copy_input(struct copy *copy, const struct triga_value *old,
+				     const struct triga_shape *shape);
+
+/* Start a new graph with the old one's inputs and metadata. On failure nothing is left. */
 int copy_begin(struct copy *copy, const struct triga_graph *old);
 
 /* Make a model of the new graph, and release the rest. With a NULL @model, release all. */

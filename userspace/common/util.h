@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* Small things that the whole quantiser uses. */
-#ifndef QUANT_UTIL_H
-#define QUANT_UTIL_H
+/* Small things that the quantiser and training use. */
+#ifndef COMMON_UTIL_H
+#define COMMON_UTIL_H
 
 #include <errno.h>
 #include <math.h>
