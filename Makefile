@@ -70,7 +70,7 @@ $(O)/obj/%.o: %.c
 	$(compile)
 
 include firmware/build.mk $(wildcard backends/*/build.mk)
-include userspace/build.mk $(patsubst %,userspace/%/build.mk,quant image codec kit) kmod/build.mk
+include userspace/build.mk $(patsubst %,userspace/%/build.mk,quant image codec kit train) kmod/build.mk
 include $(wildcard userspace/import/build.mk tools/build.mk selftests/build.mk)
 include userspace/python/build.mk
 
