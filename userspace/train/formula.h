@@ -24,6 +24,16 @@ static inline int64_t dim_of(const struct triga_value *x, int axis)
 	return axis >= 0 && axis < rank ? triga_value_shape(x)->dims[axis] : TRIGA_UNKNOWN;
 }
 
+/* Whether two shapes agree as far as both are known. */
+static inline bool may_be(const struct triga_shape *a, const struct triga_shape *b)
+{
+	for (int axis = 0; axis < a->rank && axis < b->rank; axis++) {
+		if (a->dims[axis] != b->dims[axis] && a->dims[axis] >= 0 && b->dims[axis] >= 0)
+			return false;
+	}
+	return a->rank == b->rank || a->rank < 0 || b->rank < 0;
+}
+
 /* The product of a known shape's dimensions from @first to before @end. */
 static inline int64_t extent_of(const struct triga_value *x, int first, int end)
 {

@@ -9,6 +9,8 @@
 #include <triga/builder.h>
 #include <triga/model.h>
 
+#define TRIGA_MAX_PARAMETERS 16384
+
 struct triga_net;
 
 /**

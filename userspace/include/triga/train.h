@@ -148,7 +148,8 @@ struct triga_metrics {
  * triga_trainer_step() - Compute the loss and its gradients on @batch, and update the parameters.
  * @metrics: may be NULL, here and below; else the caller sets its size.
  *
- * Return: -EDOM if the loss or a gradient is not finite; -ERANGE if a label is. Nothing has changed.
+ * Return: -EDOM if the loss or a gradient is not finite; -ERANGE if a label is out of range.
+ * Nothing has changed then.
  */
 TRIGA_API int triga_trainer_step(struct triga_trainer *trainer, const struct triga_batch *batch,
 				 struct triga_metrics *metrics);

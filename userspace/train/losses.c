@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+#include <float.h>
+
+#include "net.h"
+
+bool check_target(struct triga_graph *graph, const struct triga_value *target,
+		  const struct triga_value *x)
+{
+	struct triga_shape wanted = *triga_value_shape(x);
+	char texts[2][TRIGA_SHAPE_TEXT];
+
+	wanted.rank -= !triga_type_is_float(triga_value_type(target));
+	if (!target || triga_value_type(x) != TRIGA_FLOAT32 || wanted.rank < 0 ||
+	    !may_be(&wanted, triga_value_shape(target)))
+		triga_graph_fail(graph, -EINVAL, "a target of %s %s does not suit %s %s",
+				 triga_type_name(triga_value_type(target)),
+				 triga_shape_text(triga_value_shape(target), texts[0]),
+				 triga_type_name(triga_value_type(x)),
+				 triga_shape_text(triga_value_shape(x), texts[1]));
+	return !triga_graph_status(graph);
+}
+
+/* The mark checks the shapes again once they are known. */
+static const struct triga_value *
+as_target(struct triga_graph *graph, const struct triga_value *target, const struct triga_value *x)
+{
+	check_target(graph, target, x);
+	return mark_add(graph, (struct mark){ MARK_TARGET }, TRIGA_INPUTS(target, x));
+}
+
+static const struct triga_value *mean_of(struct triga_graph *graph, const struct triga_value *x)
+{
+	return collapsed(graph, TRIGA_REDUCE_MEAN, x, all_axes(x));
+}
+
+/* The mean of the sums along the last axis. */
+static const struct triga_value *mean_sum(struct triga_graph *graph, const struct triga_value *x)
+{
+	return mean_of(graph,
+		       collapsed(graph, TRIGA_REDUCE_SUM, x, all_axes(x) & ~(all_axes(x) >> 1)));
+}
+
+static const struct triga_value *finish(struct triga_graph *graph, const struct triga_value *loss)
+{
+	triga_graph_set_origin(graph, NULL, NULL);
+	return loss;
+}
+
+/* A class that a mask rules out with -INFINITY then adds nothing where its share is zero. */
+static const struct triga_value *finite_logs(struct triga_graph *graph,
+					     const struct triga_value *logits)
+{
+	return clipped(graph, softmax(graph, logits, true), -FLT_MAX, INFINITY);
+}
+
+const struct triga_value *triga_net_add_cross_entropy(struct triga_net *net,
+						      const struct triga_value *logits,
+						      const struct triga_value *labels,
+						      float smoothing)
+{
+	struct triga_gather_attrs attrs = { TRIGA_INDEX_ELEMENTS, -1, .no_negatives = true };
+	struct triga_graph *graph = net->graph;
+	const struct triga_value *logs, *mean;
+
+	triga_graph_set_origin(graph, "", "cross_entropy");
+	if (!(smoothing >= 0 && smoothing <= 1))
+		triga_graph_fail(graph, -EINVAL, "the smoothing %g is not from 0 to 1", smoothing);
+	labels = as_target(graph, labels, logits);
+	if (triga_type_is_float(triga_value_type(labels))) {
+		logs = finite_logs(graph, logits);
+		mean = mean_sum(graph, multiply(graph, logs, labels));
+	} else {
+		logs = softmax(graph, logits, true);
+		labels = reshaped_by(graph, TRIGA_RESHAPE_UNSQUEEZE,
+				     triga_graph_add_cast(graph, labels, TRIGA_INT64),
+				     INTS(graph, -1));
+		mean = mean_of(graph, TRIGA_ADD_NODE(graph, TRIGA_OP_GATHER, &attrs, logs, labels));
+	}
+	mean = scaled(graph, mean, smoothing - 1);
+	if (smoothing != 0)
+		mean = subtract(graph, mean, scaled(graph, mean_of(graph, logs), smoothing));
+	return finish(graph, mean);
+}
+
+const struct triga_value *triga_net_add_mse(struct triga_net *net, const struct triga_value *x,
+					    const struct triga_value *target)
+{
+	struct triga_graph *graph = net->graph;
+
+	triga_graph_set_origin(graph, "", "mse");
+	x = subtract(graph, x, as_target(graph, target, x));
+	return finish(graph, mean_of(graph, triga_graph_add_unary(graph, TRIGA_SQUARE, x)));
+}
+
+const struct triga_value *triga_net_add_kl(struct triga_net *net, const struct triga_value *logits,
+					   const struct triga_value *teacher, float temperature)
+{
+	struct triga_graph *graph = net->graph;
+	const struct triga_value *terms;
+
+	triga_graph_set_origin(graph, "", "kl");
+	if (!(temperature > 0 && isfinite(temperature)))
+		triga_graph_fail(graph, -EINVAL, "the temperature %g is not positive", temperature);
+	teacher = triga_net_add_stop_gradient(net, as_target(graph, teacher, logits));
+	teacher = finite_logs(graph, scaled(graph, teacher, 1.0 / temperature));
+	logits = finite_logs(graph, scaled(graph, logits, 1.0 / temperature));
+	terms = multiply(graph, triga_graph_add_unary(graph, TRIGA_EXP, teacher),
+			 subtract(graph, teacher, logits));
+	return finish(graph,
+		      scaled(graph, mean_sum(graph, terms), (double)temperature * temperature));
+}
