@@ -107,7 +107,7 @@ static const struct triga_value *tap_shares(struct backward *back,
 	int64_t high = dim_of(back->x, 1 + axis) + (counts_pads ? window->after[axis] : 0);
 	struct triga_shape shape = { .rank = rank_of(back->x) - 1 - axis,
 				     .dims = { dim_of(back->y, 1 + axis), 1, 1, 1 } };
-	double *shares = calloc(shape.dims[0], sizeof(*shares));
+	double *shares = calloc(triga_shape_elements(&shape), sizeof(*shares));
 	const struct triga_value *constant;
 
 	if (!shares) {
