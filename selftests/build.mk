@@ -67,4 +67,5 @@ tests: $(PUBLIC_TESTS) $(INTERNAL_TESTS) $(KERNEL_TEST) $(FUZZ_OBJECTS)
 include selftests/gpu/build.mk selftests/kmod/build.mk selftests/plugins/build.mk
 include selftests/gpu/mock/build.mk selftests/profiler/build.mk selftests/refnpu/build.mk
 include selftests/image/build.mk selftests/fuzz/build.mk selftests/mix/build.mk selftests/zoo/build.mk
+include selftests/train/build.mk
 tests: $(IMAGE_TESTS) $(KMOD_TESTS) $(PROFILER_TESTS) $(REFNPU_TESTS) $(SIM_PROGRAM)

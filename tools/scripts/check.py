@@ -72,6 +72,7 @@ def asan(build: Path) -> Group:
     names = [KERNELS, *unit_tests("test_*.c"), *unit_tests("internal_*.c")]
     names += unit_tests("test_*.c", "refnpu") + unit_tests("test_*.c", "profiler")
     names += [*unit_tests("test_*.c", "mix"), PIXELS, *unit_tests("test_*.c", "image")]
+    names += unit_tests("test_*.c", "train")
     return programs(build / "asan", ["SANITIZE=address,undefined"], without_aslr(), names)
 
 

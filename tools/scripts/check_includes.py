@@ -45,6 +45,7 @@ ALSO = {
     "selftests/kmod": ["uapi", "kmod/template", "selftests/gpu", "selftests/refnpu"],
     "selftests/profiler": ["tools/profiler"],
     "selftests/refnpu": ["uapi", "firmware/sim", "kmod/refnpu"],
+    "selftests/train": ["userspace/common", "userspace/train"],
     "userspace/quant": ["userspace/common"],
     "userspace/train": ["userspace/common"],
     "tools/profiler": ["userspace/trace", "tools/cli"],
