@@ -6,7 +6,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from command import assert_mentions, call, fail, floats, identity, succeed, two_branches
+from command import (
+    assert_mentions,
+    call,
+    fail,
+    floats,
+    identity,
+    node,
+    port,
+    succeed,
+    two_branches,
+    write_model,
+)
 
 LABELS = b"ant\nbee, wild\ncat\n"
 SCORES = [[0.2, 0.7, 0.1]]
@@ -107,3 +118,12 @@ def test_nan_has_no_best_class():
 def test_labels_together_with_saving():
     assert succeed(*line(), "-o", "out") == RANKING
     assert np.array_equal(np.load("out/0_y.npy"), np.float32(SCORES))
+
+
+def test_top_alone_takes_the_names_of_the_model():
+    nodes, ports = [node("Identity", ["x"], ["y"])], [[port(name, [3])] for name in "xy"]
+    command = ["run", "net.onnx", "-i", floats("x.npy", [0.25, 0.75, 0]), "--top", 1]
+    write_model(nodes, *ports, metadata={"labels": "a\nb\nc"})
+    assert succeed(*command) == " 75.00%      1  b\n"
+    write_model(nodes, *ports)
+    assert "net.onnx: the model names no classes, so --top needs --labels" in fail(*command)

@@ -11,7 +11,7 @@ import pytest
 from command import assert_mentions, call, fail, floats, identity, report, succeed, two_convolutions
 
 COMMANDS = ["run", "bench", "inspect", "convert", "plan", "compare", "devices", "conform"]
-COMMANDS += ["quantize"]
+COMMANDS += ["quantize", "train"]
 
 
 def test_version():
@@ -59,7 +59,6 @@ def test_manual_names_every_flag(pytestconfig):
         ("run m -o ''", "-o needs a value"),
         ("run m -o --strict", "-o needs a value"),
         ("run m --strict=no", "takes no value"),
-        ("run m --top 3", "needs --labels"),
         ("run m --scale 2 --std 2", "not both"),
         ("inspect m --json --dot", "not both"),
         ("plan m --json --dot", "not both"),

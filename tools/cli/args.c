@@ -80,8 +80,6 @@ static int check_combination(const struct command *command, const struct args *a
 	if ((command->flags & FLAGS_CONVERT) && (args->given & FLAGS_IMAGE) &&
 	    !args->image.frame.format)
 		return triga_fail(-EINVAL, "convert takes image flags only with --frame");
-	if (args->top && !args->labels)
-		return triga_fail(-EINVAL, "--top needs --labels");
 	if ((command->flags & (FLAGS_TRACE | FLAGS_CONVERT | FLAGS_QUANTIZE)) && !args->file)
 		return triga_fail(-EINVAL, "%s needs -o FILE", command->name);
 	if ((command->flags & FLAGS_TRACE) && !!args->program + !!args->pid + args->all != 1)
@@ -140,6 +138,8 @@ void args_release(struct args *args)
 	free(args->outputs.items);
 	free(args->shapes.items);
 	free(args->keep_float.items);
+	free(args->train.freeze.items);
+	free(args->train.thaw.items);
 	pins_release(&args->pins);
 }
 

@@ -4,6 +4,7 @@
 #define CLI_ARGS_H
 
 #include <triga/quantize.h>
+#include <triga/train.h>
 
 #include "images.h"
 #include "pins.h"
@@ -27,12 +28,39 @@
 #define FLAGS_TOP (1u << 15)
 #define FLAGS_TRACE (1u << 16)
 #define FLAGS_FRAME (1u << 17)
+#define FLAGS_TRAIN (1u << 18)
 #define FLAGS_SESSION (FLAGS_MODEL | FLAGS_PLACEMENT | FLAGS_TUNING)
 
 /* The values of a flag that may repeat. @items is NULL, or NULL-terminated. */
 struct words {
 	const char **items;
 	size_t count;
+};
+
+/* What is zero was not given. */
+struct train_options {
+	const char *validation_folder;
+	const char *checkpoint;
+	const char *teacher;
+	const char *features;
+	struct words freeze;
+	struct words thaw;
+	double validation_share; /* negative for none */
+	double temperature;
+	double teacher_share;
+	double rate;
+	double weight_decay; /* negative for none */
+	double clip;
+	uint32_t epochs;
+	uint32_t batch;
+	uint32_t optimiser;
+	uint32_t schedule;
+	uint32_t checkpoint_steps;
+	uint32_t random_flip;
+	uint32_t random_shift;
+	uint32_t keep_head;
+	uint32_t int8;
+	uint32_t list;
 };
 
 /* All text is borrowed from argv. */
@@ -74,6 +102,7 @@ struct args {
 	bool goal_given;
 	bool mix_given;
 	struct image_options image;
+	struct train_options train;
 	struct triga_model_options model;
 	struct triga_save_options save;
 	struct triga_quantize_options quantize;
@@ -104,6 +133,7 @@ extern const struct command quantize_command;
 extern const struct command run_command;
 extern const struct command top_command;
 extern const struct command trace_command;
+extern const struct command train_command;
 
 /* @words is NULL-terminated. -EINVAL means wrong usage. Release @args even after a failure. */
 int args_parse(const struct command *command, char *const *words, struct args *args);

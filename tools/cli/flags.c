@@ -162,6 +162,48 @@ static int parse_percentile(const struct flag *flag, const char *text, void *fie
 	return 0;
 }
 
+/* In the options, 0 is the default. */
+static int parse_amount(const struct flag *flag, const char *text, void *field)
+{
+	struct channel_numbers list;
+
+	if (parse_numbers(flag, text, &list) || list.count != 1 || list.numbers[0] < 0)
+		return triga_fail(-EINVAL, "a number from 0 on");
+	*(double *)field = list.numbers[0] > 0 ? list.numbers[0] : -1;
+	return 0;
+}
+
+static int parse_held_share(const struct flag *flag, const char *text, void *field)
+{
+	if (parse_amount(flag, text, field) || *(double *)field >= 1)
+		return triga_fail(-EINVAL, "a number from 0 to below 1");
+	return 0;
+}
+
+static int parse_share(const struct flag *flag, const char *text, void *field)
+{
+	if (parse_tolerance(flag, text, field) || *(double *)field > 1)
+		return triga_fail(-EINVAL, "a number above 0, up to 1");
+	return 0;
+}
+
+static int parse_seed(const struct flag *flag, const char *text, void *field)
+{
+	int64_t seed = take_count(&text);
+
+	if (*text || seed < 0 || seed > UINT32_MAX)
+		return triga_fail(-EINVAL, "a whole number from 0 to %u", UINT32_MAX);
+	*(uint32_t *)field = seed;
+	return 0;
+}
+
+static int parse_schedule(const struct flag *flag, const char *text, void *field)
+{
+	static const struct flag schedules = { .value = "cosine|step|constant" };
+
+	return parse_choice(&schedules, text, field);
+}
+
 static int parse_block_size(const struct flag *flag, const char *text, void *field)
 {
 	const uint32_t *size = field;
@@ -262,8 +304,8 @@ const struct flag flags[] = {
 	  "write DIR/<index>_<name>.npy for each output", .letter = 'o' },
 	{ "labels", "FILE", FLAGS_RUN, parse_text, FIELD(labels),
 	  "print the top classes; FILE has a name per line" },
-	{ "top", "N", FLAGS_RUN, parse_count, FIELD(top), "how many classes to print (5)",
-	  .most = 1000000 },
+	{ "top", "N", FLAGS_RUN, parse_count, FIELD(top),
+	  "print so many (5); alone, by the model's names", .most = 1000000 },
 	{ "runs", "N", FLAGS_BENCH, parse_count, FIELD(runs), "how many frames to time (50)",
 	  .most = 10000000 },
 	{ "in-flight", "N", FLAGS_BENCH, parse_count, FIELD(in_flight),
@@ -335,6 +377,60 @@ const struct flag flags[] = {
 	{ "block-size", "N", FLAGS_QUANTIZE, parse_block_size, FIELD(quantize.block_size),
 	  "int4 weights that share a scale (32)", .most = 65536 },
 	{ "threads", "N", FLAGS_QUANTIZE, parse_count, FIELD(quantize.threads),
+	  "CPU threads (one for each usable core)", .most = TRIGA_MAX_THREADS },
+	{ "data", "DIR", FLAGS_TRAIN, parse_text, FIELD(folder),
+	  "pictures, in a subfolder for each class" },
+	{ "file", "FILE", FLAGS_TRAIN, parse_text, FIELD(file), "where to write the model",
+	  .letter = 'o' },
+	{ "validation-share", "P", FLAGS_TRAIN, parse_held_share, FIELD(train.validation_share),
+	  "of each class, kept out to validate with (0.2)" },
+	{ "validation", "DIR", FLAGS_TRAIN, parse_text, FIELD(train.validation_folder),
+	  "or validate with these pictures" },
+	{ "epochs", "N", FLAGS_TRAIN, parse_count, FIELD(train.epochs),
+	  "how often to go through the pictures (5)", .most = 1000000 },
+	{ "batch", "N", FLAGS_TRAIN, parse_count, FIELD(train.batch), "pictures in a step (16)",
+	  .most = 1000000 },
+	{ "optimiser", "adamw|adam|sgd", FLAGS_TRAIN, parse_choice, FIELD(train.optimiser),
+	  "sgd has a momentum of 0.9 (adamw)" },
+	{ "rate", "R", FLAGS_TRAIN, parse_tolerance, FIELD(train.rate),
+	  "the learning rate (0.001; for sgd, 0.01)" },
+	{ "schedule", "KIND", FLAGS_TRAIN, parse_schedule, FIELD(train.schedule),
+	  "cosine, step or constant (cosine)" },
+	{ "weight-decay", "D", FLAGS_TRAIN, parse_amount, FIELD(train.weight_decay),
+	  "(0.01 for adamw; else 0)" },
+	{ "clip", "NORM", FLAGS_TRAIN, parse_tolerance, FIELD(train.clip),
+	  "limit the norm of the gradients (no limit)" },
+	{ "random-flip", "none|h|v|both", FLAGS_TRAIN, parse_choice, FIELD(train.random_flip),
+	  "flip half of the training pictures (none)" },
+	{ "random-shift", "N", FLAGS_TRAIN, parse_count, FIELD(train.random_shift),
+	  "move each by up to N pixels", .most = TRIGA_MAX_IMAGE_SIDE },
+	{ "seed", "N", FLAGS_TRAIN, parse_seed, FIELD(seed), "of all that is random (0)" },
+	{ "freeze", "PATTERN", FLAGS_TRAIN, parse_word, FIELD(train.freeze),
+	  "leave such parameters as they are; may repeat" },
+	{ "thaw", "PATTERN", FLAGS_TRAIN, parse_word, FIELD(train.thaw),
+	  "but train these; may repeat" },
+	{ "list", NULL, FLAGS_TRAIN, parse_switch, FIELD(train.list), "only list the parameters" },
+	{ "features", "NAME", FLAGS_TRAIN, parse_text, FIELD(train.features),
+	  "end MODEL at this tensor (its output)" },
+	{ "keep-head", NULL, FLAGS_TRAIN, parse_switch, FIELD(train.keep_head),
+	  "MODEL has these classes already" },
+	{ "teacher", "FILE", FLAGS_TRAIN, parse_text, FIELD(train.teacher),
+	  "also learn from this model's answers" },
+	{ "teacher-share", "P", FLAGS_TRAIN, parse_share, FIELD(train.teacher_share),
+	  "of the loss (0.5)" },
+	{ "temperature", "T", FLAGS_TRAIN, parse_tolerance, FIELD(train.temperature),
+	  "which softens those answers (4)" },
+	{ "int8", NULL, FLAGS_TRAIN, parse_switch, FIELD(train.int8),
+	  "train with int8's rounding, and write int8" },
+	{ "checkpoint", "FILE", FLAGS_TRAIN, parse_text, FIELD(train.checkpoint),
+	  "(OUT.triga.checkpoint, removed at the end)" },
+	{ "checkpoint-steps", "N", FLAGS_TRAIN, parse_count, FIELD(train.checkpoint_steps),
+	  "save it this often, and after each epoch (200)", .most = INT32_MAX },
+	{ "devices", "LIST", FLAGS_TRAIN, parse_text, FIELD(runtime.devices),
+	  "names, by commas (cpu)" },
+	{ "strict", NULL, FLAGS_TRAIN, parse_switch, FIELD(session.strict),
+	  "fail rather than use a device not listed" },
+	{ "threads", "N", FLAGS_TRAIN, parse_count, FIELD(runtime.threads),
 	  "CPU threads (one for each usable core)", .most = TRIGA_MAX_THREADS },
 	{ "no-predict", NULL, FLAGS_PLAN, parse_switch, FIELD(no_predict),
 	  "leave out the times, which calibrate devices" },

@@ -131,6 +131,54 @@ int images_write_photo(const struct image_options *options, const struct file *f
 	return err;
 }
 
+static bool counts_channels(int64_t dim)
+{
+	return dim == 1 || dim == IMAGE_COLOURS || dim == TRIGA_MAX_CHANNELS;
+}
+
+static int settle_size(const char *name, const int64_t sides[2], struct triga_preprocess *how)
+{
+	if (!how->width && (sides[0] < 0 || sides[1] < 0))
+		return triga_fail(-EINVAL, "input \"%s\" leaves the size open; give --size WxH",
+				  name);
+	how->height = how->height ?: sides[0];
+	how->width = how->width ?: sides[1];
+	if ((sides[0] >= 0 && sides[0] != how->height) || (sides[1] >= 0 && sides[1] != how->width))
+		return triga_fail(-EINVAL, "input \"%s\" has a fixed size, which is not %ux%u",
+				  name, how->width, how->height);
+	return 0;
+}
+
+/* The axes are told apart as by triga_image_to_tensor(). */
+int images_describe(const struct image_options *options, const struct triga_value *input,
+		    struct triga_preprocess *how, enum triga_layout *layout)
+{
+	const struct triga_shape *shape = triga_value_shape(input);
+	const char *name = triga_value_name(input);
+	bool first = counts_channels(shape->dims[1]), last = counts_channels(shape->dims[3]);
+	char text[TRIGA_SHAPE_TEXT];
+	int64_t channels;
+	int err;
+
+	last = first == last ? triga_value_layout(input) == TRIGA_NHWC : last;
+	channels = shape->dims[last ? 3 : 1];
+	if (shape->rank != 4 || (channels >= 0 && !counts_channels(channels)))
+		return triga_fail(-EINVAL, "input \"%s\" is %s, which is no batch of images", name,
+				  triga_shape_text(shape, text));
+	err = spell_out(options, name, triga_value_type(input), shape, how);
+	if (err)
+		return err;
+	if (!options->sampling_given)
+		how->sampling = TRIGA_SAMPLING_SMOOTH_LINEAR;
+	if (!how->channels && channels == 1)
+		how->channels = TRIGA_FORMAT_GREY;
+	if (!how->channels)
+		how->channels = channels == TRIGA_MAX_CHANNELS ? TRIGA_FORMAT_RGBA :
+								 TRIGA_FORMAT_RGB;
+	*layout = last ? TRIGA_NHWC : TRIGA_NCHW;
+	return settle_size(name, &shape->dims[last ? 1 : 2], how);
+}
+
 int images_attach(const struct image_options *options, struct triga_model **model)
 {
 	const struct triga_graph *graph = triga_model_graph(*model);

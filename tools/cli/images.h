@@ -40,6 +40,13 @@ bool file_is_photo(const struct file *file);
 int images_write_photo(const struct image_options *options, const struct file *file,
 		       struct triga_tensor *tensor, const struct triga_shape *shape);
 
+/*
+ * The steps and the layout with which images_write_photo() fills @input, for photos that must all
+ * come to one size. @how then names the size and the channels.
+ */
+int images_describe(const struct image_options *options, const struct triga_value *input,
+		    struct triga_preprocess *how, enum triga_layout *layout);
+
 /* With --frame, replace @model by one that has the preprocessing attached. */
 int images_attach(const struct image_options *options, struct triga_model **model);
 

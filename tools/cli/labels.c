@@ -75,6 +75,22 @@ int labels_load(struct labels *labels, const char *path)
 	return err;
 }
 
+int labels_of_model(struct labels *labels, const struct triga_model *model)
+{
+	labels->path = triga_model_name(model);
+	labels->count = triga_model_label_count(model);
+	if (!labels->count)
+		return triga_fail(-ENOENT,
+				  "%s: the model names no classes, so --top needs --labels",
+				  labels->path);
+	labels->names = calloc(labels->count, sizeof(*labels->names));
+	if (!labels->names)
+		return fail_no_memory();
+	for (size_t i = 0; i < labels->count; i++)
+		labels->names[i] = triga_model_label(model, i);
+	return 0;
+}
+
 void labels_release(struct labels *labels)
 {
 	free(labels->names);

@@ -9,9 +9,9 @@
 #define EXIT_USAGE 2
 
 static const struct command *const commands[] = {
-	&run_command,	   &bench_command, &inspect_command, &convert_command,
-	&quantize_command, &plan_command,  &compare_command, &devices_command,
-	&conform_command,  &trace_command, &top_command,
+	&run_command,	   &bench_command,   &inspect_command, &convert_command,
+	&quantize_command, &train_command,   &plan_command,    &compare_command,
+	&devices_command,  &conform_command, &trace_command,   &top_command,
 };
 
 static void print_overview(FILE *stream)

@@ -5,7 +5,7 @@
 
 #include "util.h"
 
-/* The names of a classifier's classes. Each points into @text. */
+/* The names of a classifier's classes. Each points into @text, or into a model. */
 struct labels {
 	const char *path;
 	char *text;
@@ -15,6 +15,7 @@ struct labels {
 
 /* @labels starts as zeros. Release it even after a failure. */
 int labels_load(struct labels *labels, const char *path);
+int labels_of_model(struct labels *labels, const struct triga_model *model);
 void labels_release(struct labels *labels);
 
 /* Print the @top classes of each output that has a score for each label. There must be one. */

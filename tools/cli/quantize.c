@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "destination.h"
 #include "quantize_samples.h"
 #include "table.h"
 #include "text.h"
@@ -62,66 +63,6 @@ static int show_progress(void *user, const char *stage, size_t done, size_t tota
 	fprintf(stderr, "%striga: %s: %zu/%zu%s", in_place ? "\r" : "", stage, done, total,
 		work->line_open ? "" : "\n");
 	fflush(stderr);
-	return 0;
-}
-
-static bool is_same_file(const char *path, const struct stat *status)
-{
-	struct stat own;
-
-	return path && !stat(path, &own) && own.st_dev == status->st_dev &&
-	       own.st_ino == status->st_ino;
-}
-
-static bool is_triga_file(const char *path)
-{
-	const char *suffix = strrchr(path, '.');
-	struct file file;
-	bool found;
-
-	if (suffix && !strcmp(suffix, ".triga"))
-		return true;
-	if (file_load(path, &file))
-		return false;
-	found = file_starts_with(&file, "\x89TRIGA");
-	file_release(&file);
-	return found;
-}
-
-static int check_place(const char *file)
-{
-	struct stat status;
-	char *path;
-	int err;
-
-	if (file[strlen(file) - 1] == '/')
-		return triga_fail(-EINVAL, "-o takes the name of a file, not \"%s\"", file);
-	if (stat(file, &status) && errno != ENOENT)
-		return fail_on_path(file, "make the file");
-	path = strdup(file);
-	if (!path)
-		return fail_no_memory();
-	err = access(dirname(path), W_OK) ? fail_on_path(file, "make the file") : 0;
-	free(path);
-	return err;
-}
-
-/* Before the work, which is long. A file of another kind may be the float model's weights. */
-static int check_output(const struct args *args)
-{
-	int err = check_place(args->file);
-	struct stat status;
-
-	if (err || stat(args->file, &status))
-		return err;
-	if (is_same_file(args->operand, &status) || is_same_file(args->model.weights, &status))
-		return triga_fail(
-			-EINVAL,
-			"%s: this is the model itself, or its weights; choose another name",
-			args->file);
-	if (!S_ISREG(status.st_mode) || (status.st_size && !is_triga_file(args->file)))
-		return triga_fail(-EINVAL, "%s: this exists, and is no .triga file to replace",
-				  args->file);
 	return 0;
 }
 
@@ -267,7 +208,7 @@ static int quantize(const struct args *given)
 	if (!args->folder)
 		args->quantize.threads = 0; /* one does the work, which is within any bound */
 	if (!err)
-		err = check_output(args);
+		err = destination_check(args);
 	if (!err && args->folder)
 		err = open_samples(&work);
 	if (!err)

@@ -10,9 +10,9 @@ static int present(const struct args *args, const struct labels *labels,
 {
 	int err = 0;
 
-	if (!args->labels && !args->folder)
+	if (!labels->count && !args->folder)
 		return outputs_summarise(session);
-	if (args->labels)
+	if (labels->count)
 		err = labels_print_top(labels, session, args->top ? args->top : DEFAULT_TOP);
 	if (!err && args->folder)
 		err = outputs_save(session, args->folder);
@@ -27,6 +27,8 @@ static int run(const struct args *args)
 
 	if (!err && args->labels)
 		err = labels_load(&labels, args->labels);
+	else if (!err && args->top)
+		err = labels_of_model(&labels, workload.model);
 	if (!err)
 		err = feeds_load(&workload, MISSING_FAILS);
 	if (!err)
