@@ -30,7 +30,7 @@ OBJECTS :=
 CHECK_PACKAGES =
 
 # What the targets that install Debian packages need for `make` itself to work.
-BUILD_PACKAGES := gcc libc6-dev pkgconf libjansson-dev libjpeg-dev libpng-dev
+BUILD_PACKAGES := gcc libc6-dev pkgconf libjansson-dev libjpeg-dev libpng-dev zlib1g-dev
 
 # For the targets that run make again, in parallel unless the user has chosen.
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))

@@ -10,11 +10,14 @@ PRODUCTS += $(EXAMPLES)
 # Each example keeps only the libraries that it calls, by --as-needed.
 EXAMPLE_LIBRARIES := $(LIBRARY) $(O)/lib/libtriga-image.so $(O)/lib/libtriga-codec.so
 link_example = $(call say,LD,$@) $(CC) $(BASE_LDFLAGS) $(LDFLAGS) $(filter %.o,$^) -L$(O)/lib \
-	-Wl,-rpath,'$$ORIGIN/../lib' -ltriga-codec -ltriga-image -ltriga -lm -o $@
+	-Wl,-rpath,'$$ORIGIN/../lib' $(EXAMPLE_LIBS) -ltriga-codec -ltriga-image -ltriga -lm -o $@
 
 $(EXAMPLES): $(O)/%: $(O)/obj/tools/%.o $(EXAMPLE_LIBRARIES)
 	@mkdir -p $(@D)
 	$(link_example)
+
+$(O)/examples/train_fashion: $(TRAIN_LIBRARY)
+$(O)/examples/train_fashion: EXAMPLE_LIBS := -ltriga-train
 
 include $(wildcard tools/examples/*/build.mk)
 
@@ -41,3 +44,14 @@ demo:
 	@$(MAKE) $(JOBS) --silent all $(DEMO)/resnet18.onnx
 	$(O)/bin/triga run $(DEMO)/resnet18.onnx -i "$(DEMO_PHOTO)" --fit crop \
 		--mean 123.675,116.28,103.53 --std 58.395,57.12,57.375 --labels $(DEMO)/labels.txt
+
+FASHION_MNIST ?= /usr/share/datasets/fashion-mnist
+
+.PHONY: demo-train
+## demo-train: install what is missing, and train a small net on Fashion-MNIST
+demo-train:
+	@tools/scripts/install-packages.sh $(BUILD_PACKAGES) dataset-fashion-mnist
+	@echo "Building Triga in $(O)"
+	@$(MAKE) $(JOBS) --silent $(O)/examples/train_fashion
+	@mkdir -p $(DEMO)
+	$(O)/examples/train_fashion "$(FASHION_MNIST)" $(DEMO)/fashion.triga

@@ -78,7 +78,7 @@ def asan(build: Path) -> Group:
 
 def tsan(build: Path) -> Group:
     names = [*unit_tests("test_threads*.c"), *unit_tests("test_chip.c", "refnpu")]
-    names += unit_tests("test_threads*.c", "mix")
+    names += unit_tests("test_threads*.c", "mix") + unit_tests("test_threads*.c", "train")
     return programs(build / "tsan", ["SANITIZE=thread"], without_aslr(), names)
 
 
