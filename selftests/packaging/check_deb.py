@@ -96,7 +96,7 @@ def test_simulator_comes_with_unicorn():
 
 def test_app_builds_by_pkg_config_and_cmake(app):
     install("./libtriga-*[a-z]0_*.deb ./libtriga-dev_*.deb cmake gcc libc6-dev make pkgconf")
-    inside("cc -Wall -Werror app.c $(pkg-config --cflags --libs triga-codec triga-quant) -o app")
+    inside("cc -Wall -Werror app.c $(pkg-config --cflags --libs triga-train triga-quant) -o app")
     inside("cmake -B out . && cmake --build out")
     for program in "./app", "out/app":
         assert inside(f"{program} net.onnx photo.png") == (app / "answer").read_text()

@@ -20,6 +20,7 @@ CASES = [
     ("triga run net.onnx --precision=l", "--precision=low"),
     ("triga run net.onnx --fit le", "letterbox"),
     ("triga quantize net.onnx --mode weights-f", "weights-fp16"),
+    ("triga train net.onnx --schedule cos", "cosine"),
     ("triga run net.onnx -i photo.", "photo.png"),
     ("triga run net.onnx -i x=photo.", "x=photo.png"),
     ("triga run net.onnx -o ph", "photos"),

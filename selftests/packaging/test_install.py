@@ -91,7 +91,7 @@ def test_examples_need_only_what_pkg_config_gives(run, prefix, example, tmp_path
 
 def test_app_on_all_libraries_builds_by_pkg_config(apart, prefix, app):
     folder = f"PKG_CONFIG_PATH={prefix}/lib/pkgconfig"
-    flags = apart(folder, "pkg-config", "--cflags", "--libs", "triga-codec", "triga-quant")
+    flags = apart(folder, "pkg-config", "--cflags", "--libs", "triga-train", "triga-quant")
     apart("cc", "-Wall", "-Werror", app / "app.c", *shlex.split(flags), "-o", "program")
     printed = apart(f"LD_LIBRARY_PATH={prefix}/lib", "./program", app / "net.onnx", "photo.png")
     assert printed == (app / "answer").read_text()

@@ -16,10 +16,15 @@ DEVICE_ENTRY = "triga_device_entry"
 SIDE_HEADERS = {
     "codec.h": "libtriga-codec.so",
     "detect.h": "libtriga-image.so",
+    "gradient.h": "libtriga-train.so",
     "image.h": "libtriga-image.so",
     "kit.h": "libtriga-kit.so",
+    "layers.h": "libtriga-train.so",
+    "loader.h": "libtriga-train.so",
     "matrix.h": "libtriga-image.so",
+    "net.h": "libtriga-train.so",
     "quantize.h": "libtriga-quant.so",
+    "train.h": "libtriga-train.so",
 }
 
 # The reference driver under another name. What lies past the table's size must not be read.
@@ -72,6 +77,8 @@ def test_side_libraries_need_no_more_than_they_say(run):
     assert needs(run, LIBRARY.with_name("libtriga-kit.so")) <= base
     more = needs(run, LIBRARY.with_name("libtriga-codec.so")) - base
     assert {name.partition(".")[0] for name in more} == {"libjpeg", "libpng16", "libtriga-image"}
+    more = needs(run, LIBRARY.with_name("libtriga-train.so")) - base
+    assert more == {"libtriga-codec.so.0", "libtriga-image.so.0", "libz.so.1"}
 
 
 def test_each_library_exports_the_functions_of_its_headers(run, public_functions):

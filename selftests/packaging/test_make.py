@@ -51,6 +51,7 @@ def test_bench_overhead_has_chains_that_stay_whole(make):
 def test_help_names_the_targets(make):
     named = {line.split()[0] for line in make("help").splitlines()}
     assert named >= {"all", "bench", "check", "clean", "demo", "install", "lint", "uninstall"}
+    assert "demo-train" in named
 
 
 def test_objects_follow_their_flags(run, tmp_path):

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-ARCHIVES = ["triga", "triga-codec", "triga-image", "triga-kit", "triga-quant"]
+ARCHIVES = ["triga", "triga-codec", "triga-image", "triga-kit", "triga-quant", "triga-train"]
 
 MISSING_DEVICES = """
 #include <stdio.h>
@@ -55,7 +55,7 @@ def test_archive_has_only_the_names_of_the_shared_library(run, prefix, name):
 
 
 def test_static_app_on_all_libraries_runs_a_model(run, link, app, converted, tmp_path):
-    program = link(app / "app.c", "triga-codec", "triga-quant")
+    program = link(app / "app.c", "triga-train", "triga-quant")
     assert run(program, converted, tmp_path / "photo.png") == (app / "answer").read_text()
 
 

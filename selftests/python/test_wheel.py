@@ -51,4 +51,4 @@ def test_it_has_all_that_it_needs(wheel, tmp_path):
 def test_a_build_from_source_names_the_packages_that_it_lacks(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     output = run(*build, status=1, PKG_CONFIG_LIBDIR=str(tmp_path), PKG_CONFIG_PATH="")
-    assert "apt-get install libjansson-dev libjpeg-dev libpng-dev\n" in output
+    assert "apt-get install libjansson-dev libjpeg-dev libpng-dev zlib1g-dev\n" in output

@@ -12,6 +12,7 @@ SECTIONS = {
     "Running models": "triga base types model session tensor runtime stream schedule ahead gpu",
     "Images": "image matrix codec detect",
     "Graphs and quantisation": "graph builder flow ops custom quantize",
+    "Training": "train net layers loader gradient",
     "Plug-ins": "device kit pool importer",
 }
 

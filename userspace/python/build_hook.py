@@ -15,7 +15,12 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 TOP = Path(__file__).parents[2]
 # What each Debian package gives.
-LIBRARIES = {"libjansson-dev": "jansson", "libjpeg-dev": "libjpeg", "libpng-dev": "libpng"}
+LIBRARIES = {
+    "libjansson-dev": "jansson",
+    "libjpeg-dev": "libjpeg",
+    "libpng-dev": "libpng",
+    "zlib1g-dev": "zlib",
+}
 
 
 def version() -> str:

@@ -4,4 +4,4 @@ project(app C)
 
 find_package(Triga 0.1 REQUIRED)
 add_executable(app app.c)
-target_link_libraries(app PRIVATE Triga::codec Triga::quant)
+target_link_libraries(app PRIVATE Triga::train Triga::quant)

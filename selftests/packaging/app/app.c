@@ -4,6 +4,7 @@
 
 #include <triga/codec.h>
 #include <triga/quantize.h>
+#include <triga/train.h>
 #include <triga/triga.h>
 
 #define SIDE 8
@@ -21,11 +22,22 @@ static int write_photo(const char *path)
 	return err;
 }
 
+static int pass_through_net(struct triga_model *model, struct triga_model **result)
+{
+	struct triga_net *net = NULL;
+	int err = triga_net_import(model, NULL, &net);
+
+	if (!err)
+		err = triga_net_export(net, result);
+	triga_net_destroy(net);
+	return err;
+}
+
 int main(int argc, char **argv)
 {
 	const struct triga_quantize_options options = { .size = sizeof(options),
 							.mode = TRIGA_QUANTIZE_WEIGHTS_FP16 };
-	struct triga_model *model = NULL, *narrow = NULL;
+	struct triga_model *model = NULL, *exported = NULL, *narrow = NULL;
 	struct triga_session *session = NULL;
 	struct triga_image *photo = NULL;
 	float scores[2];
@@ -36,8 +48,8 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	failed = write_photo(argv[2]) || triga_image_open(argv[2], &photo) ||
-		 triga_model_open(argv[1], NULL, &model) ||
-		 triga_model_quantize(model, &options, &narrow, NULL) ||
+		 triga_model_open(argv[1], NULL, &model) || pass_through_net(model, &exported) ||
+		 triga_model_quantize(exported, &options, &narrow, NULL) ||
 		 triga_session_create(narrow, NULL, &session) ||
 		 triga_image_to_tensor(photo, NULL, triga_session_input(session, NULL), 0, NULL) ||
 		 triga_session_run(session) ||
@@ -49,6 +61,7 @@ int main(int argc, char **argv)
 		printf("%g %g\n", scores[0], scores[1]);
 	triga_session_destroy(session);
 	triga_model_destroy(narrow);
+	triga_model_destroy(exported);
 	triga_model_destroy(model);
 	triga_image_destroy(photo);
 	return failed;
