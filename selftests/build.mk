@@ -64,6 +64,7 @@ check-avx512:
 .PHONY: tests
 tests: $(PUBLIC_TESTS) $(INTERNAL_TESTS) $(KERNEL_TEST) $(FUZZ_OBJECTS)
 
+include selftests/train/check.mk
 include selftests/gpu/build.mk selftests/kmod/build.mk selftests/plugins/build.mk
 include selftests/gpu/mock/build.mk selftests/profiler/build.mk selftests/refnpu/build.mk
 include selftests/image/build.mk selftests/fuzz/build.mk selftests/mix/build.mk selftests/zoo/build.mk

@@ -20,6 +20,9 @@ import sys, numpy, triga
 assert triga.__file__.startswith(sys.prefix), triga.__file__
 triga.Image.new("nv12", 4, 4).save("black.jpg")
 assert not triga.Image.open("black.jpg").to_array().any()
+assert "triga.train" not in sys.modules
+import triga.train
+assert len(triga.train.Net("net.onnx").parameters) == 2
 model, _ = triga.quantize("net.onnx", mode="weights_fp16")
 numpy.save("module.npy", triga.InferenceSession(model).run(None, {"x": numpy.load("x.npy")})[0])
 """

@@ -20,6 +20,9 @@ from triga import (
     _structs,
     detect,
 )
+from triga.train import _library as training_library
+from triga.train import _structs as training_structs
+from triga.train import _trainer, _value
 
 INCLUDE = Path(__file__).parents[2] / "userspace/include"
 HEADERS = sorted(INCLUDE.glob("triga/*.h"))
@@ -28,6 +31,7 @@ LETTERS = {
     "void": "-",
     "bool": "b",
     "double": "d",
+    "float": "f",
     "int": "i",
     "int64_t": "l",
     "uint64_t": "L",
@@ -38,7 +42,7 @@ LETTERS = {
     "const char *": "s",
 }
 ENUMS = {
-    "": _arguments.numbered(_formats.Encoding),
+    "": _arguments.numbered(_formats.Encoding) | _value.FUNCTIONS,
     "WARP_": _matrix.WARPS,
     "FIT_": _preprocess.ENUMS["fit"],
     "SAMPLING_": _preprocess.ENUMS["sampling"],
@@ -50,6 +54,8 @@ ENUMS = {
     "DEVICE_": _arguments.numbered(_runtime.DeviceKind),
     "QUANTIZE_": _arguments.numbered(_quantize.Mode),
     "CALIBRATION_": _arguments.numbered(_quantize.Calibration),
+    "OPTIMISER_": _arguments.numbered(_trainer.Optimiser),
+    "RATE_": _arguments.numbered(_trainer.Schedule),
     "SCORES_": _arguments.numbered(detect.Scores),
     "HEAD_": _arguments.numbered(detect.Kind, 1) | detect._FLAGS,
     "HEAD_BACKGROUND_": {name: detect._BACKGROUNDS[name] for name in ("first", "last")},
@@ -57,7 +63,8 @@ ENUMS = {
 
 
 def claims():
-    for name, struct in vars(_structs).items():
+    declared = [*vars(_structs).items(), *vars(training_structs).items()]
+    for name, struct in declared:
         if not (isinstance(struct, type) and issubclass(struct, ctypes.Structure)):
             continue
         if struct is _structs.Sized:
@@ -69,7 +76,7 @@ def claims():
             yield f"sizeof((({theirs} *)0)->{field}) == {ctypes.sizeof(kind)}"
     for prefix, choices in ENUMS.items():
         yield from (f"TRIGA_{prefix}{name}".upper() + f" == {x}" for name, x in choices.items())
-    yield from (f"TRIGA_{name} == {x}" for name, x in vars(_structs).items() if type(x) is int)
+    yield from (f"TRIGA_{name} == {x}" for name, x in declared if type(x) is int)
     yield f"sizeof(struct triga_box) == {detect._RECORD.itemsize}"
     for name, (_, offset) in detect._RECORD.fields.items():
         yield f"offsetof(struct triga_box, {name.replace('corners', 'left')}) == {offset}"
@@ -88,9 +95,10 @@ def letter(declared):
     return LETTERS.get(kind) or ("p" if "*" in kind else "i" if kind.startswith("enum") else kind)
 
 
-@pytest.mark.parametrize("library", ["core", "imaging", "codec", "quant"])
+@pytest.mark.parametrize("library", ["core", "imaging", "codec", "quant", "builder", "training"])
 def test_signatures(library):
-    for name, signature in getattr(_library, library).signatures.items():
+    libraries = vars(_library) | vars(training_library)
+    for name, signature in libraries[library].signatures.items():
         result, listed = re.search(rf"TRIGA_API ([^;(]*?)triga_{name}\(([^)]*)\)", TEXT).groups()
         arguments = [] if listed == "void" else [re.sub(r"\w+$", "", x) for x in listed.split(",")]
         theirs = f"{letter(result)}:{''.join(map(letter, arguments))}"

@@ -5,8 +5,9 @@ ZOO_MODULES := huggingface_hub numpy onnx onnxruntime pillow pytest
 ZOO_MODULES += ai-edge-litert MNN ncnn
 
 # TRIGA_ZOO keeps what the tests export, and the Python environments of the exporters.
-ZOO_PYTHON = TRIGA="$(abspath $(O)/bin/triga)" TRIGA_BUILD="$(abspath $(O))" \
-	TRIGA_ZOO="$(DOWNLOADS)/zoo" $(PYTHON)
+ZOO_VARIABLES = TRIGA="$(abspath $(O)/bin/triga)" TRIGA_BUILD="$(abspath $(O))" \
+	TRIGA_ZOO="$(DOWNLOADS)/zoo"
+ZOO_PYTHON = $(ZOO_VARIABLES) $(PYTHON)
 
 .PHONY: check-zoo
 ## check-zoo: fetch or export real models, and compare with their own runtimes

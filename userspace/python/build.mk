@@ -5,7 +5,7 @@
 PYTHON_CFLAGS ?= $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags python3))
 PYTHON_PACKAGES := libpython3-dev
 PYTHON_TREE := $(O)/python/triga
-PYTHON_SOURCES := $(sort $(wildcard $(addprefix userspace/python/triga/,*.py *.pyi py.typed)))
+PYTHON_SOURCES := $(sort $(wildcard $(addprefix userspace/python/triga/,*.py */*.py *.pyi py.typed)))
 PYTHON_LINKS := $(PYTHON_SOURCES:userspace/%=$(O)/%)
 PYTHON_OBJECTS := $(call objects,$(sort $(wildcard userspace/python/native/*.c)))
 PYTHON_EXTENSION := $(PYTHON_TREE)/_native.abi3.so

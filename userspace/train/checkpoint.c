@@ -300,10 +300,8 @@ int triga_trainer_load(struct triga_trainer *trainer, struct triga_loader *loade
 	if (!err) {
 		reader.at = data;
 		err = read_file(&reader, loader);
-		if (err)
-			triga_fail_in(err, "%s", path);
 	}
 	free(reader.stored);
 	triga_graph_destroy(holder);
-	return err;
+	return err ? triga_fail_in(err, "%s", path) : 0;
 }

@@ -7,7 +7,10 @@
  */
 #include "native.h"
 
+#include <math.h>
+
 #include <triga/quantize.h>
+#include <triga/train.h>
 
 enum {
 	FIRST,
@@ -15,9 +18,11 @@ enum {
 	ERRORS
 };
 
-static void keep_exception(PyObject *errors)
+/* The message has the exception's id(), by which Python finds it among those of other threads. */
+static int keep_exception(PyObject *errors)
 {
 	PyObject *type, *error, *traceback;
+	unsigned long id;
 
 	PyErr_Fetch(&type, &error, &traceback);
 	PyErr_NormalizeException(&type, &error, &traceback);
@@ -25,9 +30,11 @@ static void keep_exception(PyObject *errors)
 		PyException_SetTraceback(error, traceback);
 	if (PyList_Append(errors, error))
 		PyErr_Clear();
+	id = (unsigned long)error;
 	Py_XDECREF(type);
 	Py_XDECREF(error);
 	Py_XDECREF(traceback);
+	return triga_fail(-ECANCELED, "a callback has raised an exception (%lu)", id);
 }
 
 static int call(PyObject *user, int function, const char *format, ...)
@@ -35,19 +42,17 @@ static int call(PyObject *user, int function, const char *format, ...)
 	PyGILState_STATE gil = PyGILState_Ensure();
 	PyObject *arguments, *result;
 	va_list values;
-	bool raised;
+	int err;
 
 	va_start(values, format);
 	arguments = Py_VaBuildValue(format, values);
 	va_end(values);
 	result = arguments ? PyObject_CallObject(PyTuple_GetItem(user, function), arguments) : NULL;
-	raised = !result;
-	if (raised)
-		keep_exception(PyTuple_GetItem(user, ERRORS));
+	err = result ? 0 : keep_exception(PyTuple_GetItem(user, ERRORS));
 	Py_XDECREF(arguments);
 	Py_XDECREF(result);
 	PyGILState_Release(gil);
-	return raised ? triga_fail(-ECANCELED, "a callback has raised an exception") : 0;
+	return err;
 }
 
 static int before_step(void *user, const struct triga_step *step)
@@ -78,4 +83,39 @@ PyObject *callbacks_addresses(PyObject *module, PyObject *unused)
 
 	return Py_BuildValue("(kkkk)", (unsigned long)before, (unsigned long)after,
 			     (unsigned long)sampler, (unsigned long)reporter);
+}
+
+static int on_sample(void *user, const struct triga_sample *item)
+{
+	return call(user, FIRST, "(k)", (unsigned long)item);
+}
+
+static int on_update(void *user, const struct triga_update *update)
+{
+	return call(user, FIRST, "(k)", (unsigned long)update);
+}
+
+/* The function writes the rate. The trainer refuses one that is not a number. */
+static double rate_at(void *user, uint64_t step)
+{
+	double rate = NAN;
+
+	return call(user, SECOND, "(Kk)", (unsigned long long)step, (unsigned long)&rate) ? NAN :
+											    rate;
+}
+
+static int on_fit(void *user, const struct triga_metrics *metrics,
+		  const struct triga_loader_position *next)
+{
+	return call(user, FIRST, "(kk)", (unsigned long)metrics, (unsigned long)next);
+}
+
+PyObject *callbacks_training_addresses(PyObject *module, PyObject *unused)
+{
+	struct triga_trainer_options trainer = { .update = on_update, .rate_at = rate_at };
+	struct triga_dataset_options dataset = { .read = on_sample };
+	triga_fit_fn fit = on_fit;
+
+	return Py_BuildValue("(kkkk)", (unsigned long)dataset.read, (unsigned long)trainer.update,
+			     (unsigned long)trainer.rate_at, (unsigned long)fit);
 }

@@ -36,6 +36,7 @@ static PyMethodDef functions[] = {
 	{ "collect", METHOD(ports_collect), METH_FASTCALL },
 	{ "retype_capsule", dlpack_retype, METH_VARARGS },
 	{ "take_log", log_take, METH_NOARGS },
+	{ "training_callback_addresses", callbacks_training_addresses, METH_NOARGS },
 	{ NULL },
 };
 

@@ -41,6 +41,7 @@ void log_start(void);
 PyObject *log_take(PyObject *module, PyObject *unused);
 
 PyObject *callbacks_addresses(PyObject *module, PyObject *unused);
+PyObject *callbacks_training_addresses(PyObject *module, PyObject *unused);
 
 PyObject *dlpack_retype(PyObject *module, PyObject *args);
 

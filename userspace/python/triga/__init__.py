@@ -4,7 +4,8 @@
     session = triga.InferenceSession("resnet18.onnx")
     (scores,) = session.run(None, {"input": array})
 
-The library's log goes to the logger "triga". `triga.backend` is the `onnx.backend` interface.
+The library's log goes to the logger "triga". `triga.backend` is the `onnx.backend` interface, and
+`triga.train` trains nets; import them by those names.
 """
 
 from . import _library, detect

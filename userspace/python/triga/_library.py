@@ -18,6 +18,7 @@ TYPES: dict[str, Any] = {
     "-": None,
     "b": c_bool,
     "d": c_double,
+    "f": ctypes.c_float,
     "h": POINTER(Shape),
     "i": c_int,
     "l": ctypes.c_int64,

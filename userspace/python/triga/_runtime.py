@@ -85,6 +85,22 @@ def get_available_providers() -> list[str]:
     return [device.name for device in Runtime(threads=1).devices]
 
 
+def runtime_struct(
+    devices: str | Sequence[str] | None,
+    threads: int | None,
+    cpus: str | None,
+    cores: Cores,
+    wait: Wait,
+) -> _structs.RuntimeOptions:
+    return _structs.RuntimeOptions(
+        devices=_arguments.device_list(devices),
+        cpus=_arguments.optional_text("cpus", cpus),
+        threads=_arguments.integer("threads", 0 if threads is None else threads),
+        cores=_arguments.choice("cores", cores, _arguments.numbered(Cores)),
+        wait=_arguments.choice("wait", wait, _arguments.numbered(Wait)),
+    )
+
+
 class Runtime:
     """Opened devices and their threads, which sessions on any threads can share.
 
@@ -101,13 +117,7 @@ class Runtime:
         cores: Cores = "all",
         wait: Wait = "adaptive",
     ) -> None:
-        options = _structs.RuntimeOptions(
-            devices=_arguments.device_list(devices),
-            cpus=_arguments.optional_text("cpus", cpus),
-            threads=_arguments.integer("threads", 0 if threads is None else threads),
-            cores=_arguments.choice("cores", cores, _arguments.numbered(Cores)),
-            wait=_arguments.choice("wait", wait, _arguments.numbered(Wait)),
-        )
+        options = runtime_struct(devices, threads, cpus, cores, wait)
         self._handle = c_void_p()
         check(core.runtime_create(byref(options), byref(self._handle)))
         weakref.finalize(self, core.runtime_destroy, self._handle).atexit = False
