@@ -137,8 +137,9 @@ static int finish(struct training *work)
 
 	triga_trainer_destroy(work->trainer);
 	work->trainer = NULL;
-	err = triga_net_export(work->net, &result) ?:
-						     triga_model_save(result, work->args->file, NULL);
+	err = triga_net_export(work->net, &result);
+	if (!err)
+		err = triga_model_save(result, work->args->file, NULL);
 	triga_model_destroy(result);
 	if (!err && work->held_out)
 		err = validate_file(work, &right);

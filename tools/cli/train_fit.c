@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -43,11 +44,11 @@ struct progress {
 	char message[4096];
 };
 
-static volatile sig_atomic_t interrupted;
+static atomic_bool interrupted;
 
 static void interrupt(int number)
 {
-	interrupted = 1;
+	interrupted = true;
 }
 
 /* A second signal ends the process at once. */

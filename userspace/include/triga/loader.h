@@ -112,7 +112,7 @@ struct triga_folder_options {
 };
 
 /**
- * triga_dataset_open_folder() - List the pictures under @path, which has a subfolder for each class.
+ * triga_dataset_open_folder() - List the pictures of @path, with a subfolder for each class.
  *
  * They are the .png, .jpg and .jpeg files at any depth; names that start with a dot do not count.
  * The fields are the picture, which is read each time that it is needed, and an int32 label.
@@ -170,7 +170,7 @@ TRIGA_API const struct triga_field *triga_dataset_field(const struct triga_datas
 TRIGA_API const char *triga_dataset_class(const struct triga_dataset *dataset, size_t label);
 
 /**
- * struct triga_loader_options - How to make batches. The transforms go in the order of their fields.
+ * struct triga_loader_options - How to make batches. Transforms go in the order of their fields.
  * @seed: of the shuffling and the transforms.
  * @batch_size: default: 32.
  * @shuffle: give each epoch an order of its own.
@@ -219,7 +219,7 @@ TRIGA_API int triga_loader_create(struct triga_dataset *dataset,
 				  const struct triga_loader_options *options,
 				  struct triga_loader **loader);
 
-/** triga_loader_field() - The type and shape of field @index in a full batch; NULL after the last. */
+/** triga_loader_field() - Type and shape of field @index in a full batch; NULL after the last. */
 TRIGA_API const struct triga_field *triga_loader_field(const struct triga_loader *loader,
 						       size_t index);
 

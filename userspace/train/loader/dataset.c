@@ -69,8 +69,10 @@ int triga_dataset_create(const struct triga_dataset_options *options, struct tri
 	*result = NULL;
 	if (!dataset)
 		return fail_no_memory();
-	err = triga_options_read(&dataset->source, sizeof(dataset->source), options, "triga_dataset_options") ?:
-		      take_fields(dataset);
+	err = triga_options_read(&dataset->source, sizeof(dataset->source), options,
+				 "triga_dataset_options");
+	if (!err)
+		err = take_fields(dataset);
 	if (err) {
 		free(dataset);
 		return err;

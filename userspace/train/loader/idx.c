@@ -95,12 +95,12 @@ static int read_elements(gzFile file, const struct triga_field *field, uint8_t *
 	int err;
 
 	triga_shape_text(&field->shape, text);
-	if (!count)
-		return triga_fail(-EINVAL, "it is %s, which is empty", text);
 	if (__builtin_mul_overflow(count, element, &bytes) ||
 	    (uint64_t)bytes > TRIGA_MAX_TENSOR_BYTES)
 		return triga_fail(-E2BIG, "it is %s, which is past the limit of %" PRId64 " GiB",
 				  text, TRIGA_MAX_TENSOR_BYTES >> 30);
+	if (!bytes)
+		return triga_fail(-EINVAL, "it is %s, which is empty", text);
 	err = read_growing(file, bytes, data);
 	if (err)
 		return err;
