@@ -5,11 +5,11 @@
 TORCH_PYTHON = $(ZOO_PYTHON) selftests/zoo/store.py selftests/zoo/torch.txt $(call pinned,pytest)
 
 .PHONY: check-train
-## check-train: follow PyTorch's training steps; distil, and train for int8, on Fashion-MNIST
+## check-train: follow PyTorch's steps; distil, fine-tune, and train for int8, on Fashion-MNIST
 check-train:
-	@$(call provide,$(PYTHON_PACKAGES) $(REFNPU_PACKAGES))
+	@$(call provide,$(PYTHON_PACKAGES) $(REFNPU_PACKAGES),huggingface_hub numpy onnx)
 	@tools/scripts/package-file.sh dataset-fashion-mnist /usr/share/datasets/fashion-mnist/ \
 		"$(DOWNLOADS)/zoo/fashion-mnist"
-	@$(MAKE) $(JOBS) --silent python
+	@$(MAKE) $(JOBS) --silent python $(O)/demo/resnet18.onnx
 	@python=$$($(TORCH_PYTHON)) && PYTHONPATH="$(abspath $(O)/python)" $(ZOO_VARIABLES) \
 		"$$python" -B -m pytest -q -raP selftests/train
