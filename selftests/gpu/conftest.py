@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: MIT
 """Each test works in an empty folder of its own. All share the caches, since compiling is slow."""
 
+import os
 import sys
 from pathlib import Path
 
 import pytest
 
 TOP = Path(__file__).parents[2]
-sys.path += [str(TOP / "selftests/models"), str(TOP / "tools/bench")]
+sys.path += [str(TOP / folder) for folder in ("selftests/models", "selftests/train", "tools/bench")]
+sys.path.append(os.path.abspath(Path(os.environ["TRIGA_BUILD"], "python")))
 pytest.register_assert_rewrite("integer_nets", "op_models", "triga_command")
 
 from triga_command import BUILT, DEVICES, FULL  # noqa: E402

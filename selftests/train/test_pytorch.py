@@ -13,7 +13,7 @@ from torch import nn, optim
 from torch.nn import functional
 from torch.optim import lr_scheduler
 
-import training_nets as nets
+import small_nets as nets
 import triga
 from triga import train
 

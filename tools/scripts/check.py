@@ -136,7 +136,7 @@ def gpu(build: Path) -> Group:
         }
     for name in unit_tests("test_*.c", "gpu"):
         suites[str(build / name)] = partial(run_tap, [str(build / name)], {})
-    return Group([f"O={build}", "all", "gpu-tests"], suites)
+    return Group([f"O={build}", "python", "gpu-tests"], suites)
 
 
 def boot_then_read_trace(boot: Callable[[], Result], build: Path) -> Result:
