@@ -227,6 +227,8 @@ def test_save_and_load(tmp_path):
     assert_array_equal(weights(first), weights(second))
     with pytest.raises(FileNotFoundError, match="absent"):
         first.load(tmp_path / "absent")
+    with pytest.raises(FileNotFoundError, match="absent/state"):
+        first.fit(loader, 3, checkpoint=tmp_path / "absent/state")
 
 
 @pytest.mark.parametrize("in_rule", [False, True])

@@ -135,7 +135,8 @@ int triga_trainer_save(struct triga_trainer *trainer, const struct triga_loader 
 		.batch = position.batch,
 	};
 	memcpy(writer.header.magic, MAGIC, sizeof(writer.header.magic));
-	return triga_file_write(path, write_file, &writer);
+	err = triga_file_write(path, write_file, &writer);
+	return err ? triga_fail_in(err, "%s", path) : 0;
 }
 
 /* Where a parameter's parts lie in the file, at any alignment. */
