@@ -163,14 +163,10 @@ def test_a_transform_that_returns_its_result_is_refused():
 
 @pytest.mark.parametrize("threads", [0, 1])
 def test_a_callback_cannot_use_its_loader(threads):
-    asked = threading.Event()
-
     def transform(sample):
-        asked.wait()
         loader.close()
 
     loader = train.Loader(train.Dataset(NUMBERS), threads=threads, transform=transform)
-    threading.Timer(0.1, asked.set).start()
     with pytest.raises(triga.BusyError):
         loader.next()
 
