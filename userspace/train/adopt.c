@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Copying a model's nodes: weights become parameters, and the batch grows. */
+#include <float.h>
 #include <stdio.h>
 
 #include <triga/importer.h>
@@ -116,6 +117,53 @@ static const struct triga_value *add_parameter(struct adoption *adoption,
 	return parameter->value;
 }
 
+static bool is_near(float a, float b, float size)
+{
+	return fabsf(a - b) <= 1e-5f * fabsf(size) + FLT_MIN;
+}
+
+/* A graph that was joined to another keeps the names of @parts, but not the indices in them. */
+static bool is_made_of(const struct adoption *adoption, const struct triga_node *product,
+		       const struct triga_value *const *parts, int64_t channels)
+{
+	enum {
+		FACTOR = TRIGA_BATCH_NORM_PARTS,
+		SHIFT,
+		COUNT
+	};
+	const struct triga_node *sum =
+		triga_graph_node(adoption->copy.old, triga_node_index(product) + 1);
+	const struct triga_value *constants[COUNT];
+	float *numbers[COUNT] = { NULL };
+	bool agrees = sum && triga_node_op(sum) == TRIGA_OP_BINARY &&
+		      binary_kind(sum) == TRIGA_ADD &&
+		      triga_node_input(sum, 0) == result_of(product);
+
+	for (int i = 0; agrees && i < COUNT; i++) {
+		constants[i] = i < FACTOR ? parts[i] :
+					    triga_node_input(i == FACTOR ? product : sum, 1);
+		agrees =
+			is_float_constant(constants[i]) &&
+			(elements_of(constants[i]) == 1 || elements_of(constants[i]) == channels) &&
+			!constant_read_floats(constants[i], &numbers[i]);
+	}
+	for (int64_t channel = 0; agrees && channel < channels; channel++) {
+		float at[COUNT], factor, moved;
+
+		for (int i = 0; i < COUNT; i++)
+			at[i] = numbers[i][channel % elements_of(constants[i])];
+		factor = at[TRIGA_BATCH_NORM_SCALE] /
+			 sqrtf(at[TRIGA_BATCH_NORM_VARIANCE] + at[TRIGA_BATCH_NORM_EPSILON]);
+		moved = at[TRIGA_BATCH_NORM_MEAN] * factor;
+		agrees = is_near(at[FACTOR], factor, factor) &&
+			 is_near(at[SHIFT], at[TRIGA_BATCH_NORM_BIAS] - moved,
+				 fabsf(at[SHIFT]) + fabsf(moved));
+	}
+	for (int i = 0; i < COUNT; i++)
+		free(numbers[i]);
+	return agrees;
+}
+
 /* Finds the numbers of the batch norm whose product is @node, and the axis of its channels. */
 static int find_batch_norm(const struct adoption *adoption, const struct triga_node *node,
 			   const struct triga_value *parts[TRIGA_BATCH_NORM_PARTS])
@@ -132,11 +180,11 @@ static int find_batch_norm(const struct adoption *adoption, const struct triga_n
 		snprintf(name, sizeof(name), TRIGA_BATCH_NORM_NAME,
 			 triga_value_index(result_of(node)), part);
 		parts[part] = triga_graph_find(adoption->copy.old, name);
-		if (!parts[part] || !is_float_constant(parts[part]) ||
-		    (elements_of(parts[part]) != 1 && elements_of(parts[part]) != dim_of(x, axis)))
+		if (!parts[part])
 			return -1;
 	}
-	return dim_of(x, axis) > 0 ? axis : -1;
+	return dim_of(x, axis) > 0 && is_made_of(adoption, node, parts, dim_of(x, axis)) ? axis :
+											   -1;
 }
 
 /* A missing scale or bias is one number for all channels. */
@@ -190,20 +238,6 @@ static bool skip_shift(struct adoption *adoption, const struct triga_node *node)
 	return true;
 }
 
-/* Its old target, which has a batch of 1 in it, gives way to one that keeps the first axis. */
-static const struct triga_value *reshape_each(struct adoption *adoption,
-					      const struct triga_node *node)
-{
-	struct triga_shape shape = *triga_value_shape(result_of(node));
-	struct triga_graph *graph = adoption->copy.graph;
-
-	if (triga_shape_elements(&shape) < 1 || shape.rank < 1 || shape.dims[0] != 1)
-		return NULL;
-	shape.dims[0] = 0;
-	return reshaped_by(graph, TRIGA_RESHAPE_KEEP_ZEROS, adoption->copy.inputs[0],
-			   triga_graph_add_ints(graph, shape.dims, shape.rank));
-}
-
 static void add_plainly(struct adoption *adoption, const struct triga_node *node)
 {
 	const struct triga_value *outputs[MAX_NODE_OUTPUTS] = { NULL };
@@ -212,9 +246,9 @@ static void add_plainly(struct adoption *adoption, const struct triga_node *node
 	for (size_t i = 0; i < triga_node_input_count(node); i++)
 		copy->inputs[i] = copy->inputs[i] ?:
 						    turned_back(adoption, triga_node_input(node, i));
-	if (adoption->batch != 1 && triga_node_op(node) == TRIGA_OP_RESHAPE)
-		outputs[0] = reshape_each(adoption, node);
-	else
+	if (adoption->batch != 1)
+		outputs[0] = batch_rewrite(copy, node);
+	if (!outputs[0])
 		copy_unfused(copy, node, outputs);
 	for (size_t i = 0; i < triga_node_output_count(node); i++)
 		copy->map[triga_value_index(triga_node_output(node, i))] = outputs[i];
@@ -238,20 +272,6 @@ static void add_node(struct adoption *adoption, const struct triga_node *node)
 		adopted_of(adoption, triga_node_output(node, i))->learns = learns;
 }
 
-/* Samples cannot mix as long as each tensor has the batch for its first axis, and is else as it was. */
-static bool keeps_batch(const struct adoption *adoption, const struct triga_value *old)
-{
-	const struct turned *turned = &adopted_of(adoption, old)->turned;
-	const struct triga_value *value = turned->value ?:
-							  adoption->copy.map[triga_value_index(old)];
-	bool keeps = elements_of(old) > 0 && dim_of(old, 0) == 1 && rank_of(value) == rank_of(old);
-
-	for (int axis = 0; keeps && axis < rank_of(old); axis++)
-		keeps = dim_of(value, turned->value ? turned->order[axis] : axis) ==
-			(axis ? dim_of(old, axis) : adoption->batch);
-	return keeps;
-}
-
 void adopt_nodes(struct adoption *adoption)
 {
 	struct copy *copy = &adoption->copy;
@@ -264,12 +284,14 @@ void adopt_nodes(struct adoption *adoption)
 		if (triga_graph_status(copy->graph) || !needs_node(adoption->needs, node))
 			continue;
 		copy_origin(copy, node);
-		if (!add_batch_norm(adoption, node) && !skip_shift(adoption, node))
-			add_node(adoption, node);
-		if (adoption->batch != 1 && !keeps_batch(adoption, result_of(node)))
+		if (mark_of(node).kind)
+			triga_graph_fail(copy->graph, -EINVAL, "only a net may have this op");
+		else if (adoption->batch != 1 && !batch_can_grow(node))
 			triga_graph_fail(
 				copy->graph, -EINVAL,
 				"it holds the model to its batch of 1; export that with a dynamic one");
+		else if (!add_batch_norm(adoption, node) && !skip_shift(adoption, node))
+			add_node(adoption, node);
 	}
 	triga_graph_set_origin(copy->graph, NULL, NULL);
 }

@@ -38,6 +38,12 @@ static inline struct adopted *adopted_of(const struct adoption *adoption,
 /* Add the needed nodes. The inputs are in the copy's map. */
 void adopt_nodes(struct adoption *adoption);
 
+/* Whether @node, whose computed inputs have a batch of 1, would keep the samples of more apart. */
+bool batch_can_grow(const struct triga_node *node);
+
+/* Add such a node on copy->inputs, if its operands name the batch's length. Else NULL. */
+const struct triga_value *batch_rewrite(struct copy *copy, const struct triga_node *node);
+
 /* The new value for @old, in the old order of axes. */
 const struct triga_value *turned_back(struct adoption *adoption, const struct triga_value *old);
 

@@ -118,34 +118,42 @@ static void add_node(struct expansion *expansion, const struct triga_node *node)
 	}
 }
 
+static bool is_trained(const struct expansion *expansion, const struct port *port)
+{
+	return port->role == PORT_PARAMETER &&
+	       !expansion->net->parameters[port->index].is_statistic;
+}
+
+/* A parameter that no gradient reaches gets no update either, and so does not decay. */
 static void add_gradients(struct expansion *expansion, const struct triga_value *loss)
 {
-	const struct ports *inputs = &expansion->inputs;
-	const struct triga_value **values = calloc(2 * inputs->count + 1, sizeof(void *));
-	struct port *ports = &expansion->outputs.items[expansion->outputs.count];
+	const struct port *first = expansion->inputs.items, *end = first + expansion->inputs.count;
+	const struct triga_value **values = calloc(2 * expansion->inputs.count + 1, sizeof(void *));
+	const struct triga_value **gradient;
+	size_t count = 0, outputs = expansion->outputs.count;
 	struct triga_graph *graph = expansion->copy.graph;
-	size_t count = 0;
 
 	if (!values) {
 		copy_check(&expansion->copy, fail_no_memory());
 		return;
 	}
-	for (const struct port *port = inputs->items; port < inputs->items + inputs->count;
-	     port++) {
-		if (port->role != PORT_PARAMETER ||
-		    expansion->net->parameters[port->index].is_statistic)
-			continue;
-		values[count++] = port->value;
-		ports_add(&expansion->outputs, PORT_GRADIENT, port->index, NULL);
+	for (const struct port *port = first; port < end; port++) {
+		if (is_trained(expansion, port))
+			values[count++] = port->value;
 	}
-	if (!count)
-		triga_graph_fail(graph, -EINVAL, "it has no parameter that is not frozen");
+	gradient = values + count;
 	gradients_add(graph, loss, values, count,
 		      TRIGA_OPTIONS(triga_gradient_options, .surrogates = expansion->surrogates,
 				    .surrogate_count = expansion->surrogate_count),
-		      expansion->purpose.is_tuned, values + count);
-	for (size_t i = 0; i < count; i++)
-		ports[i].value = values[count + i];
+		      expansion->purpose.is_tuned, gradient);
+	for (const struct port *port = first; port < end; port++) {
+		if (is_trained(expansion, port) && *gradient)
+			ports_add(&expansion->outputs, PORT_GRADIENT, port->index, *gradient);
+		gradient += is_trained(expansion, port);
+	}
+	if (expansion->outputs.count == outputs)
+		triga_graph_fail(graph, -EINVAL,
+				 "the loss depends on no parameter that is not frozen");
 	free(values);
 }
 

@@ -95,8 +95,8 @@ const struct triga_value *summed_like(struct triga_graph *graph, const struct tr
 	return shaped_like(graph, reduced(graph, TRIGA_REDUCE_SUM, x, axes), like);
 }
 
-static const struct triga_value *stepped(struct triga_graph *graph, const struct triga_value *x,
-					 int axis, int64_t start, int64_t end, int64_t step)
+const struct triga_value *stepped(struct triga_graph *graph, const struct triga_value *x, int axis,
+				  int64_t start, int64_t end, int64_t step)
 {
 	return triga_graph_add_node(graph, TRIGA_OP_SLICE, NULL, 0,
 				    TRIGA_INPUTS(x, INTS(graph, start), INTS(graph, end),

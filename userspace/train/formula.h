@@ -124,6 +124,8 @@ const struct triga_value *zeros_like(struct triga_graph *graph, const struct tri
 const struct triga_value *summed_like(struct triga_graph *graph, const struct triga_value *x,
 				      const struct triga_value *like);
 
+const struct triga_value *stepped(struct triga_graph *graph, const struct triga_value *x, int axis,
+				  int64_t start, int64_t end, int64_t step);
 const struct triga_value *sliced(struct triga_graph *graph, const struct triga_value *x, int axis,
 				 int64_t start, int64_t end);
 const struct triga_value *reversed(struct triga_graph *graph, const struct triga_value *x,

@@ -61,22 +61,25 @@ static const struct triga_value *sole_variable(const struct triga_node *node)
 	return found;
 }
 
-/* What the last layer with weights before @output reads. */
-static const struct triga_value *features_of(const struct triga_value *output)
+/* The last layer with weights before @output. */
+static const struct triga_node *last_layer(const struct triga_value *output)
 {
 	const struct triga_node *node;
 
 	while (output && (node = triga_value_producer(output))) {
 		output = sole_variable(node);
 		if (is_product(node) && output == triga_node_input(node, 0))
-			return output;
+			return node;
 	}
 	return NULL;
 }
 
-/* Sets @last to the one tensor that the net needs of the model, unless it needs all its outputs. */
+/*
+ * Sets @last to the one tensor that the net needs of the model, unless it needs all its outputs, and
+ * @replaced to the layer that a new head stands for.
+ */
 static int find_end(const struct triga_graph *old, const struct triga_net_options *options,
-		    const struct triga_value **last)
+		    const struct triga_value **last, const struct triga_node **replaced)
 {
 	*last = options->output ? triga_graph_look_up(old, options->output) : NULL;
 	if (options->output && !*last)
@@ -86,9 +89,11 @@ static int find_end(const struct triga_graph *old, const struct triga_net_option
 				  options->classes, MAX_CLASSES);
 	if (!options->classes)
 		return 0;
-	*last = features_of(*last ?: triga_graph_output(old, 0));
-	return *last ? 0 :
-		       triga_fail(-EINVAL, "it does not end in a layer with weights to replace");
+	*replaced = last_layer(*last ?: triga_graph_output(old, 0));
+	if (!*replaced)
+		return triga_fail(-EINVAL, "it does not end in a layer with weights to replace");
+	*last = triga_node_input(*replaced, TRIGA_PRODUCT_X);
+	return 0;
 }
 
 static void add_inputs(struct adoption *adoption)
@@ -107,14 +112,36 @@ static void add_inputs(struct adoption *adoption)
 	}
 }
 
-static void add_head(struct adoption *adoption, const struct triga_value *features,
-		     uint64_t classes)
+/* How many channels @layer reads, which its weights tell even if its input's shape does not. */
+static int64_t channels_read(const struct triga_node *layer)
 {
-	const struct triga_value *x = turned_back(adoption, features);
+	const struct triga_value *weights = triga_node_input(layer, TRIGA_PRODUCT_WEIGHTS);
+	const void *attrs = triga_node_attrs(layer);
+
+	if (triga_node_op(layer) == TRIGA_OP_MATMUL)
+		return dim_of(weights,
+			      ((const struct triga_matmul_attrs *)attrs)->transpose_b ? -1 : -2);
+	if (triga_node_op(layer) == TRIGA_OP_CONV)
+		return dim_of(weights, -1) *
+		       (((const struct triga_conv_attrs *)attrs)->groups ?: 1);
+	return dim_of(weights, 0);
+}
+
+static void add_head(struct adoption *adoption, const struct triga_node *replaced, uint64_t classes)
+{
+	const struct triga_value *x =
+		turned_back(adoption, triga_node_input(replaced, TRIGA_PRODUCT_X));
 	const char *name = triga_value_name(triga_graph_output(adoption->copy.old, 0));
 	struct triga_net *net = adoption->net;
 	char *layer = net_free_name(net, "head", ".weight");
 
+	if (rank_of(x) > 0 && dim_of(x, -1) == TRIGA_UNKNOWN) {
+		int64_t dims[TRIGA_MAX_RANK] = { 0 };
+
+		dims[rank_of(x) - 1] = channels_read(replaced);
+		x = reshaped_by(net->graph, TRIGA_RESHAPE_KEEP_ZEROS, x,
+				triga_graph_add_ints(net->graph, dims, rank_of(x)));
+	}
 	if (rank_of(x) > 2)
 		x = triga_net_add_global_pool(net, x);
 	x = triga_net_add_linear(net, layer, x, TRIGA_LAYER(.channels = (int32_t)classes));
@@ -129,8 +156,9 @@ static int fill(struct triga_net *net, const struct triga_model *model,
 	static const char *const class_keys[] = { "labels", "names", NULL };
 	const struct triga_graph *old = triga_model_graph(model);
 	const struct triga_value *last, *output;
+	const struct triga_node *replaced = NULL;
 	struct adoption adoption;
-	int err = find_end(old, options, &last) ?: begin(&adoption, net, old);
+	int err = find_end(old, options, &last, &replaced) ?: begin(&adoption, net, old);
 
 	if (err)
 		return triga_fail_in(err, "%s", triga_model_name(model));
@@ -144,8 +172,8 @@ static int fill(struct triga_net *net, const struct triga_model *model,
 	copy_notes(&adoption.copy, last ? class_keys : NULL);
 	add_inputs(&adoption);
 	adopt_nodes(&adoption);
-	if (options->classes)
-		add_head(&adoption, last, options->classes);
+	if (replaced)
+		add_head(&adoption, replaced, options->classes);
 	else if (last)
 		copy_output(&adoption.copy, last, turned_back(&adoption, last));
 	for (size_t i = 0; !last && (output = triga_graph_output(old, i)); i++)
@@ -186,6 +214,17 @@ int triga_net_import(struct triga_model *model, const struct triga_net_options *
 	return try_import(model, &options, false, net);
 }
 
+/* The model's nodes were made for its fixed lengths, and would not all notice others. */
+static bool is_sure_to_be(const struct triga_shape *given, const struct triga_shape *declared)
+{
+	for (int axis = 0; axis < declared->rank; axis++) {
+		if (declared->dims[axis] >= 0 &&
+		    (given->rank < 0 || given->dims[axis] != declared->dims[axis]))
+			return false;
+	}
+	return may_be(declared, given);
+}
+
 static void bind_inputs(struct adoption *adoption, const struct triga_value *const *inputs,
 			size_t count)
 {
@@ -207,7 +246,7 @@ static void bind_inputs(struct adoption *adoption, const struct triga_value *con
 		if (adoption->batch != 1)
 			shape.dims[0] = adoption->batch;
 		if (triga_value_type(inputs[i]) != triga_value_type(input) ||
-		    !may_be(&shape, triga_value_shape(inputs[i])))
+		    !is_sure_to_be(triga_value_shape(inputs[i]), &shape))
 			triga_graph_fail(adoption->copy.graph, -EINVAL,
 					 "input \"%s\" is %s %s, but is given %s %s",
 					 triga_value_name(input),

@@ -32,7 +32,7 @@ static bool check_input(struct layer *layer, const struct triga_value *x, int le
 	    layer->channels < 1)
 		triga_graph_fail(
 			layer->graph, -EINVAL,
-			"the input is %s %s, but must be float32 with %d to %d axes, the last one known",
+			"the input is %s %s, but must be float32 with %d to %d axes, and known channels last",
 			triga_type_name(triga_value_type(x)),
 			triga_shape_text(triga_value_shape(x), text), least, most);
 	return !triga_graph_status(layer->graph);

@@ -151,13 +151,24 @@ struct parameter *net_add(struct triga_net *net, const char *layer, const char *
 
 char *net_free_name(struct triga_net *net, const char *layer, const char *suffix)
 {
-	char *name = strdup(layer);
+	size_t length = strlen(layer);
+	unsigned long long last = 1;
+	char *name, *end;
 
-	for (int number = 2; name && find(net, name, suffix); number++) {
-		free(name);
-		if (asprintf(&name, "%s#%d", layer, number) < 0)
-			name = NULL;
+	for (size_t i = 0; i < net->parameter_count; i++) {
+		const char *taken = net->parameters[i].name;
+		unsigned long long number;
+
+		if (strncmp(taken, layer, length) != 0 || taken[length] != '#')
+			continue;
+		number = strtoull(taken + length + 1, &end, 10);
+		if (number > last && !strcmp(end, suffix))
+			last = number;
 	}
+	if (!find(net, layer, suffix))
+		name = strdup(layer);
+	else if (asprintf(&name, "%s#%llu", layer, last + 1) < 0)
+		name = NULL;
 	if (!name)
 		triga_graph_fail(net->graph, -ENOMEM, "out of memory");
 	return name;

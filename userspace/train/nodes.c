@@ -40,6 +40,17 @@ void needs_spread(bool *needs, const struct triga_graph *graph)
 	}
 }
 
+/* Where only one axis has a stride, the view's offset is the start along that. */
+void slice_along(const struct triga_node *node, int axis, int64_t *start, int64_t *step)
+{
+	struct triga_view unit = { 0 }, view = { 0 };
+
+	unit.strides[axis] = 1;
+	triga_node_view(node, &unit, &view);
+	*start = view.offset;
+	*step = dim_of(result_of(node), axis) > 1 ? view.strides[axis] : 1;
+}
+
 const struct triga_value *product_before_activation(struct triga_graph *graph,
 						    const struct triga_node *node,
 						    const struct triga_value *const *inputs,

@@ -41,6 +41,9 @@ static inline bool is_flow(const struct triga_node *node)
 	return triga_node_op(node) >= TRIGA_OP_IF && triga_node_op(node) <= TRIGA_OP_RESULT;
 }
 
+/* Where a static slice that is not empty starts along @axis, and its step: 1 if it takes no second. */
+void slice_along(const struct triga_node *node, int axis, int64_t *start, int64_t *step);
+
 /* A conv or matmul like @node on other inputs, but without its activation. */
 const struct triga_value *product_before_activation(struct triga_graph *graph,
 						    const struct triga_node *node,

@@ -142,7 +142,8 @@ TRIGA_API const struct triga_value *triga_net_add_stop_gradient(struct triga_net
 
 /**
  * triga_net_add_model() - Add all of @model with weights that stay as they are, such as a teacher.
- * @inputs: one for each of the model's, in the layout that it declares.
+ * @inputs: one for each of the model's, in the layout that it declares, and with its fixed lengths.
+ *	A batch of 1 is free, as in triga_net_import().
  * @outputs: receives all of the model's, unless it is NULL.
  *
  * Return: the first output.

@@ -35,7 +35,7 @@ TRIGA_API int triga_net_create(const struct triga_net_options *options, struct t
  *
  * Float32 weights become parameters, named after their node: "NODE.weight" and "NODE.bias", and for
  * a batch norm also "NODE.mean" and "NODE.variance". A batch that is fixed at 1 becomes dynamic if
- * it is the first axis of every tensor.
+ * it is the first axis of every tensor, and no node reads across it.
  */
 TRIGA_API int triga_net_import(struct triga_model *model, const struct triga_net_options *options,
 			       struct triga_net **net);

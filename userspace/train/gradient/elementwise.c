@@ -22,13 +22,13 @@ unless(struct triga_graph *graph, const struct triga_value *condition, const str
 	return choose(graph, condition, number_like(graph, x, 0), x);
 }
 
-/* @dy where @y lies between the bounds. */
+/* @dy where @y lies between the bounds. NaN is no bound. */
 static const struct triga_value *inside(struct triga_graph *graph, const struct triga_value *y,
 					float low, float high, const struct triga_value *dy)
 {
-	if (low != -INFINITY)
+	if (low > -INFINITY)
 		dy = where(graph, is_less(graph, number_like(graph, y, low), y), dy);
-	if (high != INFINITY)
+	if (high < INFINITY)
 		dy = where(graph, with_number(graph, TRIGA_LESS, y, high), dy);
 	return dy;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Ops that pick elements: each gradient goes back to where its element came from. */
 #include "rules.h"
+#include "train/nodes.h"
 
 void reshape_rule(struct backward *back)
 {
@@ -46,17 +47,10 @@ void slice_rule(struct backward *back)
 	const struct triga_value *dx = back->dy;
 
 	for (int axis = 0; axis < rank_of(back->x); axis++) {
-		struct triga_view unit = { 0 }, view;
-		int64_t count = dim_of(back->y, axis), step;
+		int64_t count = dim_of(back->y, axis), start, step;
 
-		/* Where only this axis has a stride, the view's offset is its start. */
-		unit.strides[axis] = 1;
-		if (!triga_node_view(back->node, &unit, &view)) {
-			refuse(back);
-			return;
-		}
-		step = count > 1 ? view.strides[axis] : 1;
-		before[axis] = step > 0 ? view.offset : view.offset + (count - 1) * step;
+		slice_along(back->node, axis, &start, &step);
+		before[axis] = step > 0 ? start : start + (count - 1) * step;
 		after[axis] = dim_of(back->x, axis) - before[axis] - count * llabs(step);
 		if (step < 0)
 			dx = reversed(back->graph, dx, axis);
@@ -123,14 +117,22 @@ const struct triga_value *summed_by_element(struct triga_graph *graph, const str
 	return scatter(graph, &attrs, zeros_like(graph, like), indices, dy);
 }
 
+/* Each element's place in @x, as int64. */
+static const struct triga_value *positions_in(struct triga_graph *graph,
+					      const struct triga_value *x)
+{
+	const struct triga_value *count =
+		triga_graph_add_scalar(graph, TRIGA_INT64, (double)elements_of(x));
+
+	return shaped_like(graph, counting(graph, count), x);
+}
+
 /* For any such op: on the positions of x's elements, it tells where each of its own is from. */
 static void give_by_positions(struct backward *back, size_t attrs_bytes)
 {
 	struct triga_graph *graph = back->graph;
-	const struct triga_value *count =
-		triga_graph_add_scalar(graph, TRIGA_INT64, (double)elements_of(back->x));
 	const struct triga_value *inputs[] = {
-		shaped_like(graph, counting(graph, count), back->x),
+		positions_in(graph, back->x),
 		input_of(back, 1),
 		NULL,
 		input_of(back, 3),
@@ -191,21 +193,40 @@ void gather_rule(struct backward *back)
 	}
 }
 
+/* Of the updates that replace one element, only the last counts. */
+static const struct triga_value *lasting_updates(struct backward *back,
+						 const struct triga_gather_attrs *picking)
+{
+	const struct triga_value *indices = input_of(back, 1), *updates = input_of(back, 2);
+	struct triga_graph *graph = back->graph;
+	const struct triga_value *numbers = positions_in(graph, updates);
+	const struct triga_value *owners =
+		spread_like(graph, number_like(graph, numbers, 0), back->x);
+
+	owners = scatter(graph, back->attrs, owners, indices, numbers);
+	owners = TRIGA_ADD_NODE(graph, TRIGA_OP_GATHER, picking, owners, indices);
+	return triga_graph_add_binary(graph, TRIGA_EQUAL, owners, numbers);
+}
+
 void scatter_rule(struct backward *back)
 {
 	const struct triga_scatter_attrs *attrs = back->attrs;
 	struct triga_gather_attrs picking = { attrs->mode, attrs->axis };
-	const struct triga_value *indices = input_of(back, 1), *dx = back->dy;
+	const struct triga_value *indices = input_of(back, 1), *dx = back->dy, *updates;
 	struct triga_graph *graph = back->graph;
 
 	if (wants(back, 1) || (attrs->combine && attrs->combine != TRIGA_ADD)) {
 		refuse(back);
 		return;
 	}
-	if (!attrs->combine)
-		dx = scatter(graph, attrs, dx, indices, zeros_like(graph, input_of(back, 2)));
+	updates = TRIGA_ADD_NODE(graph, TRIGA_OP_GATHER, &picking, back->dy, indices);
+	if (!attrs->combine) {
+		dx = scatter(graph, attrs, dx, indices, zeros_like(graph, updates));
+		updates = choose(graph, lasting_updates(back, &picking), updates,
+				 number_like(graph, updates, 0));
+	}
 	give(back, 0, dx);
-	give(back, 2, TRIGA_ADD_NODE(graph, TRIGA_OP_GATHER, &picking, back->dy, indices));
+	give(back, 2, updates);
 }
 
 /* The taps of a resize along one axis, as many for each output as the one with the most has. */

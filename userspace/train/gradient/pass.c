@@ -267,8 +267,7 @@ int gradients_add(struct triga_graph *graph, const struct triga_value *loss,
 			go_back(&pass, triga_graph_node(graph, nodes));
 		triga_graph_set_origin(graph, NULL, NULL);
 		for (size_t i = 0; i < count; i++)
-			gradients[i] = entry_of(&pass, values[i])->gradient ?:
-					       zeros_like(graph, values[i]);
+			gradients[i] = entry_of(&pass, values[i])->gradient;
 	}
 	free(pass.entries);
 	err = triga_graph_status(graph);
@@ -290,5 +289,8 @@ int triga_graph_add_gradients(struct triga_graph *graph, const struct triga_valu
 				  "gradients need a graph, values, and room for the results");
 	if (err)
 		triga_graph_fail(graph, err, "%s", triga_error());
-	return gradients_add(graph, loss, values, count, &options, false, gradients);
+	err = gradients_add(graph, loss, values, count, &options, false, gradients);
+	for (size_t i = 0; !err && i < count; i++)
+		gradients[i] = gradients[i] ?: zeros_like(graph, values[i]);
+	return triga_graph_status(graph);
 }

@@ -116,17 +116,20 @@ static const struct triga_value *fitted(struct triga_graph *graph, struct triga_
 					const struct triga_value *weights,
 					const struct triga_value *y)
 {
+	static const int64_t none[TRIGA_MAX_RANK];
 	int64_t before[TRIGA_MAX_RANK] = { 0 }, after[TRIGA_MAX_RANK] = { 0 };
 
 	for (int axis = 0; axis < rank_of(x) - 2; axis++) {
 		int64_t over = overhang(window, x, weights, y, axis);
+		bool reads_only_pads = -over >= dim_of(x, 1 + axis);
 
-		before[1 + axis] = window->before[axis] < 0 ? window->before[axis] : 0;
+		before[1 + axis] =
+			window->before[axis] < 0 || reads_only_pads ? window->before[axis] : 0;
 		after[1 + axis] = over < 0 ? over : 0;
 		window->before[axis] -= (int32_t)before[1 + axis];
 		window->after[axis] = (int32_t)(over - after[1 + axis]);
 	}
-	return padded(graph, x, before, after);
+	return padded(graph, padded(graph, x, before, none), none, after);
 }
 
 /* A convolution of @x in which the batch is the channels, and @dy the window. */

@@ -39,7 +39,7 @@ void give(struct backward *back, size_t input, const struct triga_value *gradien
 /* Fail, since the node has no gradient. */
 void refuse(struct backward *back);
 
-/* triga_graph_add_gradients(), which with @tuned adds host ops for the CPU. */
+/* triga_graph_add_gradients(), but a gradient that is none is NULL. @tuned adds host ops. */
 int gradients_add(struct triga_graph *graph, const struct triga_value *loss,
 		  const struct triga_value *const *values, size_t count,
 		  const struct triga_gradient_options *options, bool tuned,

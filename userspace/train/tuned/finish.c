@@ -55,8 +55,8 @@ static const struct triga_value *join_clip(struct copy *copy, const struct triga
 
 	if (!norm)
 		return NULL;
-	return extend_norm(copy->graph, norm, triga_node_input(norm, NORM_RESIDUAL), clip->alpha,
-			   clip->beta);
+	return extend_norm(copy->graph, norm, triga_node_input(norm, NORM_RESIDUAL),
+			   lower_bound(clip), upper_bound(clip));
 }
 
 static const struct triga_value *join_residual(struct copy *copy, const struct triga_node *node)

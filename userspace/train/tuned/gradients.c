@@ -83,7 +83,7 @@ static void of_max_pool(const struct request *request, const struct window *wind
 static void of_clip(const struct request *request)
 {
 	const struct triga_unary_attrs *attrs = triga_node_attrs(request->node);
-	struct host_numbers bounds = { .low = attrs->alpha, .high = attrs->beta };
+	struct host_numbers bounds = { .low = lower_bound(attrs), .high = upper_bound(attrs) };
 
 	give(request, 0,
 	     host_add(request->graph, HOST_CLIP_GRADIENT, &bounds,

@@ -124,4 +124,15 @@ int run_depthwise_weights_gradient(const struct host_call *call);
 int run_max_pool(const struct host_call *call);
 int run_max_pool_gradient(const struct host_call *call);
 
+/* Of a clip, for which NaN is no bound. */
+static inline float lower_bound(const struct triga_unary_attrs *clip)
+{
+	return fmaxf(clip->alpha, -INFINITY);
+}
+
+static inline float upper_bound(const struct triga_unary_attrs *clip)
+{
+	return fminf(clip->beta, INFINITY);
+}
+
 #endif
