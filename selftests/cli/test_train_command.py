@@ -140,6 +140,21 @@ def test_each_flag_changes_the_result_and_nothing_else_does():
     assert written(*TRAIN, "--checkpoint-steps", 1, "--seed", 0, "--json") == files[0]
 
 
+@pytest.mark.parametrize(
+    ("flags", "rate"),
+    [
+        ("", 0.001),
+        ("--optimiser sgd", 0.01),
+        ("--freeze norm.mean", 0.0001),
+        ("--int8", 0.0001),
+        ("--freeze * --thaw head.*", 0.01),
+    ],
+)
+def test_default_rate_goes_by_what_is_trained(flags, rate):
+    line = [*TRAIN[:-2], *flags.split()]
+    assert written(*line) == written(*line, "--rate", rate)
+
+
 def test_report():
     found = report(*TRAIN, "--epochs", 2, "--batch", 10, "--validation-share", 0)
     assert found == {

@@ -393,7 +393,7 @@ const struct flag flags[] = {
 	{ "optimiser", "adamw|adam|sgd", FLAGS_TRAIN, parse_choice, FIELD(train.optimiser),
 	  "sgd has a momentum of 0.9 (adamw)" },
 	{ "rate", "R", FLAGS_TRAIN, parse_tolerance, FIELD(train.rate),
-	  "the learning rate (0.001; for sgd, 0.01)" },
+	  "the learning rate (0.001; see above)" },
 	{ "schedule", "KIND", FLAGS_TRAIN, parse_schedule, FIELD(train.schedule),
 	  "cosine, step or constant (cosine)" },
 	{ "weight-decay", "D", FLAGS_TRAIN, parse_amount, FIELD(train.weight_decay),

@@ -222,6 +222,8 @@ const struct command train_command = {
 		"Gives MODEL a new head for the classes of DIR, which has a subfolder of PNG or\n"
 		"JPEG files for each. Trains it, and writes it with the names of the classes.\n"
 		"Give the image flags that MODEL was made for, here and when it runs.\n\n"
+		"The default rate is a tenth as high if no batch norm is trained, and ten times\n"
+		"as high if only the head is. That of sgd is ten times that of the others.\n\n"
 		"Ctrl-C saves a checkpoint. After that, or any other early end, the same command\n"
 		"goes on from the last one, and comes to the same file.\n",
 	.examples =

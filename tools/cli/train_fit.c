@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The epochs of `triga train`, with their progress and their checkpoint. */
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
 #include <signal.h>
@@ -132,9 +133,32 @@ static int after_step(void *user, const struct triga_metrics *metrics,
 	return progress->err || interrupted;
 }
 
+/*
+ * Batch norms keep a net steady at a rate that wipes out what it knows once they are folded away.
+ * A head alone has nothing to lose.
+ */
+static double usual_rate_factor(const struct triga_net *net)
+{
+	struct triga_parameter parameter = { .size = sizeof(parameter) };
+	bool head_alone = true, has_norms = false;
+
+	for (size_t i = 0; !triga_net_parameter(net, i, &parameter); i++) {
+		if (parameter.is_frozen)
+			continue;
+		if (parameter.is_statistic)
+			has_norms |= !fnmatch("*.mean", parameter.name, 0);
+		else
+			head_alone &= !fnmatch("head.*", parameter.name, 0);
+	}
+	if (head_alone)
+		return 10;
+	return has_norms ? 1 : 0.1;
+}
+
 static int create_trainer(struct training *work, uint64_t steps)
 {
 	const struct train_options *given = &work->args->train;
+	double rate = optimisers[given->optimiser].rate * usual_rate_factor(work->net);
 	double decay = optimisers[given->optimiser].weight_decay;
 	struct triga_trainer_options options = {
 		.size = sizeof(options),
@@ -143,7 +167,7 @@ static int create_trainer(struct training *work, uint64_t steps)
 		.schedule = schedules[given->schedule],
 		.strict = work->args->session.strict,
 		.seed = work->args->seed,
-		.rate = given->rate > 0 ? given->rate : optimisers[given->optimiser].rate,
+		.rate = given->rate > 0 ? given->rate : rate,
 		.momentum = optimisers[given->optimiser].momentum,
 		.weight_decay = given->weight_decay != 0 ? fmax(given->weight_decay, 0) : decay,
 		.clip_norm = given->clip,

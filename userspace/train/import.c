@@ -91,7 +91,8 @@ static int find_end(const struct triga_graph *old, const struct triga_net_option
 		return 0;
 	*replaced = last_layer(*last ?: triga_graph_output(old, 0));
 	if (!*replaced)
-		return triga_fail(-EINVAL, "it does not end in a layer with weights to replace");
+		return triga_fail(-EINVAL,
+				  "it does not end in a layer with float weights to replace");
 	*last = triga_node_input(*replaced, TRIGA_PRODUCT_X);
 	return 0;
 }
