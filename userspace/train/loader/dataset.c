@@ -24,7 +24,7 @@ static int check_field(const struct triga_field *field, int64_t count, size_t *s
 		if (shape->dims[axis] < 1)
 			return triga_fail(-EINVAL, "it is %s, which is empty or unknown", text);
 		if (axis && (__builtin_mul_overflow(bytes, shape->dims[axis], &bytes) ||
-			     (uint64_t)bytes > TRIGA_MAX_TENSOR_BYTES))
+			     is_too_large(bytes)))
 			return triga_fail(-E2BIG, "it is %s, and a sample is too large", text);
 	}
 	if (shape->dims[0] != count)

@@ -28,6 +28,11 @@ struct triga_dataset {
 	uint64_t *indices;
 };
 
+static inline bool is_too_large(uint64_t bytes)
+{
+	return bytes > TRIGA_MAX_TENSOR_BYTES;
+}
+
 static inline struct triga_dataset *dataset_hold(struct triga_dataset *dataset)
 {
 	atomic_fetch_add(&dataset->references, 1);

@@ -95,8 +95,7 @@ static int read_elements(gzFile file, const struct triga_field *field, uint8_t *
 	int err;
 
 	triga_shape_text(&field->shape, text);
-	if (__builtin_mul_overflow(count, element, &bytes) ||
-	    (uint64_t)bytes > TRIGA_MAX_TENSOR_BYTES)
+	if (__builtin_mul_overflow(count, element, &bytes) || is_too_large(bytes))
 		return triga_fail(-E2BIG, "it is %s, which is past the limit of %" PRId64 " GiB",
 				  text, TRIGA_MAX_TENSOR_BYTES >> 30);
 	if (!bytes)

@@ -70,7 +70,7 @@ static int settle_field(struct recipe *recipe, size_t index)
 				   &recipe->sample_bytes[index]) ||
 	    __builtin_mul_overflow(recipe->sample_bytes[index], recipe->options.batch_size,
 				   &bytes) ||
-	    (uint64_t)bytes > TRIGA_MAX_TENSOR_BYTES)
+	    is_too_large(bytes))
 		return triga_fail(-E2BIG, "a batch of %u is past the limit of %" PRId64 " GiB",
 				  recipe->options.batch_size, TRIGA_MAX_TENSOR_BYTES >> 30);
 	recipe->fields[index] = (struct triga_field){ .type = type, .shape = stored->shape };
