@@ -2,6 +2,7 @@
 /* Nets made of models, which must go on giving those models' answers. */
 #include <stdio.h>
 
+#include <triga/flow.h>
 #include <triga/importer.h>
 
 #include "nets.h"
@@ -402,6 +403,58 @@ static void a_shared_weight_is_one_parameter(void **state)
 	assert_true(keeps_its_answers(model));
 }
 
+struct branching {
+	struct triga_graph *graph;
+	const struct triga_value *x;
+};
+
+/* Only rows of one number can be squeezed. */
+static void squeeze_or_add_up(void *user, bool truth, const struct triga_value **results)
+{
+	const struct branching *branching = user;
+	struct triga_graph *graph = branching->graph;
+	const struct triga_value *axes = triga_graph_add_ints(graph, INTS(1));
+
+	if (truth)
+		results[0] = TRIGA_ADD_NODE(graph, TRIGA_OP_RESHAPE,
+					    &(struct triga_reshape_attrs){ TRIGA_RESHAPE_SQUEEZE },
+					    triga_graph_add_unary(graph, TRIGA_NEG, branching->x),
+					    axes);
+	else
+		results[0] = TRIGA_ADD_NODE(graph, TRIGA_OP_REDUCE,
+					    &(struct triga_reduce_attrs){ 0 }, branching->x, axes);
+}
+
+static void a_branch_that_shapes_decide_has_a_gradient(void **state)
+{
+	struct triga_graph *graph = new_graph();
+	const struct triga_value *x = notation_value(graph, "float32[?,?,1]"), *is_one, *y;
+	struct triga_trainer *trainer;
+	struct triga_model *model;
+	struct triga_net *net;
+
+	x = TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, &(struct triga_matmul_attrs){ 0 }, x,
+			   weights(graph, TRIGA_SHAPE(1, 1)));
+	is_one = triga_graph_add_node(graph, TRIGA_OP_SHAPE, NULL, 0, &x, 1, NULL);
+	is_one = TRIGA_ADD_NODE(graph, TRIGA_OP_GATHER, &(struct triga_gather_attrs){ 0 }, is_one,
+				triga_graph_add_ints(graph, INTS(1)));
+	is_one = triga_graph_add_binary(graph, TRIGA_EQUAL, is_one,
+					triga_graph_add_ints(graph, INTS(1)));
+	triga_graph_add_if(graph, is_one, squeeze_or_add_up, &(struct branching){ graph, x }, &y,
+			   1);
+	triga_graph_add_output(graph, y);
+	model = model_of(graph);
+	net = net_of(model, NULL);
+	triga_model_destroy(model);
+	expect_success(triga_net_set_loss(net, triga_graph_output(triga_net_graph(net), 0)));
+	trainer = trainer_of(net, NULL);
+	make_step(trainer, BATCH(REALS(((float[]){ 3 }), 1, 1, 1)));
+	expect_near(triga_trainer_gradient(trainer, 0), FLOATS(-3));
+	make_step(trainer, BATCH(REALS(((float[]){ 3, 4 }), 1, 2, 1)));
+	expect_near(triga_trainer_gradient(trainer, 0), FLOATS(7));
+	triga_trainer_destroy(trainer);
+}
+
 static void a_teacher_stays_and_is_not_exported(void **state)
 {
 	struct triga_model *model = classifier(TRIGA_NHWC, true);
@@ -465,6 +518,7 @@ int main(void)
 		cmocka_unit_test(a_head_needs_a_layer_to_replace),
 		cmocka_unit_test(an_onnx_batch_norm_is_one_again),
 		cmocka_unit_test(a_shared_weight_is_one_parameter),
+		cmocka_unit_test(a_branch_that_shapes_decide_has_a_gradient),
 		cmocka_unit_test(a_teacher_stays_and_is_not_exported),
 		cmocka_unit_test(a_teacher_needs_its_inputs),
 	};

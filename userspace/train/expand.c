@@ -105,7 +105,7 @@ static void add_node(struct expansion *expansion, const struct triga_node *node)
 	copy_inputs(copy, node);
 	if (mark_of(node).kind)
 		outputs[0] = expand_mark(expansion, node);
-	else
+	else if (!branch_resolve(copy, node, outputs))
 		copy_unfused(copy, node, outputs);
 	for (size_t i = 0; i < triga_node_output_count(node); i++) {
 		const struct triga_value *old = triga_node_output(node, i);
@@ -183,7 +183,8 @@ static void add_all(struct expansion *expansion, bool *needs)
 	copy_notes(copy, NULL);
 	add_inputs(expansion, needs);
 	for_each_node(node, old) {
-		if (!triga_graph_status(copy->graph) && needs_node(needs, node))
+		if (!triga_graph_status(copy->graph) && needs_node(needs, node) &&
+		    !branch_is_dead(copy, node))
 			add_node(expansion, node);
 	}
 	triga_graph_set_origin(copy->graph, NULL, NULL);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A model as a net of its own, or as a fixed part of one. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "adopt.h"
 
@@ -200,19 +201,23 @@ int triga_net_import(struct triga_model *model, const struct triga_net_options *
 {
 	struct triga_net_options options;
 	int err = triga_options_read(&options, sizeof(options), given, "net options");
+	char reason[1024];
 
 	*net = NULL;
 	if (err)
 		return err;
 	if (!model)
 		return triga_fail(-EINVAL, "the model to import is NULL");
-	if (has_batch_of_one(triga_model_graph(model))) {
-		err = try_import(model, &options, true, net);
-		if (err != -EINVAL)
-			return err;
-		triga_log(TRIGA_LOG_INFO, "the batch stays 1: %s", triga_error());
-	}
-	return try_import(model, &options, false, net);
+	if (!has_batch_of_one(triga_model_graph(model)))
+		return try_import(model, &options, false, net);
+	err = try_import(model, &options, true, net);
+	if (err != -EINVAL)
+		return err;
+	snprintf(reason, sizeof(reason), "%s", triga_error());
+	err = try_import(model, &options, false, net);
+	if (!err)
+		triga_log(TRIGA_LOG_INFO, "the batch stays 1: %s", reason);
+	return err;
 }
 
 /* The model's nodes were made for its fixed lengths, and would not all notice others. */

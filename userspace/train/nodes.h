@@ -41,6 +41,13 @@ static inline bool is_flow(const struct triga_node *node)
 	return triga_node_op(node) >= TRIGA_OP_IF && triga_node_op(node) <= TRIGA_OP_RESULT;
 }
 
+/* Whether @node lies in a branch that the copy's constant condition rules out. */
+bool branch_is_dead(const struct copy *copy, const struct triga_node *node);
+
+/* Whether @node is part of such an if, and needs no copy. A result is then one of copy->inputs. */
+bool branch_resolve(struct copy *copy, const struct triga_node *node,
+		    const struct triga_value **result);
+
 /* Where a static slice that is not empty starts along @axis, and its step: 1 if it takes no second. */
 void slice_along(const struct triga_node *node, int axis, int64_t *start, int64_t *step);
 
