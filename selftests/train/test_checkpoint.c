@@ -13,7 +13,7 @@
 	TRAINING(.optimiser = TRIGA_OPTIMISER_ADAM, .schedule = TRIGA_RATE_COSINE, .period = 20)
 #define FITTING(...) TRIGA_OPTIONS(triga_fit_options, .checkpoint = path, __VA_ARGS__)
 
-static char folder[] = "/tmp/triga-test-XXXXXX";
+static char folder[32];
 static char path[64];
 
 static const int32_t labels[SAMPLES] = { 2, 0, 1, 2, 1, 1, 0, 0, 2, 1 };
@@ -25,6 +25,7 @@ struct file {
 
 static int make_folder(void **state)
 {
+	snprintf(folder, sizeof(folder), "/tmp/triga-test-XXXXXX");
 	return !mkdtemp(folder) || sprintf(path, "%s/state", folder) < 0;
 }
 

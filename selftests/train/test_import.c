@@ -403,6 +403,34 @@ static void a_shared_weight_is_one_parameter(void **state)
 	assert_true(keeps_its_answers(model));
 }
 
+static void the_factors_of_a_shape_are_no_parameters(void **state)
+{
+	struct triga_graph *graph = new_graph();
+	const struct triga_value *x = notation_value(graph, "float32[?,2]"), *sizes;
+	struct triga_trainer *trainer;
+	struct triga_model *model;
+	struct triga_net *net;
+
+	x = TRIGA_ADD_NODE(graph, TRIGA_OP_MATMUL, &(struct triga_matmul_attrs){ 0 }, x,
+			   weights(graph, TRIGA_SHAPE(2, 2)));
+	sizes = triga_graph_add_node(graph, TRIGA_OP_SHAPE, NULL, 0, &x, 1, NULL);
+	sizes = triga_graph_add_binary(graph, TRIGA_MUL,
+				       triga_graph_add_cast(graph, sizes, TRIGA_FLOAT32),
+				       notation_value(graph, "float32[2] = 1 2"));
+	triga_graph_add_output(
+		graph, TRIGA_ADD_NODE(graph, TRIGA_OP_RESIZE, &(struct triga_resize_attrs){ 0 }, x,
+				      triga_graph_add_cast(graph, sizes, TRIGA_INT64)));
+	model = model_of(graph);
+	net = net_of(model, NULL);
+	triga_model_destroy(model);
+	assert_int_equal(triga_net_parameter_count(net), 1);
+	expect_success(triga_net_set_loss(net, triga_graph_output(triga_net_graph(net), 0)));
+	trainer = trainer_of(net, NULL);
+	make_step(trainer, BATCH(REALS(((float[]){ 3, 4 }), 1, 2)));
+	expect_near(triga_trainer_gradient(trainer, 0), FLOATS(1.5f, 1.5f, 2, 2));
+	triga_trainer_destroy(trainer);
+}
+
 struct branching {
 	struct triga_graph *graph;
 	const struct triga_value *x;
@@ -518,6 +546,7 @@ int main(void)
 		cmocka_unit_test(a_head_needs_a_layer_to_replace),
 		cmocka_unit_test(an_onnx_batch_norm_is_one_again),
 		cmocka_unit_test(a_shared_weight_is_one_parameter),
+		cmocka_unit_test(the_factors_of_a_shape_are_no_parameters),
 		cmocka_unit_test(a_branch_that_shapes_decide_has_a_gradient),
 		cmocka_unit_test(a_teacher_stays_and_is_not_exported),
 		cmocka_unit_test(a_teacher_needs_its_inputs),

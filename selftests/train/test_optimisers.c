@@ -131,7 +131,7 @@ static void huge_gradients_are_clipped(void **state)
 	triga_trainer_destroy(trainer);
 }
 
-/* Clipping changes a gradient in place, so each step must write it again, even if it is constant. */
+/* Clipping changes a gradient in place, so each step must write even a constant one again. */
 static void constant_gradients_are_clipped_once(void **state)
 {
 	struct triga_net *net = new_net(0);

@@ -268,8 +268,9 @@ static void add_node(struct adoption *adoption, const struct triga_node *node)
 	}
 	if (!turned_add(adoption, node))
 		add_plainly(adoption, node);
-	for (size_t i = 0; i < triga_node_output_count(node); i++)
-		adopted_of(adoption, triga_node_output(node, i))->learns = learns;
+	/* What is computed from a shape or an index has no gradient, and may decide a shape. */
+	adopted_of(adoption, result_of(node))->learns =
+		learns && triga_type_is_float(triga_value_type(result_of(node)));
 }
 
 void adopt_nodes(struct adoption *adoption)

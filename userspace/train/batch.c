@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Letting a model for one sample take a batch. That works if each tensor has the batch for its first
- * axis and is else as it was, and if no node reads across that axis.
+ * Letting a model for one sample take a batch. That works if each tensor has the batch for its
+ * first axis and is else as it was, and if no node reads across that axis.
  */
 #include "adopt.h"
 

@@ -76,8 +76,8 @@ static const struct triga_node *last_layer(const struct triga_value *output)
 }
 
 /*
- * Sets @last to the one tensor that the net needs of the model, unless it needs all its outputs, and
- * @replaced to the layer that a new head stands for.
+ * Sets @last to the one tensor that the net needs of the model, unless it needs all its outputs,
+ * and @replaced to the layer that a new head stands for.
  */
 static int find_end(const struct triga_graph *old, const struct triga_net_options *options,
 		    const struct triga_value **last, const struct triga_node **replaced)

@@ -48,7 +48,7 @@ bool branch_is_dead(const struct copy *copy, const struct triga_node *node);
 bool branch_resolve(struct copy *copy, const struct triga_node *node,
 		    const struct triga_value **result);
 
-/* Where a static slice that is not empty starts along @axis, and its step: 1 if it takes no second. */
+/* The start and step along @axis of a static slice that is not empty. One element has step 1. */
 void slice_along(const struct triga_node *node, int axis, int64_t *start, int64_t *step);
 
 /* A conv or matmul like @node on other inputs, but without its activation. */
