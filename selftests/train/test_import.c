@@ -206,6 +206,30 @@ static void a_lower_rank_does_not_mix_samples(void **state)
 	keeps_its_answers(model_of(graph));
 }
 
+static void a_batch_that_a_reshape_would_join_stays_one(void **state)
+{
+	for (int first = 0; first < 2; first++) {
+		struct triga_reshape_attrs attrs = { TRIGA_RESHAPE_KEEP_ZEROS };
+		struct triga_graph *graph = new_graph();
+		const struct triga_value *x = notation_value(graph, "float32[?,3,2]");
+		struct triga_model *model;
+		struct triga_net *net;
+
+		triga_graph_set_usual_shape(graph, x, TRIGA_SHAPE(1, 3, 2));
+		triga_graph_add_output(
+			graph, TRIGA_ADD_NODE(graph, TRIGA_OP_RESHAPE, &attrs, x,
+					      triga_graph_add_ints(graph, INTS(first, -1))));
+		model = model_of(graph);
+		net = net_of(model, NULL);
+		assert_value(triga_net_graph(net), triga_graph_input(triga_net_graph(net), 0),
+			     first ? "float32[1,3,2]" : "float32[?,3,2]");
+		x = net_input(net, "many", "float32[?,3,2]");
+		assert_int_equal(!triga_net_add_model(net, model, &x, 1, NULL), first);
+		triga_net_destroy(net);
+		triga_model_destroy(model);
+	}
+}
+
 static void expect_parameter(const struct triga_net *net, const char *name, const char *shape)
 {
 	struct triga_parameter parameter = parameter_called(net, name);
@@ -547,6 +571,7 @@ int main(void)
 		cmocka_unit_test(an_onnx_batch_norm_is_one_again),
 		cmocka_unit_test(a_shared_weight_is_one_parameter),
 		cmocka_unit_test(the_factors_of_a_shape_are_no_parameters),
+		cmocka_unit_test(a_batch_that_a_reshape_would_join_stays_one),
 		cmocka_unit_test(a_branch_that_shapes_decide_has_a_gradient),
 		cmocka_unit_test(a_teacher_stays_and_is_not_exported),
 		cmocka_unit_test(a_teacher_needs_its_inputs),

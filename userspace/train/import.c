@@ -98,12 +98,38 @@ static int find_end(const struct triga_graph *old, const struct triga_net_option
 	return 0;
 }
 
+/*
+ * Some formats' importers let the batch of 1 in a file vary. It cannot if a reshape has that 1 in
+ * its target, and would join the samples.
+ */
+static struct triga_shape shape_of_input(const struct adoption *adoption,
+					 const struct triga_value *input)
+{
+	const struct triga_shape *usual = triga_value_usual_shape(input);
+	struct triga_shape shape = *triga_value_shape(input);
+	const struct triga_node *node;
+
+	if (!usual || usual->dims[0] != 1 || shape.rank < 1)
+		return shape;
+	for_each_node(node, adoption->copy.old) {
+		const struct triga_value *x = triga_node_input(node, 0);
+
+		if (triga_node_op(node) == TRIGA_OP_RESHAPE && needs_node(adoption->needs, node) &&
+		    rank_of(x) > 1 && dim_of(x, 0) == TRIGA_UNKNOWN &&
+		    dim_of(result_of(node), 0) == 1 &&
+		    ((const struct triga_reshape_attrs *)triga_node_attrs(node))->mode <=
+			    TRIGA_RESHAPE_KEEP_ZEROS)
+			shape.dims[0] = 1;
+	}
+	return shape;
+}
+
 static void add_inputs(struct adoption *adoption)
 {
 	const struct triga_value *old, *input;
 
 	for (size_t i = 0; (old = triga_graph_input(adoption->copy.old, i)); i++) {
-		struct triga_shape shape = *triga_value_shape(old);
+		struct triga_shape shape = shape_of_input(adoption, old);
 
 		if (adoption->batch != 1)
 			shape.dims[0] = adoption->batch;
@@ -247,7 +273,7 @@ static void bind_inputs(struct adoption *adoption, const struct triga_value *con
 		adoption->batch = dim_of(inputs[0], 0);
 	for (size_t i = 0; i < count; i++) {
 		const struct triga_value *input = triga_graph_input(old, i);
-		struct triga_shape shape = *triga_value_shape(input);
+		struct triga_shape shape = shape_of_input(adoption, input);
 
 		if (adoption->batch != 1)
 			shape.dims[0] = adoption->batch;
