@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Host ops for the forward nodes. A node that joins a later one stays, unread, until it is pruned. */
+/* Host ops for the forward nodes. One that joins a later node is left unread, to be pruned. */
 #include "common/copy.h"
 
 #include "../formula.h"

@@ -123,7 +123,7 @@ static int infer(void *user, const struct triga_node *node, enum triga_type *typ
 {
 	const struct triga_value *first = triga_node_input(node, 0);
 	const struct host_entry *entry = user;
-	struct window window = { 0 };
+	struct window window = { .groups = 1 };
 
 	if (!first || !takes_first(entry, first, &window))
 		return triga_fail(-EINVAL, "input 0 must be %s",

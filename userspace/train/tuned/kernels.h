@@ -21,7 +21,7 @@ struct window {
 
 /*
  * A batch norm of rows of @channels: y = (x - mean) * factor + bias + residual, within the bounds.
- * Its gradient g is @dy where y was inside of them, and dx = (g - drift - (x - mean) * slope) * factor.
+ * With g = @dy where y was inside of them, dx = (g - drift - (x - mean) * slope) * factor.
  */
 struct norm {
 	size_t channels;
@@ -48,7 +48,7 @@ struct tap_axis {
 	int64_t count, tap_step, source_step;
 };
 
-/* Pixels of one row that use the same taps. Places and steps count floats, but for those of taps. */
+/* Pixels of one row that use the same taps. Places and steps count floats, or else taps. */
 struct sweep {
 	struct sweep_data data;
 	size_t channels, pixels;

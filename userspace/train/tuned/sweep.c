@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Depthwise convolution and max pool. Each pixel of a target gathers from a source, so no two threads
- * write one place. Forward the source is the input. Back it is the output's gradient, of which a pixel
- * meets only some taps if there is a stride; pixels that are a stride apart meet the same ones.
+ * Depthwise convolution and max pool. Each pixel of a target gathers from a source, so no two
+ * threads write one place. Forward the source is the input. Back it is the output's gradient, and
+ * with a stride a pixel meets only some taps; pixels that are a stride apart meet the same ones.
  */
 #include "host.h"
 

@@ -22,8 +22,8 @@ const struct triga_value *tuned_batch_norm(struct triga_graph *graph, const stru
 
 /*
  * Offered each node before its rule is, with the gradient @dy of its first output; that of a
- * product is from before its epilogue. Bit i of @wanted asks for @gradients[i], which start as NULL.
- * Those that stay so are left to the rule. The node of tuned_batch_norm() has none.
+ * product is from before its epilogue. Bit i of @wanted asks for @gradients[i], which start as
+ * NULL. Those that stay so are left to the rule. The node of tuned_batch_norm() has none.
  */
 void tuned_gradients(struct triga_graph *graph, const struct triga_node *node,
 		     const struct triga_value *dy, uint32_t wanted,
@@ -31,7 +31,7 @@ void tuned_gradients(struct triga_graph *graph, const struct triga_node *node,
 
 /*
  * Make a model of the finished @graph, which is consumed, with the same inputs and outputs in their
- * order. It has host ops for forward nodes too, and joins neighbours. Its large constants are copies.
+ * order. It has host ops for forward nodes too, and joins neighbours. Its constants are copies.
  */
 int tuned_finish(struct triga_graph *graph, const char *name, struct triga_model **model);
 

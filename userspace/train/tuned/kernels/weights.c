@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The gradient of a convolution's weights: dy transposed, times the matrix that has a window of x in
- * each row. A panel of that matrix is copied for a few pixels at a time, and stays in the first-level
+ * The gradient of a convolution's weights: dy transposed, times the matrix that has a window of x
+ * in each row. A panel of that matrix is copied for a few pixels at a time, and stays in the first
  * cache while tiles of the result go by. dy is read where it lies.
  */
 #include "simd.h"
@@ -165,7 +165,7 @@ static __attribute__((noinline)) void multiply_panel(const struct tile *tile, st
 void KERNEL(weights_gradient)(const struct weights_block *block)
 {
 	const struct window *window = block->window;
-	_Alignas(64) float panel[PANEL_PIXELS * PANEL] = { 0 };
+	float panel[PANEL_PIXELS * PANEL] __attribute__((aligned(64))) = { 0 };
 	struct tile tile = {
 		.panel = panel,
 		.dy_stride = window->out_channels,
