@@ -7,9 +7,11 @@ NCNN_MODULE = $(shell grep ^ncnn tools/scripts/constraints.txt)
 BENCH_GPU_PACKAGES = $(GPU_PACKAGES) $(GPU_DRIVER_PACKAGES) libclblast1
 
 .PHONY: bench bench-cpu bench-gpu bench-gpu-bundle
-## bench: bench-cpu, and then bench-gpu
+## bench: bench-cpu, bench-train, and then bench-gpu
 bench:
 	@$(MAKE) bench-cpu
+	@echo
+	@$(MAKE) bench-train
 	@echo
 	@$(MAKE) bench-gpu
 
@@ -115,3 +117,11 @@ bench-images:
 	@$(call provide,$(PYTHON_PACKAGES),$(BENCH_MODULES) $(call pinned,opencv))
 	@$(MAKE) $(JOBS) --silent python
 	@PYTHONPATH=$(O)/python $(PYTHON) tools/bench/images.py $(BENCH_IMAGES_FLAGS)
+
+.PHONY: bench-train
+## bench-train: time a training step beside PyTorch's; BENCH_TRAIN_FLAGS=--help lists the choices
+bench-train:
+	@$(call provide,$(PYTHON_PACKAGES),$(BENCH_MODULES))
+	@$(MAKE) $(JOBS) --silent python
+	@torch=$$($(TORCH_PYTHON)) && PYTHONPATH=$(O)/python $(PYTHON) tools/bench/training.py \
+		--torch-python "$$torch" $(BENCH_TRAIN_FLAGS)

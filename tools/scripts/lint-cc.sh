@@ -34,7 +34,7 @@ fi
 case $source in
 backends/cpu/kernels/* | backends/cpu/integer/kernels/* | backends/cpu/ops/copy.c | \
 	backends/cpu/ops/winograd_weights.c | tools/bench/peak.c | userspace/image/kernels/* | \
-	firmware/sim/engines/loops_x86.c)
+	userspace/train/tuned/kernels/* | firmware/sim/engines/loops_x86.c)
 	# These index and initialise GCC's vectors, which sparse takes for scalars.
 	;;
 *)
