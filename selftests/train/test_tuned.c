@@ -270,7 +270,7 @@ static long source_of(const struct layer *layer, const struct triga_value *y, lo
 struct conv {
 	const struct triga_value *result;
 	struct tensor *x, *weights, *bias, *dy;
-	struct tensor *y, *dx, *dweights; /* the first two only if it is depthwise */
+	struct tensor *y, *dx, *dweights; /* the first two only if host ops find them */
 };
 
 static void convolve(const struct layer *layer, const struct conv *conv)
@@ -301,12 +301,23 @@ static void convolve(const struct layer *layer, const struct conv *conv)
 	}
 }
 
-static void try_conv(const struct layer *layer)
+/* In Winograd's tiles the errors of one number reach its neighbours, even one without terms. */
+static void share_sizes(struct tensor *tensor)
+{
+	double largest = 0;
+
+	for (size_t i = 0; i < tensor->count; i++)
+		largest = fmax(largest, tensor->size[i]);
+	for (size_t i = 0; i < tensor->count; i++)
+		tensor->size[i] = largest / 4;
+}
+
+/* @forward is the op that it should get, if any. */
+static void try_conv(const struct layer *layer, enum host_op forward)
 {
 	struct triga_shape image = shape_of(layer, layer->images, layer->sizes, layer->in);
 	struct triga_shape kernel =
 		shape_of(layer, layer->out, layer->kernel, layer->in / layer->groups);
-	bool depthwise = layer->groups > 1 && layer->groups == layer->in && layer->in == layer->out;
 	struct triga_conv_attrs attrs = { layer->groups, window_of(layer) };
 	struct trial trial = { new_graph() };
 	const struct triga_value *gradients[3];
@@ -321,13 +332,16 @@ static void try_conv(const struct layer *layer)
 	conv.dy = add_input(&trial, triga_value_shape(conv.result));
 	go_back(&trial, conv.result, conv.dy->value, 3, gradients);
 	conv.dweights = add_like(&trial, gradients[1], conv.weights);
-	if (depthwise) {
+	if (forward) {
 		conv.y = add_like(&trial, conv.result, conv.dy);
 		conv.dx = add_like(&trial, gradients[0], conv.x);
 	}
 	convolve(layer, &conv);
+	for (size_t i = 0; forward == HOST_WINOGRAD && i < trial.output_count; i++)
+		share_sizes(&trial.outputs[i]);
 	model = finish(&trial);
-	assert_int_equal(count_op(model, HOST_DEPTHWISE), depthwise);
+	assert_int_equal(count_op(model, HOST_DEPTHWISE), forward == HOST_DEPTHWISE);
+	assert_int_equal(count_op(model, HOST_WINOGRAD), forward == HOST_WINOGRAD ? 2 : 0);
 	check(&trial, model);
 }
 
@@ -339,7 +353,7 @@ static void the_weights_of_a_conv_get_their_gradient(void **state)
 		layer.groups = pick(0, 2) ? 1 : pick(2, 3);
 		layer.in = layer.groups * (int)divide_up(pick_channels(), layer.groups);
 		layer.out = layer.groups * pick(1, 14);
-		try_conv(&layer);
+		try_conv(&layer, HOST_NONE);
 	}
 }
 
@@ -363,7 +377,7 @@ static void a_large_gradient_is_cut_into_blocks_and_slices(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(layers); i++)
-		try_conv(&layers[i]);
+		try_conv(&layers[i], layers[i].groups == layers[i].in ? HOST_DEPTHWISE : HOST_NONE);
 }
 
 static void a_depthwise_conv_goes_forward_and_back(void **state)
@@ -374,8 +388,51 @@ static void a_depthwise_conv_goes_forward_and_back(void **state)
 		layer.groups = most(2, pick_channels());
 		layer.in = layer.groups;
 		layer.out = layer.groups;
-		try_conv(&layer);
+		try_conv(&layer, HOST_DEPTHWISE);
 	}
+}
+
+static void a_wide_3x3_conv_goes_forward_and_back_by_winograd(void **state)
+{
+	/* The last has so many tiles that they take two rounds. */
+	static const struct layer layers[] = {
+		{ false,
+		  4,
+		  64,
+		  80,
+		  1,
+		  { 9, 14 },
+		  { 3, 3 },
+		  { 1, 1 },
+		  { 1, 1 },
+		  { 1, 1 },
+		  { 1, 1 } },
+		{ false,
+		  12,
+		  80,
+		  64,
+		  1,
+		  { 7, 3 },
+		  { 3, 3 },
+		  { 1, 1 },
+		  { 1, 1 },
+		  { 0, 2 },
+		  { 1, 3 } },
+		{ false,
+		  59,
+		  64,
+		  64,
+		  1,
+		  { 5, 5 },
+		  { 3, 3 },
+		  { 1, 1 },
+		  { 1, 1 },
+		  { 2, 0 },
+		  { 0, 2 } },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(layers); i++)
+		try_conv(&layers[i], HOST_WINOGRAD);
 }
 
 static void the_weights_of_a_matmul_get_their_gradient(void **state)
@@ -650,6 +707,7 @@ static void inputs_that_do_not_fit_are_refused(void **state)
 	expect_refusal(HOST_BATCH_NORM, NULL, 0, "input 0 must be static, and not empty");
 	expect_refusal(HOST_WEIGHTS_GRADIENT, NULL, 3, "input 0 must be the sizes of a window");
 	expect_refusal(HOST_WEIGHTS_GRADIENT, &window, 2, "input 1 has the wrong type or shape");
+	expect_refusal(HOST_WINOGRAD, &window, 3, "input 0 must be the sizes of a window");
 	window.width.stride = 0;
 	expect_refusal(HOST_WEIGHTS_GRADIENT, &window, 3, "input 0 must be the sizes of a window");
 }
@@ -666,6 +724,7 @@ int main(void)
 		cmocka_unit_test(the_weights_of_a_conv_get_their_gradient),
 		cmocka_unit_test(a_large_gradient_is_cut_into_blocks_and_slices),
 		cmocka_unit_test(a_depthwise_conv_goes_forward_and_back),
+		cmocka_unit_test(a_wide_3x3_conv_goes_forward_and_back_by_winograd),
 		cmocka_unit_test(the_weights_of_a_matmul_get_their_gradient),
 		cmocka_unit_test(a_max_pool_sends_its_gradient_to_the_first_maximum),
 		cmocka_unit_test(a_clip_passes_its_gradient_between_the_bounds),

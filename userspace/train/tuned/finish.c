@@ -74,22 +74,29 @@ static const struct triga_value *join_residual(struct copy *copy, const struct t
 	return NULL;
 }
 
-/* The CPU has a kernel of its own for constant weights. */
-static const struct triga_value *depthwise(struct copy *copy, const struct triga_node *node,
-					   const struct window *window)
+/* The CPU has kernels of its own for constant weights. */
+static const struct triga_value *conv(struct copy *copy, const struct triga_node *node,
+				      const struct window *window)
 {
-	const struct triga_conv_attrs *attrs = triga_node_attrs(node);
 	const struct triga_value *bias =
 		copy_value(copy, triga_node_input(node, TRIGA_PRODUCT_BIAS));
-	const struct triga_value *weights = copy->inputs[TRIGA_PRODUCT_WEIGHTS], *y;
+	const struct triga_value *x = copy->inputs[0], *weights = copy->inputs[1], *y;
+	const struct triga_conv_attrs *attrs = triga_node_attrs(node);
+	struct triga_graph *graph = copy->graph;
 
-	if (!is_depthwise(window) || !is_computed(weights) || attrs->activation.kind ||
+	if (!is_computed(weights) || attrs->activation.kind ||
 	    triga_node_input(node, TRIGA_PRODUCT_RESIDUAL))
 		return NULL;
-	weights = weights_by_tap(copy->graph, window, weights);
-	y = host_add_window(copy->graph, HOST_DEPTHWISE, window,
-			    TRIGA_INPUTS(copy->inputs[0], weights, bias), NULL);
-	return shaped_like(copy->graph, y, result_of(node));
+	if (winograd_pays(window)) {
+		y = host_add_window(graph, HOST_WINOGRAD, window,
+				    TRIGA_INPUTS(x, swapped(graph, weights, 0, -1)), NULL);
+		return bias ? add(graph, y, bias) : y;
+	}
+	if (!is_depthwise(window))
+		return NULL;
+	y = host_add_window(graph, HOST_DEPTHWISE, window,
+			    TRIGA_INPUTS(x, weights_by_tap(graph, window, weights), bias), NULL);
+	return shaped_like(graph, y, result_of(node));
 }
 
 /* If a gradient needs the pool's choices they are found now, so that its input need not be kept. */
@@ -123,7 +130,7 @@ static const struct triga_value *replace(struct finish *finish, const struct tri
 		return NULL;
 	if (triga_node_op(node) == TRIGA_OP_POOL)
 		return max_pool(finish, node, &window);
-	return depthwise(&finish->copy, node, &window);
+	return conv(&finish->copy, node, &window);
 }
 
 static void visit(struct finish *finish, const struct triga_node *node)

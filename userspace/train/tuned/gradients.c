@@ -48,6 +48,38 @@ static void of_weights(const struct request *request, const struct window *windo
 				     TRIGA_INPUTS(columns, rows), NULL));
 }
 
+static struct extent turned_round(const struct extent *extent)
+{
+	return (struct extent){ extent->out, extent->in, extent->kernel,
+				1,	     1,		 extent->kernel - 1 - extent->before };
+}
+
+/* For constant weights the CPU has its own way to the gradient of x. */
+static void of_winograd(const struct request *request, const struct window *window)
+{
+	struct window back = { window->images,
+			       window->out_channels,
+			       window->in_channels,
+			       1,
+			       turned_round(&window->height),
+			       turned_round(&window->width) };
+	const struct triga_shape *by_tap =
+		TRIGA_SHAPE(window->out_channels, taps_of(window), window->in_channels);
+	struct triga_graph *graph = request->graph;
+	const struct triga_value *flipped;
+
+	if (request->wanted & WANTS_WEIGHTS)
+		give(request, 1,
+		     host_add_window(graph, HOST_WINOGRAD_WEIGHTS_GRADIENT, window,
+				     TRIGA_INPUTS(request->x, request->dy), NULL));
+	if (!(request->wanted & WANTS_X) || !is_computed(request->weights))
+		return;
+	flipped = reversed(graph, triga_graph_add_reshape(graph, request->weights, by_tap), 1);
+	give(request, 0,
+	     host_add_window(graph, HOST_WINOGRAD, &back, TRIGA_INPUTS(request->dy, flipped),
+			     NULL));
+}
+
 /* With one matrix of weights, it is a convolution of images that have one pixel. */
 static void of_matmul(const struct request *request)
 {
@@ -145,6 +177,8 @@ void tuned_gradients(struct triga_graph *graph, const struct triga_node *node,
 		of_max_pool(&request, &window);
 	else if (is_depthwise(&window))
 		of_depthwise(&request, &window);
+	else if (winograd_pays(&window))
+		of_winograd(&request, &window);
 	else
 		of_weights(&request, &window, request.x, dy);
 }

@@ -20,8 +20,10 @@ enum role {
 	SOURCE,
 	RESULT,
 	WEIGHTS,
+	WEIGHTS_BY_INPUT,
 	TAPS,
 	BIAS,
+	WINOGRAD_ROOM,
 };
 
 static const struct host_entry {
@@ -52,6 +54,14 @@ static const struct host_entry {
 				    run_weights_gradient,
 				    { WINDOW, SOURCE, RESULT },
 				    { WEIGHTS } },
+	[HOST_WINOGRAD] = { "train:winograd",
+			    run_winograd,
+			    { WINDOW, SOURCE, WEIGHTS_BY_INPUT },
+			    { RESULT, WINOGRAD_ROOM } },
+	[HOST_WINOGRAD_WEIGHTS_GRADIENT] = { "train:winograd_weights_gradient",
+					     run_winograd_weights_gradient,
+					     { WINDOW, SOURCE, RESULT },
+					     { WEIGHTS, WINOGRAD_ROOM } },
 	[HOST_DEPTHWISE] = { "train:depthwise",
 			     run_depthwise,
 			     { WINDOW, SOURCE, TAPS, BIAS },
@@ -94,6 +104,11 @@ static struct triga_shape shape_for(enum role role, const struct triga_value *fi
 	case WEIGHTS:
 		return *TRIGA_SHAPE(window->out_channels, height->kernel, width->kernel,
 				    window->in_channels / window->groups);
+	case WEIGHTS_BY_INPUT:
+		return *TRIGA_SHAPE(window->in_channels, height->kernel, width->kernel,
+				    window->out_channels);
+	case WINOGRAD_ROOM:
+		return *TRIGA_SHAPE(winograd_floats(window));
 	case TAPS:
 		return *TRIGA_SHAPE(taps_of(window), window->in_channels);
 	case BIAS:
@@ -114,8 +129,11 @@ static bool takes_first(const struct host_entry *entry, const struct triga_value
 	    triga_value_type(first) != TRIGA_INT64)
 		return false;
 	memcpy(window, numbers, sizeof(*window));
-	return window_is_valid(window) &&
-	       (entry->outputs[0] == WEIGHTS || window->in_channels == window->out_channels);
+	if (!window_is_valid(window))
+		return false;
+	if (entry->outputs[1] == WINOGRAD_ROOM)
+		return suits_winograd(window);
+	return entry->outputs[0] == WEIGHTS || window->in_channels == window->out_channels;
 }
 
 static int infer(void *user, const struct triga_node *node, enum triga_type *types,

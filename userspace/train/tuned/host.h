@@ -17,6 +17,8 @@ enum host_op {
 	HOST_NORM_GRADIENT, /* x, scale, bias, statistics, dy -> dx, those of bias and scale */
 	HOST_CLIP_GRADIENT, /* y, dy */
 	HOST_WEIGHTS_GRADIENT, /* window, x, dy */
+	HOST_WINOGRAD, /* window, x, weights [in, 3, 3, out] -> y, room to work in */
+	HOST_WINOGRAD_WEIGHTS_GRADIENT, /* window, x, dy -> the gradient, room to work in */
 	HOST_DEPTHWISE, /* window, x, weights, [bias] */
 	HOST_DEPTHWISE_GRADIENT, /* window, dy, weights */
 	HOST_DEPTHWISE_WEIGHTS_GRADIENT, /* window, x, dy */
@@ -84,6 +86,10 @@ static inline bool is_depthwise(const struct window *window)
 	       window->groups == window->out_channels;
 }
 
+bool suits_winograd(const struct window *window);
+bool winograd_pays(const struct window *window);
+size_t winograd_floats(const struct window *window);
+
 /* A depthwise conv's weights, as the ops take them. */
 const struct triga_value *weights_by_tap(struct triga_graph *graph, const struct window *window,
 					 const struct triga_value *weights);
@@ -118,6 +124,8 @@ int run_normalise(const struct host_call *call);
 int run_norm_gradient(const struct host_call *call);
 int run_clip_gradient(const struct host_call *call);
 int run_weights_gradient(const struct host_call *call);
+int run_winograd(const struct host_call *call);
+int run_winograd_weights_gradient(const struct host_call *call);
 int run_depthwise(const struct host_call *call);
 int run_depthwise_gradient(const struct host_call *call);
 int run_depthwise_weights_gradient(const struct host_call *call);

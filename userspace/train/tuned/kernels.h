@@ -64,6 +64,38 @@ struct weights_block {
 	struct slice pixels, rows, columns;
 };
 
+/* @out is @a times @b, or @adds that to what it has. The rows of @b hold whole vectors. */
+struct product {
+	size_t rows, columns, depth;
+	const float *a, *b;
+	float *out;
+	size_t a_row_step, a_depth_step, b_stride, out_stride;
+	bool adds;
+};
+
+#define MOST_LANES 16
+
+/* Winograd's sizes, along each of two axes. */
+#define KERNEL_SIDE 3
+#define TILE_SIDE 4
+#define POINTS (TILE_SIDE + KERNEL_SIDE - 1)
+
+/* From the pixels of a patch to its points, or back. */
+enum transform {
+	FROM_INPUT,
+	FROM_OUTPUT,
+	FROM_WEIGHTS,
+	TO_OUTPUT,
+	TO_WEIGHTS,
+};
+
+/* @channels are whole vectors. Bit (row * POINTS + column) of @inside is clear in the padding. */
+struct patch {
+	size_t channels, point_step;
+	int64_t first_pixel, row_step, column_step;
+	uint64_t inside;
+};
+
 /**
  * struct tuned_kernels - One instruction set's.
  * @panel: how many columns @weights_gradient takes at a time.
@@ -79,6 +111,8 @@ struct weights_block {
  * @max_pool: from the source to the target and the new choices.
  * @unpool: the target gets those of the source's numbers whose choices name the tap.
  * @weights_gradient: see &struct weights_block.
+ * @multiply: see &struct product.
+ * @transform: one patch.
  */
 struct tuned_kernels {
 	size_t panel;
@@ -95,6 +129,9 @@ struct tuned_kernels {
 	void (*max_pool)(const struct sweep *sweep);
 	void (*unpool)(const struct sweep *sweep);
 	void (*weights_gradient)(const struct weights_block *block);
+	void (*multiply)(const struct product *product);
+	void (*transform)(enum transform kind, const struct patch *patch, const float *from,
+			  float *to);
 };
 
 extern const struct tuned_kernels tuned_kernels_avx512, tuned_kernels_avx2;

@@ -151,5 +151,8 @@ void KERNEL(depthwise_sums)(const struct sweep *sweep);
 void KERNEL(max_pool)(const struct sweep *sweep);
 void KERNEL(unpool)(const struct sweep *sweep);
 void KERNEL(weights_gradient)(const struct weights_block *block);
+void KERNEL(multiply)(const struct product *product);
+void KERNEL(transform)(enum transform kind, const struct patch *patch, const float *from,
+		       float *to);
 
 #endif

@@ -15,4 +15,6 @@ const struct tuned_kernels KERNEL(kernels) = {
 	.max_pool = KERNEL(max_pool),
 	.unpool = KERNEL(unpool),
 	.weights_gradient = KERNEL(weights_gradient),
+	.multiply = KERNEL(multiply),
+	.transform = KERNEL(transform),
 };

@@ -87,107 +87,35 @@ static void copy_piece(const struct weights_block *block, struct piece piece, in
 	}
 }
 
-struct tile {
-	const float *dy, *panel;
-	float *out;
-	size_t dy_stride, out_stride, pixels, columns;
-	bool adds;
-};
-
-/* Left to choose the instruction's form, GCC moves a full tile's sums between registers. */
-SIMD_INLINE vec accumulate(vec sum, vec a, vec b)
-{
-#if LANES >= 8
-	__asm__("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
-	return sum;
-#else
-	return vec_fma(a, b, sum);
-#endif
-}
-
-SIMD_INLINE void multiply_tile(const struct tile *tile, size_t first, int rows, int vectors)
-{
-	const float *dy = tile->dy + first, *panel = tile->panel;
-	size_t last_lanes = tile->columns - (size_t)(vectors - 1) * LANES;
-	float *out = tile->out + first * tile->out_stride;
-	vec sums[TILE_ROWS][PANEL_VECTORS];
-
-	for_unrolled(int row = 0; row < rows; row++) {
-		for_unrolled(int v = 0; v < vectors; v++) {
-			sums[row][v] = vec_splat(0);
-			__builtin_prefetch(out + row * tile->out_stride + v * LANES, 1);
-		}
-	}
-	for (size_t pixel = 0; pixel < tile->pixels; pixel++, panel += PANEL) {
-		const float *factors = dy + pixel * tile->dy_stride;
-		vec x[PANEL_VECTORS];
-
-		for_unrolled(int v = 0; v < vectors; v++)
-			x[v] = vec_load(panel + v * LANES, LANES);
-		for_unrolled(int row = 0; row < rows; row++) {
-			for_unrolled(int v = 0; v < vectors; v++)
-				sums[row][v] =
-					accumulate(sums[row][v], vec_splat(factors[row]), x[v]);
-		}
-	}
-	for_unrolled(int row = 0; row < rows; row++, out += tile->out_stride) {
-		for_unrolled(int v = 0; v < vectors; v++) {
-			size_t lanes = v == vectors - 1 ? last_lanes : LANES;
-
-			if (tile->adds)
-				sums[row][v] += vec_load(out + v * LANES, lanes);
-			vec_store(out + v * LANES, sums[row][v], lanes);
-		}
-	}
-}
-
-SIMD_INLINE void multiply_rows(struct tile tile, struct slice rows, int vectors)
-{
-	size_t row = rows.first;
-
-	/* Two tiles of four are faster than one of six and one of two. */
-	for (; row + TILE_ROWS <= rows.end && rows.end - row != 8; row += TILE_ROWS)
-		multiply_tile(&tile, row, TILE_ROWS, vectors);
-	for (; row + 4 <= rows.end; row += 4)
-		multiply_tile(&tile, row, 4, vectors);
-	for (; row < rows.end; row++)
-		multiply_tile(&tile, row, 1, vectors);
-}
-
-static __attribute__((noinline)) void multiply_panel(const struct tile *tile, struct slice rows)
-{
-	for_unrolled(int vectors = 1; vectors <= PANEL_VECTORS; vectors++) {
-		if ((tile->columns + LANES - 1) / LANES == (size_t)vectors)
-			multiply_rows(*tile, rows, vectors);
-	}
-}
-
 void KERNEL(weights_gradient)(const struct weights_block *block)
 {
 	const struct window *window = block->window;
 	float panel[PANEL_PIXELS * PANEL] __attribute__((aligned(64))) = { 0 };
-	struct tile tile = {
-		.panel = panel,
-		.dy_stride = window->out_channels,
+	struct product product = {
+		.rows = block->rows.end - block->rows.first,
+		.a_row_step = 1,
+		.a_depth_step = window->out_channels,
+		.b = panel,
+		.b_stride = PANEL,
 		.out_stride = taps_of(window) * (window->in_channels / window->groups),
 	};
 
 	for (size_t pixel = block->pixels.first; pixel < block->pixels.end; pixel += PANEL_PIXELS) {
-		tile.pixels = least(PANEL_PIXELS, block->pixels.end - pixel);
-		tile.dy = block->dy + pixel * tile.dy_stride;
+		product.depth = least(PANEL_PIXELS, block->pixels.end - pixel);
+		product.a = block->dy + pixel * window->out_channels + block->rows.first;
 		for (size_t first = block->columns.first; first < block->columns.end;
 		     first += PANEL) {
-			tile.columns = least(PANEL, block->columns.end - first);
-			tile.out = block->out + first;
-			for (size_t at = 0; at < tile.columns;) {
+			product.columns = least(PANEL, block->columns.end - first);
+			product.out = block->out + block->rows.first * product.out_stride + first;
+			for (size_t at = 0; at < product.columns;) {
 				struct piece piece =
-					piece_at(window, first + at, first + tile.columns);
+					piece_at(window, first + at, first + product.columns);
 
-				copy_piece(block, piece, pixel, tile.pixels, panel + at);
+				copy_piece(block, piece, pixel, product.depth, panel + at);
 				at += piece.length;
 			}
-			multiply_panel(&tile, block->rows);
+			KERNEL(multiply)(&product);
 		}
-		tile.adds = true;
+		product.adds = true;
 	}
 }
