@@ -25,25 +25,24 @@
 	}
 
 /* Each has a row for each point. */
-typedef float matrix[POINTS][POINTS];
-
-static const matrix of_input = {
+static const float of_input[POINTS][POINTS] = {
 	{ BOTH, 0, -EITHER, 0, 1 }, INPUT_ROW(NEAR, FAR),  INPUT_ROW(-NEAR, FAR),
 	INPUT_ROW(FAR, NEAR),	    INPUT_ROW(-FAR, NEAR), { 0, BOTH, 0, -EITHER, 0, 1 },
 };
 
-static const matrix of_output = {
+static const float of_output[POINTS][POINTS] = {
 	{ 1 },		 OUTPUT_ROW(NEAR), OUTPUT_ROW(-NEAR),
 	OUTPUT_ROW(FAR), OUTPUT_ROW(-FAR), { 0, 0, 0, 1 },
 };
 
-static const matrix of_weights = {
+static const float of_weights[POINTS][POINTS] = {
 	{ 1 / BOTH },		WEIGHTS_ROW(NEAR, FAR),	 WEIGHTS_ROW(-NEAR, FAR),
 	WEIGHTS_ROW(FAR, NEAR), WEIGHTS_ROW(-FAR, NEAR), { 0, 0, 1 },
 };
 
 /* Number @index of the product of @factors, or if @back of their transpose, and @count vectors. */
-SIMD_INLINE vec combine(const matrix factors, bool back, int index, const vec *vectors, int count)
+SIMD_INLINE vec combine(const float factors[POINTS][POINTS], bool back, int index,
+			const vec *vectors, int count)
 {
 	bool is_first = true;
 	vec sum = { 0 };
@@ -69,8 +68,8 @@ SIMD_INLINE int64_t pixel_at(const struct patch *patch, int row, int column)
 	return patch->first_pixel + row * patch->row_step + column * patch->column_step;
 }
 
-SIMD_INLINE void to_points(const matrix factors, int side, struct patch patch, const float *pixels,
-			   float *points)
+SIMD_INLINE void to_points(const float factors[POINTS][POINTS], int side, struct patch patch,
+			   const float *pixels, float *points)
 {
 	for (size_t channel = 0; channel < patch.channels; channel += LANES) {
 		vec line[POINTS], halfway[POINTS][POINTS];
@@ -96,8 +95,8 @@ SIMD_INLINE void to_points(const matrix factors, int side, struct patch patch, c
 	}
 }
 
-SIMD_INLINE void to_pixels(const matrix factors, int side, struct patch patch, const float *points,
-			   float *pixels)
+SIMD_INLINE void to_pixels(const float factors[POINTS][POINTS], int side, struct patch patch,
+			   const float *points, float *pixels)
 {
 	for (size_t channel = 0; channel < patch.channels; channel += LANES) {
 		vec line[POINTS], halfway[POINTS][POINTS];
