@@ -243,9 +243,10 @@ static void add_plainly(struct adoption *adoption, const struct triga_node *node
 	const struct triga_value *outputs[MAX_NODE_OUTPUTS] = { NULL };
 	struct copy *copy = &adoption->copy;
 
-	for (size_t i = 0; i < triga_node_input_count(node); i++)
-		copy->inputs[i] = copy->inputs[i] ?:
-						    turned_back(adoption, triga_node_input(node, i));
+	for (size_t i = 0; i < triga_node_input_count(node); i++) {
+		if (!copy->inputs[i])
+			copy->inputs[i] = turned_back(adoption, triga_node_input(node, i));
+	}
 	if (adoption->batch != 1)
 		outputs[0] = batch_rewrite(copy, node);
 	if (!outputs[0])

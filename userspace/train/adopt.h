@@ -51,7 +51,7 @@ const struct triga_value *turned_back(struct adoption *adoption, const struct tr
 void turned_bind(struct adoption *adoption, const struct triga_value *old,
 		 const struct triga_value *value, const int32_t *order);
 
-/* What @order transposes into @old, whose rank is known. @stand_in, unless NULL, is used for @old. */
+/* What @order transposes into @old, whose rank is known. A @stand_in is used for @old. */
 const struct triga_value *turned_to(struct adoption *adoption, const struct triga_value *old,
 				    const struct triga_value *stand_in, const int32_t *order,
 				    int rank);

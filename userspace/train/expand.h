@@ -54,8 +54,8 @@ struct expansion {
 };
 
 /*
- * Fill in the first three members. The caller frees the ports' items, also after a failure. Unless it
- * is an export, the model may borrow the data of frozen parameters.
+ * Fill in the first three members. The caller frees the ports' items, also after a failure. Unless
+ * it is an export, the model may borrow the data of frozen parameters.
  */
 int expand(struct expansion *expansion, struct triga_model **model);
 

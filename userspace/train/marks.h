@@ -16,7 +16,7 @@ enum mark_kind {
 	MARK_DROPOUT, /* x */
 	MARK_STOP, /* x */
 	MARK_TARGET, /* the target of a loss, or its labels; what is compared with that */
-	MARK_ROUNDING, /* x, its range: the lowest and highest number, or reversed if none is seen */
+	MARK_ROUNDING, /* x, its range: the lowest and highest number, reversed until one is seen */
 	MARK_ROUNDED, /* x, the range of a rounding before it, whose numbers it has only moved */
 	MARK_WEIGHTS, /* weights, to be rounded */
 };

@@ -37,13 +37,13 @@ int net_create(uint64_t seed, const char *name, struct triga_net **net);
 void net_release(struct triga_net *net);
 
 /*
- * Add a parameter of zeros called @layer and @suffix, which is valid until the next is added. As all
- * that adds to a net, it gives NULL once the graph has failed.
+ * Add a parameter of zeros called @layer and @suffix, which is valid until the next is added. As
+ * all that adds to a net, it gives NULL once the graph has failed.
  */
 struct parameter *net_add(struct triga_net *net, const char *layer, const char *suffix,
 			  const struct triga_shape *shape);
 
-/* For the caller to free: @layer, or if with @suffix that names a parameter, "@layer#2" or later. */
+/* For the caller to free: @layer, or if that and @suffix name one already, "@layer#2" or later. */
 char *net_free_name(struct triga_net *net, const char *layer, const char *suffix);
 
 /* The parameter that @value stands for, or NULL. */

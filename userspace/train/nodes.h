@@ -57,7 +57,7 @@ const struct triga_value *product_before_activation(struct triga_graph *graph,
 						    const struct triga_value *const *inputs,
 						    size_t count);
 
-/* copy_node() on copy->inputs, but a product's residual and activation become nodes of their own. */
+/* copy_node() on copy->inputs, but a product's residual and activation get nodes of their own. */
 void copy_unfused(struct copy *copy, const struct triga_node *node,
 		  const struct triga_value *outputs[MAX_NODE_OUTPUTS]);
 

@@ -165,10 +165,11 @@ int optimiser_prepare(struct triga_trainer *trainer, struct triga_metrics *metri
 
 static int sgd(void *user, const struct triga_update *update)
 {
+	float *restrict weights = update->weights;
+	float *restrict velocity = update->state;
+	const float *restrict gradient = update->gradient;
 	const struct triga_trainer_options *options = user;
 	float decay = (float)options->weight_decay, momentum = (float)options->momentum;
-	float *restrict weights = update->weights, *restrict velocity = update->state;
-	const float *restrict gradient = update->gradient;
 	float rate = (float)update->rate;
 	size_t count = update->count;
 
@@ -184,6 +185,9 @@ static int sgd(void *user, const struct triga_update *update)
 /* Kingma and Ba, 2015; with the decay apart, Loshchilov and Hutter, 2019. */
 static int adam(void *user, const struct triga_update *update)
 {
+	float *restrict means = update->state;
+	float *restrict squares = update->state + update->count;
+	float *restrict weights = update->weights;
 	const struct triga_trainer_options *options = user;
 	bool decays_apart = options->optimiser == TRIGA_OPTIMISER_ADAMW;
 	float decay = decays_apart ? 0 : (float)options->weight_decay;
@@ -194,8 +198,6 @@ static int adam(void *user, const struct triga_update *update)
 	float mean_share = (float)(1 - options->beta1), square_share = (float)(1 - options->beta2);
 	float epsilon = (float)options->epsilon;
 	size_t count = update->count;
-	float *restrict means = update->state, *restrict squares = update->state + count;
-	float *restrict weights = update->weights;
 
 	for (size_t i = 0; i < count; i++) {
 		float gradient = update->gradient[i] + decay * weights[i];

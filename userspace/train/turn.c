@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * A model with its channels first has a transpose before and after each convolution. Planning takes
- * those away, but not round host ops. So here they move on through elementwise ops until they cancel.
+ * A model with its channels first has a transpose before and after each convolution. Planning
+ * takes those away, but not round host ops. So here they move on through elementwise ops until
+ * they cancel.
  */
 #include "adopt.h"
 
@@ -82,7 +83,7 @@ static void add_transpose(struct adoption *adoption, const struct triga_node *no
 	turned_bind(adoption, result_of(node), before->value ?: turned_back(adoption, x), order);
 }
 
-/* The order of the first input that is put off and has the result's rank, if all ranks are known. */
+/* The order of the first input that is put off and of the result's rank, if all ranks are known. */
 static const int32_t *leading_order(const struct adoption *adoption, const struct triga_node *node)
 {
 	const int32_t *order = NULL;

@@ -29,7 +29,7 @@ struct triga_gradient_options {
 /**
  * triga_graph_add_gradients() - Add the nodes that differentiate the sum of @loss's elements.
  * @values: @count float values of @graph that are no constants, such as inputs.
- * @gradients: receives a value for each, of its type and shape; zeros if @loss does not depend on it.
+ * @gradients: receives one for each, of its type and shape; zeros if @loss does not depend on it.
  *
  * Only primitives and composites are added, so the graph runs on any device. All shapes between
  * @values and @loss must be known. As in <triga/builder.h>, failure is sticky.

@@ -63,17 +63,17 @@ TRIGA_API const struct triga_value *triga_net_add_conv(struct triga_net *net, co
 						       const struct triga_value *x,
 						       const struct triga_layer_options *options);
 
-/** triga_net_add_depthwise() - The same with a group for each of @x's channels; by default as many. */
+/** triga_net_add_depthwise() - The same with a group for each channel; by default as many out. */
 TRIGA_API const struct triga_value *
 triga_net_add_depthwise(struct triga_net *net, const char *name, const struct triga_value *x,
 			const struct triga_layer_options *options);
 
-/** triga_net_add_deconv() - Transposed convolution. The weight is [C, kernel..., channels / groups]. */
+/** triga_net_add_deconv() - Transposed, with a weight [C, kernel..., channels / groups]. */
 TRIGA_API const struct triga_value *triga_net_add_deconv(struct triga_net *net, const char *name,
 							 const struct triga_value *x,
 							 const struct triga_layer_options *options);
 
-/** triga_net_add_linear() - On the last axis, by channels and no_bias. The weight is [channels, C]. */
+/** triga_net_add_linear() - On the last axis, by channels and no_bias. Weight: [channels, C]. */
 TRIGA_API const struct triga_value *triga_net_add_linear(struct triga_net *net, const char *name,
 							 const struct triga_value *x,
 							 const struct triga_layer_options *options);
@@ -98,7 +98,7 @@ triga_net_add_layer_norm(struct triga_net *net, const char *name, const struct t
 			 const struct triga_layer_options *options);
 
 /**
- * triga_net_add_attention() - From @x [N, T, C] to @context [N, S, any], by heads, causal and no_bias.
+ * triga_net_add_attention() - From @x [N, T, C] to @context [N, S, any], by heads, causal, no_bias.
  * @context: NULL means @x.
  * @mask: may be NULL. It is added to the scores, and broadcasts to [N, heads, T, S].
  *

@@ -41,7 +41,7 @@ TRIGA_API int triga_net_import(struct triga_model *model, const struct triga_net
 			       struct triga_net **net);
 
 /**
- * triga_net_quantize() - Make a copy of @net that trains with the rounding of int8, and exports int8.
+ * triga_net_quantize() - Make a copy of @net that trains with int8's rounding, and exports int8.
  *
  * Batch norms are folded into the layers before them, or keep their statistics. Each tensor between
  * layers gets a statistic "NAME.range", which follows the batches while it is not frozen.

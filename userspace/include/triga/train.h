@@ -55,7 +55,7 @@ struct triga_update {
 	double rate;
 };
 
-/* Return 0, or a negative errno from triga_fail(). The step is then half done, and cannot be saved. */
+/* Return 0, or a negative errno from triga_fail(). That half-done step cannot be saved. */
 typedef int (*triga_update_fn)(void *user, const struct triga_update *update);
 
 /* The learning rate of @step, from 0. */
@@ -130,7 +130,7 @@ TRIGA_API void triga_trainer_set_training(struct triga_trainer *trainer, bool tr
  * @steps: how many the trainer has made, with this one.
  * @samples: the length of the first field, or the sum of those.
  * @loss: before the update.
- * @accuracy: from 0 to 1, for the first cross-entropy in the loss whose labels are an integer input.
+ * @accuracy: from 0 to 1, for the loss's first cross-entropy whose labels are an integer input.
  * @gradient_norm: before clipping.
  * @rate: of the update.
  */
@@ -165,7 +165,7 @@ TRIGA_API int triga_trainer_evaluate(struct triga_trainer *trainer, const struct
 TRIGA_API int triga_trainer_output(struct triga_trainer *trainer, size_t index,
 				   struct triga_field *output);
 
-/** triga_trainer_gradient() - The clipped gradient of parameter @index in the last step, or NULL. */
+/** triga_trainer_gradient() - Parameter @index's clipped gradient in the last step, or NULL. */
 TRIGA_API const float *triga_trainer_gradient(const struct triga_trainer *trainer, size_t index);
 
 /** triga_trainer_steps() - How many steps it has made, with those of a loaded checkpoint. */
@@ -196,8 +196,8 @@ TRIGA_API int triga_trainer_load(struct triga_trainer *trainer, struct triga_loa
 				 const char *path);
 
 /*
- * Called after each step; @next->batch is 0 at an epoch's end. It may evaluate and measure. Return 0
- * to go on. Anything else saves a checkpoint, and ends the work with -ECANCELED.
+ * Called after each step; @next->batch is 0 at an epoch's end. It may evaluate and measure.
+ * Return 0 to go on. Anything else saves a checkpoint, and ends the work with -ECANCELED.
  */
 typedef int (*triga_fit_fn)(void *user, const struct triga_metrics *metrics,
 			    const struct triga_loader_position *next);
