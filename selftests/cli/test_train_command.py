@@ -238,6 +238,12 @@ def test_int8_runs_in_integers():
     assert "conv" not in types
 
 
+def test_int8_finds_the_ranges_of_frozen_layers():
+    succeed(*TRAIN, "--epochs", 1, "--int8", "--freeze", "*", "--thaw", "head.*")
+    types = {each["type"] for each in report("plan", "out.triga", "--no-predict")["nodes"]}
+    assert "integer_conv" in types
+
+
 def start(*arguments, **options):
     options.setdefault("stderr", subprocess.PIPE)
     return subprocess.Popen([TRIGA, *map(str, arguments)], stdout=subprocess.DEVNULL, **options)

@@ -182,6 +182,26 @@ static void a_name_is_taken_once(void **state)
 	triga_net_destroy(net);
 }
 
+static void a_refused_layer_loses_nothing_that_was_learnt(void **state)
+{
+	const struct triga_field x = REALS(noise(), 2, 6, 6, 2);
+	struct triga_net *net = small_classifier(0, 0);
+	struct triga_trainer *trainer = trainer_of(net, TRAINING());
+	struct triga_model *model;
+	float logits[6];
+
+	make_step(trainer, BATCH(x, LABELS(0, 1)));
+	assert_null(triga_net_add_parameter(net, "late", TRIGA_SHAPE(1), NULL, 0));
+	assert_int_equal(triga_graph_status(triga_net_graph(net)), -EBUSY);
+	make_step(trainer, BATCH(x, LABELS(0, 1)));
+	evaluation(trainer, BATCH(x));
+	model = export_of(net);
+	run_model(model, x, logits, LENGTH(logits));
+	expect_near(logits, first_output(trainer), LENGTH(logits));
+	triga_model_destroy(model);
+	triga_trainer_destroy(trainer);
+}
+
 static void expect_spread(struct triga_parameter parameter, double bound, double deviation)
 {
 	int64_t count = triga_shape_elements(&parameter.shape);
@@ -522,6 +542,7 @@ int main(void)
 		cmocka_unit_test(shapes),
 		cmocka_unit_test(bad_arguments_are_named),
 		cmocka_unit_test(a_name_is_taken_once),
+		cmocka_unit_test(a_refused_layer_loses_nothing_that_was_learnt),
 		cmocka_unit_test(weights_start_as_in_pytorch),
 		cmocka_unit_test(the_seed_and_the_name_decide_the_start),
 		cmocka_unit_test(a_batch_norm_follows_its_batches),

@@ -48,6 +48,9 @@ int training_import(struct training *work)
 		err = round_to_int8(work);
 	if (!err)
 		err = set_frozen(work->net, &options->freeze, true);
+	/* The ranges have seen no batch yet, so they must follow even frozen layers. */
+	if (!err && options->int8)
+		triga_net_freeze(work->net, "*.range", false);
 	return err ?: set_frozen(work->net, &options->thaw, false);
 }
 

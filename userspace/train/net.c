@@ -9,7 +9,9 @@
 
 int net_check(const struct triga_net *net)
 {
-	return net ? triga_graph_status(net->graph) : triga_fail(-EINVAL, "the net is NULL");
+	if (!net)
+		return triga_fail(-EINVAL, "the net is NULL");
+	return net->was_trainable ? 0 : triga_graph_status(net->graph);
 }
 
 int net_create(uint64_t seed, const char *name, struct triga_net **created)
@@ -77,7 +79,7 @@ struct triga_graph *triga_net_graph(struct triga_net *net)
 
 int triga_net_set_loss(struct triga_net *net, const struct triga_value *loss)
 {
-	int err = net_check(net);
+	int err = net_check(net) ?: triga_graph_status(net->graph);
 
 	if (err)
 		return err;

@@ -24,11 +24,15 @@ struct triga_net {
 	uint64_t seed;
 	uint64_t changes; /* of what a program may have taken as fixed */
 	unsigned int trainers;
+	bool was_trainable; /* it has had a trainer */
 	bool is_destroyed;
 	char *name; /* for messages */
 };
 
-/* 0 if there is a @net whose graph has not failed. The message of that failure is kept. */
+/*
+ * 0 if there is a @net whose graph has not failed; the message of that failure is kept. One that fails
+ * after it has had a trainer can only grow no more, so that what it has learnt is not lost.
+ */
 int net_check(const struct triga_net *net);
 
 int net_create(uint64_t seed, const char *name, struct triga_net **net);

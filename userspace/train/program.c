@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
 
+#include "number.h"
 #include "program.h"
 #include "random.h"
 
@@ -142,41 +143,22 @@ static int bring_to_front(struct triga_trainer *trainer, const struct triga_batc
 	return 0;
 }
 
-static int64_t label_at(const struct triga_field *field, size_t at)
-{
-	bool is_signed = triga_type_is_signed(field->type);
-
-	switch (triga_type_bits(field->type)) {
-	case 8:
-		return is_signed ? ((const int8_t *)field->data)[at] :
-				   ((const uint8_t *)field->data)[at];
-	case 16:
-		return is_signed ? ((const int16_t *)field->data)[at] :
-				   ((const uint16_t *)field->data)[at];
-	case 32:
-		return is_signed ? (int64_t)((const int32_t *)field->data)[at] :
-				   (int64_t)((const uint32_t *)field->data)[at];
-	default:
-		return ((const int64_t *)field->data)[at];
-	}
-}
-
 static int check_labels(const struct triga_batch *batch, const struct port *port)
 {
 	const struct triga_field *field = &batch->fields[port->index];
 	size_t count = triga_shape_elements(&field->shape);
 
 	for (size_t at = 0; at < count; at++) {
-		int64_t label = label_at(field, at);
+		double label = number_at(field->type, field->data, at);
 		const char *name;
 		size_t item;
 
-		if (label >= 0 && label < port->classes)
+		if (label >= 0 && label < (double)port->classes)
 			continue;
 		item = field->shape.rank ? at / (count / field->shape.dims[0]) : 0;
 		name = batch->name ? batch->name(batch->user, item) : NULL;
-		triga_fail(-ERANGE, "the label is %" PRId64 ", but the classes are 0 to %" PRId64,
-			   label, port->classes - 1);
+		triga_fail(-ERANGE, "the label is %.0f, but the classes are 0 to %" PRId64, label,
+			   port->classes - 1);
 		return name ? triga_fail_in(-ERANGE, "%s", name) :
 			      triga_fail_in(-ERANGE, "sample %zu of the batch", item);
 	}
@@ -193,7 +175,7 @@ static int feed(const struct triga_trainer *trainer, const struct triga_batch *b
 
 	if (port->role == PORT_FIELD) {
 		err = triga_tensor_bind(tensor, (void *)batch->fields[port->index].data, bytes);
-		if (!err && port->classes > 0)
+		if (!err && port->classes > 0 && is_whole_type(triga_tensor_type(tensor)))
 			err = check_labels(batch, port);
 	} else if (port->role == PORT_MASK) {
 		err = triga_tensor_map(tensor, TRIGA_MAP_WRITE, &mask);

@@ -40,6 +40,7 @@ int triga_trainer_create(struct triga_net *net, const struct triga_trainer_optio
 		return fail_no_memory();
 	trainer->net = net;
 	net->trainers++;
+	net->was_trainable = true;
 	trainer->is_training = true;
 	trainer->slots = calloc(net->parameter_count + 1, sizeof(*trainer->slots));
 	err = trainer->slots ? triga_options_read(&trainer->options, sizeof(trainer->options),
@@ -147,7 +148,7 @@ static int compute(struct triga_trainer *trainer, const struct triga_batch *give
 				    trainer->is_tuned };
 	*metrics =
 		(struct triga_metrics){ sizeof(*metrics), trainer->steps, 0, NAN, NAN, NAN, NAN };
-	err = metrics_give(theirs, metrics) ?: net_check(trainer->net) ?: read_batch(&batch, given);
+	err = metrics_give(theirs, metrics) ?: read_batch(&batch, given);
 	if (err)
 		return err;
 	metrics->samples = batch.fields->shape.rank ? batch.fields->shape.dims[0] : 1;

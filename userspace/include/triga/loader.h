@@ -24,7 +24,7 @@ struct triga_field {
 
 /**
  * struct triga_batch - Samples that are computed together.
- * @fields: @field_count of them, for a net's inputs in their order.
+ * @fields: @field_count of them, for a net's inputs in their order. Further ones are not read.
  * @field_count: see @fields.
  * @name: what messages call sample @item of the batch, such as its file; may be NULL. The text
  *	must stay valid until the next call.

@@ -111,7 +111,8 @@ struct triga_trainer_options {
 /**
  * triga_trainer_create() - Make a trainer, which holds on to @net and changes its parameters.
  *
- * Parameters may still be written, frozen and thawed, but no more be added.
+ * Parameters may still be written, frozen and thawed, but no more be added. If the graph fails
+ * from now on, the net can still be trained and exported as it was.
  */
 TRIGA_API int triga_trainer_create(struct triga_net *net,
 				   const struct triga_trainer_options *options,

@@ -3,7 +3,7 @@
 #ifndef LOADER_CHANCE_H
 #define LOADER_CHANCE_H
 
-#include <stdint.h>
+#include "../random.h"
 
 #define SHUFFLE_ROUNDS 64
 
@@ -15,19 +15,9 @@ enum chance_use {
 	CHANCE_SPLIT,
 };
 
-/* A new seed of @seed and @number, by SplitMix64's finaliser. */
-static inline uint64_t chance_mix(uint64_t seed, uint64_t number)
-{
-	uint64_t bits = seed + (number + 1) * 0x9e3779b97f4a7c15;
-
-	bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-	bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-	return bits ^ bits >> 31;
-}
-
 static inline uint64_t chance_key(uint64_t seed, enum chance_use use, uint64_t epoch)
 {
-	return chance_mix(chance_mix(chance_mix(0, seed), use), epoch);
+	return random_at(random_at(random_at(0, seed), use), epoch);
 }
 
 /*
@@ -37,10 +27,10 @@ static inline uint64_t chance_key(uint64_t seed, enum chance_use use, uint64_t e
 static inline uint64_t chance_shuffle(uint64_t key, uint64_t place, uint64_t count)
 {
 	for (int round = 0; round < SHUFFLE_ROUNDS; round++) {
-		uint64_t bits = chance_mix(key, round), sum = bits % count;
+		uint64_t bits = random_at(key, round), sum = bits % count;
 		uint64_t partner = sum >= place ? sum - place : sum + count - place;
 
-		if (chance_mix(bits, place > partner ? place : partner) & 1)
+		if (random_at(bits, place > partner ? place : partner) & 1)
 			place = partner;
 	}
 	return place;

@@ -120,7 +120,7 @@ int triga_dataset_subset(struct triga_dataset *dataset, const uint64_t *indices,
 	}
 	for (size_t i = 0; i < count; i++) {
 		places[i] = dataset_index(dataset, indices[i]);
-		subset->identity = chance_mix(subset->identity, places[i]);
+		subset->identity = random_at(subset->identity, places[i]);
 	}
 	*result = dataset_hold(subset);
 	return 0;

@@ -100,9 +100,9 @@ static int add_picture(struct folder *folder, const FTSENT *file)
 		return fail_no_memory();
 	folder->labels = labels;
 	labels[folder->paths.count] = (int32_t)folder->label;
-	folder->identity = chance_mix(folder->identity, folder->label);
+	folder->identity = random_at(folder->identity, folder->label);
 	for (const char *at = file->fts_name; *at; at++)
-		folder->identity = chance_mix(folder->identity, (unsigned char)*at);
+		folder->identity = random_at(folder->identity, (unsigned char)*at);
 	return names_add(&folder->paths, file->fts_path);
 }
 

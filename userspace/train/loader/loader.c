@@ -207,7 +207,7 @@ static uint64_t order_of(const struct recipe *recipe)
 	uint64_t order = recipe->dataset->identity;
 
 	for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
-		order = chance_mix(order, facts[i]);
+		order = random_at(order, facts[i]);
 	return order ?: 1;
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
 
-#include "number.h"
+#include "../number.h"
 #include "recipe.h"
 
 #define DEFAULT_BATCH_SIZE 32

@@ -4,7 +4,7 @@
 
 #include "chance.h"
 #include "dataset.h"
-#include "number.h"
+#include "../number.h"
 
 #define LABEL_FIELD 1
 
@@ -59,7 +59,7 @@ static void rank_samples(const struct triga_dataset *dataset,
 	for (uint64_t place = 0; place < dataset->count; place++) {
 		uint64_t index = dataset_index(dataset, place);
 
-		entries[place] = (struct entry){ .ticket = chance_mix(key, place), .place = place };
+		entries[place] = (struct entry){ .ticket = random_at(key, place), .place = place };
 		if (options->by_class)
 			entries[place].label = number_at(dataset->fields[LABEL_FIELD].type,
 							 dataset_peek(dataset, LABEL_FIELD, index),

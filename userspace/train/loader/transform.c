@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Flips, shifts, layouts and types. */
 #include "chance.h"
-#include "number.h"
+#include "../number.h"
 #include "recipe.h"
 
 /* From here on a double may have rounded the integer that it was made of. */
@@ -14,9 +14,9 @@ struct move {
 
 static struct move draw_move(uint64_t key, ptrdiff_t length, bool may_flip, uint64_t most)
 {
-	ptrdiff_t shift = (ptrdiff_t)(chance_mix(key, 0) % (2 * most + 1) - most);
+	ptrdiff_t shift = (ptrdiff_t)(random_at(key, 0) % (2 * most + 1) - most);
 	ptrdiff_t skipped = shift < 0 ? -shift : 0, target = shift > 0 ? shift : 0;
-	bool flips = may_flip && chance_mix(key, 1) & 1;
+	bool flips = may_flip && random_at(key, 1) & 1;
 
 	return (struct move){ .source = flips ? length - 1 - skipped : skipped,
 			      .direction = flips ? -1 : 1,
@@ -36,9 +36,9 @@ static void move_picture(const struct recipe *recipe, uint64_t key, const uint8_
 {
 	const struct triga_loader_options *options = &recipe->options;
 	const struct picture_steps *from = &recipe->from, *to = &recipe->to;
-	struct move rows = draw_move(chance_mix(key, 0), recipe->height,
+	struct move rows = draw_move(random_at(key, 0), recipe->height,
 				     options->flip & TRIGA_FLIP_VERTICAL, options->shift);
-	struct move columns = draw_move(chance_mix(key, 1), recipe->width,
+	struct move columns = draw_move(random_at(key, 1), recipe->width,
 					options->flip & TRIGA_FLIP_HORIZONTAL, options->shift);
 	ptrdiff_t bytes = triga_type_bits(recipe->dataset->fields[0].type) / 8;
 	ptrdiff_t step = columns.direction * from->column;

@@ -50,13 +50,13 @@ static int make_item(struct tray *tray, size_t item, uint64_t epoch, uint64_t pl
 {
 	const struct recipe *recipe = tray->recipe;
 	const struct triga_loader_options *options = &recipe->options;
-	uint64_t picture_key = chance_mix(chance_key(options->seed, CHANCE_PICTURE, epoch), place);
+	uint64_t picture_key = random_at(chance_key(options->seed, CHANCE_PICTURE, epoch), place);
 	struct triga_sample sample = {
 		.size = sizeof(sample),
 		.fields = tray->stored,
 		.index = dataset_index(recipe->dataset, place),
 		.epoch = epoch,
-		.seed = chance_mix(chance_key(options->seed, CHANCE_USER, epoch), place),
+		.seed = random_at(chance_key(options->seed, CHANCE_USER, epoch), place),
 	};
 	void *fields[TRIGA_MAX_FIELDS] = { NULL };
 	int err;
@@ -67,7 +67,7 @@ static int make_item(struct tray *tray, size_t item, uint64_t epoch, uint64_t pl
 	err = dataset_read(recipe->dataset, &sample) ?:
 		      recipe_transform(recipe, &sample, picture_key, tray->spare, fields);
 	/* The two functions must not draw the same numbers. */
-	sample.seed = chance_mix(sample.seed, 0);
+	sample.seed = random_at(sample.seed, 0);
 	sample.fields = fields;
 	return err ?: sample_call(options->transform, options->user, &sample);
 }

@@ -41,7 +41,8 @@ class Net(BareNet):
     "NAME.bias", which start as in PyTorch. A size is one number, or one for each spatial axis.
     The padding "same" is half of the dilated kernel at each end.
 
-    Once the library has refused a layer or an expression, the net cannot be used any more.
+    Once the library has refused a layer or an expression, nothing more can be added. The net
+    can then be trained and exported only if it has had a trainer before.
     """
 
     def _add(self, function: Callable[..., int], *arguments: object) -> Value:

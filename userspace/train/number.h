@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-/* The element types that a loader can convert. */
-#ifndef LOADER_NUMBER_H
-#define LOADER_NUMBER_H
+/* The element types that can be converted, or be labels. */
+#ifndef TRAIN_NUMBER_H
+#define TRAIN_NUMBER_H
 
 #include <triga/types.h>
 
