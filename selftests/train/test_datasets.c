@@ -217,6 +217,7 @@ static void folder_is_sorted_and_takes_its_first_size(void **state)
 	struct triga_loader *loader;
 
 	write_pets();
+	assert_int_equal(symlink("..", "pets/dog/a/up"), 0);
 	loader = open_pets(NULL);
 	expect_success(triga_loader_next(loader, &batch));
 	assert_true(triga_shape_equal(&batch->fields[0].shape, TRIGA_SHAPE(3, 1, 2, 3)));
@@ -288,7 +289,7 @@ static void bad_folders_are_named(void **state)
 	expect_failure(triga_dataset_open_folder("pets/cat", NULL, &dataset), -ENODATA,
 		       "pets/cat: it must have a subfolder for each class");
 	expect_failure(triga_dataset_open_folder("pets/cat/z.png", NULL, &dataset), -ENOTDIR,
-		       "no folder");
+		       "z.png: cannot read");
 	expect_failure(triga_dataset_open_folder(
 			       "pets", FOLDER(.classes = NAMES("cat"), .class_count = 1), &dataset),
 		       -ENOENT, "pets/dog: none of the 1 classes");
@@ -298,6 +299,9 @@ static void bad_folders_are_named(void **state)
 	assert_int_equal(mkfifo("pets/fish/pipe.png", 0600), 0);
 	expect_failure(triga_dataset_open_folder("pets", NULL, &dataset), -EINVAL,
 		       "pets/fish/pipe.png: this is not a regular file");
+	assert_int_equal(symlink("nothing", "pets/cat/link.png"), 0);
+	expect_failure(triga_dataset_open_folder("pets", NULL, &dataset), -ENOENT,
+		       "pets/cat/link.png: cannot read");
 }
 
 int main(void)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The pictures of a folder that has a subfolder for each class. */
-#include <fts.h>
+#include <dirent.h>
+#include <stdio.h>
 #include <strings.h>
 #include <sys/stat.h>
 
@@ -9,7 +10,6 @@
 #include "chance.h"
 #include "dataset.h"
 
-#define CLASS_LEVEL 1
 #define COLOURS 3
 
 struct names {
@@ -27,7 +27,13 @@ struct folder {
 
 	/* While it is listed. */
 	bool classes_given;
-	size_t label, class_start, skipped;
+	size_t label, skipped;
+};
+
+struct entry {
+	const struct entry *parent;
+	const char *path, *name;
+	struct stat status;
 };
 
 /* Make room for item @count. The room doubles at each power of two. */
@@ -81,96 +87,119 @@ static bool is_picture_name(const char *name)
 	       (!strcasecmp(dot, ".png") || !strcasecmp(dot, ".jpg") || !strcasecmp(dot, ".jpeg"));
 }
 
-static int add_picture(struct folder *folder, const FTSENT *file)
+static int fail_to_read(const char *path)
+{
+	int code = errno ?: EIO;
+
+	return triga_fail(-code, "%s: cannot read: %s", path, strerror(code));
+}
+
+static int add_picture(struct folder *folder, const struct entry *file)
 {
 	int32_t *labels;
 
-	if (file->fts_level < CLASS_LEVEL)
-		return triga_fail(-ENOTDIR, "%s: this is no folder", file->fts_path);
-	if (file->fts_level == CLASS_LEVEL || !is_picture_name(file->fts_name)) {
-		folder->skipped++;
-		return 0;
-	}
-	if (file->fts_info != FTS_F)
-		return triga_fail(-EINVAL, "%s: this is %s", file->fts_path,
-				  file->fts_info == FTS_SLNONE ? "a link to nothing" :
-								 "not a regular file");
+	if (!S_ISREG(file->status.st_mode))
+		return triga_fail(-EINVAL, "%s: this is not a regular file", file->path);
 	labels = grow(folder->labels, folder->paths.count, sizeof(*labels));
 	if (!labels)
 		return fail_no_memory();
 	folder->labels = labels;
 	labels[folder->paths.count] = (int32_t)folder->label;
 	folder->identity = random_at(folder->identity, folder->label);
-	for (const char *at = file->fts_name; *at; at++)
+	for (const char *at = file->name; *at; at++)
 		folder->identity = random_at(folder->identity, (unsigned char)*at);
-	return names_add(&folder->paths, file->fts_path);
+	return names_add(&folder->paths, file->path);
 }
 
-static int enter_class(struct folder *folder, const FTSENT *entry)
+static int walk(struct folder *folder, const struct entry *parent);
+
+static int add_class(struct folder *folder, const struct entry *entry)
 {
-	folder->class_start = folder->paths.count;
-	if (!folder->classes_given) {
-		folder->label = folder->classes.count;
-		return names_add(&folder->classes, entry->fts_name);
+	size_t before = folder->paths.count;
+	int err;
+
+	if (folder->classes_given) {
+		folder->label = names_find(&folder->classes, entry->name);
+		if (folder->label == folder->classes.count)
+			return triga_fail(-ENOENT, "%s: none of the %zu classes has this name",
+					  entry->path, folder->classes.count);
+		return walk(folder, entry);
 	}
-	folder->label = names_find(&folder->classes, entry->fts_name);
-	if (folder->label == folder->classes.count)
-		return triga_fail(-ENOENT, "%s: none of the %zu classes has this name",
-				  entry->fts_path, folder->classes.count);
+	folder->label = folder->classes.count;
+	err = names_add(&folder->classes, entry->name) ?: walk(folder, entry);
+	if (err || folder->paths.count > before)
+		return err;
+	return triga_fail(-ENODATA, "%s: this class has no .png, .jpg or .jpeg file", entry->path);
+}
+
+static bool closes_a_circle(const struct entry *entry)
+{
+	for (const struct entry *above = entry->parent; above; above = above->parent) {
+		if (above->status.st_dev == entry->status.st_dev &&
+		    above->status.st_ino == entry->status.st_ino)
+			return true;
+	}
+	return false;
+}
+
+static int visit(struct folder *folder, struct entry *entry)
+{
+	bool is_at_top = !entry->parent->parent;
+
+	if (stat(entry->path, &entry->status))
+		return fail_to_read(entry->path);
+	if (closes_a_circle(entry))
+		return 0;
+	if (S_ISDIR(entry->status.st_mode))
+		return is_at_top ? add_class(folder, entry) : walk(folder, entry);
+	if (!is_at_top && is_picture_name(entry->name))
+		return add_picture(folder, entry);
+	folder->skipped++;
 	return 0;
 }
 
-static int leave_class(const struct folder *folder, const FTSENT *entry)
+static int is_shown(const struct dirent *entry)
 {
-	if (folder->classes_given || folder->paths.count > folder->class_start)
-		return 0;
-	return triga_fail(-ENODATA, "%s: this class has no .png, .jpg or .jpeg file",
-			  entry->fts_path);
+	return entry->d_name[0] != '.';
 }
 
-static int fail_to_read(const char *path, int code)
+static int by_name(const struct dirent **a, const struct dirent **b)
 {
-	return triga_fail(-code, "%s: cannot read: %s", path, strerror(code));
+	return strcmp((*a)->d_name, (*b)->d_name);
 }
 
-static int visit(struct folder *folder, FTS *walk, FTSENT *entry)
+/* Not by fts(3), which in a 32-bit program may take a large offset for a folder's end. */
+static int walk(struct folder *folder, const struct entry *parent)
 {
-	if (entry->fts_level && entry->fts_name[0] == '.')
-		return fts_set(walk, entry, FTS_SKIP);
-	switch (entry->fts_info) {
-	case FTS_D:
-		return entry->fts_level == CLASS_LEVEL ? enter_class(folder, entry) : 0;
-	case FTS_DP:
-		return entry->fts_level == CLASS_LEVEL ? leave_class(folder, entry) : 0;
-	case FTS_DC:
-		return 0;
-	case FTS_DNR:
-	case FTS_ERR:
-	case FTS_NS:
-		return fail_to_read(entry->fts_path, entry->fts_errno);
-	default:
-		return add_picture(folder, entry);
+	const char *slash = parent->path[strlen(parent->path) - 1] == '/' ? "" : "/";
+	struct dirent **list;
+	int count = scandir(parent->path, &list, is_shown, by_name), err = 0;
+
+	if (count < 0)
+		return fail_to_read(parent->path);
+	for (int i = 0; i < count && !err; i++) {
+		struct entry entry = { .parent = parent, .name = list[i]->d_name };
+		char *path;
+
+		if (asprintf(&path, "%s%s%s", parent->path, slash, entry.name) < 0) {
+			err = fail_no_memory();
+			break;
+		}
+		entry.path = path;
+		err = visit(folder, &entry);
+		free(path);
 	}
-}
-
-static int by_name(const FTSENT **a, const FTSENT **b)
-{
-	return strcmp((*a)->fts_name, (*b)->fts_name);
+	for (int i = 0; i < count; i++)
+		free(list[i]);
+	free(list);
+	return err;
 }
 
 static int list_pictures(struct folder *folder, const char *path)
 {
-	FTS *walk = fts_open((char *[]){ (char *)path, NULL }, FTS_LOGICAL, by_name);
-	FTSENT *entry;
-	int err = 0;
+	struct entry top = { .path = path };
+	int err = stat(path, &top.status) ? fail_to_read(path) : walk(folder, &top);
 
-	if (!walk)
-		return fail_to_read(path, errno);
-	while (!err && (entry = fts_read(walk)))
-		err = visit(folder, walk, entry);
-	if (!err && errno)
-		err = fail_to_read(path, errno);
-	fts_close(walk);
 	if (!err && !folder->paths.count)
 		return triga_fail(
 			-ENODATA,
