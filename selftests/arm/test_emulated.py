@@ -126,6 +126,16 @@ def test_shares_triga_files_with_this_machine(machine, tmp_path):
 
 
 @on("cortex-a53", "armv7")
+def test_finds_the_samples_in_a_folder(machine, tmp_path):
+    model, inputs, _ = small_net()
+    (tmp_path / "set/inner").mkdir(parents=True)
+    np.save(tmp_path / "set/inner/x.npy", inputs["x"])
+    flags = ["--calibrate", tmp_path / "set", "-o", tmp_path / "int8.triga"]
+    machine.run("bin/triga", "quantize", save(model, tmp_path), *flags)
+    assert "integer_conv" in machine.run("bin/triga", "plan", tmp_path / "int8.triga")
+
+
+@on("cortex-a53", "armv7")
 def test_runs_what_this_machine_compiled(machine, tmp_path):
     model, inputs, expected = small_net()
     compiled, npu = tmp_path / "net.triga", ["--devices", "npu-sim", "--strict"]

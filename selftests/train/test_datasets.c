@@ -300,8 +300,8 @@ static void bad_folders_are_named(void **state)
 	expect_failure(triga_dataset_open_folder("pets", NULL, &dataset), -EINVAL,
 		       "pets/fish/pipe.png: this is not a regular file");
 	assert_int_equal(symlink("nothing", "pets/cat/link.png"), 0);
-	expect_failure(triga_dataset_open_folder("pets", NULL, &dataset), -ENOENT,
-		       "pets/cat/link.png: cannot read");
+	expect_failure(triga_dataset_open_folder("pets", NULL, &dataset), -EINVAL,
+		       "pets/cat/link.png: this is a link to nothing");
 }
 
 int main(void)

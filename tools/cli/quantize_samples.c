@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* With one input, each file under the folder is a sample. With several, each folder of files is. */
 #include <ctype.h>
-#include <fts.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
+#include "../../userspace/common/walk.h"
 #include "quantize_samples.h"
 
 static const char *const image_suffixes[] = { ".png", ".jpg", ".jpeg", NULL };
@@ -69,92 +68,63 @@ static int add_row(struct sample_set *set)
 	return 0;
 }
 
-/* A folder's number is 1 more than its row, once it has one. */
-static int add_file(struct sample_set *set, FTSENT *file)
+/* A folder's note is 1 more than its row, once it has one. */
+static int add_file(struct sample_set *set, struct walk_entry *file)
 {
-	size_t column = set->open_count == 1 ? 0 : column_of(set, file->fts_name);
-	bool is_image = ends_in(file->fts_name, image_suffixes);
-	FTSENT *folder = file->fts_parent;
+	size_t column = set->open_count == 1 ? 0 : column_of(set, file->name);
+	bool is_image = ends_in(file->name, image_suffixes);
+	struct walk_entry *folder = file->parent;
 	char **path;
 
-	if (!strncmp(file->fts_name, "output_", 7) && strstr(file->fts_name, ".pb"))
+	if (!strncmp(file->name, "output_", 7) && strstr(file->name, ".pb"))
 		return 0;
-	if ((!is_image && !ends_in(file->fts_name, array_suffixes)) || column == set->open_count) {
+	if ((!is_image && !ends_in(file->name, array_suffixes)) || column == set->open_count) {
 		set->skipped++;
 		return 0;
 	}
-	if (file->fts_info != FTS_F)
-		return triga_fail(-EINVAL, "%s: this is %s", file->fts_path,
-				  file->fts_info == FTS_SLNONE ? "a link to nothing" :
-								 "not a regular file");
-	if (set->open_count == 1 || !folder->fts_number) {
+	if (walk_check_file(file))
+		return -EINVAL;
+	if (set->open_count == 1 || !folder->note) {
 		if (add_row(set))
 			return -ENOMEM;
-		folder->fts_number = (long)set->count;
+		folder->note = set->count;
 	}
-	path = &set->paths[(folder->fts_number - 1) * set->open_count + column];
+	path = &set->paths[(folder->note - 1) * set->open_count + column];
 	if (*path)
-		return triga_fail(-EINVAL, "%s and %s are both for input \"%s\"", *path,
-				  file->fts_path, input_name(set, column));
+		return triga_fail(-EINVAL, "%s and %s are both for input \"%s\"", *path, file->path,
+				  input_name(set, column));
 	set->has_images |= is_image;
-	*path = strdup(file->fts_path);
+	*path = strdup(file->path);
 	return *path ? 0 : fail_no_memory();
 }
 
-static int check_complete(const struct sample_set *set, const FTSENT *folder)
+static int check_complete(const struct sample_set *set, const struct walk_entry *folder)
 {
-	for (size_t column = 0; folder->fts_number && column < set->open_count; column++) {
-		if (!set->paths[(folder->fts_number - 1) * set->open_count + column])
+	for (size_t column = 0; folder->note && column < set->open_count; column++) {
+		if (!set->paths[(folder->note - 1) * set->open_count + column])
 			return triga_fail(
 				-ENOENT,
 				"%s: there is no file for input \"%s\"; add one, or give -i",
-				folder->fts_path, input_name(set, column));
+				folder->path, input_name(set, column));
 	}
 	return 0;
 }
 
-static int visit(struct sample_set *set, FTS *walk, FTSENT *entry)
+static int visit(void *set, struct walk_entry *entry)
 {
-	if (entry->fts_level && entry->fts_name[0] == '.')
-		return fts_set(walk, entry, FTS_SKIP);
-	switch (entry->fts_info) {
-	case FTS_D:
-	case FTS_DC:
-		return 0;
-	case FTS_DP:
-		return check_complete(set, entry);
-	case FTS_DNR:
-	case FTS_ERR:
-	case FTS_NS:
-		errno = entry->fts_errno;
-		return fail_on_path(entry->fts_path, "read");
-	default:
-		if (!entry->fts_level)
-			return triga_fail(-ENOTDIR, "%s: --calibrate takes a folder",
-					  entry->fts_path);
+	if (!S_ISDIR(entry->status.st_mode))
 		return add_file(set, entry);
-	}
-}
-
-static int by_name(const FTSENT **a, const FTSENT **b)
-{
-	return strcmp((*a)->fts_name, (*b)->fts_name);
+	return walk_folder(entry, visit, set) ?: check_complete(set, entry);
 }
 
 static int list_files(struct sample_set *set, const char *folder)
 {
-	FTS *walk = fts_open((char *[]){ (char *)folder, NULL }, FTS_LOGICAL, by_name);
-	FTSENT *entry;
-	int err = 0;
+	struct walk_entry top;
+	int err = walk_begin(&top, folder);
 
-	if (!walk)
-		return fail_on_path(folder, "read");
-	while (!err && (entry = fts_read(walk)))
-		err = visit(set, walk, entry);
-	if (!err && errno)
-		err = fail_on_path(folder, "read");
-	fts_close(walk);
-	return err;
+	if (!err && !S_ISDIR(top.status.st_mode))
+		return triga_fail(-ENOTDIR, "%s: --calibrate takes a folder", folder);
+	return err ?: visit(set, &top);
 }
 
 static int fail_empty(const struct sample_set *set, const char *folder)

@@ -46,6 +46,7 @@ ALSO = {
     "selftests/profiler": ["tools/profiler"],
     "selftests/refnpu": ["uapi", "firmware/sim", "kmod/refnpu"],
     "selftests/train": ["userspace/common", "userspace/train"],
+    "tools/cli": ["userspace/common"],
     "userspace/quant": ["userspace/common"],
     "userspace/train": ["userspace/common"],
     "tools/profiler": ["userspace/trace", "tools/cli"],

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The pictures of a folder that has a subfolder for each class. */
-#include <dirent.h>
-#include <stdio.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 #include <triga/codec.h>
 
 #include "chance.h"
+#include "common/walk.h"
 #include "dataset.h"
 
 #define COLOURS 3
@@ -28,12 +26,6 @@ struct folder {
 	/* While it is listed. */
 	bool classes_given;
 	size_t label, skipped;
-};
-
-struct entry {
-	const struct entry *parent;
-	const char *path, *name;
-	struct stat status;
 };
 
 /* Make room for item @count. The room doubles at each power of two. */
@@ -87,19 +79,13 @@ static bool is_picture_name(const char *name)
 	       (!strcasecmp(dot, ".png") || !strcasecmp(dot, ".jpg") || !strcasecmp(dot, ".jpeg"));
 }
 
-static int fail_to_read(const char *path)
+static int add_picture(struct folder *folder, const struct walk_entry *file)
 {
-	int code = errno ?: EIO;
-
-	return triga_fail(-code, "%s: cannot read: %s", path, strerror(code));
-}
-
-static int add_picture(struct folder *folder, const struct entry *file)
-{
+	int err = walk_check_file(file);
 	int32_t *labels;
 
-	if (!S_ISREG(file->status.st_mode))
-		return triga_fail(-EINVAL, "%s: this is not a regular file", file->path);
+	if (err)
+		return err;
 	labels = grow(folder->labels, folder->paths.count, sizeof(*labels));
 	if (!labels)
 		return fail_no_memory();
@@ -111,9 +97,9 @@ static int add_picture(struct folder *folder, const struct entry *file)
 	return names_add(&folder->paths, file->path);
 }
 
-static int walk(struct folder *folder, const struct entry *parent);
+static int visit(void *user, struct walk_entry *entry);
 
-static int add_class(struct folder *folder, const struct entry *entry)
+static int add_class(struct folder *folder, struct walk_entry *entry)
 {
 	size_t before = folder->paths.count;
 	int err;
@@ -123,82 +109,33 @@ static int add_class(struct folder *folder, const struct entry *entry)
 		if (folder->label == folder->classes.count)
 			return triga_fail(-ENOENT, "%s: none of the %zu classes has this name",
 					  entry->path, folder->classes.count);
-		return walk(folder, entry);
+		return walk_folder(entry, visit, folder);
 	}
 	folder->label = folder->classes.count;
-	err = names_add(&folder->classes, entry->name) ?: walk(folder, entry);
+	err = names_add(&folder->classes, entry->name) ?: walk_folder(entry, visit, folder);
 	if (err || folder->paths.count > before)
 		return err;
 	return triga_fail(-ENODATA, "%s: this class has no .png, .jpg or .jpeg file", entry->path);
 }
 
-static bool closes_a_circle(const struct entry *entry)
-{
-	for (const struct entry *above = entry->parent; above; above = above->parent) {
-		if (above->status.st_dev == entry->status.st_dev &&
-		    above->status.st_ino == entry->status.st_ino)
-			return true;
-	}
-	return false;
-}
-
-static int visit(struct folder *folder, struct entry *entry)
+/* A link to nothing may have been a whole class. */
+static int visit(void *user, struct walk_entry *entry)
 {
 	bool is_at_top = !entry->parent->parent;
+	struct folder *folder = user;
 
-	if (stat(entry->path, &entry->status))
-		return fail_to_read(entry->path);
-	if (closes_a_circle(entry))
-		return 0;
 	if (S_ISDIR(entry->status.st_mode))
-		return is_at_top ? add_class(folder, entry) : walk(folder, entry);
-	if (!is_at_top && is_picture_name(entry->name))
+		return is_at_top ? add_class(folder, entry) : walk_folder(entry, visit, folder);
+	if (S_ISLNK(entry->status.st_mode) || (!is_at_top && is_picture_name(entry->name)))
 		return add_picture(folder, entry);
 	folder->skipped++;
 	return 0;
 }
 
-static int is_shown(const struct dirent *entry)
-{
-	return entry->d_name[0] != '.';
-}
-
-static int by_name(const struct dirent **a, const struct dirent **b)
-{
-	return strcmp((*a)->d_name, (*b)->d_name);
-}
-
-/* Not by fts(3), which in a 32-bit program may take a large offset for a folder's end. */
-static int walk(struct folder *folder, const struct entry *parent)
-{
-	const char *slash = parent->path[strlen(parent->path) - 1] == '/' ? "" : "/";
-	struct dirent **list;
-	int count = scandir(parent->path, &list, is_shown, by_name), err = 0;
-
-	if (count < 0)
-		return fail_to_read(parent->path);
-	for (int i = 0; i < count && !err; i++) {
-		struct entry entry = { .parent = parent, .name = list[i]->d_name };
-		char *path;
-
-		if (asprintf(&path, "%s%s%s", parent->path, slash, entry.name) < 0) {
-			err = fail_no_memory();
-			break;
-		}
-		entry.path = path;
-		err = visit(folder, &entry);
-		free(path);
-	}
-	for (int i = 0; i < count; i++)
-		free(list[i]);
-	free(list);
-	return err;
-}
-
 static int list_pictures(struct folder *folder, const char *path)
 {
-	struct entry top = { .path = path };
-	int err = stat(path, &top.status) ? fail_to_read(path) : walk(folder, &top);
+	struct walk_entry top;
+	int err = walk_begin(&top, path) ?: walk_folder(&top, visit, folder);
 
 	if (!err && !folder->paths.count)
 		return triga_fail(
