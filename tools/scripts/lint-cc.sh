@@ -16,7 +16,7 @@ while [ $# -gt 0 ]; do
 	-c | -MMD | -MP | -Werror) ;;
 	# Only GCC knows these.
 	-falign-jumps=* | -fno-tree-* | -fno-ivopts | -fno-move-* | -fvect-*) ;;
-	-malign-data=* | -moverride=* | --param=*) ;;
+	-fno-partial-inlining | -fno-thread-jumps | -malign-data=* | -moverride=* | --param=*) ;;
 	*.c) source=$1 ;;
 	*) flags+=("$1") ;;
 	esac
