@@ -80,6 +80,6 @@ class Task(NamedTuple):
 
 TASKS = {
     "fashion": Task(fashion, 64, 28, 1, 10, "adam", 200),
-    "resnet18": Task(resnet18, 32, 224, 3, 1000, "sgd", 3),
-    "mobilenet_v2": Task(mobilenet_v2, 32, 224, 3, 1000, "sgd", 3),
+    "resnet18": Task(resnet18, 32, 224, 3, 1000, "sgd", 5),
+    "mobilenet_v2": Task(mobilenet_v2, 32, 224, 3, 1000, "sgd", 5),
 }
