@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
+from PIL import Image
 
 import harness
 from harness import BUILD, SHARED, assert_close, floats, ints, make_model, node, peer, save
@@ -133,6 +134,42 @@ def test_finds_the_samples_in_a_folder(machine, tmp_path):
     flags = ["--calibrate", tmp_path / "set", "-o", tmp_path / "int8.triga"]
     machine.run("bin/triga", "quantize", save(model, tmp_path), *flags)
     assert "integer_conv" in machine.run("bin/triga", "plan", tmp_path / "int8.triga")
+
+
+def trainable_net():
+    """It needs each of the tuned kernels for training."""
+    inputs = {"x": floats(1, 3, 16, 16)}
+    constants = {"a": floats(64, 3, 3, 3) / 5, "b": floats(64, 64, 3, 3) / 24}
+    constants |= {"d": floats(64, 1, 3, 3) / 3, "m": floats(64, 2)}
+    constants |= {"one": np.ones(64, np.float32), "zero": np.zeros(64, np.float32)}
+    nodes = [
+        node("Conv", "x a", "first", pads=[1] * 4),
+        node("Conv", "first b", "second", pads=[1] * 4),
+        node("BatchNormalization", "second one zero zero one", "normal"),
+        node("Relu", "normal", "active"),
+        node("MaxPool", "active", "pooled", kernel_shape=[2, 2], strides=[2, 2]),
+        node("Conv", "pooled d", "third", group=64),
+        node("ReduceMean", "third", "features", axes=[2, 3], keepdims=0),
+        node("MatMul", "features m"),
+    ]
+    return make_model(nodes, inputs, constants), inputs
+
+
+@on("cortex-a53", "armv7")
+def test_trains_as_this_machine_does(machine, tmp_path):
+    model, inputs = trainable_net()
+    random = np.random.default_rng(0)
+    for index in range(8):
+        file = tmp_path / "data" / "ab"[index % 2] / f"{index}.png"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(random.integers(0, 256, (16, 16, 3), np.uint8)).save(file)
+    source, ours, theirs = save(model, tmp_path), tmp_path / "a.triga", tmp_path / "b.triga"
+    flags = "--keep-head --optimiser sgd --epochs 1 --batch 4 --validation-share 0 --std 128"
+    train = ["train", source, "--data", tmp_path / "data", *flags.split()]
+    subprocess.run([HOST, *train, "-o", ours], check=True)
+    machine.run("bin/triga", *train, "-o", theirs)
+    before, expected, got = (harness.run(file, inputs, tmp_path) for file in (source, ours, theirs))
+    assert_close([got[0] - before[0]], [expected[0] - before[0]], 1e-3)
 
 
 @on("cortex-a53", "armv7")

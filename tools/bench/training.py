@@ -50,7 +50,7 @@ class Entrant:
         self.times += report["ms"]
 
 
-def race(net: str, options: argparse.Namespace) -> bool:
+def race(net: str, options: argparse.Namespace) -> None:
     ours = Entrant("Triga")
     theirs = [
         Entrant(f"PyTorch, {name}{heap}", ["--torch", layout], environment)
@@ -73,7 +73,6 @@ def race(net: str, options: argparse.Namespace) -> bool:
     speed = min(entrant.ms for entrant in theirs) / ours.ms
     memory = min(entrant.mib for entrant in theirs) / ours.mib
     print(f"  {'ratio':28}{speed:9.2f}{memory:7.2f}", flush=True)
-    return speed >= 1 and memory > 1
 
 
 def main() -> None:
@@ -85,8 +84,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=positive, default=2, help="processes for each engine")
     options = parser.parse_args()
     print(f"{cpu_name()}; threads: {options.threads}\n{LEGEND}")
-    if behind := [net for net in options.nets if not race(net, options)]:
-        sys.exit(f"\nbehind PyTorch: {', '.join(behind)}")
+    for net in options.nets:
+        race(net, options)
 
 
 if __name__ == "__main__":

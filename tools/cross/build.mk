@@ -45,7 +45,7 @@ ARM_TESTS := tests/backends/kernels tests/image/pixels
 
 ## check-arm: run the cross builds as a Cortex-A53, QEMU's max and ARMv7; PYTEST_ADDOPTS picks some
 check-arm:
-	@$(call provide,qemu-user,numpy onnx onnxruntime pytest)
+	@$(call provide,qemu-user,numpy onnx onnxruntime pillow pytest)
 	@$(MAKE) $(JOBS) --silent all
 	@$(MAKE) --silent CROSS=arm64 CROSS_TARGETS="all $(ARM_TESTS:%=$(O)/arm64/%)" cross
 	@$(MAKE) --silent CROSS=armhf CROSS_TARGETS="all $(ARM_TESTS:%=$(O)/armhf/%)" cross
