@@ -285,3 +285,16 @@ def test_the_librarys_refusal_comes_at_once_and_stays():
     for later in (x.relu, net.export, net.quantized, lambda: train.Trainer(net)):
         with pytest.raises(triga.InvalidArgumentError, match="after this failure: .*twice"):
             later()
+
+
+def test_a_refused_layer_loses_nothing_that_was_learnt():
+    net, ones = train.Net(), np.ones((2, 3), np.float32)
+    y = net.output("y", net.linear("only", net.input("x", (None, 3)), 1))
+    net.set_loss(y * y)
+    trainer = train.Trainer(net)
+    trainer.step(ones)
+    with pytest.raises(triga.Error, match="while the net has a trainer"):
+        net.linear("late", y, 1)
+    (got,) = triga.InferenceSession(net.export()).run(None, {"x": ones})
+    expected = ones @ net.parameters["only.weight"].T + net.parameters["only.bias"]
+    np.testing.assert_allclose(got, expected, atol=1e-6)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Measures a training step beside PyTorch's, and fails if it is slower or takes more memory."""
+"""Measures a training step beside PyTorch's."""
 
 import argparse
 import json

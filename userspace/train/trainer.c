@@ -40,7 +40,6 @@ int triga_trainer_create(struct triga_net *net, const struct triga_trainer_optio
 		return fail_no_memory();
 	trainer->net = net;
 	net->trainers++;
-	net->was_trainable = true;
 	trainer->is_training = true;
 	trainer->slots = calloc(net->parameter_count + 1, sizeof(*trainer->slots));
 	err = trainer->slots ? triga_options_read(&trainer->options, sizeof(trainer->options),
@@ -48,11 +47,13 @@ int triga_trainer_create(struct triga_net *net, const struct triga_trainer_optio
 			       fail_no_memory();
 	if (!err)
 		err = optimiser_settle(&trainer->options) ?: open_devices(trainer);
-	if (err)
+	if (err) {
 		triga_trainer_destroy(trainer);
-	else
-		*created = trainer;
-	return err;
+		return err;
+	}
+	net->was_trainable = true;
+	*created = trainer;
+	return 0;
 }
 
 void triga_trainer_destroy(struct triga_trainer *trainer)

@@ -24,6 +24,7 @@ class Graph:
         self.net = handle
         self.address: int = training.net_graph(handle)
         self.turns = Turns("net")
+        self.was_trainable = False
         self._failure: Error | None = None
         weakref.finalize(self, training.net_destroy, handle).atexit = False
 
@@ -31,6 +32,11 @@ class Graph:
         if self._failure:
             message = f"the net cannot be used after this failure: {self._failure}"
             raise type(self._failure)(message, self._failure.errno)
+
+    def check_usable(self) -> None:
+        """What it has learnt outlives a refused layer."""
+        if not self.was_trainable:
+            self.check_sound()
 
     def add(self, function: Callable[..., int], *arguments: object) -> int:
         """Calls one of the functions whose failure is sticky."""

@@ -163,7 +163,7 @@ class BareNet:
         """
         handle, copy = c_void_p(), type(self).__new__(type(self))
         with self._graph.turns.held(in_fit=True):
-            self._graph.check_sound()
+            self._graph.check_usable()
             check(training.net_quantize(self._graph.net, byref(handle)))
         copy._graph = Graph(handle)
         return copy
@@ -172,6 +172,6 @@ class BareNet:
         """The outputs as they are in evaluation, with the inputs that they need."""
         handle = c_void_p()
         with self._graph.turns.held(in_fit=True):
-            self._graph.check_sound()
+            self._graph.check_usable()
             result = training.net_export(self._graph.net, byref(handle))
             return Model.__new__(Model)._own(result, handle)

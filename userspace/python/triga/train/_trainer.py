@@ -175,8 +175,9 @@ class Trainer(Closable):
         self._choose_rules(options, optimiser, schedule)
         handle = c_void_p()
         with self._graph.turns.held():
-            self._graph.check_sound()
+            self._graph.check_usable()
             check(training.trainer_create(self._graph.net, byref(options), byref(handle)))
+            self._graph.was_trainable = True
         owner = Handle(handle, training.trainer_destroy, self._graph.turns, self._graph)
         self._own(owner, has_threads=runtime.devices not in (None, b"cpu"))
 
