@@ -4,6 +4,7 @@
 import gzip
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -40,7 +41,10 @@ def test_run_gives_the_accuracy_that_train_reported(tmp_path):
     validation = write_pictures(tmp_path / "validation", "t10k", 20)
     model = tmp_path / "shoes.triga"
     flags = ["--data", data, "--validation", validation, "--epochs", "2", "-o", model, "--json"]
-    report = json.loads(triga("train", BUILD / "demo/resnet18.onnx", *flags, *LEVELS))
+    command = [BUILD / "bin/triga", "train", BUILD / "demo/resnet18.onnx", *flags, *LEVELS]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    report = json.loads(done.stdout)
+    before_export = re.findall(r"validation accuracy ([\d.]+)%", done.stderr)[-1]
 
     files = list(validation.glob("*/*.png"))
     lines = [triga("run", model, "-i", file, "--top", "1", *LEVELS) for file in files]
@@ -48,4 +52,5 @@ def test_run_gives_the_accuracy_that_train_reported(tmp_path):
     right = sum(name == file.parent.name for name, file in zip(names, files, strict=True))
     print(f"train reported {report['validation_accuracy']:.2%}; run has {right} of {len(files)}")
     assert report["validation_accuracy"] == right / len(files)
+    assert before_export == f"{100 * (right / len(files)):.1f}"
     assert right / len(files) > 0.75

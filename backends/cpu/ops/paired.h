@@ -6,7 +6,7 @@
 #include "paired_kernels.h"
 #include "product.h"
 
-/* For so many columns a block balances A itself: that is cheaper than to get it from other cores. */
+/* For so many columns a block balances A itself, rather than get it from other cores. */
 #define OWN_BALANCE_COLUMNS 128
 
 /* Once @product has its passes. */
