@@ -30,8 +30,8 @@ struct triga_net {
 };
 
 /*
- * 0 if there is a @net whose graph has not failed; the message of that failure is kept. One that fails
- * after it has had a trainer can only grow no more, so that what it has learnt is not lost.
+ * 0 if there is a @net whose graph has not failed; the message of that failure is kept. A failure
+ * after it has had a trainer does not count, so that what it has learnt is not lost.
  */
 int net_check(const struct triga_net *net);
 

@@ -269,16 +269,19 @@ SIMD_INLINE void multiply_rows(const struct gemm_args *args, struct walk *walk, 
 	size_t tiles = (rows + TILE_ROWS - 1) / TILE_ROWS;
 	size_t short_rows = (rows + tiles - 1) / tiles - 1, tall_tiles = rows - short_rows * tiles;
 
-	if (ONE_LOOP) {
-		size_t whole = vectors == PANEL_VECTORS ? rows / TILE_ROWS : 0;
-
-		tile_functions[TILE_ROWS - 1][PANEL_VECTORS - 1](args, walk, whole);
-		tile_functions[0][vectors - 1](args, walk, rows - whole * TILE_ROWS);
-		return;
-	}
 	tile_functions[short_rows][vectors - 1](args, walk, tall_tiles);
 	if (tall_tiles < tiles)
 		tile_functions[short_rows - 1][vectors - 1](args, walk, tiles - tall_tiles);
+}
+
+/* For a set that has only whole tiles and single rows. */
+SIMD_INLINE void multiply_rows_plainly(const struct gemm_args *args, struct walk *walk,
+				       size_t vectors)
+{
+	size_t rows = args->rows, whole = vectors == PANEL_VECTORS ? rows / TILE_ROWS : 0;
+
+	tile_functions[TILE_ROWS - 1][PANEL_VECTORS - 1](args, walk, whole);
+	tile_functions[0][vectors - 1](args, walk, rows - whole * TILE_ROWS);
 }
 
 static void multiply_lines(const struct gemm_args *args, struct walk *walk)
@@ -328,6 +331,8 @@ void KERNEL(gemm)(const struct gemm_args *args)
 		}
 		if (HAS_TALL_TILE && vectors == 1 && args->line_rows >= TALL_ROWS)
 			multiply_lines(args, &walk);
+		else if (ONE_LOOP)
+			multiply_rows_plainly(args, &walk, vectors);
 		else
 			multiply_rows(args, &walk, args->rows, vectors);
 	}
