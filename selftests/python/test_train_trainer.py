@@ -231,8 +231,16 @@ def test_save_and_load(tmp_path):
         first.fit(loader, 3, checkpoint=tmp_path / "absent/state")
 
 
+@pytest.fixture
+def ctrl_c():
+    """A process that is started in the background ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.parametrize("in_rule", [False, True])
-def test_ctrl_c_saves_a_checkpoint_that_resumes(in_rule, tmp_path):
+def test_ctrl_c_saves_a_checkpoint_that_resumes(in_rule, tmp_path, ctrl_c):
     def interrupt(wanted):
         if wanted:
             os.kill(os.getpid(), signal.SIGINT)
