@@ -298,6 +298,22 @@ def test_loss_that_is_not_finite_keeps_the_last_good_checkpoint():
     assert written(*line) == written(*line, "--checkpoint", "fresh")
 
 
+@pytest.mark.parametrize("flags", ["--epochs 9 --checkpoint-steps 1", "--epochs 1 --batch 999"])
+def test_weights_that_diverge_reach_neither_checkpoint_nor_file(flags):
+    line = [*TRAIN, "--optimiser", "sgd", "--schedule", "constant", *flags.split()]
+    done = call(*line, "--rate", 1e15)
+    assert done.returncode == 1 and b"not finite" in done.stderr
+    assert not Path("out.triga").exists()
+    assert written(*line) == written(*line, "--checkpoint", "fresh")
+
+
+def test_unreadable_validation_picture_is_found_before_the_first_step():
+    write_pictures("other", 2, seed=3)
+    Path("other/down/1.png").write_text("no picture")
+    assert_mentions(fail(*TRAIN, "--validation", "other"), "other/down/1.png")
+    assert not CHECKPOINT.exists()
+
+
 @pytest.mark.parametrize("flags", ["--seed 1", "--batch 8", "--optimiser sgd"])
 def test_checkpoint_of_another_run_is_refused(flags):
     succeed(*TRAIN, "--checkpoint", "kept")

@@ -298,3 +298,44 @@ def test_a_refused_layer_loses_nothing_that_was_learnt():
     (got,) = triga.InferenceSession(net.export()).run(None, {"x": ones})
     expected = ones @ net.parameters["only.weight"].T + net.parameters["only.bias"]
     np.testing.assert_allclose(got, expected, atol=1e-6)
+
+
+def test_losses_take_the_logits_of_a_softmax():
+    ours, theirs, labels = floats(4, 5) * 3, floats(4, 5)[::-1] * 5, np.arange(4)
+    net = train.Net()
+    a, b = net.input("a", (None, 5)), net.input("b", (None, 5))
+    a, b = (x.reshape(None, 5, 1).softmax(1).transpose(0, 2, 1).reshape(None, 5) for x in (a, b))
+    net.set_loss(net.kl(a, b, temperature=2) + net.cross_entropy(a, net.input("y", (4,), "int64")))
+
+    def logs(x):
+        return x - np.log(np.exp(x).sum(1, keepdims=True))
+
+    divergence = (np.exp(logs(theirs / 2)) * (logs(theirs / 2) - logs(ours / 2))).sum(1).mean()
+    expected = 4 * divergence - logs(ours)[labels, labels].mean()
+    assert train.Trainer(net).evaluate(ours, theirs, labels).loss == pytest.approx(expected, 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("graph", "shape", "x"),
+    [
+        (
+            "(float[1, 3, 4, 4] x) => (float[1, 3, 4, 4] y) { h = Conv(x, w) y = Conv(h, w) }",
+            (3, 3, 1, 1),
+            floats(1, 3, 4, 4),
+        ),
+        (
+            "(int64[2] x) => (float[2, 5] y) {h = Gather(w, x) t = Transpose(w) y = MatMul(h, t)}",
+            (5, 3),
+            np.array([4, 1]),
+        ),
+    ],
+)
+def test_tied_weights_stay_one(graph, shape, x):
+    net = train.Net(parse(graph, w=floats(*shape)).SerializeToString())
+    net.set_loss(net.outputs[0] ** 2)
+    train.Trainer(net, rate=0.01).step(x)
+    (trained,) = net.parameters.values()
+    (expected,) = reference(parse(graph, w=trained.reshape(shape)), {"x": x})
+    (got,) = triga.InferenceSession(net.export()).run(None, {"x": x})
+    assert not np.allclose(trained.reshape(shape), floats(*shape))
+    assert_allclose(got, expected, 1e-5, 1e-6)

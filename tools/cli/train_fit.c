@@ -200,6 +200,18 @@ static int resume(const struct training *work, uint64_t steps)
 	return 0;
 }
 
+/* A picture that is taken out later would change the split, and so end the checkpoint's use. */
+static int read_held_out(const struct training *work)
+{
+	struct triga_loader_position start = { .size = sizeof(start) };
+	int err = work->validation ? triga_loader_tell(work->validation, &start) : 0;
+	const struct triga_batch *batch;
+
+	for (uint64_t i = 0; i < start.batches && !err; i++)
+		err = triga_loader_next(work->validation, &batch);
+	return err;
+}
+
 static int explain(const struct progress *progress, int err)
 {
 	const char *checkpoint = progress->work->checkpoint;
@@ -233,8 +245,8 @@ int training_fit(struct training *work)
 
 	if (!err)
 		err = create_trainer(work, steps);
-	if (!err && !is_new)
-		err = resume(work, steps);
+	if (!err)
+		err = is_new ? read_held_out(work) : resume(work, steps);
 	if (err)
 		return err;
 	progress.start_ms = now_ms();

@@ -66,31 +66,10 @@ static int settle_batch(struct training *work, const struct triga_value *picture
 			  work->args->operand, fixed);
 }
 
-static bool keeps_the_scores(const struct triga_node *node)
-{
-	enum triga_op op = triga_node_op(node);
-
-	if (op == TRIGA_OP_UNARY)
-		return ((const struct triga_unary_attrs *)triga_node_attrs(node))->kind ==
-		       TRIGA_IDENTITY;
-	return op == TRIGA_OP_RESHAPE || op == TRIGA_OP_TRANSPOSE || op == TRIGA_OP_CAST ||
-	       op == TRIGA_OP_QUANTISE || op == TRIGA_OP_DEQUANTISE;
-}
-
-/* Many classifiers end in a softmax, and the losses take what goes into that. */
-static const struct triga_value *before_softmax(const struct triga_value *scores)
-{
-	const struct triga_node *node = triga_value_producer(scores);
-
-	while (node && keeps_the_scores(node))
-		node = triga_value_producer(triga_node_input(node, 0));
-	return node && triga_node_op(node) == TRIGA_OP_SOFTMAX ? triga_node_input(node, 0) : scores;
-}
-
 static int find_logits(const struct training *work, const struct triga_value **scores)
 {
 	struct triga_graph *graph = triga_net_graph(work->net);
-	const struct triga_value *logits = before_softmax(*scores);
+	const struct triga_value *logits = *scores;
 	struct triga_shape shape = *triga_value_shape(logits);
 	char text[TRIGA_SHAPE_TEXT];
 	int err = triga_graph_status(graph);

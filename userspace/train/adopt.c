@@ -83,38 +83,68 @@ static char *layer_name(struct adoption *adoption, const struct triga_node *node
 	return net_free_name(adoption->net, name[0] ? name : triga_node_type(node), suffix);
 }
 
-static void fill(struct adoption *adoption, const struct triga_value *value,
-		 const struct triga_value *constant)
+static bool is_transpose(const struct parameter *known, const struct triga_value *constant,
+			 const float *numbers)
 {
-	struct parameter *parameter = net_parameter_of(adoption->net, value);
+	size_t rows = dim_of(constant, 0), columns = dim_of(constant, 1), at = 0;
 
-	if (parameter)
-		copy_check(&adoption->copy, triga_value_read(constant, parameter->data));
+	if (rank_of(constant) != 2 ||
+	    !triga_shape_equal(triga_value_shape(known->value), TRIGA_SHAPE(columns, rows)))
+		return false;
+	while (at < known->count && numbers[at] == known->data[at % columns * rows + at / columns])
+		at++;
+	return at == known->count;
 }
 
-/* Exporters store equal vectors once, so only matrices that nodes share are really tied. */
+/*
+ * Exporters and importers give each reader of tied weights a copy in its own order, so they are known
+ * by their numbers. Vectors, and weights that are all one number, may be equal by chance.
+ */
+static const struct triga_value *find_tie(struct triga_net *net, const struct triga_value *constant,
+					  const float *numbers)
+{
+	size_t count = elements_of(constant);
+
+	if (!memcmp(numbers, numbers + 1, (count - 1) * sizeof(*numbers)))
+		return NULL;
+	for (size_t i = 0; i < net->parameter_count; i++) {
+		const struct parameter *known = &net->parameters[i];
+
+		if (triga_shape_equal(triga_value_shape(known->value),
+				      triga_value_shape(constant)) &&
+		    !memcmp((const void *)known->data, numbers, count * sizeof(*numbers)))
+			return known->value;
+		if (is_transpose(known, constant, numbers))
+			return swapped(net->graph, known->value, 0, 1);
+	}
+	return NULL;
+}
+
 static const struct triga_value *add_parameter(struct adoption *adoption,
 					       const struct triga_node *node,
 					       const struct triga_value *constant,
 					       const char *suffix)
 {
-	const struct triga_value **shared = &adopted_of(adoption, constant)->parameter;
-	bool is_vector = triga_node_op(node) == TRIGA_OP_BINARY ||
-			 triga_node_op(node) == TRIGA_OP_NORM || rank_of(constant) < 2;
-	const struct parameter *parameter;
-	char *layer;
+	const struct triga_value *tied = NULL;
+	struct parameter *parameter = NULL;
+	float *numbers;
 
-	if (*shared && !is_vector)
-		return *shared;
-	layer = layer_name(adoption, node, suffix);
-	parameter = net_add(adoption->net, layer, suffix, triga_value_shape(constant));
-	free(layer);
-	if (!parameter)
+	if (copy_check(&adoption->copy, constant_read_floats(constant, &numbers))) {
+		free(numbers);
 		return NULL;
-	if (!is_vector)
-		*shared = parameter->value;
-	fill(adoption, parameter->value, constant);
-	return parameter->value;
+	}
+	if (rank_of(constant) > 1 && (is_product(node) || triga_node_op(node) == TRIGA_OP_GATHER))
+		tied = find_tie(adoption->net, constant, numbers);
+	if (!tied) {
+		char *layer = layer_name(adoption, node, suffix);
+
+		parameter = net_add(adoption->net, layer, suffix, triga_value_shape(constant));
+		free(layer);
+	}
+	if (parameter)
+		memcpy(parameter->data, numbers, parameter->count * sizeof(*numbers));
+	free(numbers);
+	return parameter ? parameter->value : tied;
 }
 
 static bool is_near(float a, float b, float size)
@@ -193,8 +223,9 @@ static void fill_channels(struct adoption *adoption, const struct triga_value *v
 {
 	struct parameter *parameter = net_parameter_of(adoption->net, value);
 
-	fill(adoption, value, constant);
-	for (size_t i = elements_of(constant); parameter && i < parameter->count; i++)
+	if (!parameter || copy_check(&adoption->copy, triga_value_read(constant, parameter->data)))
+		return;
+	for (size_t i = elements_of(constant); i < parameter->count; i++)
 		parameter->data[i] = parameter->data[0];
 }
 

@@ -14,7 +14,6 @@ struct turned {
 
 struct adopted {
 	struct turned turned; /* its value may be NULL */
-	const struct triga_value *parameter; /* of weights that several nodes may share */
 	bool learns; /* it depends on a parameter */
 	bool has_shift; /* it is a batch norm's product, whose new value is the whole norm */
 };

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* A trainer's work on whole epochs of a loader. */
+#include <inttypes.h>
 #include <stdio.h>
-#include <unistd.h>
 
-#include "trainer.h"
+#include "keeper.h"
 
 #define MESSAGE_BYTES 4096
 
@@ -56,40 +56,54 @@ int triga_trainer_measure(struct triga_trainer *trainer, struct triga_loader *lo
 	return go_back(loader, &before, err) ?: metrics_give(theirs, &all);
 }
 
-/* A first checkpoint shows at once whether the path can be written. */
-static int resume(struct triga_trainer *trainer, struct triga_loader *loader, const char *path)
+static bool is_finite(const struct triga_batch *batch)
 {
-	if (!path)
-		return 0;
-	if (access(path, F_OK) && errno == ENOENT)
-		return triga_trainer_save(trainer, loader, path);
-	return triga_trainer_load(trainer, loader, path);
+	for (size_t i = 0; i < batch->field_count; i++) {
+		const struct triga_field *field = &batch->fields[i];
+
+		if (field->type == TRIGA_FLOAT32 &&
+		    !isfinite(squares_of(field->data, triga_shape_elements(&field->shape))))
+			return false;
+	}
+	return true;
+}
+
+/* No step follows the last, to find that it has spoilt the weights. */
+static int check_last(struct triga_trainer *trainer, const struct triga_batch *batch)
+{
+	struct triga_metrics metrics = { sizeof(metrics) };
+	int err = triga_trainer_evaluate(trainer, batch, &metrics);
+
+	if (err || isfinite(metrics.loss))
+		return err;
+	return triga_fail(-EDOM, "after step %" PRIu64 ", the loss is not finite", metrics.steps);
 }
 
 /* One step from @position, which moves on if that is made. */
-static int advance(struct triga_trainer *trainer, struct triga_loader *loader,
-		   const struct triga_fit_options *options, struct triga_loader_position *position)
+static int advance(struct keeper *keeper, const struct triga_fit_options *options,
+		   struct triga_loader_position *position)
 {
 	struct triga_metrics metrics = { sizeof(metrics) };
 	const struct triga_batch *batch;
-	bool is_due, stops;
-	int err = triga_loader_next(loader, &batch) ?: triga_trainer_step(trainer, batch, &metrics);
+	int err = triga_loader_next(keeper->loader, &batch);
+	uint64_t every = options->checkpoint_steps;
 
 	if (err)
-		return go_back(loader, position, err);
-	err = triga_loader_tell(loader, position);
+		return err;
+	err = triga_trainer_step(keeper->trainer, batch, &metrics);
+	if (err == -EDOM && !is_finite(batch))
+		keeper_trust(keeper);
 	if (err)
+		return go_back(keeper->loader, position, err);
+	err = triga_loader_tell(keeper->loader, position);
+	if (!err && position->epoch == options->epochs)
+		err = check_last(keeper->trainer, batch);
+	if (!err)
+		err = keeper_note(keeper,
+				  !position->batch || (every && metrics.steps % every == 0));
+	if (err || !options->progress || !options->progress(options->user, &metrics, position))
 		return err;
-	is_due = !position->batch ||
-		 (options->checkpoint_steps && metrics.steps % options->checkpoint_steps == 0);
-	if (options->checkpoint && is_due)
-		err = triga_trainer_save(trainer, loader, options->checkpoint);
-	stops = !err && options->progress && options->progress(options->user, &metrics, position);
-	if (!stops)
-		return err;
-	if (options->checkpoint && !is_due)
-		err = triga_trainer_save(trainer, loader, options->checkpoint);
-	return err ?: triga_fail(-ECANCELED, "training was stopped");
+	return keeper_note(keeper, true) ?: triga_fail(-ECANCELED, "training was stopped");
 }
 
 int triga_trainer_fit(struct triga_trainer *trainer, struct triga_loader *loader,
@@ -97,6 +111,7 @@ int triga_trainer_fit(struct triga_trainer *trainer, struct triga_loader *loader
 {
 	struct triga_loader_position position;
 	struct triga_fit_options options;
+	struct keeper keeper;
 	int err = triga_options_read(&options, sizeof(options), given, "fit options") ?:
 			  tell(trainer, loader, &position);
 
@@ -104,8 +119,13 @@ int triga_trainer_fit(struct triga_trainer *trainer, struct triga_loader *loader
 		return err;
 	if (options.checkpoint_steps && !options.checkpoint)
 		return triga_fail(-EINVAL, "fit options: checkpoint_steps needs a checkpoint");
-	err = resume(trainer, loader, options.checkpoint) ?: tell(trainer, loader, &position);
-	while (!err && position.epoch < (options.epochs ?: 1))
-		err = advance(trainer, loader, &options, &position);
+	options.epochs = options.epochs ?: 1;
+	err = keeper_begin(&keeper, trainer, loader, options.checkpoint) ?:
+		      tell(trainer, loader, &position);
+	while (!err && position.epoch < options.epochs)
+		err = advance(&keeper, &options, &position);
+	if (err == -EDOM)
+		err = keeper_fall_back(&keeper) ?: err;
+	keeper_end(&keeper);
 	return err;
 }

@@ -3,6 +3,9 @@
 
 #include "net.h"
 
+/* How many nodes may follow a softmax. */
+#define MAX_TAIL 8
+
 bool check_target(struct triga_graph *graph, const struct triga_value *target,
 		  const struct triga_value *x)
 {
@@ -46,6 +49,34 @@ static const struct triga_value *finish(struct triga_graph *graph, const struct 
 	return loss;
 }
 
+/* If @x is a softmax's result, moved or in another type, its logits in the same places; else NULL. */
+static const struct triga_value *before_softmax(struct triga_graph *graph,
+						const struct triga_value *x, int room)
+{
+	const struct triga_node *node = x && room ? triga_value_producer(x) : NULL;
+	enum triga_op op = node ? triga_node_op(node) : TRIGA_OP_NONE;
+	const void *attrs = node ? triga_node_attrs(node) : NULL;
+
+	if (op == TRIGA_OP_SOFTMAX)
+		return triga_graph_add_cast(graph, triga_node_input(node, 0), TRIGA_FLOAT32);
+	if (op != TRIGA_OP_RESHAPE && op != TRIGA_OP_TRANSPOSE && op != TRIGA_OP_CAST &&
+	    op != TRIGA_OP_QUANTISE && op != TRIGA_OP_DEQUANTISE &&
+	    (op != TRIGA_OP_UNARY || unary_kind(node) != TRIGA_IDENTITY))
+		return NULL;
+	x = before_softmax(graph, triga_node_input(node, 0), room - 1);
+	if (x && op == TRIGA_OP_RESHAPE)
+		return TRIGA_ADD_NODE(graph, op, (const struct triga_reshape_attrs *)attrs, x,
+				      triga_node_input(node, 1));
+	if (x && op == TRIGA_OP_TRANSPOSE)
+		return TRIGA_ADD_NODE(graph, op, (const struct triga_transpose_attrs *)attrs, x);
+	return x;
+}
+
+static const struct triga_value *as_logits(struct triga_graph *graph, const struct triga_value *x)
+{
+	return before_softmax(graph, x, MAX_TAIL) ?: x;
+}
+
 /* A class that a mask rules out with -INFINITY then adds nothing where its share is zero. */
 static const struct triga_value *finite_logs(struct triga_graph *graph,
 					     const struct triga_value *logits)
@@ -65,6 +96,7 @@ const struct triga_value *triga_net_add_cross_entropy(struct triga_net *net,
 	triga_graph_set_origin(graph, "", "cross_entropy");
 	if (!(smoothing >= 0 && smoothing <= 1))
 		triga_graph_fail(graph, -EINVAL, "the smoothing %g is not from 0 to 1", smoothing);
+	logits = as_logits(graph, logits);
 	labels = as_target(graph, labels, logits);
 	if (triga_type_is_float(triga_value_type(labels))) {
 		logs = finite_logs(graph, logits);
@@ -101,7 +133,9 @@ const struct triga_value *triga_net_add_kl(struct triga_net *net, const struct t
 	triga_graph_set_origin(graph, "", "kl");
 	if (!(temperature > 0 && isfinite(temperature)))
 		triga_graph_fail(graph, -EINVAL, "the temperature %g is not positive", temperature);
-	teacher = triga_net_add_stop_gradient(net, as_target(graph, teacher, logits));
+	logits = as_logits(graph, logits);
+	teacher = as_target(graph, as_logits(graph, teacher), logits);
+	teacher = triga_net_add_stop_gradient(net, teacher);
 	teacher = finite_logs(graph, scaled(graph, teacher, 1.0 / temperature));
 	logits = finite_logs(graph, scaled(graph, logits, 1.0 / temperature));
 	terms = multiply(graph, triga_graph_add_unary(graph, TRIGA_EXP, teacher),

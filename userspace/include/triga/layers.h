@@ -158,6 +158,8 @@ TRIGA_API const struct triga_value *triga_net_add_model(struct triga_net *net,
  * triga_net_add_cross_entropy() - The mean cross-entropy of @logits [..., classes].
  * @labels: integers [...] from 0 to below the classes, or probabilities of the logits' shape.
  * @smoothing: the share of each label that is spread over all classes.
+ *
+ * Many models end in a softmax. Given its result, this and triga_net_add_kl() take its logits.
  */
 TRIGA_API const struct triga_value *triga_net_add_cross_entropy(struct triga_net *net,
 								const struct triga_value *logits,

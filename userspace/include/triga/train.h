@@ -220,7 +220,12 @@ struct triga_fit_options {
 	uint64_t checkpoint_steps;
 };
 
-/** triga_trainer_fit() - Make a step for each batch of @loader, until it has had its epochs. */
+/**
+ * triga_trainer_fit() - Make a step for each batch of @loader, until it has had its epochs.
+ *
+ * Return: -EDOM if a loss is not finite, also after the last step. The checkpoint is then one from
+ * before the weights diverged.
+ */
 TRIGA_API int triga_trainer_fit(struct triga_trainer *trainer, struct triga_loader *loader,
 				const struct triga_fit_options *options);
 
