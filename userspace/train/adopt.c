@@ -97,8 +97,8 @@ static bool is_transpose(const struct parameter *known, const struct triga_value
 }
 
 /*
- * Exporters and importers give each reader of tied weights a copy in its own order, so they are known
- * by their numbers. Vectors, and weights that are all one number, may be equal by chance.
+ * Exporters and importers give each reader of tied weights a copy in its own order, so they are
+ * known by their numbers. Vectors, and weights that are all one number, may be equal by chance.
  */
 static const struct triga_value *find_tie(struct triga_net *net, const struct triga_value *constant,
 					  const float *numbers)

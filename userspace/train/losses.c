@@ -49,7 +49,7 @@ static const struct triga_value *finish(struct triga_graph *graph, const struct 
 	return loss;
 }
 
-/* If @x is a softmax's result, moved or in another type, its logits in the same places; else NULL. */
+/* If @x is a softmax's result, moved or converted, its logits in the same places; else NULL. */
 static const struct triga_value *before_softmax(struct triga_graph *graph,
 						const struct triga_value *x, int room)
 {
