@@ -157,19 +157,22 @@ def resnet(depths: list[int], bottleneck: bool, side: int = 224, trim: int = 0) 
     return net.finish(net.classify(x))
 
 
+# Expansion, channels, blocks, and the first one's stride.
+MOBILE_STAGES = [
+    (1, 16, 1, 1),
+    (6, 24, 2, 2),
+    (6, 32, 3, 2),
+    (6, 64, 4, 2),
+    (6, 96, 3, 1),
+    (6, 160, 3, 2),
+    (6, 320, 1, 1),
+]
+
+
 def mobilenet_v2(side: int = 224, trim: int = 0) -> onnx.ModelProto:
     net = Net(1, 3, side, side, trim=trim)
     x = net.conv("x", 32, 3, 2, "Relu6")
-    stages = [
-        (1, 16, 1, 1),
-        (6, 24, 2, 2),
-        (6, 32, 3, 2),
-        (6, 64, 4, 2),
-        (6, 96, 3, 1),
-        (6, 160, 3, 2),
-        (6, 320, 1, 1),
-    ]
-    for expansion, out, depth, stride in stages:
+    for expansion, out, depth, stride in MOBILE_STAGES:
         for block in range(depth):
             wide = net.channels[x] * expansion
             y = net.conv(x, wide, 1, act="Relu6") if expansion > 1 else x

@@ -4,6 +4,8 @@
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, Protocol
 
+from nets import MOBILE_STAGES
+
 Tensor = Any
 
 
@@ -37,18 +39,6 @@ def resnet18(layers: Layers, x: Tensor) -> Tensor:
             shortcut = x if stride == 1 else layers.conv_norm(x, channels, 1, stride)
             x = layers.relu(layers.add(y, shortcut))
     return layers.global_pool(x)
-
-
-# Expansion, channels, blocks, and the first one's stride.
-MOBILE_STAGES = [
-    (1, 16, 1, 1),
-    (6, 24, 2, 2),
-    (6, 32, 3, 2),
-    (6, 64, 4, 2),
-    (6, 96, 3, 1),
-    (6, 160, 3, 2),
-    (6, 320, 1, 1),
-]
 
 
 def mobilenet_v2(layers: Layers, x: Tensor) -> Tensor:
