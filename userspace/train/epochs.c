@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* A trainer's work on whole epochs of a loader. */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "keeper.h"
-
-#define MESSAGE_BYTES 4096
 
 static int tell(const struct triga_trainer *trainer, const struct triga_loader *loader,
 		struct triga_loader_position *position)
@@ -14,19 +11,6 @@ static int tell(const struct triga_trainer *trainer, const struct triga_loader *
 	if (!trainer || !loader)
 		return triga_fail(-EINVAL, "the trainer or the loader is NULL");
 	return triga_loader_tell(loader, position);
-}
-
-/* Go back to @position. A failure @err counts before one of that. */
-static int go_back(struct triga_loader *loader, const struct triga_loader_position *position,
-		   int err)
-{
-	char message[MESSAGE_BYTES];
-
-	if (!err)
-		return triga_loader_seek(loader, position);
-	snprintf(message, sizeof(message), "%s", triga_error());
-	triga_loader_seek(loader, position);
-	return triga_fail(err, "%s", message);
 }
 
 int triga_trainer_measure(struct triga_trainer *trainer, struct triga_loader *loader,
@@ -53,7 +37,7 @@ int triga_trainer_measure(struct triga_trainer *trainer, struct triga_loader *lo
 	all.steps = trainer->steps;
 	all.loss /= (double)all.samples;
 	all.accuracy /= (double)all.samples;
-	return go_back(loader, &before, err) ?: metrics_give(theirs, &all);
+	return triga_loader_seek(loader, &before) ?: err ?: metrics_give(theirs, &all);
 }
 
 static bool is_finite(const struct triga_batch *batch)
@@ -94,7 +78,7 @@ static int advance(struct keeper *keeper, const struct triga_fit_options *option
 	if (err == -EDOM && !is_finite(batch))
 		keeper_trust(keeper);
 	if (err)
-		return go_back(keeper->loader, position, err);
+		return triga_loader_seek(keeper->loader, position) ?: err;
 	err = triga_loader_tell(keeper->loader, position);
 	if (!err && position->epoch == options->epochs)
 		err = check_last(keeper->trainer, batch);
